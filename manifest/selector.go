@@ -1,0 +1,174 @@
+package manifest
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Selector is a test of metadata. All of its conditions must hold, so an empty one matches everything.
+type Selector []Condition
+
+// Condition tests one key. Make conditions with [ParseSelector].
+type Condition struct {
+	Key string
+	Op  string // =, !=, <, <=, > or >=
+	// Values holds the alternatives of =, and one value for every other operator.
+	Values []string
+	bound  float64
+}
+
+// ParseSelector reads words such as disk=ssd, zone!=a and memory>=4G.
+// The = words of one key are alternatives.
+func ParseSelector(words ...string) (Selector, error) {
+	var all Selector
+	for _, word := range words {
+		c, err := parseCondition(word)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, c)
+	}
+	return all.canonical(), nil
+}
+
+func parseCondition(word string) (Condition, error) {
+	const hint = "write key=value, key!=value or a comparison such as memory>=4G, with no spaces"
+	at := strings.IndexAny(word, "=!<>")
+	if at <= 0 {
+		return Condition{}, mistake(hint, "invalid condition %q", word)
+	}
+	value := strings.TrimLeft(word[at:], "=!<>")
+	c := Condition{Key: word[:at], Op: word[at : len(word)-len(value)], Values: []string{value}}
+	switch c.Op {
+	case "=", "==":
+		c.Op = "="
+	case "!=":
+	case "<", "<=", ">", ">=":
+		var ok bool
+		if c.bound, ok = parseNumber(value); !ok {
+			return c, mistake("compare with a number or a size, such as 2048 or 4G", "invalid number %q in %q", value, word)
+		}
+	default:
+		return c, mistake("the operators are =, !=, <, <=, > and >=", "invalid operator %q in %q", c.Op, word)
+	}
+	if _, rest, found := strings.Cut(value, ","); found && (c.Key == roleKey || strings.Contains(rest, "=")) {
+		return c, mistake("separate conditions with spaces: role=web role=api disk=ssd", "invalid condition %q", word)
+	}
+	return c, CheckMetadata(c.Key, value)
+}
+
+// canonical sorts the conditions, drops repeats and joins the alternatives of each key.
+func (s Selector) canonical() Selector {
+	slices.SortFunc(s, func(a, b Condition) int {
+		return cmp.Or(strings.Compare(a.Key, b.Key), strings.Compare(a.Op, b.Op), slices.Compare(a.Values, b.Values))
+	})
+	var joined Selector
+	for _, c := range slices.CompactFunc(s, Condition.equal) {
+		if last := len(joined) - 1; last >= 0 && c.Op == "=" && joined[last].Op == "=" && joined[last].Key == c.Key {
+			joined[last].Values = append(joined[last].Values, c.Values...)
+		} else {
+			joined = append(joined, c)
+		}
+	}
+	return joined
+}
+
+func (c Condition) equal(d Condition) bool {
+	return c.Key == d.Key && c.Op == d.Op && slices.Equal(c.Values, d.Values)
+}
+
+// Match says whether every condition holds. A missing key passes != and fails the other operators.
+func (s Selector) Match(m Metadata) bool {
+	for i := range s {
+		if !s[i].match(m) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *Condition) match(m Metadata) bool {
+	value, set := m[c.Key]
+	if c.Op == "=" || c.Op == "!=" {
+		return (set && c.lists(value)) == (c.Op == "=")
+	}
+	number, ok := parseNumber(value)
+	switch c.Op {
+	case "<":
+		return ok && number < c.bound
+	case "<=":
+		return ok && number <= c.bound
+	case ">":
+		return ok && number > c.bound
+	default:
+		return ok && number >= c.bound
+	}
+}
+
+func (c *Condition) lists(value string) bool {
+	if c.Key != roleKey {
+		return slices.Contains(c.Values, value)
+	}
+	for role := range strings.SplitSeq(value, ",") {
+		if slices.Contains(c.Values, role) {
+			return true
+		}
+	}
+	return false
+}
+
+// Mismatch explains the first condition that fails, as "needs disk=ssd, has disk=hdd". It is empty on a match.
+func (s Selector) Mismatch(m Metadata) string {
+	for _, c := range s {
+		if c.match(m) {
+			continue
+		}
+		has := "no " + c.Key
+		if value, set := m[c.Key]; set {
+			has = quoteWord(c.Key + "=" + value)
+		}
+		return "needs " + c.join(" or ") + ", has " + has
+	}
+	return ""
+}
+
+// String is the same for selectors that differ only in order and repeats, and differs otherwise.
+func (s Selector) String() string {
+	words := make([]string, len(s))
+	for i, c := range s {
+		words[i] = c.join("|")
+	}
+	return strings.Join(words, " ")
+}
+
+func (c Condition) join(separator string) string {
+	words := make([]string, len(c.Values))
+	for i, value := range c.Values {
+		words[i] = quoteWord(c.Key + c.Op + value)
+	}
+	return strings.Join(words, separator)
+}
+
+func quoteWord(word string) string {
+	if strings.ContainsAny(word, " \"'\\|") {
+		return strconv.Quote(word)
+	}
+	return word
+}
+
+// Keys lists the keys that it tests, sorted.
+func (s Selector) Keys() []string {
+	var keys []string
+	for _, c := range s {
+		keys = append(keys, c.Key)
+	}
+	return sortedSet(keys)
+}
+
+// sortedSet sorts list in place and drops its repeats.
+func sortedSet(list []string) []string {
+	slices.Sort(list)
+	return slices.Compact(list)
+}

@@ -1,0 +1,80 @@
+package manifest
+
+import "strings"
+
+// Unit is something to place: a plain unit, one instance of a template, or a global template.
+// Specifiers are expanded and presets are applied. A Unit never changes after [Load].
+type Unit struct {
+	Name     string // web@1.service; exporter@.service for a global template
+	Template string // web@.service for its instances, else empty
+	Path     string // the file that defines it
+
+	Global bool
+	// Replica marks a copy that may briefly run twice while it moves: an instance made by
+	// Replicas=, or the instance that follows one.
+	Replica  bool
+	Failover Failover // never empty: defaults and inheritance are applied
+	State    State
+	TakeOver bool
+	Labels   map[string]string
+
+	Roles             []string
+	MachineID         string
+	MachineMetadata   Selector
+	PlacementMetadata Selector
+	Resources         Resources
+	Spread            string
+
+	// These hold unit names or path.Match globs. A trigger and its service list each other in
+	// MachineOf or, when global, carry the same constraints.
+	MachineOf    []string
+	MachineOfAll []string
+	Conflicts    []string
+	Replaces     []string
+
+	// Needs lists the Requires=, Requisite= and BindsTo= entries that name units of the repository.
+	Needs []Need
+}
+
+// Need is a hard dependency on a unit name or a glob, and where it is written.
+type Need struct {
+	Key, Target string
+	Position
+}
+
+// Position is a place in the repository. Line is 0 when it is the file as a whole.
+type Position struct {
+	Path string `json:"path"`
+	Line int    `json:"line,omitempty"`
+}
+
+// State is how far a unit is taken.
+type State string
+
+// The values of State=.
+const (
+	Launched State = "launched"
+	Loaded   State = "loaded"
+	Inactive State = "inactive"
+)
+
+// Failover is what happens to a copy when its machine is lost.
+type Failover string
+
+// The values of Failover=.
+const (
+	Immediate Failover = "immediate"
+	Fenced    Failover = "fenced"
+	Manual    Failover = "manual"
+)
+
+// NameOn is the name of the unit's copy on a machine. Only a global template's differs from Name.
+func (u *Unit) NameOn(machine string) string {
+	if !u.Global || !strings.Contains(u.Name, "@.") {
+		return u.Name
+	}
+	if n := splitName(u.Name); n.isTemplate() {
+		return n.with(machine)
+	}
+	return u.Name
+}
