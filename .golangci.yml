@@ -1,0 +1,62 @@
+version: "2"
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - depguard
+  exclusions:
+    presets:
+      - comments
+      - common-false-positives
+      - std-error-handling
+  settings:
+    # Each library is used by one package, and imports point towards manifest.
+    depguard:
+      rules:
+        yaml:
+          files: ["!$test", "!${config-path}/manifest/**"]
+          deny:
+            - {pkg: gopkg.in/yaml.v3, desc: only manifest reads YAML}
+        git:
+          files: ["!$test", "!${config-path}/gitsync/**"]
+          deny:
+            - {pkg: github.com/go-git/, desc: only gitsync speaks Git}
+        dbus:
+          files: ["!$test", "!${config-path}/executor/**"]
+          deny:
+            - {pkg: github.com/coreos/go-systemd/v22/dbus, desc: only executor speaks to systemd}
+            - {pkg: github.com/godbus/, desc: only executor speaks to systemd}
+        etcd:
+          files: ["!$test", "!${config-path}/internal/cluster/**"]
+          deny:
+            - {pkg: go.etcd.io/, desc: only internal/cluster speaks to etcd}
+        etcd-server:
+          files: ["!$test", "!${config-path}/internal/cluster/embedded/**"]
+          deny:
+            - {pkg: go.etcd.io/etcd/server/, desc: only internal/cluster/embedded runs an etcd member}
+        planner:
+          files: ["!$test", "${config-path}/planner/**"]
+          list-mode: strict
+          allow: [$gostd, steward/manifest]
+          deny:
+            - {pkg: io, desc: the planner does no I/O}
+            - {pkg: log, desc: the planner does no I/O}
+            - {pkg: net, desc: the planner does no I/O}
+            - {pkg: os, desc: the planner does no I/O}
+            - {pkg: sync, desc: the planner has no goroutines}
+        manifest:
+          files: ["!$test", "${config-path}/manifest/**"]
+          deny:
+            - {pkg: steward/, desc: imports point towards manifest}
+        testenv:
+          files: ["!$test", "!${config-path}/testenv/**"]
+          deny:
+            - {pkg: steward/testenv, desc: testenv is no part of the product}
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,82 @@
+# Usage: boot.sh SCRATCH NAME MACHINE_ID BOOT_ID [READ_ONLY_DIR]...
+#
+# Runs as PID 1 of a host's new namespaces, builds its file system, and becomes
+# systemd once standard input closes, which says that the network is up.
+set -eu
+scratch=$1 name=$2 machine_id=$3 boot_id=$4
+shift 4
+disk=$scratch/hosts/$name layers=$scratch/memory/hosts/$name root=$scratch/memory/hosts/$name/root
+
+# overlay DIR shows the machine's DIR in the host and keeps every write from it.
+overlay() {
+  local layer=$layers/layer${1//\//-}
+  mkdir -p "$layer"/{upper,work} "$root"
+  mount -t overlay overlay -o "lowerdir=$1,upperdir=$layer/upper,workdir=$layer/work,index=off" "$root$1"
+}
+
+# attach SOURCE TARGET [OPTION] mounts one of the machine's directories in the host.
+attach() {
+  mkdir -p "$2"
+  mount --bind -o "${3:-rw}" "/.machine$1" "$2"
+}
+
+overlay /
+if mountpoint -q /usr; then overlay /usr; fi
+
+# From here on, not even an absolute symbolic link leads to the machine's files.
+mkdir -p "$root/.machine"
+cd "$root"
+pivot_root . .machine
+cd /
+
+mount -t proc proc /proc
+mount -t sysfs -o ro sysfs /sys
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+mount -t tmpfs -o mode=755 tmpfs /run
+mount -t tmpfs -o mode=1777 tmpfs /tmp
+mount -t tmpfs -o mode=755 tmpfs /dev
+for device in null zero full random urandom tty; do
+  : >"/dev/$device"
+  mount --bind "/.machine/dev/$device" "/dev/$device"
+done
+mkdir /dev/{shm,pts}
+ln -s /proc/self/fd /dev/fd
+ln -s fd/0 /dev/stdin
+ln -s fd/1 /dev/stdout
+ln -s fd/2 /dev/stderr
+
+echo "$boot_id" >/run/boot_id
+mount --bind -o ro /proc/sys /proc/sys
+mount --bind -o ro /run/boot_id /proc/sys/kernel/random/boot_id
+
+# These start empty, so that the machine's own settings and state play no part.
+for dir in /var /root /etc/steward /etc/systemd; do
+  mkdir -p "/.machine$disk$dir"
+  attach "$disk$dir" "$dir"
+done
+mkdir -p /var/{cache,lib,log/journal} /etc/systemd/system /run/systemd/journal
+install -d -m 1777 /var/tmp /var/log/race
+ln -sfn /run /var/run
+# Without this flag, the journal stays in /run.
+: >/run/systemd/journal/flushed
+
+# The distribution's units would start udev, cron and the like.
+for dir in {/usr,/usr/local,}/lib/systemd/{system,system-generators,system-shutdown}; do
+  if [[ -d $dir ]]; then mount -t tmpfs -o mode=755 tmpfs "$dir"; fi
+done
+cp -r "/.machine$scratch/base/units/." /lib/systemd/system
+cp -r "/.machine$scratch/base/settings/." /etc/systemd
+
+attach "$scratch/shared" /shared
+attach "$scratch/memory/programs" /opt/testenv ro
+for dir; do attach "$dir" "$dir" ro; done
+umount -l /.machine
+
+rm -f /etc/{hostname,hosts,machine-id,resolv.conf}
+echo "$name" >/etc/hostname
+echo "127.0.0.1 localhost" >/etc/hosts
+echo "$machine_id" >/etc/machine-id
+
+read -r _ || true
+exec setpriv --bounding-set=-sys_boot,-sys_time,-sys_module \
+  env -i container=testenv /lib/systemd/systemd --system --unit=multi-user.target
