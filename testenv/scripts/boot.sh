@@ -3,6 +3,7 @@
 # Runs as PID 1 of a host's new namespaces, builds its file system, and becomes
 # systemd once standard input closes, which says that the network is up.
 set -eu
+umask 022
 scratch=$1 name=$2 machine_id=$3 boot_id=$4
 shift 4
 disk=$scratch/hosts/$name layers=$scratch/memory/hosts/$name root=$scratch/memory/hosts/$name/root
@@ -11,7 +12,7 @@ disk=$scratch/hosts/$name layers=$scratch/memory/hosts/$name root=$scratch/memor
 overlay() {
   local layer=$layers/layer${1//\//-}
   mkdir -p "$layer"/{upper,work} "$root"
-  mount -t overlay overlay -o "lowerdir=$1,upperdir=$layer/upper,workdir=$layer/work,index=off" "$root$1"
+  mount -n -t overlay overlay -o "lowerdir=$1,upperdir=$layer/upper,workdir=$layer/work,index=off" "$root$1"
 }
 
 # attach SOURCE TARGET [OPTION] mounts one of the machine's directories in the host.

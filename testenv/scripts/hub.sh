@@ -3,9 +3,10 @@
 # Holds what outlives any one host: the bridge, and the file system in memory
 # that keeps each host's changes to its root.
 set -eu
+umask 022
 memory=$1 address=$2
 
-mount -t tmpfs -o mode=755 tmpfs "$memory"
+mount -n -t tmpfs -o mode=755 tmpfs "$memory"
 mkdir "$memory/programs"
 # A bridge without an address of its own changes it as ports come and go.
 ip -batch - <<END

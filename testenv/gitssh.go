@@ -1,0 +1,46 @@
+package testenv
+
+import (
+	_ "embed"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+//go:embed scripts/sshd.sh
+var sshdScript string
+
+// GitSSH serves a repository through sshd, to the holder of one key.
+type GitSSH struct {
+	*Server
+	URL string
+	// KeyFile and KnownHostsFile are paths in the hosts.
+	KeyFile, KnownHostsFile string
+}
+
+// SSH starts an sshd for the repository, with new Ed25519 keys.
+func (r *Repo) SSH() *GitSSH {
+	e := r.env
+	e.t.Helper()
+	s := e.newServer("sshd")
+	dir := e.mkdir(s.name)
+	key, _ := e.sshKey(filepath.Join(dir, "key"))
+	_, hostKey := e.sshKey(filepath.Join(dir, "host_key"))
+	s.args = append([]string{"unshare", "--mount"}, script("sshd", sshdScript, dir, e.tools(), e.program("sshd"), s.port(), HubIP)...)
+	s.Start()
+	return &GitSSH{
+		Server: s, URL: "ssh://git@" + s.Address + r.bare,
+		KeyFile:        e.share(s.name+"-key", key),
+		KnownHostsFile: e.share(s.name+"-known_hosts", fmt.Appendf(nil, "[%s]:%s %s", HubIP, s.port(), hostKey)),
+	}
+}
+
+func (e *Env) sshKey(path string) (private, public []byte) {
+	e.t.Helper()
+	e.must(command(e.program("ssh-keygen"), "-t", "ed25519", "-N", "", "-C", "testenv", "-f", path))
+	private, err := os.ReadFile(path)
+	e.check(err)
+	public, err = os.ReadFile(path + ".pub")
+	e.check(err)
+	return private, public
+}

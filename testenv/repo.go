@@ -1,0 +1,128 @@
+package testenv
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Repo is a bare Git repository with a work tree, on the branch main. It has no
+// commit until the first push. Methods that push return the commit's hash.
+type Repo struct {
+	// Server is git daemon.
+	*Server
+	// URL is the repository's git:// address.
+	URL string
+	// LocalPath is where every host sees the bare repository.
+	LocalPath string
+	// Dir is the work tree, outside the hosts.
+	Dir string
+
+	bare string
+}
+
+// Repo makes a repository and starts its git daemon.
+func (e *Env) Repo() *Repo {
+	e.t.Helper()
+	s := e.newServer("git")
+	name := "repo-" + s.port() + ".git"
+	r := &Repo{
+		Server: s, URL: "git://" + s.Address + "/" + name, LocalPath: filepath.Join(SharedDir, name),
+		Dir: e.mkdir("work-" + s.port()), bare: e.mkdir("shared", name),
+	}
+	r.Git("init", "--bare", "--initial-branch=main", r.bare)
+	r.Git("--git-dir", r.bare, "config", "receive.autogc", "false")
+	r.Git("init", "--initial-branch=main")
+	r.Git("remote", "add", "origin", r.bare)
+	for key, value := range map[string]string{
+		"user.name": "testenv", "user.email": "testenv@example.com",
+		"push.default": "current", "maintenance.auto": "false",
+	} {
+		r.Git("config", key, value)
+	}
+	s.args = gitCommand("daemon", "--verbose", "--reuseaddr", "--export-all", "--max-connections=0",
+		"--listen="+HubIP, "--port="+s.port(), "--base-path="+e.Shared, r.bare)
+	s.Start()
+	return r
+}
+
+// gitCommand keeps the machine's Git settings out; without HOME there are no personal ones.
+func gitCommand(args ...string) []string {
+	return append([]string{"env", "GIT_CONFIG_NOSYSTEM=1", "git"}, args...)
+}
+
+// Git runs git in the work tree and returns its output.
+func (r *Repo) Git(args ...string) string {
+	r.env.t.Helper()
+	cmd := command(gitCommand(args...)...)
+	cmd.Dir = r.Dir
+	return r.env.must(cmd)
+}
+
+// Head returns the hash of the work tree's last commit.
+func (r *Repo) Head() string {
+	r.env.t.Helper()
+	return r.Git("rev-parse", "HEAD")
+}
+
+// Read returns a file of the work tree.
+func (r *Repo) Read(path string) string {
+	r.env.t.Helper()
+	content, err := os.ReadFile(filepath.Join(r.Dir, path))
+	r.env.check(err)
+	return string(content)
+}
+
+// Push writes files, by path, and pushes them with any other change to the
+// work tree. It makes a commit even if nothing has changed.
+func (r *Repo) Push(files map[string]string) string {
+	r.env.t.Helper()
+	r.commit(files)
+	r.Git("push", "origin")
+	return r.Head()
+}
+
+// PushDir copies a directory's contents over the work tree and pushes.
+func (r *Repo) PushDir(dir string) string {
+	r.env.t.Helper()
+	dir, err := filepath.Abs(dir)
+	r.env.check(err)
+	r.env.must(command("cp", "--recursive", dir+"/.", r.Dir))
+	return r.Push(nil)
+}
+
+// Remove deletes files or directories and pushes.
+func (r *Repo) Remove(paths ...string) string {
+	r.env.t.Helper()
+	r.Git(append([]string{"rm", "-r", "--"}, paths...)...)
+	return r.Push(nil)
+}
+
+// ForcePush drops the commits after base and pushes files in their place.
+// Without files, the branch just goes back to base.
+func (r *Repo) ForcePush(base string, files map[string]string) string {
+	r.env.t.Helper()
+	r.Git("reset", "--hard", base)
+	if len(files) > 0 {
+		r.commit(files)
+	}
+	r.Git("push", "--force", "origin")
+	return r.Head()
+}
+
+func (r *Repo) commit(files map[string]string) {
+	r.env.t.Helper()
+	for name, content := range files {
+		path := filepath.Join(r.Dir, name)
+		r.env.check(os.MkdirAll(filepath.Dir(path), 0o755))
+		r.env.check(os.WriteFile(path, []byte(content), 0o644))
+	}
+	r.Git("add", "--all", "--force")
+	r.Git("commit", "--allow-empty", "--message", "Change the cluster")
+}
+
+// Requests counts the polls and fetches that git daemon has served.
+func (r *Repo) Requests() int {
+	r.env.t.Helper()
+	return strings.Count(r.Log(), "Request upload-pack")
+}
