@@ -113,3 +113,15 @@ func TestUnitFollowsSystemd(t *testing.T) {
 		t.Errorf("other units have failed:\n%s", failed)
 	}
 }
+
+func TestSandboxedUnitsRun(t *testing.T) {
+	t.Parallel()
+	h := New(t).Boot("a")
+	h.WriteFile("/etc/steward/secret", "hello", 0o600)
+	got := h.Must("systemd-run", "--wait", "--pipe", "--property=DynamicUser=yes", "--property=PrivateDevices=yes",
+		"--property=StateDirectory=x", "--property=LoadCredential=secret:/etc/steward/secret",
+		"sh", "-c", "tee /var/lib/x/copy <$CREDENTIALS_DIRECTORY/secret")
+	if got != "hello" {
+		t.Errorf("got %q", got)
+	}
+}

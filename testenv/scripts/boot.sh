@@ -41,6 +41,8 @@ for device in null zero full random urandom tty; do
   mount --bind "/.machine/dev/$device" "/dev/$device"
 done
 mkdir /dev/{shm,pts}
+mount -t devpts -o newinstance,ptmxmode=666,mode=620,gid=5 devpts /dev/pts
+ln -s pts/ptmx /dev/ptmx
 ln -s /proc/self/fd /dev/fd
 ln -s fd/0 /dev/stdin
 ln -s fd/1 /dev/stdout
@@ -65,13 +67,15 @@ ln -sfn /run /var/run
 for dir in {/usr,/usr/local,}/lib/systemd/{system,system-generators,system-shutdown}; do
   if [[ -d $dir ]]; then mount -t tmpfs -o mode=755 tmpfs "$dir"; fi
 done
-cp -r "/.machine$scratch/base/units/." /lib/systemd/system
-cp -r "/.machine$scratch/base/settings/." /etc/systemd
+cp -r --no-preserve=mode "/.machine$scratch/base/units/." /lib/systemd/system
+cp -r --no-preserve=mode "/.machine$scratch/base/settings/." /etc/systemd
 
 attach "$scratch/shared" /shared
 attach "$scratch/memory/programs" /opt/testenv ro
 for dir; do attach "$dir" "$dir" ro; done
 umount -l /.machine
+# Units get their credentials through mount propagation, which ends at the host.
+mount --make-rshared /
 
 rm -f /etc/{hostname,hosts,machine-id,resolv.conf}
 echo "$name" >/etc/hostname
