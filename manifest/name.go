@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 )
 
+const unitPunctuation = `:_.-\@`
+
 // IsGlob says whether a unit name holds a wildcard.
 func IsGlob(name string) bool { return strings.ContainsAny(name, "*?[") }
 
@@ -101,3 +103,18 @@ func (n unitName) String() string {
 
 func (n unitName) with(instance string) string { return n.prefix + "@" + instance + n.suffix }
 func (n unitName) isTemplate() bool            { return n.templated && n.instance == "" }
+func (n unitName) template() string {
+	if !n.templated {
+		return ""
+	}
+	return n.with("")
+}
+
+// checkPattern says why text is neither a unit's name nor a glob of names.
+func checkPattern(text string) error {
+	_, err := path.Match(strings.ReplaceAll(text, `\`, `\\`), "")
+	if err != nil || text == "" || len(text) > maxUnitName || !madeOf(text, unitPunctuation+"*?[]^") {
+		return mistake("write names or globs such as web@*.service, separated by spaces", "invalid unit name or glob %q", text)
+	}
+	return nil
+}

@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -159,17 +160,28 @@ func didYouMean(word string, candidates []string, fallback string) string {
 // Suggest returns the candidate that word is most likely a misspelling of, or "" if none is close.
 func Suggest(word string, candidates []string) string {
 	word = strings.ToLower(word)
-	allowed := min(2+len(word)/12, 3, len(word)/2)
+	// The shared ending of two unit names does not make them alike.
+	length := len(cmp.Or(strings.TrimSuffix(word, path.Ext(word)), word))
+	allowed := min(length/2, (length+9)/7, 3)
 	best, least := "", allowed+1
 	for _, c := range candidates {
 		if max(len(c)-len(word), len(word)-len(c)) > allowed {
 			continue
 		}
-		if d := levenshtein.ComputeDistance(word, strings.ToLower(c)); d < least || d == least && c < best {
+		if d := distance(word, strings.ToLower(c)); d < least || d == least && c < best {
 			best, least = c, d
 		}
 	}
 	return best
+}
+
+// distance counts edits, and two swapped letters as one.
+func distance(a, b string) int {
+	d := levenshtein.ComputeDistance(a, b)
+	if d == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b)))) {
+		return 1
+	}
+	return d
 }
 
 // printable escapes what a terminal would act on instead of showing.

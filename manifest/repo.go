@@ -1,56 +1,62 @@
+// Package manifest reads a steward repository.
+//
+// [Load] turns a tree of files into a valid [Repo], or lists every problem in it with file and line.
+// [Repo.Machine] applies overlays to a host, and [Repo.Render] alone defines what a machine gets
+// for a unit, and its version. Equal trees give equal results on every machine.
+//
+// A repository is untrusted input: reading one is bounded in time and memory, and never leaves the tree.
 package manifest
 
-import "io/fs"
+import (
+	"slices"
+	"strings"
+)
 
-// Repo is a valid repository.
+// Repo is a valid repository. It never changes after [Load], and is safe for concurrent use.
 type Repo struct {
+	// Units is sorted by name. It has inactive units, but no templates except global ones.
 	Units []*Unit
+
+	machines, roles map[string]*overlay
+	contests        []contest
+	envs            []string
 }
 
-// Origin says where a key's value comes from.
-type Origin struct {
-	Key string `json:"key"`
-	Source
-	// Shadows lists what lower layers say of the key, strongest first.
-	Shadows []Source `json:"shadows,omitempty"`
+// Unit returns the unit of that name, or the global template that a copy of that name comes from, or nil.
+func (r *Repo) Unit(name string) *Unit {
+	if r == nil {
+		return nil
+	}
+	if u := r.named(name); u != nil {
+		return u
+	}
+	return r.named(splitName(name).template())
 }
 
-// Source is what one layer says of a key.
-type Source struct {
-	Value  string `json:"value"`
-	Hidden bool   `json:"hidden,omitempty"`
-	Layer  string `json:"layer"`          // facts, host, role, machine or runtime
-	File   string `json:"file,omitempty"` // the overlay, or the host's flag, variable or file
+func (r *Repo) named(name string) *Unit {
+	i, found := slices.BinarySearchFunc(r.Units, name, func(u *Unit, name string) int { return strings.Compare(u.Name, name) })
+	if !found {
+		return nil
+	}
+	return r.Units[i]
 }
 
-// HostSettings is the content of a host's settings file.
-type HostSettings struct {
-	// Values is keyed by the known key, however the file spells it.
-	Values map[string]HostSetting
-	// Metadata is set in place of Values["metadata"] when the file gives a map.
-	Metadata Layer
+// Hosts returns a host for each file in machines/, sorted by name, for planning without a cluster.
+func (r *Repo) Hosts() []Host {
+	var hosts []Host
+	for _, name := range sortedKeys(r.machines) {
+		h := Host{Name: name}
+		if isMachineID(name) {
+			h.ID = name
+		}
+		hosts = append(hosts, h)
+	}
+	return hosts
 }
 
-// HostSetting is one setting. A scalar is a list of one.
-type HostSetting struct {
-	Values []string
-	Line   int
+func isMachineID(name string) bool {
+	return len(name) == 32 && strings.Trim(name, "0123456789abcdefABCDEF") == ""
 }
 
-// The reader is not written yet: these fix its signatures.
-var unwritten = Problems{{Message: "the repository reader is not written yet"}}
-
-func Load(fsys fs.FS, env string) (*Repo, Problems)               { return nil, unwritten }
-func ReadHostMetadata(path string, data []byte) (Layer, Problems) { return nil, unwritten }
-func ReadSettings(path string, data []byte, known []string) (HostSettings, Problems) {
-	return HostSettings{}, unwritten
-}
-func (r *Repo) Unit(name string) *Unit            { return nil }
-func (r *Repo) Hosts() []Host                     { return nil }
-func (r *Repo) Envs() []string                    { return nil }
-func (r *Repo) Machine(h Host) Machine            { return Machine{Name: h.Name, ID: h.ID, State: Active} }
-func (r *Repo) Trace(h Host) []Origin             { return nil }
-func (r *Repo) Render(u *Unit, m Machine) Content { return Content{Name: u.NameOn(m.Name)} }
-func (u *Unit) Position(key string) Position      { return Position{Path: u.Path} }
-func (u *Unit) Source() []byte                    { return nil }
-func (u *Unit) Options() []Setting                { return nil }
+// Envs lists the names in envs/, sorted.
+func (r *Repo) Envs() []string { return slices.Clone(r.envs) }

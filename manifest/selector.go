@@ -61,11 +61,8 @@ func parseCondition(word string) (Condition, error) {
 
 // canonical sorts the conditions, drops repeats and joins the alternatives of each key.
 func (s Selector) canonical() Selector {
-	slices.SortFunc(s, func(a, b Condition) int {
-		return cmp.Or(strings.Compare(a.Key, b.Key), strings.Compare(a.Op, b.Op), slices.Compare(a.Values, b.Values))
-	})
 	var joined Selector
-	for _, c := range slices.CompactFunc(s, Condition.equal) {
+	for _, c := range s.and(nil) {
 		if last := len(joined) - 1; last >= 0 && c.Op == "=" && joined[last].Op == "=" && joined[last].Key == c.Key {
 			joined[last].Values = append(joined[last].Values, c.Values...)
 		} else {
@@ -75,8 +72,14 @@ func (s Selector) canonical() Selector {
 	return joined
 }
 
-func (c Condition) equal(d Condition) bool {
-	return c.Key == d.Key && c.Op == d.Op && slices.Equal(c.Values, d.Values)
+// and returns the conditions of both, sorted and without repeats.
+func (s Selector) and(t Selector) Selector {
+	compare := func(a, b Condition) int {
+		return cmp.Or(strings.Compare(a.Key, b.Key), strings.Compare(a.Op, b.Op), slices.Compare(a.Values, b.Values))
+	}
+	both := slices.Concat(s, t)
+	slices.SortFunc(both, compare)
+	return slices.CompactFunc(both, func(a, b Condition) bool { return compare(a, b) == 0 })
 }
 
 // Match says whether every condition holds. A missing key passes != and fails the other operators.

@@ -1,6 +1,9 @@
 package manifest
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Unit is something to place: a plain unit, one instance of a template, or a global template.
 // Specifiers are expanded and presets are applied. A Unit never changes after [Load].
@@ -25,8 +28,8 @@ type Unit struct {
 	Resources         Resources
 	Spread            string
 
-	// These hold unit names or path.Match globs. A trigger and its service list each other in
-	// MachineOf or, when global, carry the same constraints.
+	// These hold unit names or globs for [Match]. A trigger and its service list each other in
+	// MachineOf. When global, they carry the same constraints, and only the trigger lists the other.
 	MachineOf    []string
 	MachineOfAll []string
 	Conflicts    []string
@@ -34,6 +37,11 @@ type Unit struct {
 
 	// Needs lists the Requires=, Requisite= and BindsTo= entries that name units of the repository.
 	Needs []Need
+
+	source    *source
+	content   Content // for a machine whose overlays set nothing for it
+	overlaid  bool    // some overlay may set something for it
+	triggered bool
 }
 
 // Need is a hard dependency on a unit name or a glob, and where it is written.
@@ -77,4 +85,40 @@ func (u *Unit) NameOn(machine string) string {
 		return n.with(machine)
 	}
 	return u.Name
+}
+
+// Position says where an option or one of systemd's keys is last written. If it is not, it gives the unit's file.
+func (u *Unit) Position(key string) Position {
+	if u.source != nil {
+		for _, entries := range [][]entry{u.source.options, u.source.entries} {
+			for _, e := range slices.Backward(entries) {
+				if e.Key == key {
+					return e.Position
+				}
+			}
+		}
+	}
+	return Position{Path: u.Path}
+}
+
+// Source returns the bytes of the unit's main file, which must not be changed.
+func (u *Unit) Source() []byte {
+	if u.source == nil {
+		return nil
+	}
+	return u.source.main.data
+}
+
+// Options returns the assignments of the unit's main file, in order and as written.
+func (u *Unit) Options() []Setting {
+	if u.source == nil {
+		return nil
+	}
+	var settings []Setting
+	for _, e := range u.source.main.entries {
+		if e.Section != "" {
+			settings = append(settings, e.Setting)
+		}
+	}
+	return settings
 }

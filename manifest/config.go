@@ -1,0 +1,163 @@
+package manifest
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// config is steward.yaml, with the presets of the chosen environment in front.
+type config struct {
+	presets []*preset
+	policy  policy
+	folders []node // nil means the default
+	ignore  []string
+}
+
+// preset fills in settings that the units it selects leave unset.
+type preset struct {
+	Position
+	globs   []string
+	labels  map[string]string
+	changes []change
+	used    bool
+}
+
+// policy holds the globs of the settings that overlays may set.
+type policy []string
+
+var defaultPolicy = policy{
+	"Service.Environment", "Service.EnvironmentFile", "Service.Limit*", "Service.TasksMax",
+	"Service.MemoryMin", "Service.MemoryLow", "Service.MemoryHigh", "Service.Memory*Max", "Service.MemoryLimit",
+	"Service.CPUQuota*", "Service.CPUWeight", "Service.CPUShares", "Service.CPUAffinity", "Service.AllowedCPUs",
+	"Service.IOWeight", "Service.IO*Max",
+}
+
+// placementInputs are systemd's settings that decide what is placed together.
+var placementInputs = setOf("Timer.Unit Path.Unit Socket.Service Socket.Accept Unit.Upholds")
+
+func (p policy) allows(r *report, c change) error {
+	name := c.section + "." + c.key
+	switch {
+	case c.section == stewardSection || placementInputs[name]:
+		return mistake("set it in the unit, or in a preset", "an overlay cannot set %s, which affects placement", name)
+	case !slices.ContainsFunc(p, func(glob string) bool { return Match(glob, name) }):
+		hint := "add it to policy.overridable in steward.yaml, or set it in the unit"
+		if !isDirective(c.section, c.key) {
+			hint = directiveHint(r, Setting{Section: c.section, Key: c.key})
+		}
+		return mistake(hint, "policy.overridable does not let an overlay set %s", name)
+	case dependencies[c.key] && (len(c.values) == 0 || slices.ContainsFunc(c.values, IsGlob)):
+		return mistake("systemd cannot reset a dependency, and globs work only in units and presets", "an overlay can only add unit names to %s", name)
+	}
+	return nil
+}
+
+func readConfig(r *report, top node) config {
+	fields := r.known(top, "presets", "policy", "units", "ignore")
+	c := config{presets: readPresets(r, fields["presets"]), policy: defaultPolicy}
+	if overridable, set := r.known(fields["policy"], "overridable")["overridable"]; set {
+		c.policy = readPolicy(r, overridable)
+	}
+	for _, folder := range r.scalars(fields["units"]) {
+		if clean := path.Clean(folder.text); fs.ValidPath(clean) && folder.text != "" {
+			folder.text = clean
+			c.folders = append(c.folders, folder)
+		} else {
+			r.errorf(folder.Position, `write a path from the repository's top, such as units or "."`, "folder %q is outside the repository", folder.text)
+		}
+	}
+	if units := fields["units"]; units.kind == sequence && len(units.children) == 0 {
+		r.errorf(units.Position, `name a folder, or leave the key out for "units"`, "units lists no folder")
+	}
+	for _, glob := range r.scalars(fields["ignore"]) {
+		clean := strings.TrimPrefix(path.Clean(glob.text), "/")
+		// Each brace multiplies the time that a match takes, and so does each **.
+		if doublestar.ValidatePattern(clean) && strings.Count(clean, "{")+strings.Count(clean, "**") <= 4 && len(clean) <= maxUnitName {
+			c.ignore = append(c.ignore, clean)
+		} else {
+			r.errorf(glob.Position, "write a path or a glob such as units/old/**, with at most four ** or {}", "invalid glob %q", glob.text)
+		}
+	}
+	return c
+}
+
+func readPolicy(r *report, overridable node) policy {
+	globs := r.scalars(overridable)
+	if len(globs) > maxPolicy {
+		r.errorf(overridable.Position, "use globs", "policy.overridable has more than %d entries", maxPolicy)
+		return nil
+	}
+	var names []string
+	for section, keys := range directives() {
+		for _, key := range keys {
+			names = append(names, section+"."+key)
+		}
+	}
+	for _, glob := range globs {
+		section, _, _ := strings.Cut(glob.text, ".")
+		if isOptions(section) {
+			r.errorf(glob.Position, "use a preset", "an overlay cannot set %s, which affects placement", glob.text)
+		} else if !slices.ContainsFunc(names, func(name string) bool { return Match(glob.text, name) }) {
+			r.warnf(glob.Position, r.suggest(glob.text, names, "write Section.Key, such as Service.Memory*"), "%q matches none of systemd's settings", glob.text)
+		}
+	}
+	return texts(globs)
+}
+
+func readPresets(r *report, list node) []*preset {
+	var presets []*preset
+	for _, item := range list.items() {
+		fields := r.known(item, "units", "labels", "set")
+		p := &preset{Position: item.Position, labels: map[string]string{}, changes: r.readChanges(fields["set"])}
+		for _, glob := range r.scalars(fields["units"]) {
+			if r.check(glob.Position, checkPattern(glob.text)) {
+				p.globs = append(p.globs, glob.text)
+			}
+		}
+		for _, label := range r.fields(fields["labels"]) {
+			if r.isScalar(label) && r.check(label.Position, checkKey(label.key)) {
+				p.labels[label.key] = label.text
+			}
+		}
+		if item.kind == mapping && len(fields["units"].items())+len(fields["labels"].children) == 0 {
+			r.errorf(item.Position, `add labels or units; units: "*" selects all`, "the preset does not say which units it is for")
+		}
+		// Mistakes count even in a preset that selects nothing here, such as another environment's.
+		probe := newDraft(splitName("preset@" + unknownInstance + ".service"))
+		for _, c := range p.changes {
+			if c.section == stewardSection {
+				probe.readOptions(r, c.entries())
+			}
+		}
+		presets = append(presets, p)
+	}
+	return presets
+}
+
+func (c change) entries() []entry {
+	values := c.values
+	if len(values) == 0 {
+		values = []string{""}
+	}
+	entries := make([]entry, len(values))
+	for i, value := range values {
+		entries[i] = entry{Setting{c.section, c.key, value}, c.Position}
+	}
+	return entries
+}
+
+// selects says whether the preset is for a unit. An instance also goes by its template's name.
+func (p *preset) selects(name, template string, labels map[string]string) bool {
+	for key, want := range p.labels {
+		if value, set := labels[key]; !set || value != want {
+			return false
+		}
+	}
+	return len(p.globs) == 0 || slices.ContainsFunc(p.globs, func(glob string) bool { return matchUnit(glob, name, template) })
+}
+
+func matchUnit(glob, name, template string) bool { return glob == template || Match(glob, name) }

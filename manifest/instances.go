@@ -1,0 +1,168 @@
+package manifest
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// makeUnits turns files into units: plain ones, the instances of templates, and global templates.
+func (l *loader) makeUnits() {
+	names := sortedKeys(l.files)
+	var templates []*draft
+	hasFiles := map[string]bool{}
+	for _, name := range names {
+		if n := splitName(name); n.isTemplate() {
+			n.instance = unknownInstance
+			l.templates[name] = l.read(n, l.files[name])
+			templates = append(templates, l.templates[name])
+		} else {
+			hasFiles[n.template()] = true
+		}
+	}
+	for _, t := range templates {
+		l.findHeirs(t, hasFiles[t.Name])
+	}
+	for _, t := range templates {
+		for i := 1; i <= t.replicas; i++ {
+			l.instantiate(t.name.with(strconv.Itoa(i)), true)
+		}
+		for _, instance := range t.instances {
+			l.instantiate(t.name.with(instance), false)
+		}
+	}
+	for _, name := range names {
+		if l.templates[name] == nil {
+			l.instantiate(name, false)
+		}
+	}
+	l.bequeath(0)
+	made := len(l.made)
+	for _, t := range templates {
+		if t.Global {
+			l.makeGlobalTemplate(t)
+		}
+	}
+	l.bequeath(made)
+	slices.SortFunc(l.made, func(a, b *draft) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// read makes the draft of one unit or template from its file.
+func (l *loader) read(n unitName, file *unitFile) *draft {
+	d := newDraft(n)
+	d.Path, d.source = file.path, l.sourceOf(n, file)
+	if !l.spend(Position{Path: d.Path}, d.source.weight) {
+		return d
+	}
+	options := d.source.options
+	if n.templated && n.instance != unknownInstance {
+		options = slices.DeleteFunc(slices.Clone(options), func(e entry) bool { return e.Key == "Replicas" || e.Key == "Instances" })
+	}
+	d.readOptions(l.report, options)
+	l.checkCount(d)
+	return d
+}
+
+// checkCount reports options that disagree on how many copies there are.
+func (l *loader) checkCount(d *draft) {
+	key := "Replicas"
+	if d.replicas < 0 {
+		key = "Instances"
+	}
+	switch {
+	case d.replicas < 0 && d.instances == nil:
+	case !d.name.templated:
+		l.errorf(d.Position(key), "rename the file to "+d.name.with(""), "%s= needs a template", key)
+	case d.replicas >= 0 && d.instances != nil:
+		l.errorf(d.Position(key), "use Replicas= for interchangeable copies, or Instances= for named ones", "Replicas= and Instances= exclude each other")
+	case d.replicas >= 0 && d.Global:
+		l.errorf(d.Position(key), "a global unit has one copy on every machine; remove one of the two", "Replicas= and Global=true exclude each other")
+	}
+}
+
+// findHeirs notes from which templates t takes instances, and which take its own.
+func (l *loader) findHeirs(t *draft, hasFiles bool) {
+	if t.replicas < 0 && t.instances == nil && !hasFiles {
+		for _, principal := range t.MachineOf {
+			if n := splitName(principal); n.instance == unknownInstance {
+				l.heirs[n.template()] = append(l.heirs[n.template()], t)
+			}
+		}
+	}
+	if n := splitName(t.target()); n.instance == unknownInstance && l.templates[n.template()] != nil {
+		l.heirs[n.template()] = append(l.heirs[n.template()], t)
+		l.heirs[t.Name] = append(l.heirs[t.Name], l.templates[n.template()])
+	}
+}
+
+// instantiate makes the unit called name, from its own file or else its template, unless it exists.
+func (l *loader) instantiate(name string, replica bool) {
+	if l.units[name] != nil || len(l.made) > maxUnits || l.work > maxWork {
+		return
+	}
+	n := splitName(name)
+	file, t := l.files[name], l.templates[n.template()]
+	// A symlink to the template is the template.
+	if t != nil && (file == nil || file.path == t.Path) {
+		file = t.source.main
+	}
+	if file == nil || !l.check(Position{Path: file.path}, checkUnitName(name)) {
+		return
+	}
+	d := l.read(n, file)
+	d.Replica = replica
+	l.admit(d)
+}
+
+func (l *loader) admit(d *draft) {
+	l.units[d.Name], l.made = d, append(l.made, d)
+	l.instantiated[d.name.template()] = true
+	if len(l.made) > maxUnits {
+		l.errorf(Position{Path: d.Path}, "", "the repository has more than %d units and instances", maxUnits)
+	}
+}
+
+// bequeath gives heirs their instances and triggers their services, for the units made since start.
+func (l *loader) bequeath(start int) {
+	for i := start; i < len(l.made); i++ {
+		d := l.made[i]
+		for _, heir := range l.heirs[d.name.template()] {
+			if !l.spend(Position{Path: heir.Path}, 4) {
+				return
+			}
+			if d.name.instance == unknownInstance {
+				l.makeGlobalTemplate(heir)
+			} else {
+				l.instantiate(heir.name.with(d.name.instance), d.Replica)
+			}
+		}
+		if target := d.target(); target != "" && !d.source.accepts && madeOf(target, unitPunctuation) && !splitName(target).isTemplate() {
+			l.instantiate(target, false)
+		}
+	}
+}
+
+// makeGlobalTemplate makes a template that has no instances a unit, with one instance per machine.
+func (l *loader) makeGlobalTemplate(t *draft) {
+	if l.instantiated[t.Name] || t.replicas >= 0 || l.isAccepted(t) {
+		return
+	}
+	if e := t.perInstance; e != nil {
+		l.errorf(e.Position, "give the template Instances=, or leave the option out",
+			"%s= cannot use the instance's name in a global template, where it is the machine's", e.Key)
+	}
+	if len(t.Name)+maxMachineName > maxUnitName {
+		l.errorf(Position{Path: t.Path}, "shorten it", "a global template's name is limited to %d characters", maxUnitName-maxMachineName)
+	}
+	t.Global = true
+	l.admit(t)
+}
+
+// isAccepted says whether a socket with Accept=yes starts the template, once for each connection.
+func (l *loader) isAccepted(t *draft) bool {
+	socket := l.units[t.name.prefix+".socket"]
+	if socket == nil {
+		socket = l.templates[t.name.prefix+"@.socket"]
+	}
+	return t.name.suffix == ".service" && socket != nil && socket.source.accepts
+}

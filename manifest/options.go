@@ -1,0 +1,249 @@
+package manifest
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// draft is a unit while it is being worked out.
+type draft struct {
+	*Unit
+	name unitName // a template's instance is unknownInstance
+
+	replicas  int // -1 if not set
+	instances []string
+	notGlobal bool // Global=false is written
+	// perInstance is an option that cannot be read until the instance is known.
+	perInstance *entry
+
+	service  *draft // what this trigger starts
+	accepted *draft // the service template of a socket with Accept=yes
+	group    []*draft
+}
+
+func newDraft(n unitName) *draft {
+	d := &draft{Unit: &Unit{Name: publicName(n.String()), State: Launched}, name: n, replicas: -1}
+	if n.instance != unknownInstance {
+		d.Template = n.template()
+	}
+	return d
+}
+
+// publicName gives a template's name for its unknown instance.
+func publicName(name string) string { return strings.ReplaceAll(name, unknownInstance, "") }
+
+// option says how to read one key of [X-Steward].
+type option struct {
+	single bool // it takes one word, and the last assignment wins
+	names  bool // its words are unit names
+	read   func(d *draft, word string) error
+}
+
+var options = map[string]option{
+	"Global": {single: true, read: func(d *draft, word string) (err error) {
+		d.Global, err = parseBool("Global", word)
+		d.notGlobal = !d.Global
+		return err
+	}},
+	"TakeOver": {single: true, read: func(d *draft, word string) (err error) {
+		d.TakeOver, err = parseBool("TakeOver", word)
+		return err
+	}},
+	"State": {single: true, read: func(d *draft, word string) error {
+		d.State = State(word)
+		return checkChoice("State=", word, string(Launched), string(Loaded), string(Inactive))
+	}},
+	"Failover": {single: true, read: func(d *draft, word string) error {
+		d.Failover = Failover(word)
+		return checkChoice("Failover=", word, string(Immediate), string(Fenced), string(Manual))
+	}},
+	"MachineID": {single: true, read: func(d *draft, word string) error {
+		d.MachineID = word
+		return CheckMachineName(word)
+	}},
+	"Spread": {single: true, read: func(d *draft, word string) error {
+		d.Spread = word
+		return checkKey(word)
+	}},
+	"Replicas":          {single: true, read: (*draft).readReplicas},
+	"Instances":         {read: (*draft).readInstances},
+	"Role":              {read: (*draft).readRoles},
+	"Resources":         {read: (*draft).readResource},
+	"Labels":            {read: (*draft).readLabel},
+	"MachineMetadata":   {read: func(d *draft, word string) error { return addCondition(&d.MachineMetadata, word) }},
+	"PlacementMetadata": {read: func(d *draft, word string) error { return addCondition(&d.PlacementMetadata, word) }},
+	"MachineOf":         {names: true, read: func(d *draft, word string) error { return addPattern(&d.MachineOf, word) }},
+	"MachineOfAll":      {names: true, read: func(d *draft, word string) error { return addPattern(&d.MachineOfAll, word) }},
+	"Conflicts":         {names: true, read: func(d *draft, word string) error { return addPattern(&d.Conflicts, word) }},
+	"Replaces":          {names: true, read: (*draft).readReplaces},
+}
+
+var (
+	optionNames = sortedKeys(options)
+	unsupported = setOf("Files Port Discover Secrets OnChange MaxUnavailable HealthCheck HealthyAfter HealthDeadline Rollback")
+	fleetNames  = map[string]string{
+		"X-ConditionMachineID": "MachineID", "X-ConditionMachineBootID": "MachineID", "X-ConditionMachineOf": "MachineOf",
+		"X-ConditionMachineMetadata": "MachineMetadata", "X-Conflicts": "Conflicts",
+	}
+	trueWords  = setOf("true yes on 1 t")
+	falseWords = setOf("false no off 0 f")
+)
+
+// optionName turns fleet's older spellings into today's.
+func optionName(key string) string {
+	if name, old := fleetNames[key]; old {
+		return name
+	}
+	return key
+}
+
+func (d *draft) readOptions(r *report, entries []entry) {
+	final := map[string]int{} // where each key's value begins
+	for i, e := range entries {
+		if first, set := final[e.Key]; set && e.Key == "MachineID" && e.Value != "" && entries[first].Value != "" &&
+			entries[first].Path == e.Path && entries[first].Value != e.Value {
+			// fleet takes the first, and systemd's habit is the last.
+			r.errorf(e.Position, "a unit is pinned to one machine; use Role= or MachineMetadata= for a choice", "MachineID= is also set on line %d", entries[first].Line)
+		}
+		if e.Value == "" || options[e.Key].single {
+			final[e.Key] = i
+		}
+	}
+	for i, e := range entries {
+		into := d
+		if i < final[e.Key] {
+			into = &draft{Unit: &Unit{}, name: d.name} // replaced later, but still checked
+		}
+		into.readOption(r, e)
+	}
+	d.MachineMetadata, d.PlacementMetadata = d.MachineMetadata.canonical(), d.PlacementMetadata.canonical()
+	d.Roles, d.instances = sortedSet(d.Roles), sortedSet(d.instances)
+}
+
+func (d *draft) readOption(r *report, e entry) {
+	opt, known := options[e.Key]
+	words, closed := rawWords(e.Value)
+	switch {
+	case unsupported[e.Key]:
+		r.errorf(e.Position, "remove it", "this version of steward does not support %s=", e.Key)
+	case !known:
+		hint := r.suggest(strings.TrimPrefix(strings.TrimPrefix(e.Key, "X-"), "Condition"), optionNames, oneOf(optionNames))
+		if home := homeOf(e.Key); home != "" {
+			hint = "it belongs in [" + home + "]"
+		}
+		r.errorf(e.Position, hint, "unknown placement key %q", e.Key)
+	case !closed:
+		r.errorf(e.Position, "", "unclosed quote in %s=%s", e.Key, e.Value)
+	case slices.ContainsFunc(words, isComment):
+		r.errorf(e.Position, "put the comment on a line of its own", "%s= is followed by a comment, which would be part of its value", e.Key)
+	case opt.single && len(words) > 1:
+		r.errorf(e.Position, "", "%s= takes one value, not %q", e.Key, e.Value)
+	default:
+		for _, word := range words {
+			d.readWord(r, e, opt, word)
+		}
+	}
+}
+
+func (d *draft) readWord(r *report, e entry, opt option, raw string) {
+	word, other := d.name.expand(unquote(raw))
+	switch {
+	case other != "":
+		r.errorf(e.Position, "use %n, %N, %p or %i, or %% for a percent sign", "unknown specifier %q in %s=", other, e.Key)
+	case !d.name.templated && strings.Contains(raw, "%i") && !opt.names:
+		r.errorf(e.Position, "name the file "+d.name.with("")+" and give it instances", "%s= uses %%i, but the unit is no instance of a template", e.Key)
+	case d.name.instance == unknownInstance && strings.Contains(word, unknownInstance) && !opt.names && e.Key != "Replicas" && e.Key != "Instances":
+		d.perInstance = &entry{e.Setting, e.Position}
+	default:
+		r.check(e.Position, opt.read(d, word))
+	}
+}
+
+func isTrueWord(word string) bool { return trueWords[strings.ToLower(word)] }
+
+func parseBool(key, word string) (bool, error) {
+	if !isTrueWord(word) && !falseWords[strings.ToLower(word)] {
+		return false, mistake("write true or false", "invalid value %q of %s=", word, key)
+	}
+	return isTrueWord(word), nil
+}
+
+func (d *draft) readReplicas(word string) error {
+	count, err := strconv.Atoi(word)
+	if err != nil || count < 0 || count > maxReplicas {
+		return mistake("write a whole number from 0 to "+strconv.Itoa(maxReplicas), "invalid value %q of Replicas=", word)
+	}
+	d.replicas = count
+	return nil
+}
+
+func (d *draft) readInstances(word string) error {
+	for _, instance := range splitRoles(word) {
+		if !madeOf(instance, unitPunctuation) {
+			return mistake(`use letters, digits and any of ":_.-\"`, "invalid instance name %q", instance)
+		}
+		d.instances = append(d.instances, instance)
+	}
+	return nil
+}
+
+func (d *draft) readRoles(word string) error {
+	roles := splitRoles(word)
+	if len(roles) == 0 {
+		return checkRole(word)
+	}
+	d.Roles = append(d.Roles, roles...)
+	return CheckMetadata(roleKey, word)
+}
+
+func (d *draft) readResource(word string) error {
+	name, text, assigns := strings.Cut(word, "=")
+	if !assigns {
+		return mistake("write name=amount with no spaces, such as memory=512M", "invalid resource %q", word)
+	}
+	if err := checkKey(name); err != nil {
+		return err
+	}
+	amount, err := parseAmount(name, text)
+	if d.Resources == nil {
+		d.Resources = Resources{}
+	}
+	d.Resources[name] = amount
+	return err
+}
+
+func (d *draft) readLabel(word string) error {
+	key, value, assigns := strings.Cut(word, "=")
+	if _, rest, _ := strings.Cut(value, ","); !assigns || strings.Contains(rest, "=") {
+		return mistake("write key=value, and separate labels with spaces", "invalid label %q", word)
+	}
+	if d.Labels == nil {
+		d.Labels = map[string]string{}
+	}
+	d.Labels[key] = value
+	return CheckMetadata(key, value)
+}
+
+func (d *draft) readReplaces(word string) error {
+	if IsGlob(word) {
+		return mistake("name the unit", "Replaces= takes no glob, but has %q", word)
+	}
+	return addPattern(&d.Replaces, word)
+}
+
+func addCondition(s *Selector, word string) error {
+	c, err := parseCondition(word)
+	if err == nil {
+		*s = append(*s, c)
+	}
+	return err
+}
+
+func addPattern(list *[]string, word string) error {
+	err := checkPattern(strings.ReplaceAll(word, unknownInstance, "i"))
+	if err == nil {
+		*list = append(*list, word)
+	}
+	return err
+}

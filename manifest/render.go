@@ -1,0 +1,166 @@
+package manifest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Render returns what machine m gets for u. It depends on m's name, ID and metadata alone, so a machine
+// can repeat what the leader did. It is safe for concurrent use; the result's slices must not be changed.
+func (r *Repo) Render(u *Unit, m Machine) Content {
+	c, name := u.content, u.NameOn(m.Name)
+	var changes []change
+	if u.overlaid && r != nil {
+		changes = r.changesFor(name, m)
+	}
+	if name == c.Name && changes == nil {
+		return c
+	}
+	if name != c.Name {
+		c = c.renamed(name, m.Name)
+	}
+	if changes != nil {
+		overrides := u.source.override(latest(changes))
+		c.Settings = slices.Concat(c.Settings, overrides)
+		c.Version = digest{}.text(c.Version).settings(overrides).sum()
+	}
+	c.Hash = c.hash()
+	return c
+}
+
+// changesFor lists what the machine's overlays set for a copy, weakest first.
+func (r *Repo) changesFor(name string, m Machine) []change {
+	var changes []change
+	for _, o := range append(r.roleOverlays(m.Metadata[roleKey]), r.machineOverlays(m.Name, m.ID)...) {
+		changes = append(changes, o.changesFor(name)...)
+	}
+	return changes
+}
+
+func (o *overlay) changesFor(name string) []change {
+	if len(o.rules) == 0 {
+		return nil
+	}
+	var changes []change
+	n := splitName(name)
+	template := n.template()
+	for _, rule := range o.rules {
+		if !matchUnit(rule.glob, name, template) {
+			continue
+		}
+		for _, c := range rule.changes {
+			if c.appliesTo(n.suffix) {
+				changes = append(changes, c)
+			}
+		}
+	}
+	return changes
+}
+
+// prepare completes the content for machines whose overlays set nothing for the unit.
+func (d *draft) prepare() {
+	c := &d.content
+	c.Name, c.Version, c.Settings = d.Name, d.source.version, d.source.presets
+	c.Start, c.Triggered, c.TakeOver = d.State == Launched && !d.triggered, d.triggered, d.TakeOver
+	c.Files = d.source.filesAs(d.Name)
+	if d.accepted != nil {
+		c.Files = append(c.Files, d.accepted.source.filesAs(d.accepted.Name)...)
+		c.Version = digest{}.text(c.Version).text(d.accepted.source.version).sum()
+	}
+	c.Hash = c.hash()
+}
+
+func (s *source) filesAs(name string) []File {
+	files := []File{{name, s.main.data}}
+	for _, f := range s.dropIns {
+		files = append(files, File{name + ".d/" + f.name, f.data})
+	}
+	return files
+}
+
+// renamed gives a global template's content to one of its instances.
+func (c Content) renamed(name, instance string) Content {
+	c.Files, c.Globs, c.Install, c.BoundTo = slices.Clone(c.Files), slices.Clone(c.Globs), slices.Clone(c.Install), slices.Clone(c.BoundTo)
+	for i, f := range c.Files {
+		if rest, own := strings.CutPrefix(f.Path, c.Name); own {
+			c.Files[i].Path = name + rest
+		}
+	}
+	for _, settings := range [][]Setting{c.Globs, c.Install} {
+		for i, s := range settings {
+			settings[i].Value = strings.ReplaceAll(s.Value, unknownInstance, instance)
+		}
+	}
+	for i, other := range c.BoundTo {
+		c.BoundTo[i] = strings.ReplaceAll(other, unknownInstance, instance)
+	}
+	c.Name = name
+	return c
+}
+
+func (c *Content) hash() string {
+	d := make(digest, 0, 256).text(c.Name).text(c.Version).settings(c.Globs).settings(c.Install)
+	for _, flag := range []bool{c.Start, c.Triggered, c.TakeOver} {
+		d = strconv.AppendBool(d, flag)
+	}
+	for _, other := range c.BoundTo {
+		d = d.text(other)
+	}
+	return d.sum()
+}
+
+// versionOf hashes what systemd sees: neither the order of unrelated keys nor the blanks between words.
+func versionOf(entries []entry) string {
+	type grouped struct {
+		*Setting
+		group string
+	}
+	sorted := make([]grouped, len(entries))
+	for i := range entries {
+		sorted[i] = grouped{&entries[i].Setting, orderGroup(entries[i].Setting)}
+	}
+	slices.SortStableFunc(sorted, func(a, b grouped) int {
+		return cmp.Or(strings.Compare(a.Section, b.Section), strings.Compare(a.group, b.group))
+	})
+	d := make(digest, 0, 1024)
+	for _, s := range sorted {
+		value := s.Value
+		if commands[s.Key] || dependencies[s.Key] || otherLists[s.Key] && !holdsBlanks(s.Key) {
+			words, _ := rawWords(value)
+			value = strings.Join(words, " ")
+		}
+		d = d.text(s.Section).text(s.Key).text(value)
+	}
+	return d.sum()
+}
+
+// holdsBlanks says whether a list takes each assignment whole instead of splitting it into words.
+func holdsBlanks(key string) bool {
+	return prefixAmong(key, "EnvironmentFile", "SetCredential", "LoadCredential", "LogFilter", "OpenFile", "ExecSearchPath", "IPIngress", "IPEgress", "BPF") != ""
+}
+
+// digest gathers fields, each with its length, so that no two lists of fields give the same bytes.
+type digest []byte
+
+func (d digest) text(field string) digest {
+	return append(binary.AppendUvarint(d, uint64(len(field))), field...)
+}
+
+func (d digest) settings(list []Setting) digest {
+	d = binary.AppendUvarint(d, uint64(len(list)))
+	for _, s := range list {
+		d = d.text(s.Section).text(s.Key).text(s.Value)
+	}
+	return d
+}
+
+// sum gives 40 hex digits, which is what fleet's clients expect of a hash.
+func (d digest) sum() string {
+	sum := sha256.Sum256(d)
+	return hex.EncodeToString(sum[:20])
+}

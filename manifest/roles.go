@@ -1,0 +1,200 @@
+package manifest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// contest is a setting to which roles give different values for the same units.
+// It is a problem only on a machine that has two of those roles.
+type contest struct {
+	id     string
+	claims map[*overlay]claim
+	units  []string
+}
+
+// among describes the disagreement between the host's roles, if there is one that its own overlay leaves open.
+func (c contest) among(s stack) string {
+	var first *overlay
+	for _, role := range s.roles {
+		value, set := c.claims[role]
+		if !set {
+			continue
+		}
+		if first == nil {
+			first = role
+		}
+		if value.agrees(c.claims[first]) {
+			continue
+		}
+		for _, unit := range c.units {
+			if !slices.ContainsFunc(s.own, func(o *overlay) bool {
+				return slices.ContainsFunc(o.changesFor(unit), func(own change) bool { return own.id() == c.id })
+			}) {
+				return disagreement(first, role, c.id+" of "+unit, c.claims[first], value)
+			}
+		}
+		break
+	}
+	return ""
+}
+
+// matchRules marks the units that overlays set something for, and finds the contests between roles.
+func (l *loader) matchRules(repo *Repo) {
+	marked := map[string][]*draft{}
+	roleRules := map[*draft][]*rule{}
+	for _, overlays := range []map[string]*overlay{repo.roles, repo.machines} {
+		for _, name := range sortedKeys(overlays) {
+			for _, rule := range overlays[name].rules {
+				units, known := marked[rule.glob]
+				if !known {
+					units = l.mark(rule)
+					marked[rule.glob] = units
+				}
+				if len(units) == 0 && l.work <= maxWork {
+					l.warnf(rule.Position, l.nearestUnit(rule.glob), "%q matches no unit", rule.glob)
+				}
+				if repo.roles[name] == rule.overlay && l.spend(rule.Position, 4*len(units)) {
+					for _, d := range units {
+						roleRules[d] = append(roleRules[d], rule)
+					}
+				}
+			}
+		}
+	}
+	repo.contests = l.findContests(roleRules)
+}
+
+// mark returns the units that a rule may apply to.
+func (l *loader) mark(rule *rule) []*draft {
+	units := l.matches(rule.Position, rule.glob)
+	if n := splitName(rule.glob); !IsGlob(rule.glob) && n.isTemplate() {
+		units = l.matches(rule.Position, n.with("*"))
+	} else if t := l.units[n.template()]; t != nil && !slices.Contains(units, t) {
+		units = append(slices.Clip(units), t)
+	}
+	for _, d := range units {
+		d.overlaid = true
+	}
+	return units
+}
+
+// findContests looks once at each class of units that the same rules match.
+func (l *loader) findContests(rules map[*draft][]*rule) []contest {
+	classes := map[string][]*draft{}
+	for _, d := range l.made {
+		if list := rules[d]; len(list) > 1 && list[0].overlay != list[len(list)-1].overlay {
+			key := []byte(d.name.suffix)
+			for _, rule := range list {
+				key = fmt.Appendf(key, "/%s/%s", rule.overlay.name, rule.glob)
+			}
+			classes[string(key)] = append(classes[string(key)], d)
+		}
+	}
+	var contests []contest
+	for _, key := range sortedKeys(classes) {
+		contests = append(contests, l.contestsOver(classes[key], rules[classes[key][0]])...)
+	}
+	return contests
+}
+
+func (l *loader) contestsOver(class []*draft, rules []*rule) []contest {
+	byID := map[string]map[*overlay]claim{}
+	for _, rule := range rules {
+		if !l.spend(rule.Position, 20*len(rule.changes)) {
+			return nil
+		}
+		for _, c := range rule.changes {
+			if !c.appliesTo(class[0].name.suffix) {
+				continue
+			}
+			if byID[c.id()] == nil {
+				byID[c.id()] = map[*overlay]claim{}
+			}
+			byID[c.id()][rule.overlay] = claim{Position: c.Position, text: strings.Join(c.values, ", "), hidden: c.values == nil}
+		}
+	}
+	names := make([]string, len(class))
+	for i, d := range class {
+		names[i] = d.Name
+	}
+	var contests []contest
+	for _, id := range sortedKeys(byID) {
+		if len(byID[id]) > 1 {
+			contests = append(contests, contest{id, byID[id], names})
+		}
+	}
+	return contests
+}
+
+// checkMachines reports roles that disagree on a machine of the repository.
+func (l *loader) checkMachines(repo *Repo) {
+	for _, h := range repo.Hosts() {
+		s, o := repo.stack(h), repo.machines[h.Name]
+		at := o.metadata[roleKey].Position
+		if len(s.roles) < 2 {
+			continue
+		}
+		work := len(repo.contests) * len(s.roles) * (1 + len(o.rules))
+		for _, role := range s.roles {
+			work += len(role.metadata) + len(role.traits)
+		}
+		if !l.spend(at, work) {
+			return
+		}
+		for _, text := range repo.disagreements(s) {
+			l.errorf(at, "settle it in this file, or make the roles agree", "%s", text)
+		}
+	}
+}
+
+// checkRoles warns of roles that nothing uses. Hosts can bring roles of their own, so a role
+// that only units name is suspect only if it is close to another.
+func (l *loader) checkRoles(repo *Repo) {
+	wanted, held := l.wantedRoles(), map[string]Position{}
+	for _, name := range sortedKeys(repo.machines) {
+		roles := repo.machines[name].metadata[roleKey]
+		for _, role := range splitRoles(roles.text) {
+			if _, seen := held[role]; !seen {
+				held[role] = roles.Position
+			}
+		}
+	}
+	wantedNames, heldNames, fileNames := sortedKeys(wanted), sortedKeys(held), sortedKeys(repo.roles)
+	meaningful, given, used := slices.Concat(wantedNames, fileNames), slices.Concat(heldNames, fileNames), slices.Concat(heldNames, wantedNames)
+	for _, role := range sortedSet(slices.Concat(meaningful, heldNames)) {
+		wantedAt, isWanted := wanted[role]
+		heldAt, isHeld := held[role]
+		switch file := repo.roles[role]; {
+		case isHeld && !isWanted && file == nil:
+			l.warnf(heldAt, l.suggest(role, meaningful, ""), "role %q has no overlay, and no unit asks for it", role)
+		case !isHeld && !isWanted:
+			l.warnf(Position{Path: file.path}, l.suggest(role, used, ""), "no machine in machines/ has role %q, and no unit asks for it", role)
+		case !isHeld && file == nil:
+			if hint := l.suggest(role, given, ""); hint != "" {
+				l.warnf(wantedAt, hint, "role %q is in neither machines/ nor roles/", role)
+			}
+		}
+	}
+}
+
+func (l *loader) wantedRoles() map[string]Position {
+	wanted := map[string]Position{}
+	for _, d := range l.made {
+		note := func(key string, roles []string) {
+			for _, role := range roles {
+				if wanted[role].Line == 0 {
+					wanted[role] = d.Position(key)
+				}
+			}
+		}
+		note("Role", d.Roles)
+		for _, c := range slices.Concat(d.MachineMetadata, d.PlacementMetadata) {
+			if c.Key == roleKey {
+				note("MachineMetadata", c.Values)
+			}
+		}
+	}
+	return wanted
+}

@@ -1,0 +1,220 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+type kind int
+
+const (
+	null kind = iota
+	scalar
+	sequence
+	mapping
+)
+
+func (k kind) String() string { return [...]string{"nothing", "a single value", "a list", "a map"}[k] }
+
+// node is a YAML value with aliases and merges resolved. A scalar is its text as typed.
+type node struct {
+	Position // of its key, if it has one
+	key      string
+	kind     kind
+	text     string
+	children []node
+}
+
+// yamlReader makes nodes. It never lets the library decode into Go values, which guesses types and can panic.
+type yamlReader struct {
+	*report
+	path string
+	size int
+}
+
+// parseYAML returns the file's one document, which is null if the file is empty or broken, and its size in nodes.
+func parseYAML(r *report, path string, data []byte) (node, int) {
+	y := yamlReader{report: r, path: path}
+	top := node{Position: Position{Path: path}}
+	if len(data) > maxYAMLFileSize {
+		r.check(top.Position, tooLarge(int64(len(data)), maxYAMLFileSize))
+		return top, 0
+	}
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); y.size <= maxYAMLNodes; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); err != nil {
+			if !errors.Is(err, io.EOF) {
+				y.syntaxError(err, string(data))
+			}
+			break
+		}
+		if n := y.convert(document.Content[0], 0); top.kind == null {
+			top = n
+		} else if n.kind != null {
+			r.errorf(n.Position, `remove the "---" and join the two`, "the file holds a second YAML document")
+		}
+	}
+	if y.size > maxYAMLNodes {
+		return node{Position: top.Position}, y.size
+	}
+	return top, y.size
+}
+
+var (
+	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	tabIndent = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
+	bareGlob  = regexp.MustCompile(`(?m)(^\s*|[-:] +|[\[{,] *)\*([^\w]|[\w-]*[.*@/])`)
+)
+
+func (y *yamlReader) syntaxError(err error, text string) {
+	parts := yamlError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1])
+	lineOf := func(match []int) Position { return Position{y.path, 1 + strings.Count(text[:match[1]-1], "\n")} }
+	if match := tabIndent.FindStringIndex(text); match != nil {
+		y.errorf(lineOf(match), "indent with spaces", "the line is indented with a tab, which YAML forbids")
+	} else if match := bareGlob.FindStringIndex(text); match != nil {
+		y.errorf(lineOf(match), `put a glob that starts with * in quotes: "*.service"`, "invalid YAML: %s", parts[2])
+	} else if strings.Contains(parts[2], "UTF-8") || strings.Contains(parts[2], "control characters") {
+		y.errorf(Position{y.path, line}, "save the file as UTF-8", "invalid YAML: %s", parts[2])
+	} else {
+		y.errorf(Position{y.path, max(line, 1)}, "", "invalid YAML: %s", parts[2])
+	}
+}
+
+func (y *yamlReader) convert(from *yaml.Node, depth int) node {
+	n := node{Position: Position{y.path, from.Line}}
+	if y.size > maxYAMLNodes {
+		return n
+	}
+	if y.size += 1 + len(from.Value)/16; y.size > maxYAMLNodes {
+		y.errorf(n.Position, "use fewer aliases", "the file expands to more than %d values", maxYAMLNodes)
+		return n
+	}
+	switch {
+	case depth > maxDepth:
+		y.errorf(n.Position, "check for an alias to a value that contains it", "values are nested more than %d deep", maxDepth)
+	case from.Style&yaml.TaggedStyle != 0 && from.Tag != "!!str":
+		y.errorf(n.Position, "put a value that starts with ! in quotes", "YAML tag %q is not supported", from.Tag)
+	case from.Kind == yaml.AliasNode:
+		return y.convert(from.Alias, depth+1)
+	case from.Kind == yaml.MappingNode:
+		n.kind, n.children = mapping, y.convertPairs(from.Content, depth+1)
+	case from.Kind == yaml.SequenceNode:
+		n.kind = sequence
+		for _, child := range from.Content {
+			n.children = append(n.children, y.convert(child, depth+1))
+		}
+	case from.Tag != "!!null":
+		n.kind, n.text = scalar, from.Value
+	}
+	return n
+}
+
+// convertPairs puts merged keys first, and lets a map's own keys and then earlier merges win.
+func (y *yamlReader) convertPairs(pairs []*yaml.Node, depth int) []node {
+	var own, merged []node
+	lines := map[string]int{}
+	for i := 0; i+1 < len(pairs) && y.size <= maxYAMLNodes; i += 2 {
+		key, value := y.convert(pairs[i], depth), y.convert(pairs[i+1], depth)
+		switch {
+		case y.size > maxYAMLNodes || depth > maxDepth:
+		case pairs[i].Tag == "!!merge":
+			merged = append(merged, y.merges(value)...)
+		case key.kind != scalar:
+			y.errorf(key.Position, `put a key such as "null" or "[ab].service" in quotes`, "a key must be text, not %s", key.kind)
+		case lines[key.text] != 0:
+			y.errorf(key.Position, "remove one, or join the two", "duplicate key %q; the first is on line %d", key.text, lines[key.text])
+		default:
+			value.key, value.Position, lines[key.text] = key.text, key.Position, key.Line
+			own = append(own, value)
+		}
+	}
+	merged = slices.DeleteFunc(merged, func(n node) bool {
+		taken := lines[n.key] != 0
+		lines[n.key] = n.Line
+		return taken
+	})
+	return append(merged, own...)
+}
+
+func (y *yamlReader) merges(value node) []node {
+	if value.key = "<<"; value.kind != sequence {
+		return y.fields(value)
+	}
+	var all []node
+	for _, child := range value.children {
+		all = append(all, y.fields(child)...)
+	}
+	return all
+}
+
+func (r *report) wrongKind(n node, want kind, hint string) {
+	if n.key == "" {
+		r.errorf(n.Position, hint, "expected %s, found %s", want, n.kind)
+	} else {
+		r.errorf(n.Position, hint, "%q must be %s, not %s", n.key, want, n.kind)
+	}
+}
+
+// fields returns the entries of a map. Null is an empty map.
+func (r *report) fields(n node) []node {
+	if n.kind != mapping && n.kind != null {
+		r.wrongKind(n, mapping, `write "key: value", with a space after the colon`)
+		return nil
+	}
+	return n.children
+}
+
+// known returns a map's entries by key and reports all others, but for the x- keys that hold anchors.
+func (r *report) known(n node, keys ...string) map[string]node {
+	found := map[string]node{}
+	for _, field := range r.fields(n) {
+		if slices.Contains(keys, field.key) {
+			found[field.key] = field
+		} else if prefixAmong(field.key, "x-", ".") == "" {
+			r.errorf(field.Position, r.suggest(field.key, keys, oneOf(keys)), "unknown key %q", field.key)
+		}
+	}
+	return found
+}
+
+// items returns the elements of a list. Null is an empty list, and anything else a list of one.
+func (n node) items() []node {
+	if n.kind == sequence || n.kind == null {
+		return n.children
+	}
+	return []node{n}
+}
+
+// scalars returns the elements of a list of single values.
+func (r *report) scalars(n node) []node {
+	var values []node
+	for _, item := range n.items() {
+		if r.isScalar(item) {
+			values = append(values, item)
+		}
+	}
+	return values
+}
+
+func (r *report) isScalar(n node) bool {
+	if n.kind != scalar {
+		r.wrongKind(n, scalar, `put text that holds ": ", starts with a bracket or is "null" in quotes`)
+	}
+	return n.kind == scalar
+}
+
+func texts(nodes []node) []string {
+	list := make([]string, len(nodes))
+	for i, n := range nodes {
+		list[i] = n.text
+	}
+	return list
+}
