@@ -1,0 +1,4 @@
+# yaml-language-server: $schema=../schemas/machine.json
+roles: [db]
+metadata:
+  zone: c

@@ -1,0 +1,4 @@
+# yaml-language-server: $schema=../schemas/role.json
+metadata:
+  network: private
+  disk: ssd

@@ -1,0 +1,7 @@
+# yaml-language-server: $schema=../schemas/role.json
+metadata:
+  network: public
+units:
+  frontend.service:
+    Service:
+      LimitNOFILE: 4096
