@@ -1,0 +1,164 @@
+// Package executor makes systemd run what this machine should, and reports what systemd says back.
+//
+// It is level-triggered. A new [Goal], a signal from systemd or a changed file only wakes a loop,
+// which compares the goal, the record of what steward has installed, and systemd's state.
+// The loop queues jobs and never waits for one, so a slow unit holds up no other.
+//
+// A unit that a goal drops stays in [Status] until it is stopped and systemd no longer has its
+// files. Once Status carries that goal's serial without the unit, it may be started elsewhere.
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"steward/internal/install"
+)
+
+const (
+	firstRedial = 10 * time.Millisecond
+	maxRedial   = time.Second
+	// lastPassTime is how long a pass may go on after Run is told to end, to record the starts that it made.
+	lastPassTime = 2 * time.Second
+)
+
+// Executor keeps the machine's units in line with the latest [Goal]. Its methods are safe for concurrent use.
+type Executor struct {
+	log     *slog.Logger
+	store   func() (*install.Store, error)
+	events  *events
+	goal    atomic.Pointer[Goal]
+	status  atomic.Pointer[Status]
+	changed chan struct{}
+}
+
+// New returns an executor that does nothing until it is run and given a goal.
+func New(log *slog.Logger) *Executor {
+	e := &Executor{
+		log:     log,
+		store:   sync.OnceValues(func() (*install.Store, error) { return install.Open("/") }),
+		events:  newEvents(),
+		changed: make(chan struct{}, 1),
+	}
+	e.status.Store(&Status{})
+	return e
+}
+
+// Run works until ctx ends, and then returns nil with every unit left as it is. It fails only
+// if there is no systemd, no permission to use it, or a record that it cannot read.
+func (e *Executor) Run(ctx context.Context) error {
+	if _, err := os.Stat("/run/systemd/system"); err != nil {
+		return errors.New("systemd is not running here (there is no /run/systemd/system): run stewardd on a host that booted with systemd")
+	}
+	if os.Geteuid() != 0 {
+		return fmt.Errorf("user %d may not manage systemd's units: run stewardd as root", os.Geteuid())
+	}
+	store, err := e.store()
+	if err != nil {
+		return fmt.Errorf("read the record of installed units: %w", err)
+	}
+	l := newLoop(e, store)
+	if l.watcher, err = fsnotify.NewWatcher(); err != nil {
+		e.log.Warn("cannot watch unit files; edits will be undone late", "error", err)
+	} else {
+		var follower sync.WaitGroup
+		follower.Go(func() { e.events.followFiles(l.watcher) })
+		defer follower.Wait()
+		defer l.watcher.Close()
+	}
+	return e.stayConnected(ctx, l)
+}
+
+// stayConnected runs the loop over one connection after another: daemon-reexec closes them.
+func (e *Executor) stayConnected(ctx context.Context, l *loop) error {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastPassTime, cancel) })()
+
+	for wait := firstRedial; ; wait = min(2*wait, maxRedial) {
+		began := time.Now()
+		var err error
+		if l.systemd, err = dial(lasting, e.events.hear); err == nil {
+			err = l.run(lasting, ctx.Done())
+			l.systemd.Close()
+		} else if errors.Is(err, fs.ErrPermission) {
+			return fmt.Errorf("connect to systemd: %w: let stewardd reach %s", err, privateSocket)
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		if time.Since(began) > maxRedial {
+			wait = firstRedial
+		}
+		if wait == firstRedial {
+			e.log.Warn("lost systemd; reconnecting", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(wait):
+		}
+	}
+}
+
+// Set replaces the goal, and never blocks. Until the first call, nothing is started, stopped or removed.
+func (e *Executor) Set(goal Goal) {
+	goal.Copies = slices.Clone(goal.Copies)
+	e.goal.Store(&goal)
+	signal(e.events.wake)
+}
+
+// Status returns a snapshot.
+func (e *Executor) Status() Status {
+	status := *e.status.Load()
+	status.Copies = slices.Clone(status.Copies)
+	return status
+}
+
+// Changed is signalled when Status changes.
+func (e *Executor) Changed() <-chan struct{} { return e.changed }
+
+func (e *Executor) publish(status Status) {
+	if old := e.status.Swap(&status); old.Serial != status.Serial || !slices.Equal(old.Copies, status.Copies) {
+		signal(e.changed)
+	}
+}
+
+// Foreign returns those of the names that the host has units of its own for, even while they are
+// taken over. Masks, aliases, generated and transient units, and instances of templates all count.
+func (e *Executor) Foreign(names []string) []string {
+	store, err := e.store()
+	if err != nil {
+		return nil // Run reports it.
+	}
+	host := store.Scan()
+	var foreign []string
+	for _, name := range names {
+		if host.Find(name) != "" {
+			foreign = append(foreign, name)
+		}
+	}
+	return foreign
+}
+
+// ShuttingDown reports whether systemd is shutting the machine down. It also works after Run has returned.
+func (e *Executor) ShuttingDown(ctx context.Context) bool {
+	s, err := dial(ctx, nil)
+	if err != nil {
+		return false
+	}
+	defer s.Close()
+	defer s.deadline()()
+	state, err := s.SystemStateContext(ctx)
+	return err == nil && as[string](state.Value) == "stopping"
+}

@@ -1,0 +1,74 @@
+package executor
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+
+	"steward/internal/install"
+	"steward/manifest"
+)
+
+// inOrder splits entries into waves by their After= and Before=.
+// systemd orders only the jobs that it already has, so the earlier must be queued first.
+func (l *loop) inOrder(ctx context.Context, entries []*entry) ([][]*entry, error) {
+	if len(entries) < 2 {
+		return [][]*entry{entries}, nil
+	}
+	afters, befores := make([][]string, len(entries)), make([][]string, len(entries))
+	err := l.systemd.inParallel(len(entries), func(i int) error {
+		p, r := &properties{systemd: l.systemd, name: entries[i].name}, l.record(entries[i])
+		if mentions(r, "After") {
+			afters[i] = get[[]string](ctx, p, "Unit", "After")
+		}
+		if mentions(r, "Before") {
+			befores[i] = get[[]string](ctx, p, "Unit", "Before")
+		}
+		return p.err
+	})
+	after := map[string][]string{}
+	for i, e := range entries {
+		after[e.name] = append(after[e.name], afters[i]...)
+		for _, later := range befores[i] {
+			after[later] = append(after[later], e.name)
+		}
+	}
+	return waves(entries, after), err
+}
+
+// mentions spares systemd a question about a unit that cannot have the setting.
+func mentions(r *install.Record, key string) bool {
+	return strings.Contains(r.DropIn, key) ||
+		slices.ContainsFunc(r.Content.Files, func(f manifest.File) bool { return bytes.Contains(f.Data, []byte(key)) })
+}
+
+// waves puts each entry in a later wave than those that it comes after. A cycle is cut where it is found.
+func waves(entries []*entry, after map[string][]string) [][]*entry {
+	const unvisited = -1
+	depths := map[string]int{}
+	for _, e := range entries {
+		depths[e.name] = unvisited
+	}
+	var depth func(name string) int
+	depth = func(name string) int {
+		if depths[name] == unvisited {
+			depths[name] = 0
+			for _, earlier := range after[name] {
+				if _, ok := depths[earlier]; ok {
+					depths[name] = max(depths[name], depth(earlier)+1)
+				}
+			}
+		}
+		return depths[name]
+	}
+	var result [][]*entry
+	for _, e := range entries {
+		d := depth(e.name)
+		for len(result) <= d {
+			result = append(result, nil)
+		}
+		result[d] = append(result[d], e)
+	}
+	return result
+}

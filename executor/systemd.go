@@ -1,0 +1,180 @@
+package executor
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	sd "github.com/coreos/go-systemd/v22/dbus"
+	"github.com/godbus/dbus/v5"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// The private socket needs no bus daemon, and sends every signal unasked.
+	privateSocket = "/run/systemd/private"
+
+	service     = "org.freedesktop.systemd1"
+	managerPath = "/org/freedesktop/systemd1"
+
+	// callTimeout leaves room for a reload, during which systemd answers nothing.
+	callTimeout = 2 * time.Minute
+	// nudgeInterval is how often a new connection is pinged until systemd answers.
+	nudgeInterval = 5 * time.Millisecond
+	maxInFlight   = 64
+)
+
+// systemd is a connection to the service manager.
+type systemd struct {
+	*sd.Conn
+	raw *dbus.Conn
+}
+
+// dial connects for as long as ctx lasts. hear gets each message before any later reply is delivered.
+func dial(ctx context.Context, hear func(*dbus.Message)) (*systemd, error) {
+	raw, err := dbus.Dial("unix:path="+privateSocket, dbus.WithContext(ctx), dbus.WithIncomingInterceptor(hear))
+	if err != nil {
+		return nil, err
+	}
+	s := &systemd{raw: raw}
+	defer s.deadline()()
+	if err = raw.Auth([]dbus.Auth{dbus.AuthExternal(strconv.Itoa(os.Getuid()))}); err == nil {
+		s.nudge()
+		// One connection serves for both calls and signals: a second would get, and decode, every signal again.
+		s.Conn, err = sd.NewConnection(func() (*dbus.Conn, error) { return raw, nil })
+	}
+	if err != nil {
+		raw.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// nudge pings until systemd answers. A first message that it reads
+// together with the end of the handshake lies unseen until another arrives.
+func (s *systemd) nudge() {
+	for wait := nudgeInterval; s.raw.Connected(); wait *= 2 {
+		call := s.raw.Object(service, managerPath).Go("org.freedesktop.DBus.Peer.Ping", 0, nil)
+		select {
+		case <-call.Done:
+			return
+		case <-s.raw.Context().Done():
+		case <-time.After(wait):
+		}
+	}
+}
+
+// deadline closes the connection unless the function that it returns is called in time.
+// Unlike a context, that also ends a blocked write.
+func (s *systemd) deadline() (met func() bool) {
+	return time.AfterFunc(callTimeout, func() { s.raw.Close() }).Stop
+}
+
+// refused reports whether err is an answer from systemd, as opposed to the loss of the connection.
+func refused(err error) bool { return errors.As(err, new(dbus.Error)) }
+
+// lost returns err unless it is an answer from systemd.
+func lost(err error) error {
+	if refused(err) {
+		return nil
+	}
+	return err
+}
+
+// inParallel calls f for each index below n, with many calls in flight.
+func (s *systemd) inParallel(n int, f func(i int) error) error {
+	defer s.deadline()()
+	var g errgroup.Group
+	g.SetLimit(maxInFlight)
+	for i := range n {
+		g.Go(func() error { return f(i) })
+	}
+	return g.Wait()
+}
+
+func (s *systemd) reload(ctx context.Context) error {
+	defer s.deadline()()
+	return s.ReloadContext(ctx)
+}
+
+// list returns the states of the named units, in the same order.
+func (s *systemd) list(ctx context.Context, names []string) ([]sd.UnitStatus, error) {
+	defer s.deadline()()
+	// An alias is answered under its unit's name, so only the position tells the answers apart.
+	units, err := s.ListUnitsByNamesContext(ctx, names)
+	if err == nil && len(units) != len(names) {
+		err = fmt.Errorf("systemd described %d of %d units", len(units), len(names))
+	}
+	return units, err
+}
+
+func unitPath(name string) dbus.ObjectPath {
+	return dbus.ObjectPath(managerPath + "/unit/" + sd.PathBusEscape(name))
+}
+
+// properties reads those of one unit, one by one: asking for all costs systemd many times as much.
+type properties struct {
+	systemd *systemd
+	name    string
+	err     error // set once the connection is lost
+}
+
+// get returns a property, or its zero value if the unit has no such property.
+func get[T bool | string | []string | []byte](ctx context.Context, p *properties, iface, key string) (value T) {
+	if p.err == nil {
+		object := p.systemd.raw.Object(service, unitPath(p.name))
+		p.err = lost(object.CallWithContext(ctx, "org.freedesktop.DBus.Properties.Get", 0, service+"."+iface, key).Store(&value))
+	}
+	return value
+}
+
+// readRun fills in what the list of units leaves out about the present run.
+func (p *properties) readRun(ctx context.Context, u *unit) {
+	if !u.down() {
+		u.invocation = hex.EncodeToString(get[[]byte](ctx, p, "Unit", "InvocationID"))
+	}
+	if u.active == "failed" || u.restarting() {
+		kind := path.Ext(p.name)[1:]
+		u.result = get[string](ctx, p, strings.ToUpper(kind[:1])+kind[1:], "Result")
+	}
+}
+
+func (p *properties) readDefinition(ctx context.Context, triggered bool) definition {
+	d := definition{
+		known:    true,
+		fragment: get[string](ctx, p, "Unit", "FragmentPath"),
+		dropIns:  get[[]string](ctx, p, "Unit", "DropInPaths"),
+	}
+	switch path.Ext(p.name) {
+	case ".service":
+		d.runsOnce = get[string](ctx, p, "Service", "Type") == "oneshot" && !get[bool](ctx, p, "Service", "RemainAfterExit")
+	case ".socket":
+		d.triggers = get[[]string](ctx, p, "Unit", "Triggers")
+	}
+	if triggered {
+		d.triggeredBy = get[[]string](ctx, p, "Unit", "TriggeredBy")
+	}
+	return d
+}
+
+// instances lists those of a service template that are active or about to be.
+func (p *properties) instances(ctx context.Context, template string) []string {
+	if p.err != nil {
+		return nil
+	}
+	var units []sd.UnitStatus
+	units, p.err = p.systemd.ListUnitsByPatternsContext(ctx, nil, []string{strings.Replace(template, "@.", "@*.", 1)})
+	var names []string
+	for _, u := range units {
+		if !isDown(u.ActiveState) || u.JobType != "" {
+			names = append(names, u.Name)
+		}
+	}
+	return names
+}

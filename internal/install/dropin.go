@@ -1,0 +1,98 @@
+package install
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"steward/manifest"
+)
+
+// Drop-ins apply in the order of their names, and the generated one must have the last word.
+const dropInName = "zzz-steward.conf"
+
+// maxName leaves room for ".d" in a file name.
+const maxName = 253
+
+var (
+	unitName = regexp.MustCompile(`^[\w:.\\-]+(@[\w:.\\@-]+)?\.(service|socket|timer|path|target|mount|automount|swap|slice)$`)
+	word     = regexp.MustCompile(`^\w[\w.-]*$`)
+)
+
+func dropInPath(name string) string { return name + ".d/" + dropInName }
+
+// CheckName refuses what is not the name of a unit that systemd can load from a file.
+func CheckName(name string) error {
+	if len(name) > maxName || !unitName.MatchString(name) || name[0] == '.' {
+		return fmt.Errorf("%q is not a valid unit name", name)
+	}
+	return nil
+}
+
+// Check refuses content that has any file but the named unit, its drop-ins and, for a socket,
+// its service template with drop-ins.
+func Check(name string, c *manifest.Content) error {
+	if c.Name != name {
+		return fmt.Errorf("the content is that of %q", c.Name)
+	}
+	units := map[string]bool{name: true}
+	if stem, ok := strings.CutSuffix(name, ".socket"); ok {
+		prefix, _, _ := strings.Cut(stem, "@")
+		units[prefix+"@.service"] = true
+	}
+	sizes := map[string]int{}
+	for _, f := range c.Files {
+		unit, dropIn, nested := strings.Cut(f.Path, ".d/")
+		_, twice := sizes[f.Path]
+		switch {
+		case !units[unit] || nested && (!strings.HasSuffix(dropIn, ".conf") || strings.ContainsAny(dropIn, "/\x00")):
+			return fmt.Errorf("file %q is neither the unit nor one of its drop-ins", f.Path)
+		case dropIn >= dropInName:
+			return fmt.Errorf("drop-in %q must sort before %q: rename it", f.Path, dropInName)
+		case twice:
+			return fmt.Errorf("file %q is listed twice", f.Path)
+		}
+		sizes[f.Path] = len(f.Data)
+	}
+	if sizes[name] == 0 {
+		return fmt.Errorf("the unit file %q is missing or empty", name)
+	}
+	return nil
+}
+
+// DropIn returns the generated drop-in: the settings in order, then the line that [Store.Bar] works through.
+func DropIn(name string, settings []manifest.Setting) (string, error) {
+	var b strings.Builder
+	b.WriteString("# Written by steward, which undoes edits.\n[Unit]\n")
+	section := "Unit"
+	for _, s := range settings {
+		if err := checkSetting(s); err != nil {
+			return "", err
+		}
+		if s.Section != section {
+			section = s.Section
+			b.WriteString("\n[" + section + "]\n")
+		}
+		b.WriteString(s.Key + "=" + s.Value + "\n")
+	}
+	if section != "Unit" {
+		b.WriteString("\n[Unit]\n")
+	}
+	// These come last so that no setting can undo them: steward must be able to stop a unit for good.
+	b.WriteString("RefuseManualStop=no\nAssertPathExists=!" + barDir + "/" + name + "\n")
+	return b.String(), nil
+}
+
+func checkSetting(s manifest.Setting) error {
+	value := strings.TrimRight(s.Value, " \t")
+	backslashes := len(value) - len(strings.TrimRight(value, `\`))
+	switch {
+	case !word.MatchString(s.Section) || !word.MatchString(s.Key):
+		return fmt.Errorf("%q is not a valid setting name", s.Section+"."+s.Key)
+	case strings.ContainsAny(value, "\n\r\x00"):
+		return fmt.Errorf("the value of %s.%s holds a line break", s.Section, s.Key)
+	case backslashes%2 == 1:
+		return fmt.Errorf("the value of %s.%s ends in a backslash, which would join it to the next line", s.Section, s.Key)
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+package install
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"steward/manifest"
+)
+
+const (
+	unitDir = "/run/systemd/system"
+	// takeOverDir outranks /etc/systemd/system, so standing in for a unit moves none of the host's files.
+	takeOverDir = "/run/systemd/system.control"
+
+	// One name serves all writes, so crashes cannot pile up temporary files. systemd ignores dot files.
+	tempName = ".steward.tmp"
+)
+
+func (r *Record) dir() string {
+	if r.Content.TakeOver {
+		return takeOverDir
+	}
+	return unitDir
+}
+
+// Fragment is the path of the unit file itself.
+func (r *Record) Fragment() string { return filepath.Join(r.dir(), r.Content.Name) }
+
+// Dirs lists the directories that hold the record's files.
+func (r *Record) Dirs() []string {
+	var dirs []string
+	for _, path := range r.Paths {
+		dirs = append(dirs, filepath.Dir(path))
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+// files returns the files by absolute path, with the unit last: systemd may load it the moment it appears.
+func (r *Record) files() []manifest.File {
+	generated := manifest.File{Path: dropInPath(r.Content.Name), Data: []byte(r.DropIn)}
+	var files, unit []manifest.File
+	for _, f := range append([]manifest.File{generated}, r.Content.Files...) {
+		if f.Path = filepath.Join(r.dir(), f.Path); f.Path == r.Fragment() {
+			unit = append(unit, f)
+		} else {
+			files = append(files, f)
+		}
+	}
+	return append(files, unit...)
+}
+
+// Install makes r the copy's record, and its files match. The content must have passed [Check].
+// It sets Reload if it changes the files of a copy that already had a record.
+// It refuses to replace a file that no record lists.
+func (s *Store) Install(r Record) error {
+	var paths, obsolete []string
+	var changed []manifest.File
+	for _, f := range r.files() {
+		if _, err := os.Lstat(s.at(f.Path)); err == nil && s.owners[f.Path] == 0 {
+			return fmt.Errorf("%s exists and is not steward's: remove or rename it", f.Path)
+		}
+		if paths = append(paths, f.Path); !s.holds(f) {
+			changed = append(changed, f)
+		}
+	}
+	if old := s.records[r.Content.Name]; old != nil {
+		obsolete = slices.DeleteFunc(slices.Clone(old.Paths), func(p string) bool { return slices.Contains(paths, p) })
+		r.Reload = r.Reload || len(changed)+len(obsolete) > 0
+	}
+
+	r.Paths = slices.Concat(paths, obsolete)
+	if err := s.save(r); err != nil || len(changed)+len(obsolete) == 0 {
+		return err
+	}
+	defer s.touch(r.dir())
+	for _, f := range changed {
+		if err := write(s.at(f.Path), f.Data, 0o644); err != nil {
+			return err
+		}
+	}
+	return s.discard(r, obsolete, paths)
+}
+
+// Remove deletes a copy's files and sets Reload. The record stays until [Store.Forget].
+func (s *Store) Remove(name string) error {
+	r := *s.records[name]
+	r.Reload = true
+	defer s.touch(r.dir())
+	// The unit goes first, so that systemd never finds it without its drop-ins.
+	paths := slices.Clone(r.Paths)
+	slices.Reverse(paths)
+	return s.discard(r, paths, nil)
+}
+
+// discard deletes obsolete files, and leaves r with the remaining ones.
+func (s *Store) discard(r Record, obsolete, remaining []string) error {
+	if len(obsolete) == 0 {
+		return nil
+	}
+	for _, path := range obsolete {
+		if s.owners[path] > 1 {
+			continue
+		}
+		if err := remove(s.at(path)); err != nil {
+			return err
+		}
+		if dir := filepath.Dir(path); strings.HasSuffix(dir, ".d") {
+			_ = os.Remove(s.at(dir)) // It stays while it holds other drop-ins.
+		}
+	}
+	// Removal must work on a full disk, so saving is left to Flush.
+	r.Paths = remaining
+	s.keep(r.Content.Name, &r)
+	s.unsaved[r.Content.Name] = true
+	return nil
+}
+
+// Intact reports whether a copy's files are exactly what its record says.
+func (s *Store) Intact(name string) bool {
+	r := s.records[name]
+	if r == nil {
+		return false
+	}
+	files := r.files()
+	return len(files) == len(r.Paths) && !slices.ContainsFunc(files, func(f manifest.File) bool { return !s.holds(f) })
+}
+
+// Templates lists the service templates that came with this copy and no other.
+func (s *Store) Templates(name string) []string {
+	var templates []string
+	for _, path := range s.records[name].Paths {
+		if base := filepath.Base(path); strings.HasSuffix(base, "@.service") && s.owners[path] == 1 {
+			templates = append(templates, base)
+		}
+	}
+	return templates
+}
+
+func (s *Store) holds(f manifest.File) bool {
+	info, err := os.Lstat(s.at(f.Path))
+	if err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(f.Data)) {
+		return false
+	}
+	data, err := os.ReadFile(s.at(f.Path))
+	return err == nil && bytes.Equal(data, f.Data)
+}
+
+// touch gives a unit directory a fresh mtime. systemd lists it again only when that changes, and
+// the kernel's own stamps are too coarse to tell two quick writes apart. A failure costs a reload.
+func (s *Store) touch(dir string) { _ = os.Chtimes(s.at(dir), time.Time{}, time.Now()) }
+
+// write replaces a file atomically.
+func write(path string, data []byte, mode fs.FileMode) error {
+	temp := filepath.Join(filepath.Dir(path), tempName)
+	err := os.MkdirAll(filepath.Dir(path), 0o755)
+	if err == nil {
+		err = os.WriteFile(temp, data, mode)
+	}
+	if err == nil {
+		err = os.Rename(temp, path)
+	}
+	if err != nil {
+		_ = os.Remove(temp)
+		return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
+	}
+	return nil
+}
+
+func remove(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
