@@ -152,9 +152,19 @@ func latest(changes []change) []change {
 	return kept
 }
 
+// says reports whether s already gives a plain setting the same value, so that nothing need restart.
+func (s *source) says(c change) bool {
+	own := s.last(c.section, c.key).Setting
+	return len(c.values) == 1 && own.Value == c.values[0] && listOf(own) == "" && orderGroup(own) == own.Key
+}
+
 // override returns the assignments that make changes win over all that s sets. A list is reset first,
 // and the other keys that its reset drops are assigned again.
 func (s *source) override(changes []change) []Setting {
+	if len(changes) == 0 {
+		return nil
+	}
+	changes = slices.DeleteFunc(latest(changes), s.says)
 	var settings []Setting
 	changed, reset := map[string]bool{}, map[string]bool{}
 	for _, c := range changes {

@@ -9,6 +9,11 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
+var (
+	configKeys = []string{"presets", "policy", "units", "ignore"}
+	presetKeys = []string{"units", "labels", "set"}
+)
+
 // config is steward.yaml, with the presets of the chosen environment in front.
 type config struct {
 	presets []*preset
@@ -23,7 +28,8 @@ type preset struct {
 	globs   []string
 	labels  map[string]string
 	changes []change
-	used    bool
+
+	used, metTemplate bool // it selects some unit; some template
 }
 
 // policy holds the globs of the settings that overlays may set.
@@ -57,7 +63,7 @@ func (p policy) allows(r *report, c change) error {
 }
 
 func readConfig(r *report, top node) config {
-	fields := r.known(top, "presets", "policy", "units", "ignore")
+	fields := r.known(top, configKeys...)
 	c := config{presets: readPresets(r, fields["presets"]), policy: defaultPolicy}
 	if overridable, set := r.known(fields["policy"], "overridable")["overridable"]; set {
 		c.policy = readPolicy(r, overridable)
@@ -111,7 +117,7 @@ func readPolicy(r *report, overridable node) policy {
 func readPresets(r *report, list node) []*preset {
 	var presets []*preset
 	for _, item := range list.items() {
-		fields := r.known(item, "units", "labels", "set")
+		fields := r.known(item, presetKeys...)
 		p := &preset{Position: item.Position, labels: map[string]string{}, changes: r.readChanges(fields["set"])}
 		for _, glob := range r.scalars(fields["units"]) {
 			if r.check(glob.Position, checkPattern(glob.text)) {
@@ -158,6 +164,14 @@ func (p *preset) selects(name, template string, labels map[string]string) bool {
 		}
 	}
 	return len(p.globs) == 0 || slices.ContainsFunc(p.globs, func(glob string) bool { return matchUnit(glob, name, template) })
+}
+
+func (p *preset) work(name string) int {
+	steps := 1 + len(p.labels)
+	for _, glob := range p.globs {
+		steps += matchWork(glob, name)
+	}
+	return steps
 }
 
 func matchUnit(glob, name, template string) bool { return glob == template || Match(glob, name) }

@@ -79,7 +79,7 @@ func (l *loader) addFollower(nodes map[string]*heritage, d *draft) {
 		case IsGlob(pattern):
 			if nodes[pattern] == nil {
 				nodes[pattern] = &heritage{}
-				for _, match := range l.matches(d.Position("MachineOf"), pattern) {
+				for _, match := range l.matches(Position{Path: d.Path}, pattern) {
 					if !match.Global {
 						nodes[match.Name].followers = append(nodes[match.Name].followers, nodes[pattern])
 					}

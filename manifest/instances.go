@@ -144,18 +144,23 @@ func (l *loader) bequeath(start int) {
 
 // makeGlobalTemplate makes a template that has no instances a unit, with one instance per machine.
 func (l *loader) makeGlobalTemplate(t *draft) {
-	if l.instantiated[t.Name] || t.replicas >= 0 || l.isAccepted(t) {
+	if l.instantiated[t.Name] || t.replicas >= 0 || t.notGlobal || l.isAccepted(t) {
 		return
 	}
-	if e := t.perInstance; e != nil {
-		l.errorf(e.Position, "give the template Instances=, or leave the option out",
-			"%s= cannot use the instance's name in a global template, where it is the machine's", e.Key)
-	}
+	l.checkWithoutInstance(t)
 	if len(t.Name)+maxMachineName > maxUnitName {
 		l.errorf(Position{Path: t.Path}, "shorten it", "a global template's name is limited to %d characters", maxUnitName-maxMachineName)
 	}
 	t.Global = true
 	l.admit(t)
+}
+
+// checkWithoutInstance reports an option that needs an instance, in a template that is placed as a whole.
+func (l *loader) checkWithoutInstance(t *draft) {
+	if e := t.perInstance; e != nil {
+		l.errorf(e.Position, "leave it out, or name the instances with Instances=",
+			"%s= uses the instance's name, which is not known until the template is on a machine", e.Key)
+	}
 }
 
 // isAccepted says whether a socket with Accept=yes starts the template, once for each connection.

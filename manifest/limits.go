@@ -13,7 +13,8 @@ const (
 	maxSymlinks     = 16
 	maxYAMLNodes    = 100_000 // in one file, with aliases expanded
 	maxReplicas     = 10_000
-	maxUnits        = 100_000
+	maxUnits        = 200_000
+	maxRules        = 1000 // entries under units in one overlay
 	maxUnitName     = 255
 	maxPolicy       = 256
 	maxMachineName  = 128

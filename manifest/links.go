@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"math"
 	"slices"
 	"strings"
 )
@@ -18,7 +17,10 @@ func (l *loader) matches(at Position, pattern string) []*draft {
 	if known {
 		return found
 	}
-	for _, d := range l.withPrefix(at, pattern[:strings.IndexAny(pattern, "*?[")]) {
+	for _, d := range l.withPrefix(pattern[:strings.IndexAny(pattern, "*?[")]) {
+		if !l.spend(at, matchWork(pattern, d.Name)) {
+			return nil
+		}
 		if Match(pattern, d.Name) {
 			found = append(found, d)
 		}
@@ -27,13 +29,10 @@ func (l *loader) matches(at Position, pattern string) []*draft {
 	return found
 }
 
-func (l *loader) withPrefix(at Position, prefix string) []*draft {
+func (l *loader) withPrefix(prefix string) []*draft {
 	byName := func(d *draft, name string) int { return strings.Compare(d.Name, name) }
 	from, _ := slices.BinarySearchFunc(l.made, prefix, byName)
 	to, _ := slices.BinarySearchFunc(l.made, prefix+"\xff", byName)
-	if !l.spend(at, to-from) {
-		return nil
-	}
 	return l.made[from:to]
 }
 
@@ -55,10 +54,10 @@ func (l *loader) nearestUnit(name string) string {
 	}
 	n := splitName(name)
 	if typeSections[n.suffix] == "" && l.find(name+".service") != nil {
-		return `did you mean "` + name + `.service"?`
+		return suggestion(name + ".service")
 	}
 	if !n.templated && l.templates[n.with("")] != nil {
-		return `did you mean "` + n.with("*") + `"?`
+		return suggestion(n.with("*"))
 	}
 	instance := n.instance
 	n.instance = ""
@@ -84,7 +83,11 @@ func (l *loader) checkRelations(d *draft) {
 		key  string
 		list *[]string
 	}{{"MachineOf", &d.MachineOf}, {"MachineOfAll", &d.MachineOfAll}, {"Conflicts", &d.Conflicts}, {"Replaces", &d.Replaces}} {
+		if len(*relation.list) == 0 {
+			continue
+		}
 		var kept []string
+		at := d.Position(relation.key)
 		for _, written := range *relation.list {
 			pattern := publicName(written)
 			if pattern == d.Name {
@@ -95,7 +98,7 @@ func (l *loader) checkRelations(d *draft) {
 				continue
 			}
 			// A conflict with a unit that is gone, or has no instances yet, is harmless; a misspelt one is not.
-			if at := d.Position(relation.key); len(l.matches(at, pattern)) == 0 &&
+			if len(l.matches(at, pattern)) == 0 &&
 				(relation.key != "Conflicts" || strings.HasPrefix(l.nearestUnit(pattern), "did you mean")) {
 				l.warnOfUnknown(at, pattern, relation.key+"= names %q, which matches no unit")
 			}
@@ -106,12 +109,8 @@ func (l *loader) checkRelations(d *draft) {
 
 // checkOptions reports options that cannot have their effect.
 func (l *loader) checkOptions(d *draft) {
-	for name, amount := range d.Resources {
-		warnOfResourceName(l.report, d.Position("Resources"), name)
-		// No sum that placement makes may overflow.
-		if l.demand[name] = min(l.demand[name]+amount, math.MaxInt64/2); l.demand[name] == math.MaxInt64/2 {
-			l.errorf(d.Position("Resources"), "", "all units together ask for more than 4P of %q", name)
-		}
+	if len(d.Resources) > 0 {
+		l.checkResources(d.Position("Resources"), d.Resources)
 	}
 	if !d.Global {
 		return
@@ -124,6 +123,18 @@ func (l *loader) checkOptions(d *draft) {
 	}
 	if d.Spread != "" && d.Position("Spread").Path == d.Path {
 		l.warnf(d.Position("Spread"), "remove it", "Spread= has no effect on a global unit")
+	}
+}
+
+func (l *loader) checkResources(at Position, resources Resources) {
+	const most = 4 * maxAmount * 1000 // so that no sum in placement can overflow
+	for _, name := range sortedKeys(resources) {
+		warnOfResourceName(l.report, at, name)
+		if before := l.demand[name]; before <= most {
+			if l.demand[name] += resources[name]; l.demand[name] > most {
+				l.errorf(at, "", "with this one, all units together ask for more than 4P of %q", name)
+			}
+		}
 	}
 }
 

@@ -1,9 +1,6 @@
 package manifest
 
-import (
-	"io/fs"
-	"strings"
-)
+import "io/fs"
 
 // loader holds the state of one [Load].
 type loader struct {
@@ -139,26 +136,32 @@ func (l *loader) checkSource(d *draft) {
 // checkUnused warns of what is written but has no effect.
 func (l *loader) checkUnused() {
 	for _, name := range sortedKeys(l.templates) {
-		if t := l.templates[name]; !l.instantiated[name] && t.replicas < 0 && t.State != Inactive {
+		if t := l.templates[name]; !l.instantiated[name] && t.Position("Replicas").Line == 0 && t.State != Inactive {
 			l.warnf(Position{Path: t.Path}, "set Replicas=, Instances= or Global=true, here or in a preset", "template %s has no instances, so nothing runs", name)
 		}
 	}
 	for _, owner := range sortedKeys(l.dropIns) {
 		if !l.usedDropIns[owner] {
-			hint := ""
-			if strings.Contains(owner, ".") {
-				hint = l.nearestUnit(owner)
-			}
-			l.warnf(Position{Path: l.dropIns[owner][0].path}, hint, "the drop-in is for %q, which is not in the repository, so it is not installed", owner)
+			l.warnf(Position{Path: l.dropIns[owner][0].path}, l.nearestUnit(owner), "the drop-in is for %q, which is not in the repository, so it is not installed", owner)
 		}
 	}
 	for _, p := range l.presets {
-		if !p.used {
-			hint := ""
-			if len(p.globs) > 0 && len(l.matches(p.Position, p.globs[0])) == 0 {
-				hint = l.nearestUnit(p.globs[0])
-			}
-			l.warnf(p.Position, hint, "the preset selects no unit")
+		l.checkPreset(p)
+	}
+}
+
+func (l *loader) checkPreset(p *preset) {
+	if !p.used {
+		hint := ""
+		if len(p.globs) > 0 && len(l.matches(p.Position, p.globs[0])) == 0 {
+			hint = l.nearestUnit(p.globs[0])
+		}
+		l.warnf(p.Position, hint, "the preset selects no unit")
+		return
+	}
+	for _, c := range p.changes {
+		if !p.metTemplate && (c.key == "Replicas" || c.key == "Instances") {
+			l.warnf(c.Position, "a template has a name such as web@.service", "%s has no effect, since the preset selects no template", c.key)
 		}
 	}
 }

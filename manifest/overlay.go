@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+var overlayKeys = []string{"roles", "metadata", "capacity", "state", "units"}
+
 // overlay is a file of machines/ or roles/.
 type overlay struct {
 	name, path string
@@ -53,7 +55,7 @@ type rule struct {
 
 func readOverlay(r *report, name string, top node, isRole bool, policy policy) *overlay {
 	o := &overlay{name: name, path: top.Path, traits: claims{}}
-	fields := r.known(top, "roles", "metadata", "capacity", "state", "units")
+	fields := r.known(top, overlayKeys...)
 	metadata := r.fields(fields["metadata"])
 	if roles, set := fields["roles"]; set {
 		metadata = append(slices.Clip(metadata), roles)
@@ -68,7 +70,12 @@ func readOverlay(r *report, name string, top node, isRole bool, policy policy) *
 		r.check(state.Position, checkChoice("state", state.text, string(Active), string(Cordoned), string(Drained)))
 		o.traits[stateTrait] = claim{Position: state.Position, text: state.text}
 	}
-	for _, field := range r.fields(fields["units"]) {
+	rules := r.fields(fields["units"])
+	if len(rules) > maxRules {
+		r.errorf(rules[maxRules].Position, "use globs", "units has more than %d entries", maxRules)
+		return o
+	}
+	for _, field := range rules {
 		changes := slices.DeleteFunc(r.readChanges(field), func(c change) bool { return !r.check(c.Position, policy.allows(r, c)) })
 		if r.check(field.Position, checkPattern(field.key)) {
 			o.rules = append(o.rules, &rule{field.Position, o, field.key, changes})
@@ -133,6 +140,6 @@ func warnOfResourceName(r *report, at Position, name string) {
 		meant = Suggest(name, []string{"memory"})
 	}
 	if meant != "" {
-		r.warnf(at, `did you mean "`+meant+`"?`, "%q is a resource of its own, not the host's %s", name, meant)
+		r.warnf(at, suggestion(meant), "%q is a resource of its own, not the host's %s", name, meant)
 	}
 }

@@ -152,10 +152,12 @@ func (r *report) suggest(word string, candidates []string, fallback string) stri
 
 func didYouMean(word string, candidates []string, fallback string) string {
 	if best := Suggest(word, candidates); best != "" {
-		return fmt.Sprintf("did you mean %q?", best)
+		return suggestion(best)
 	}
 	return fallback
 }
+
+func suggestion(name string) string { return `did you mean "` + name + `"?` }
 
 // Suggest returns the candidate that word is most likely a misspelling of, or "" if none is close.
 func Suggest(word string, candidates []string) string {

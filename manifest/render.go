@@ -14,18 +14,20 @@ import (
 // can repeat what the leader did. It is safe for concurrent use; the result's slices must not be changed.
 func (r *Repo) Render(u *Unit, m Machine) Content {
 	c, name := u.content, u.NameOn(m.Name)
-	var changes []change
-	if u.overlaid && r != nil {
-		changes = r.changesFor(name, m)
+	if u.source == nil { // it was not loaded from files
+		c.Start, c.TakeOver = u.State != Loaded, u.TakeOver
 	}
-	if name == c.Name && changes == nil {
+	var overrides []Setting
+	if u.overlaid && r != nil {
+		overrides = u.source.override(r.changesFor(name, m))
+	}
+	if name == c.Name && overrides == nil {
 		return c
 	}
 	if name != c.Name {
 		c = c.renamed(name, m.Name)
 	}
-	if changes != nil {
-		overrides := u.source.override(latest(changes))
+	if overrides != nil {
 		c.Settings = slices.Concat(c.Settings, overrides)
 		c.Version = digest{}.text(c.Version).settings(overrides).sum()
 	}

@@ -11,7 +11,7 @@ import (
 type contest struct {
 	id     string
 	claims map[*overlay]claim
-	units  []string
+	units  []*draft
 }
 
 // among describes the disagreement between the host's roles, if there is one that its own overlay leaves open.
@@ -29,10 +29,11 @@ func (c contest) among(s stack) string {
 			continue
 		}
 		for _, unit := range c.units {
+			name := unit.NameOn(s.Name)
 			if !slices.ContainsFunc(s.own, func(o *overlay) bool {
-				return slices.ContainsFunc(o.changesFor(unit), func(own change) bool { return own.id() == c.id })
+				return slices.ContainsFunc(o.changesFor(name), func(own change) bool { return own.id() == c.id })
 			}) {
-				return disagreement(first, role, c.id+" of "+unit, c.claims[first], value)
+				return disagreement(first, role, c.id+" of "+name, c.claims[first], value)
 			}
 		}
 		break
@@ -115,14 +116,10 @@ func (l *loader) contestsOver(class []*draft, rules []*rule) []contest {
 			byID[c.id()][rule.overlay] = claim{Position: c.Position, text: strings.Join(c.values, ", "), hidden: c.values == nil}
 		}
 	}
-	names := make([]string, len(class))
-	for i, d := range class {
-		names[i] = d.Name
-	}
 	var contests []contest
 	for _, id := range sortedKeys(byID) {
 		if len(byID[id]) > 1 {
-			contests = append(contests, contest{id, byID[id], names})
+			contests = append(contests, contest{id, byID[id], class})
 		}
 	}
 	return contests
@@ -162,19 +159,31 @@ func (l *loader) checkRoles(repo *Repo) {
 		}
 	}
 	wantedNames, heldNames, fileNames := sortedKeys(wanted), sortedKeys(held), sortedKeys(repo.roles)
-	meaningful, given, used := slices.Concat(wantedNames, fileNames), slices.Concat(heldNames, fileNames), slices.Concat(heldNames, wantedNames)
-	for _, role := range sortedSet(slices.Concat(meaningful, heldNames)) {
-		wantedAt, isWanted := wanted[role]
-		heldAt, isHeld := held[role]
-		switch file := repo.roles[role]; {
-		case isHeld && !isWanted && file == nil:
-			l.warnf(heldAt, l.suggest(role, meaningful, ""), "role %q has no overlay, and no unit asks for it", role)
-		case !isHeld && !isWanted:
-			l.warnf(Position{Path: file.path}, l.suggest(role, used, ""), "no machine in machines/ has role %q, and no unit asks for it", role)
-		case !isHeld && file == nil:
-			if hint := l.suggest(role, given, ""); hint != "" {
-				l.warnf(wantedAt, hint, "role %q is in neither machines/ nor roles/", role)
-			}
+	// Of two spellings, only one is reported.
+	suggested := map[string]bool{}
+	warn := func(at Position, role string, others []string, format string, always bool) {
+		if suggested[suggestion(role)] {
+			return
+		}
+		if hint := l.suggest(role, others, ""); hint != "" || always {
+			suggested[hint] = true
+			l.warnf(at, hint, format, role)
+		}
+	}
+	given, meaningful, used := slices.Concat(heldNames, fileNames), slices.Concat(wantedNames, fileNames), slices.Concat(heldNames, wantedNames)
+	for _, role := range wantedNames {
+		if held[role].Path == "" && repo.roles[role] == nil {
+			warn(wanted[role], role, given, "role %q is in neither machines/ nor roles/", false)
+		}
+	}
+	for _, role := range heldNames {
+		if wanted[role].Path == "" && repo.roles[role] == nil {
+			warn(held[role], role, meaningful, "role %q has no overlay, and no unit asks for it", true)
+		}
+	}
+	for _, role := range fileNames {
+		if wanted[role].Path == "" && held[role].Path == "" {
+			warn(Position{Path: repo.roles[role].path}, role, used, "no machine in machines/ has role %q, and no unit asks for it", true)
 		}
 	}
 }
@@ -183,9 +192,13 @@ func (l *loader) wantedRoles() map[string]Position {
 	wanted := map[string]Position{}
 	for _, d := range l.made {
 		note := func(key string, roles []string) {
+			var at Position
 			for _, role := range roles {
-				if wanted[role].Line == 0 {
-					wanted[role] = d.Position(key)
+				if wanted[role].Path == "" {
+					if at.Path == "" {
+						at = d.Position(key)
+					}
+					wanted[role] = at
 				}
 			}
 		}

@@ -103,6 +103,7 @@ func (l *loader) finish(s *source, n unitName) *source {
 	if key, isTrigger := triggerKeys[n.suffix]; isTrigger {
 		s.activates = s.last(typeSections[n.suffix], key)
 	}
+	s.weight = len(s.entries) / 16
 	for _, e := range slices.Concat(s.options, s.links, []entry{s.activates}) {
 		// A specifier can grow to a whole name, and each word is kept for each instance.
 		s.weight += 2 + len(e.Value)/8 + 4*strings.Count(e.Value, " ") + strings.Count(e.Value, "%")*(1+len(n.String())/16)
@@ -150,9 +151,10 @@ func (l *loader) applyPresets(n unitName, s *source) *source {
 	own.readOptions(l.report, slices.DeleteFunc(slices.Clone(s.options), func(e entry) bool { return e.Key != "Labels" && e.Key != "Global" }))
 	var selected []*preset
 	var key []byte
+	template := n.template()
 	for i, p := range l.presets {
-		if l.spend(p.Position, 1+len(p.globs)+len(p.labels)) && p.selects(own.Name, own.name.template(), own.Labels) {
-			p.used, selected = true, append(selected, p)
+		if l.spend(p.Position, p.work(own.Name)) && p.selects(own.Name, template, own.Labels) {
+			p.used, p.metTemplate, selected = true, p.metTemplate || own.Name == template, append(selected, p)
 			key = append(strconv.AppendInt(key, int64(i), 10), ' ')
 		}
 	}

@@ -48,6 +48,8 @@ func (t *tree) spend(at Position, steps int) bool {
 	return t.work <= maxWork
 }
 
+func matchWork(glob, name string) int { return 1 + len(glob)*len(name)/256 }
+
 // list returns a folder's entries, without hidden and ignored ones and editors' backups.
 func (t *tree) list(dir item) []item {
 	if t.entries > maxEntries {
@@ -65,7 +67,7 @@ func (t *tree) list(dir item) []item {
 	items := make([]item, 0, len(entries))
 	for _, e := range entries {
 		it := item{path.Join(dir.path, e.Name()), path.Join(dir.real, e.Name()), e}
-		if !isLitter(e.Name()) && !t.ignored(it) {
+		if !isLitter(it) && !t.ignored(it) {
 			items = append(items, it)
 		}
 	}
@@ -74,13 +76,13 @@ func (t *tree) list(dir item) []item {
 
 var backupSuffixes = setOf(".bak .orig .rej .swp .swo .tmp .old .save .disabled .example .sample")
 
-func isLitter(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#") || strings.HasSuffix(name, "~") || backupSuffixes[path.Ext(name)]
+func isLitter(it item) bool {
+	return prefixAmong(it.name(), ".", "#") != "" || strings.HasSuffix(it.path, "~") || !it.IsDir() && backupSuffixes[it.suffix()]
 }
 
 func (t *tree) ignored(it item) bool {
-	return !t.spend(it.at(), len(t.ignore)) || slices.ContainsFunc(t.ignore, func(glob string) bool {
-		return doublestar.MatchUnvalidated(glob, it.path)
+	return slices.ContainsFunc(t.ignore, func(glob string) bool {
+		return !t.spend(it.at(), matchWork(glob, it.path)) || doublestar.MatchUnvalidated(glob, it.path)
 	})
 }
 

@@ -36,6 +36,7 @@ func (l *loader) tieTriggers() {
 		case d.source.accepts && l.files[target] != nil:
 			d.accepted = l.read(l.templates[target].name, l.files[target])
 			l.instantiated[target] = true
+			l.checkWithoutInstance(d.accepted)
 		case service != nil:
 			d.service, service.triggered = service, true
 		default:

@@ -1,0 +1,149 @@
+package manifest
+
+import (
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/rogpeppe/go-internal/txtar"
+)
+
+var update = flag.Bool("update", false, "rewrite the want sections in testdata/load")
+
+// TestLoad compares each repository in testdata/load with its last section, "want" or "want ENV".
+func TestLoad(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/load/*.txtar")
+	if len(paths) == 0 {
+		t.Fatal("no test data")
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			archive, err := txtar.ParseFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			want := &archive.Files[len(archive.Files)-1]
+			got := describe(load(treeOf(archive), strings.TrimSpace(strings.TrimPrefix(want.Name, "want"))))
+			if *update {
+				want.Data = []byte(got)
+				if err := os.WriteFile(path, txtar.Format(archive), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if diff := cmp.Diff(string(want.Data), got); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+// treeOf reads "a -> b" as a symlink, and a line RUN as the least that a service needs.
+func treeOf(archive *txtar.Archive) fstest.MapFS {
+	tree := fstest.MapFS{}
+	for _, f := range archive.Files {
+		if name, target, isLink := strings.Cut(f.Name, " -> "); isLink {
+			tree[name] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte(target)}
+		} else if !strings.HasPrefix(name, "want") {
+			tree[name] = &fstest.MapFile{Data: []byte(strings.ReplaceAll(string(f.Data), "RUN\n", runs))}
+		}
+	}
+	return tree
+}
+
+const runs = "[Service]\nExecStart=/bin/true\n"
+
+func files(text string) fstest.MapFS { return treeOf(txtar.Parse([]byte(text))) }
+
+func mustLoad(t testing.TB, tree fs.FS) *Repo {
+	t.Helper()
+	repo, problems := load(tree, "")
+	if repo == nil {
+		t.Fatal(problems)
+	}
+	return repo
+}
+
+// describe gives the problems, each unit, and each machine with the units whose content is its own.
+func describe(repo *Repo, problems Problems) string {
+	var b strings.Builder
+	for _, p := range problems {
+		fmt.Fprintln(&b, p)
+	}
+	if repo == nil {
+		return b.String()
+	}
+	for _, u := range repo.Units {
+		fmt.Fprintln(&b, describeUnit(u, repo.Render(u, Machine{Name: "m"})))
+	}
+	for _, h := range repo.Hosts() {
+		m := repo.Machine(h)
+		fmt.Fprintln(&b, "machine", m.Name, m.State, m.Metadata, m.Capacity)
+		for _, u := range repo.Units {
+			if c := repo.Render(u, m); c.Version != u.content.Version {
+				fmt.Fprintln(&b, " ", c.Name, lines(c.Settings))
+			}
+		}
+	}
+	return b.String()
+}
+
+func describeUnit(u *Unit, c Content) string {
+	words := []string{u.Name, string(u.Failover)}
+	show := func(name string, value any) {
+		switch text := fmt.Sprint(value); text {
+		case "", "false", "[]", "map[]", "launched":
+		case "true":
+			words = append(words, name)
+		default:
+			words = append(words, name+"="+text)
+		}
+	}
+	var paths, needs []string
+	for _, f := range c.Files {
+		paths = append(paths, f.Path)
+	}
+	for _, n := range u.Needs {
+		needs = append(needs, fmt.Sprintf("%s:%s@%d", n.Key, n.Target, n.Line))
+	}
+	show("global", u.Global)
+	show("replica", u.Replica)
+	show("state", u.State)
+	show("takeover", c.TakeOver)
+	show("triggered", c.Triggered)
+	show("unstarted", !c.Start)
+	show("labels", u.Labels)
+	show("roles", u.Roles)
+	show("id", u.MachineID)
+	show("metadata", u.MachineMetadata)
+	show("placement", u.PlacementMetadata)
+	show("resources", u.Resources)
+	show("spread", u.Spread)
+	show("of", u.MachineOf)
+	show("ofall", u.MachineOfAll)
+	show("conflicts", u.Conflicts)
+	show("replaces", u.Replaces)
+	show("needs", needs)
+	show("globs", lines(c.Globs))
+	show("bound", c.BoundTo)
+	show("install", lines(c.Install))
+	show("settings", lines(c.Settings))
+	if !slices.Equal(paths, []string{u.Name}) {
+		show("files", paths)
+	}
+	return strings.Join(words, " ")
+}
+
+func lines(settings []Setting) string {
+	var list []string
+	for _, s := range settings {
+		list = append(list, s.Key+"="+s.Value)
+	}
+	return "[" + strings.Join(list, "; ") + "]"
+}

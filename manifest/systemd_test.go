@@ -1,0 +1,123 @@
+package manifest
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"steward/testenv"
+)
+
+func install(t *testing.T, name, text string) {
+	t.Helper()
+	path := filepath.Join("/run/systemd/system", name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func systemctl(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := exec.Command("systemctl", args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("systemctl %v: %v: %s", args, err, out)
+	}
+	return strings.TrimSuffix(string(out), "\n")
+}
+
+func property(t *testing.T, unit, name string) string {
+	t.Helper()
+	return systemctl(t, "show", "--value", "--property", name, unit)
+}
+
+func TestSystemdAgrees(t *testing.T) {
+	if !testenv.InHost(t) {
+		return
+	}
+	t.Run("on syntax", func(t *testing.T) {
+		for i, c := range syntaxCases {
+			unit := fmt.Sprintf("syntax%d.target", i)
+			install(t, unit, c.text)
+			if state := property(t, unit, "LoadState"); (state != "loaded") != c.refused {
+				t.Errorf("%s: it is %s", c.name, state)
+			} else if got := property(t, unit, "Description"); !c.refused && got != c.want {
+				t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+			}
+		}
+	})
+	t.Run("on what it refuses", func(t *testing.T) {
+		for name, text := range map[string]string{
+			"none.service":   "[Service]\nUser=root\n",
+			"two.service":    runs + runs,
+			"steps.service":  runs + runs + "Type=oneshot\n",
+			"reset.service":  runs + "ExecStart=\n" + runs,
+			"always.service": runs + "Type=oneshot\nRestart=always\n",
+			"retry.service":  runs + "Type=oneshot\nRestart=on-failure\n",
+			"stop.service":   "[Service]\nRemainAfterExit=yes\nExecStop=/bin/true\n",
+			"never.timer":    "[Timer]\nOnBootSec=1\nOnCalendar=\n",
+			"deaf.socket":    "[Socket]\nBacklog=1\n",
+			"blind.path":     "[Path]\nMakeDirectory=yes\n",
+		} {
+			install(t, name, text)
+			repo, problems := load(files("-- units/"+name+" --\n"+text), "")
+			if state := property(t, name, "LoadState"); (state == "loaded") != (repo != nil) {
+				t.Errorf("%s is %s, but its problems are: %v", name, state, problems)
+			}
+		}
+	})
+	t.Run("on overlays", func(t *testing.T) {
+		repo := mustLoad(t, files(overriding))
+		for _, u := range repo.Units {
+			c := repo.Render(u, repo.Machine(Host{Name: "m"}))
+			dropIn := ""
+			for _, s := range c.Settings {
+				dropIn += fmt.Sprintf("[%s]\n%s=%s\n", s.Section, s.Key, s.Value)
+			}
+			install(t, c.Name+".d/"+generatedDropIn+".conf", dropIn)
+			install(t, c.Name, string(c.Files[0].Data))
+		}
+		systemctl(t, "start", "job.service")
+		out, _ := os.ReadFile("/run/job.out")
+		if want := "kept\nnew\n" + `{"a": "b\c"} 'd'` + "\ntwo words\n"; string(out) != want {
+			t.Errorf("the service printed %q, want %q", out, want)
+		}
+		if got := property(t, "job.timer", "TimersCalendar"); !strings.Contains(got, "Mon") || strings.Contains(got, "Sun") {
+			t.Errorf("calendar: %s", got)
+		}
+		if got := property(t, "job.timer", "TimersMonotonic"); !strings.Contains(got, "OnBootUSec=5h") {
+			t.Errorf("the reset dropped OnBootSec=: %s", got)
+		}
+	})
+}
+
+const overriding = `
+-- steward.yaml --
+policy: {overridable: "*"}
+-- units/job.service --
+[Service]
+Type=oneshot
+Environment=A=kept B=old
+ExecStart=/bin/false
+StandardOutput=file:/run/job.out
+-- units/job.timer --
+[Timer]
+OnCalendar=Sun
+OnBootSec=5h
+-- machines/m.yaml --
+units:
+  job.*:
+    Timer: {OnCalendar: Mon}
+    Service:
+      ExecStart: /usr/bin/printenv A B C D
+      Environment:
+        - B=new
+        - >-
+          C={"a": "b\c"} 'd'
+        - D="two words"
+`
