@@ -65,7 +65,7 @@ func (s *Store) Install(r Record) error {
 	var paths, obsolete []string
 	var changed []manifest.File
 	for _, f := range r.files() {
-		if _, err := os.Lstat(s.at(f.Path)); err == nil && s.owners[f.Path] == 0 {
+		if s.owners[f.Path] == 0 && s.exists(f.Path) {
 			return fmt.Errorf("%s exists and is not steward's: remove or rename it", f.Path)
 		}
 		if paths = append(paths, f.Path); !s.holds(f) {
@@ -81,7 +81,7 @@ func (s *Store) Install(r Record) error {
 	if err := s.save(r); err != nil || len(changed)+len(obsolete) == 0 {
 		return err
 	}
-	defer s.touch(r.dir())
+	defer s.touch()
 	for _, f := range changed {
 		if err := write(s.at(f.Path), f.Data, 0o644); err != nil {
 			return err
@@ -94,7 +94,7 @@ func (s *Store) Install(r Record) error {
 func (s *Store) Remove(name string) error {
 	r := *s.records[name]
 	r.Reload = true
-	defer s.touch(r.dir())
+	defer s.touch()
 	// The unit goes first, so that systemd never finds it without its drop-ins.
 	paths := slices.Clone(r.Paths)
 	slices.Reverse(paths)
@@ -131,7 +131,13 @@ func (s *Store) Intact(name string) bool {
 		return false
 	}
 	files := r.files()
-	return len(files) == len(r.Paths) && !slices.ContainsFunc(files, func(f manifest.File) bool { return !s.holds(f) })
+	for _, f := range files {
+		// Sockets that share a template may be at different versions, and must not undo each other's.
+		if !s.holds(f) && (s.owners[f.Path] < 2 || !s.exists(f.Path)) {
+			return false
+		}
+	}
+	return len(files) == len(r.Paths)
 }
 
 // Templates lists the service templates that came with this copy and no other.
@@ -145,6 +151,11 @@ func (s *Store) Templates(name string) []string {
 	return templates
 }
 
+func (s *Store) exists(path string) bool {
+	_, err := os.Lstat(s.at(path))
+	return err == nil
+}
+
 func (s *Store) holds(f manifest.File) bool {
 	info, err := os.Lstat(s.at(f.Path))
 	if err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(f.Data)) {
@@ -154,9 +165,9 @@ func (s *Store) holds(f manifest.File) bool {
 	return err == nil && bytes.Equal(data, f.Data)
 }
 
-// touch gives a unit directory a fresh mtime. systemd lists it again only when that changes, and
-// the kernel's own stamps are too coarse to tell two quick writes apart. A failure costs a reload.
-func (s *Store) touch(dir string) { _ = os.Chtimes(s.at(dir), time.Time{}, time.Now()) }
+// touch makes systemd list its unit directories again, which it does when their mtimes change.
+// The kernel's own stamps cannot tell two quick writes apart, and that of takeOverDir is never looked at.
+func (s *Store) touch() { _ = os.Chtimes(s.at(unitDir), time.Time{}, time.Now()) }
 
 // write replaces a file atomically.
 func write(path string, data []byte, mode fs.FileMode) error {
