@@ -18,7 +18,10 @@ type change struct {
 
 // id is the same for changes that replace each other.
 func (c change) id() string {
-	return strings.TrimSpace(c.section + "." + c.key + " " + c.variable)
+	if c.variable == "" {
+		return c.section + "." + c.key
+	}
+	return c.section + "." + c.key + " " + c.variable
 }
 
 func (c change) appliesTo(suffix string) bool {

@@ -19,17 +19,7 @@ type config struct {
 	presets []*preset
 	policy  policy
 	folders []node // nil means the default
-	ignore  []string
-}
-
-// preset fills in settings that the units it selects leave unset.
-type preset struct {
-	Position
-	globs   []string
-	labels  map[string]string
-	changes []change
-
-	used, metTemplate bool // it selects some unit; some template
+	skip    []string
 }
 
 // policy holds the globs of the settings that overlays may set.
@@ -83,7 +73,7 @@ func readConfig(r *report, top node) config {
 		clean := strings.TrimPrefix(path.Clean(glob.text), "/")
 		// Each brace multiplies the time that a match takes, and so does each **.
 		if doublestar.ValidatePattern(clean) && strings.Count(clean, "{")+strings.Count(clean, "**") <= 4 && len(clean) <= maxUnitName {
-			c.ignore = append(c.ignore, clean)
+			c.skip = append(c.skip, clean)
 		} else {
 			r.errorf(glob.Position, "write a path or a glob such as units/old/**, with at most four ** or {}", "invalid glob %q", glob.text)
 		}
@@ -113,65 +103,3 @@ func readPolicy(r *report, overridable node) policy {
 	}
 	return texts(globs)
 }
-
-func readPresets(r *report, list node) []*preset {
-	var presets []*preset
-	for _, item := range list.items() {
-		fields := r.known(item, presetKeys...)
-		p := &preset{Position: item.Position, labels: map[string]string{}, changes: r.readChanges(fields["set"])}
-		for _, glob := range r.scalars(fields["units"]) {
-			if r.check(glob.Position, checkPattern(glob.text)) {
-				p.globs = append(p.globs, glob.text)
-			}
-		}
-		for _, label := range r.fields(fields["labels"]) {
-			if r.isScalar(label) && r.check(label.Position, checkKey(label.key)) {
-				p.labels[label.key] = label.text
-			}
-		}
-		if item.kind == mapping && len(fields["units"].items())+len(fields["labels"].children) == 0 {
-			r.errorf(item.Position, `add labels or units; units: "*" selects all`, "the preset does not say which units it is for")
-		}
-		// Mistakes count even in a preset that selects nothing here, such as another environment's.
-		probe := newDraft(splitName("preset@" + unknownInstance + ".service"))
-		for _, c := range p.changes {
-			if c.section == stewardSection {
-				probe.readOptions(r, c.entries())
-			}
-		}
-		presets = append(presets, p)
-	}
-	return presets
-}
-
-func (c change) entries() []entry {
-	values := c.values
-	if len(values) == 0 {
-		values = []string{""}
-	}
-	entries := make([]entry, len(values))
-	for i, value := range values {
-		entries[i] = entry{Setting{c.section, c.key, value}, c.Position}
-	}
-	return entries
-}
-
-// selects says whether the preset is for a unit. An instance also goes by its template's name.
-func (p *preset) selects(name, template string, labels map[string]string) bool {
-	for key, want := range p.labels {
-		if value, set := labels[key]; !set || value != want {
-			return false
-		}
-	}
-	return len(p.globs) == 0 || slices.ContainsFunc(p.globs, func(glob string) bool { return matchUnit(glob, name, template) })
-}
-
-func (p *preset) work(name string) int {
-	steps := 1 + len(p.labels)
-	for _, glob := range p.globs {
-		steps += matchWork(glob, name)
-	}
-	return steps
-}
-
-func matchUnit(glob, name, template string) bool { return glob == template || Match(glob, name) }

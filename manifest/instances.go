@@ -49,19 +49,31 @@ func (l *loader) makeUnits() {
 
 // read makes the draft of one unit or template from its file.
 func (l *loader) read(n unitName, file *unitFile) *draft {
-	d := newDraft(n)
-	d.Path, d.source = file.path, l.sourceOf(n, file)
-	if !l.spend(Position{Path: d.Path}, d.source.weight) {
-		return d
+	s, d := l.sourceOf(n, file), newDraft(n)
+	d.Path, d.source = file.path, s
+	switch {
+	case !l.spend(Position{Path: d.Path}, s.weight):
+	case !n.templated || n.instance == unknownInstance:
+		d.readOptions(l.report, s.options)
+		l.checkCount(d)
+	case s.uniform && s.first != nil:
+		d.copyOptions(s.first)
+	default:
+		d.readOptions(l.report, keep(s.options, func(key string) bool { return !isCount(key) }))
+		s.first = d
 	}
-	options := d.source.options
-	if n.templated && n.instance != unknownInstance {
-		options = slices.DeleteFunc(slices.Clone(options), func(e entry) bool { return e.Key == "Replicas" || e.Key == "Instances" })
-	}
-	d.readOptions(l.report, options)
-	l.checkCount(d)
 	return d
 }
+
+// copyOptions takes the options of another instance. Only the lists that are edited later are not shared.
+func (d *draft) copyOptions(from *draft) {
+	name := d.Name
+	*d.Unit = *from.Unit
+	d.Name, d.notGlobal = name, from.notGlobal
+	d.MachineOf, d.MachineOfAll, d.Conflicts = slices.Clone(d.MachineOf), slices.Clone(d.MachineOfAll), slices.Clone(d.Conflicts)
+}
+
+func isCount(key string) bool { return key == "Replicas" || key == "Instances" }
 
 // checkCount reports options that disagree on how many copies there are.
 func (l *loader) checkCount(d *draft) {
@@ -111,6 +123,11 @@ func (l *loader) instantiate(name string, replica bool) {
 	}
 	d := l.read(n, file)
 	d.Replica = replica
+	if n.templated && t == nil {
+		for _, e := range keep(file.entries, isCount) {
+			l.warnf(e.Position, "rename the file to "+n.template(), "%s= has no effect in an instance's own file", e.Key)
+		}
+	}
 	l.admit(d)
 }
 

@@ -177,7 +177,7 @@ func (s stack) differences(of func(*overlay) claims, runtime Layer) []string {
 func disagreement(a, b *overlay, what string, x, y claim) string {
 	show := func(c claim) string {
 		if c.hidden {
-			return "null in " + c.Position.String()
+			return fmt.Sprintf("null in %s", c.Position)
 		}
 		return fmt.Sprintf("%q in %s", c.text, c.Position)
 	}

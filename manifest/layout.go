@@ -62,7 +62,7 @@ func (t *tree) folder(it item) (item, bool) {
 	}
 	it, ok := t.follow(it)
 	if ok && !it.IsDir() {
-		t.errorf(it.at(), "steward does not read submodules", "it must be a folder")
+		t.errorf(it.at(), "", "it must be a folder")
 		return it, false
 	}
 	return it, ok

@@ -18,7 +18,7 @@ func (l *loader) matches(at Position, pattern string) []*draft {
 		return found
 	}
 	for _, d := range l.withPrefix(pattern[:strings.IndexAny(pattern, "*?[")]) {
-		if !l.spend(at, matchWork(pattern, d.Name)) {
+		if !l.spend(at, 4*matchWork(pattern, d.Name)) {
 			return nil
 		}
 		if Match(pattern, d.Name) {
@@ -128,10 +128,10 @@ func (l *loader) checkOptions(d *draft) {
 
 func (l *loader) checkResources(at Position, resources Resources) {
 	const most = 4 * maxAmount * 1000 // so that no sum in placement can overflow
-	for _, name := range sortedKeys(resources) {
+	for name, amount := range resources {
 		warnOfResourceName(l.report, at, name)
 		if before := l.demand[name]; before <= most {
-			if l.demand[name] += resources[name]; l.demand[name] > most {
+			if l.demand[name] += amount; l.demand[name] > most {
 				l.errorf(at, "", "with this one, all units together ask for more than 4P of %q", name)
 			}
 		}

@@ -66,7 +66,7 @@ func (l *loader) readFiles(env string) *Repo {
 		settings = l.readYAML(file)
 	}
 	l.config = readConfig(l.report, settings)
-	l.tree.ignore = l.config.ignore
+	l.ignore = l.skip
 
 	found := env == ""
 	l.eachYAML(top["envs"], "environment", func(name string, top node) {
@@ -160,7 +160,7 @@ func (l *loader) checkPreset(p *preset) {
 		return
 	}
 	for _, c := range p.changes {
-		if !p.metTemplate && (c.key == "Replicas" || c.key == "Instances") {
+		if !p.metTemplate && isCount(c.key) {
 			l.warnf(c.Position, "a template has a name such as web@.service", "%s has no effect, since the preset selects no template", c.key)
 		}
 	}

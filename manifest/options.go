@@ -153,7 +153,7 @@ func (d *draft) readWord(r *report, e entry, opt option, raw string) {
 		r.errorf(e.Position, "use %n, %N, %p or %i, or %% for a percent sign", "unknown specifier %q in %s=", other, e.Key)
 	case !d.name.templated && strings.Contains(raw, "%i") && !opt.names:
 		r.errorf(e.Position, "name the file "+d.name.with("")+" and give it instances", "%s= uses %%i, but the unit is no instance of a template", e.Key)
-	case d.name.instance == unknownInstance && strings.Contains(word, unknownInstance) && !opt.names && e.Key != "Replicas" && e.Key != "Instances":
+	case d.name.instance == unknownInstance && strings.Contains(word, unknownInstance) && !opt.names && !isCount(e.Key):
 		d.perInstance = &entry{e.Setting, e.Position}
 	default:
 		r.check(e.Position, opt.read(d, word))

@@ -133,10 +133,12 @@ func (o *overlay) readCapacity(r *report, capacity node) {
 	}
 }
 
+var resourceAliases = map[string]string{"cpus": "cpu", "CPU": "cpu", "mem": "memory", "ram": "memory"}
+
 // warnOfResourceName catches near misses of the two resources that every host has.
 func warnOfResourceName(r *report, at Position, name string) {
-	meant := map[string]string{"cpus": "cpu", "CPU": "cpu", "mem": "memory", "ram": "memory"}[name]
-	if meant == "" && name != "memory" {
+	meant := resourceAliases[name]
+	if meant == "" && name != "memory" && name != "cpu" {
 		meant = Suggest(name, []string{"memory"})
 	}
 	if meant != "" {

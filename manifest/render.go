@@ -67,12 +67,12 @@ func (o *overlay) changesFor(name string) []change {
 // prepare completes the content for machines whose overlays set nothing for the unit.
 func (d *draft) prepare() {
 	c := &d.content
-	c.Name, c.Version, c.Settings = d.Name, d.source.version, d.source.presets
+	c.Name, c.Version, c.Settings = d.Name, d.source.version(), d.source.presets
 	c.Start, c.Triggered, c.TakeOver = d.State == Launched && !d.triggered, d.triggered, d.TakeOver
 	c.Files = d.source.filesAs(d.Name)
 	if d.accepted != nil {
 		c.Files = append(c.Files, d.accepted.source.filesAs(d.accepted.Name)...)
-		c.Version = digest{}.text(c.Version).text(d.accepted.source.version).sum()
+		c.Version = digest{}.text(c.Version).text(d.accepted.source.version()).sum()
 	}
 	c.Hash = c.hash()
 }

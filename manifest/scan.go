@@ -1,13 +1,14 @@
 package manifest
 
 import (
+	"bytes"
 	"path"
 	"slices"
 	"strings"
 )
 
-// generatedDropIn is where the names of steward's own drop-ins begin. They must sort last to win.
-const generatedDropIn = "zz-steward"
+// generatedDropIn is the name of steward's own drop-in, without .conf. It must sort last to win.
+const generatedDropIn = "zzz-steward"
 
 // catalog holds the unit files and drop-ins found in the unit folders.
 type catalog struct {
@@ -48,8 +49,6 @@ func (c *catalog) scan(dir item, depth int) {
 			c.scan(it, depth+1)
 		case isUnit:
 			c.addUnit(it)
-		case !it.isFile():
-			c.warnf(it.at(), "steward does not read submodules; list it under ignore in steward.yaml", "it is neither a file nor a folder")
 		default:
 			c.inspectStray(it)
 		}
@@ -105,9 +104,8 @@ func (c *catalog) load(it item, suffix string) *unitFile {
 	data, ok := c.read(it, maxUnitFileSize)
 	f := &unitFile{name: it.name(), path: it.real, data: data, broken: !ok}
 	c.parsed[it.real+suffix] = f
-	if f.broken = f.broken || c.work > maxWork; !f.broken {
+	if f.broken = f.broken || !c.spendOnLines(it, data); !f.broken {
 		f.parse(c.report)
-		c.spend(it.at(), 10*(len(f.entries)+len(f.headers)))
 		f.lint(c.report, suffix)
 	}
 	return f
@@ -182,6 +180,12 @@ func (c *catalog) inspectStray(it item) {
 func (c *catalog) peek(it item) *unitFile {
 	data, _ := c.bytes(it, maxUnitFileSize)
 	f := &unitFile{data: data}
-	f.parse(&report{})
+	if c.spendOnLines(it, data) {
+		f.parse(&report{})
+	}
 	return f
+}
+
+func (c *catalog) spendOnLines(it item, data []byte) bool {
+	return c.spend(it.at(), 10*max(bytes.Count(data, []byte("\n")), bytes.Count(data, []byte("\r"))))
 }

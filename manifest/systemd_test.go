@@ -36,6 +36,39 @@ func property(t *testing.T, unit, name string) string {
 	return systemctl(t, "show", "--value", "--property", name, unit)
 }
 
+// deploy installs every unit as the machine would get it.
+func deploy(t *testing.T, repo *Repo, machine string) {
+	t.Helper()
+	for _, u := range repo.Units {
+		c := repo.Render(u, repo.Machine(Host{Name: machine}))
+		dropIn := ""
+		for _, s := range c.Settings {
+			dropIn += fmt.Sprintf("[%s]\n%s=%s\n", s.Section, s.Key, s.Value)
+		}
+		install(t, c.Name+".d/"+generatedDropIn+".conf", dropIn)
+		install(t, c.Name, string(c.Files[0].Data))
+	}
+}
+
+func TestExampleRuns(t *testing.T) {
+	if !testenv.InHost(t) {
+		return
+	}
+	repo := mustLoad(t, example(t))
+	deploy(t, repo, "web-2")
+	for _, u := range repo.Units {
+		systemctl(t, "start", u.Name)
+	}
+	for _, u := range repo.Units {
+		if got := property(t, u.Name, "Result") + " " + property(t, u.Name, "ActiveState"); got != "success active" && !u.triggered {
+			t.Errorf("%s: %s", u.Name, got)
+		}
+	}
+	if got := property(t, "frontend.service", "Environment"); got != "WORKERS=8 STAGE=production" {
+		t.Errorf("the front end has %s", got)
+	}
+}
+
 func TestSystemdAgrees(t *testing.T) {
 	if !testenv.InHost(t) {
 		return
@@ -72,16 +105,7 @@ func TestSystemdAgrees(t *testing.T) {
 		}
 	})
 	t.Run("on overlays", func(t *testing.T) {
-		repo := mustLoad(t, files(overriding))
-		for _, u := range repo.Units {
-			c := repo.Render(u, repo.Machine(Host{Name: "m"}))
-			dropIn := ""
-			for _, s := range c.Settings {
-				dropIn += fmt.Sprintf("[%s]\n%s=%s\n", s.Section, s.Key, s.Value)
-			}
-			install(t, c.Name+".d/"+generatedDropIn+".conf", dropIn)
-			install(t, c.Name, string(c.Files[0].Data))
-		}
+		deploy(t, mustLoad(t, files(overriding)), "m")
 		systemctl(t, "start", "job.service")
 		out, _ := os.ReadFile("/run/job.out")
 		if want := "kept\nnew\n" + `{"a": "b\c"} 'd'` + "\ntwo words\n"; string(out) != want {

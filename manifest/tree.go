@@ -43,7 +43,7 @@ func (t *tree) spend(at Position, steps int) bool {
 		return false
 	}
 	if t.work += steps; t.work > maxWork {
-		t.errorf(at, "use fewer instances, globs or presets", "the repository takes more than %d steps to expand", maxWork)
+		t.errorf(at, "use fewer lines, instances, globs or presets", "the repository takes more than %d steps to expand", maxWork)
 	}
 	return t.work <= maxWork
 }
@@ -67,6 +67,11 @@ func (t *tree) list(dir item) []item {
 	items := make([]item, 0, len(entries))
 	for _, e := range entries {
 		it := item{path.Join(dir.path, e.Name()), path.Join(dir.real, e.Name()), e}
+		// A commit would not hold this folder's files, so a work tree must not pass with them.
+		if e.Name() == ".git" && dir.real != "." {
+			t.errorf(dir.at(), "commit the files themselves, or list the folder under ignore in steward.yaml", "it is a Git submodule, which steward does not fetch")
+			return nil
+		}
 		if !isLitter(it) && !t.ignored(it) {
 			items = append(items, it)
 		}

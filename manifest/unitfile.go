@@ -40,6 +40,7 @@ func (f *unitFile) parse(r *report) {
 		f.broken = true
 		return
 	}
+	f.entries = make([]entry, 0, min(strings.Count(text, "\n")+1, 64))
 	var joined strings.Builder
 	at, markSeen := Position{Path: f.path}, false
 	for number := 1; text != ""; number++ {

@@ -69,23 +69,40 @@ func parseYAML(r *report, path string, data []byte) (node, int) {
 
 var (
 	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	tabIndent = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
-	bareGlob  = regexp.MustCompile(`(?m)(^\s*|[-:] +|[\[{,] *)\*([^\w]|[\w-]*[.*@/])`)
+	// The library counts lines from 0 in these messages, and from 1 in the others.
+	parserError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<)`)
 )
 
+const noBreakSpace = "\u00a0"
+
+// syntaxCauses are the usual slips, which the library's messages do not name.
+var syntaxCauses = []struct {
+	sign          *regexp.Regexp
+	message, hint string
+}{
+	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "the line is indented with a tab, which YAML forbids", "indent with spaces"},
+	{regexp.MustCompile(`(?m)^([^#\n]*[-:])? *` + noBreakSpace), "the line has a no-break space where YAML needs a plain one", "type the space again"},
+	{regexp.MustCompile("(?m)^```"), "the line is a Markdown code fence", "remove it"},
+	{regexp.MustCompile(`(?m)^<<<<<<< `), "the file holds a merge conflict", "finish the merge"},
+	{regexp.MustCompile(`(?m)^([^#"'\n]*([-:] |[\[{,]))? *\*([^\w]|[\w-]*[.*@/])`), "YAML reads a value that starts with * as an alias", `put the glob in quotes: "*.service"`},
+}
+
 func (y *yamlReader) syntaxError(err error, text string) {
+	for _, c := range syntaxCauses {
+		if match := c.sign.FindStringIndex(text); match != nil {
+			y.errorf(Position{y.path, 1 + strings.Count(text[:match[0]], "\n")}, c.hint, "%s", c.message)
+			return
+		}
+	}
 	parts := yamlError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
-	lineOf := func(match []int) Position { return Position{y.path, 1 + strings.Count(text[:match[1]-1], "\n")} }
-	if match := tabIndent.FindStringIndex(text); match != nil {
-		y.errorf(lineOf(match), "indent with spaces", "the line is indented with a tab, which YAML forbids")
-	} else if match := bareGlob.FindStringIndex(text); match != nil {
-		y.errorf(lineOf(match), `put a glob that starts with * in quotes: "*.service"`, "invalid YAML: %s", parts[2])
+	hint := ""
+	if parserError.MatchString(parts[2]) {
+		line, hint = line+1, "check the indentation, brackets and quotes from this line on"
 	} else if strings.Contains(parts[2], "UTF-8") || strings.Contains(parts[2], "control characters") {
-		y.errorf(Position{y.path, line}, "save the file as UTF-8", "invalid YAML: %s", parts[2])
-	} else {
-		y.errorf(Position{y.path, max(line, 1)}, "", "invalid YAML: %s", parts[2])
+		hint = "save the file as UTF-8"
 	}
+	y.errorf(Position{y.path, max(line, 1)}, hint, "invalid YAML: %s", parts[2])
 }
 
 func (y *yamlReader) convert(from *yaml.Node, depth int) node {
@@ -156,6 +173,9 @@ func (y *yamlReader) merges(value node) []node {
 }
 
 func (r *report) wrongKind(n node, want kind, hint string) {
+	if strings.Contains(n.text, noBreakSpace) {
+		hint = "replace the no-break space by a plain one"
+	}
 	if n.key == "" {
 		r.errorf(n.Position, hint, "expected %s, found %s", want, n.kind)
 	} else {
