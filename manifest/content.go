@@ -1,5 +1,7 @@
 package manifest
 
+import "time"
+
 // Content is all that a machine gets for one copy. It is stored on the machine as JSON.
 type Content struct {
 	Name string `json:"name"`
@@ -20,6 +22,8 @@ type Content struct {
 	// Triggered marks a service that a timer, socket or path starts.
 	Triggered bool `json:"triggered,omitempty"`
 	TakeOver  bool `json:"takeOver,omitempty"`
+	// Fence is how long it may take to stop once its machine's guard has ended; 0 unless Failover=fenced.
+	Fence time.Duration `json:"fence,omitempty"`
 	// Globs are the [Unit] dependencies that stand for their matches on the same machine.
 	Globs []Setting `json:"globs,omitempty"`
 	// BoundTo lists the units that it both follows and binds to: it starts only while they are active.

@@ -26,9 +26,9 @@ func (p Problem) String() string {
 	if p.Warning {
 		text += "warning: "
 	}
-	text += printable(p.Message)
+	text += Printable(p.Message)
 	if p.Hint != "" {
-		text += "\nhint: " + printable(p.Hint)
+		text += "\nhint: " + Printable(p.Hint)
 	}
 	return text
 }
@@ -36,9 +36,9 @@ func (p Problem) String() string {
 // String gives "path:line", or the path alone.
 func (p Position) String() string {
 	if p.Line == 0 {
-		return printable(p.Path)
+		return Printable(p.Path)
 	}
-	return printable(p.Path) + ":" + strconv.Itoa(p.Line)
+	return Printable(p.Path) + ":" + strconv.Itoa(p.Line)
 }
 
 // Problems is a list of problems, sorted by position.
@@ -109,7 +109,7 @@ func (r *report) add(p Problem) {
 	if r.full(p.Warning) {
 		return
 	}
-	p.Message, p.Hint = printable(clip(p.Message)), printable(clip(p.Hint))
+	p.Message, p.Hint = Printable(clip(p.Message)), Printable(clip(p.Hint))
 	if r.seen[p] {
 		return
 	}
@@ -186,8 +186,11 @@ func distance(a, b string) int {
 	return d
 }
 
-// printable escapes what a terminal would act on instead of showing.
-func printable(text string) string {
+// Printable escapes what a terminal would act on instead of showing.
+func Printable(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return strings.ToValidUTF8(text, "\uFFFD")
+	}
 	var b strings.Builder
 	for _, r := range text {
 		if unicode.IsPrint(r) {

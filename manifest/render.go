@@ -30,6 +30,11 @@ func (r *Repo) Render(u *Unit, m Machine) Content {
 	if overrides != nil {
 		c.Settings = slices.Concat(c.Settings, overrides)
 		c.Version = digest{}.text(c.Version).settings(overrides).sum()
+		for _, s := range overrides {
+			if c.Fence != 0 {
+				c.Fence = fenceAfter(c.Fence, s)
+			}
+		}
 	}
 	c.Hash = c.hash()
 	return c
@@ -70,6 +75,9 @@ func (d *draft) prepare() {
 	c.Name, c.Version, c.Settings = d.Name, d.source.version(), d.source.presets
 	c.Start, c.Triggered, c.TakeOver = d.State == Launched && !d.triggered, d.triggered, d.TakeOver
 	c.Files = d.source.filesAs(d.Name)
+	if d.Failover == Fenced {
+		c.Fence = d.source.fence
+	}
 	if d.accepted != nil {
 		c.Files = append(c.Files, d.accepted.source.filesAs(d.accepted.Name)...)
 		c.Version = digest{}.text(c.Version).text(d.accepted.source.version()).sum()
@@ -107,7 +115,7 @@ func (c Content) renamed(name, instance string) Content {
 
 func (c *Content) hash() string {
 	d := make(digest, 0, 256).text(c.Name).text(c.Version).settings(c.Globs).settings(c.Install)
-	for _, flag := range []bool{c.Start, c.Triggered, c.TakeOver} {
+	for _, flag := range []bool{c.Start, c.Triggered, c.TakeOver, c.Fence != 0} {
 		d = strconv.AppendBool(d, flag)
 	}
 	for _, other := range c.BoundTo {

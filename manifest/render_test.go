@@ -45,6 +45,7 @@ units: {a@1.service: {Service: {Environment: [A=1, B=2]}}}
 		{"multi-user.target", "other.service", true, false},
 		{"Replicas=3", "Replicas=3\nState=loaded", true, false},
 		{"Replicas=3", "Replicas=3\nTakeOver=yes", true, false},
+		{"Replicas=3", "Replicas=3\nFailover=fenced", true, false},
 		{`"x y"`, `"x  y"`, true, true},
 		{"/bin/a\nExecStartPre=/bin/b", "/bin/b\nExecStartPre=/bin/a", true, true},
 		{"A=1", "A=2", true, true},

@@ -3,6 +3,7 @@ package manifest
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // source is a unit file with its drop-ins and presets. The instances of a template usually share one.
@@ -22,6 +23,7 @@ type source struct {
 	accepts, hasState bool
 	checked, escapes  bool
 	digest            string
+	fence             time.Duration
 
 	// uniform means that its options read the same for every instance, so that the first
 	// instance, and the options by which presets select it, can stand for the others.
@@ -100,6 +102,10 @@ func (l *loader) finish(s *source, n unitName) *source {
 	}
 	l.spend(Position{Path: s.main.path}, size+10*len(s.presets))
 	s.hasState = len(s.list("Service", "StateDirectory")) > 0
+	s.fence = defaultFence
+	for _, e := range s.entries {
+		s.fence = fenceAfter(s.fence, e.Setting)
+	}
 	s.accepts = n.suffix == ".socket" && s.isTrue("Socket", "Accept")
 	if key, isTrigger := triggerKeys[n.suffix]; isTrigger {
 		s.activates = s.last(typeSections[n.suffix], key)
