@@ -1,0 +1,72 @@
+package embedded
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"syscall"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/test/bufconn"
+)
+
+const handshakeTimeout = 10 * time.Second
+
+// listenForClients takes the port early, to fail early. Clients that come
+// before the member can serve wait in the backlog.
+func (s *Server) listenForClients() error {
+	port, err := net.Listen("tcp", s.self.bind(0))
+	if err != nil {
+		return listenError("clients", err)
+	}
+	settings := s.key.ServerTLS()
+	settings.NextProtos = []string{"h2"}
+	s.clientPort = tls.NewListener(port, settings)
+	return nil
+}
+
+func listenError(who string, err error) error {
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("cannot listen for %s: %w; stop what uses that port (another etcd?), or list this server as HOST:PORT", who, err)
+	}
+	return fmt.Errorf("cannot listen for %s: %w", who, err)
+}
+
+// serveClients serves etcd's gRPC API, and nothing else, on the client port
+// and on a pipe for this process. etcd's own in-process client bypasses gRPC,
+// and with it the checks behind WithRequireLeader and the usual errors.
+func (s *Server) serveClients() (err error) {
+	s.grpc = v3rpc.Server(s.etcd(), nil, nil,
+		grpc.ConnectionTimeout(handshakeTimeout),
+		grpc.WaitForHandlers(true),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: 20 * time.Second}))
+	pipe := bufconn.Listen(64 << 10)
+	s.serve("clients", func() error { return s.grpc.Serve(pipe) })
+	if s.clientPort != nil {
+		s.serve("clients", func() error { return s.grpc.Serve(s.clientPort) })
+	}
+	s.client, err = clientv3.New(clientv3.Config{
+		Endpoints: []string{"in-process"},
+		Logger:    zap.NewNop(),
+		DialOptions: []grpc.DialOption{
+			grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }),
+		},
+	})
+	return err
+}
+
+func (s *Server) serve(who string, accept func() error) {
+	s.listeners.Go(func() {
+		if err := accept(); err != nil && s.reporting.Load() {
+			s.fail(fmt.Errorf("the store stopped serving %s: %w", who, err))
+		}
+	})
+}

@@ -1,0 +1,193 @@
+package embedded
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/coreos/go-semver/semver"
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/version"
+	"go.etcd.io/etcd/client/pkg/v3/types"
+	"go.etcd.io/etcd/pkg/v3/pbutil"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
+	"go.etcd.io/etcd/server/v3/storage/backend"
+	"go.etcd.io/etcd/server/v3/storage/datadir"
+	"go.etcd.io/etcd/server/v3/storage/schema"
+	"go.etcd.io/etcd/server/v3/storage/wal"
+	"go.etcd.io/etcd/server/v3/storage/wal/walpb"
+	"go.etcd.io/raft/v3/raftpb"
+	"go.uber.org/zap"
+	"golang.org/x/sys/unix"
+)
+
+func init() {
+	// etcd keeps two segments preallocated, by default of 64 MB each.
+	wal.SegmentSizeBytes = 8 << 20
+}
+
+// A dataDir is the locked folder of one member. Its data appears and
+// disappears by one rename, so a crash leaves either a whole member or none.
+type dataDir struct {
+	path string
+	file *os.File
+}
+
+func lockDataDir(path string) (*dataDir, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the store's folder: %w", err)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the store's folder: %w", err)
+	}
+	err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		err = fmt.Errorf("the store in %q is in use; stop the stewardd that runs it first", path)
+	}
+	if err == nil {
+		err = file.Chmod(0o700)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &dataDir{path, file}, nil
+}
+
+func (d *dataDir) unlock() { _ = d.file.Close() }
+
+// hasData errs towards yes, since a server without data may found a cluster.
+func hasData(dir string) bool {
+	_, err := os.Lstat(datadir.ToMemberDir(dir))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// setAside empties the folder without deleting anything, and returns where the data went.
+func (d *dataDir) setAside() (string, error) {
+	aside := filepath.Join(d.path, "old-"+time.Now().UTC().Format("20060102-150405.000"))
+	if err := os.Rename(datadir.ToMemberDir(d.path), aside); err != nil {
+		return "", err
+	}
+	return aside, d.file.Sync()
+}
+
+// A seed is what a member's data starts from. Writing it here, where etcd
+// would bootstrap in place, makes founding, joining and restoring atomic.
+type seed struct {
+	cluster, self types.ID
+	members       []member
+	fill          func(backend.BatchTx) // writes a restored store's keys
+}
+
+// founder seeds a cluster of one, whose IDs no earlier cluster had.
+func founder(peerURL string) seed {
+	self := newID()
+	return seed{cluster: newID(), self: self, members: []member{{ID: self, URL: peerURL}}}
+}
+
+func newID() types.ID { return types.ID(rand.Uint64() | 1) } //nolint:gosec // unique, not secret
+
+// plant makes s the folder's data. Any that it had is set aside.
+func (d *dataDir) plant(s seed) (aside string, err error) {
+	draft := filepath.Join(d.path, "draft")
+	if err := os.RemoveAll(draft); err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(draft)
+	if err := s.write(draft); err != nil {
+		return "", fmt.Errorf("cannot write the store in %q: %w", d.path, err)
+	}
+	if hasData(d.path) {
+		if aside, err = d.setAside(); err != nil {
+			return "", err
+		}
+	}
+	if err := os.Rename(datadir.ToMemberDir(draft), datadir.ToMemberDir(d.path)); err != nil {
+		return aside, err
+	}
+	return aside, d.file.Sync()
+}
+
+// A founder's log starts with a Raft snapshot. Members that join are therefore
+// sent the whole database, and never replay addresses that no longer hold.
+func (s seed) founds() bool { return len(s.members) == 1 }
+
+func (s seed) write(dir string) (err error) {
+	defer recoverInto(&err)
+	if err := os.MkdirAll(datadir.ToSnapDir(dir), 0o700); err != nil {
+		return err
+	}
+	if err := s.writeLog(datadir.ToWALDir(dir)); err != nil {
+		return err
+	}
+	if err := s.writeDatabase(datadir.ToBackendFileName(dir)); err != nil {
+		return err
+	}
+	snapDir, err := os.Open(datadir.ToSnapDir(dir))
+	if err != nil {
+		return err
+	}
+	return errors.Join(snapDir.Sync(), snapDir.Close())
+}
+
+func (s seed) writeDatabase(path string) error {
+	lg := quietLogger()
+	db := backend.NewDefaultBackend(lg, path)
+	current := semver.New(version.Cluster(version.Version) + ".0")
+
+	tx := db.BatchTx()
+	tx.LockOutsideApply()
+	for _, bucket := range schema.AllBuckets {
+		tx.UnsafeCreateBucket(bucket)
+	}
+	schema.UnsafeSetStorageVersion(tx, current)
+	if s.founds() {
+		schema.UnsafeUpdateConsistentIndex(tx, 1, 1)
+		schema.MustUnsafeSaveConfStateToBackend(lg, tx, s.confState())
+	}
+	tx.Unlock()
+
+	if s.fill != nil {
+		s.fill(tx)
+	}
+	members := schema.NewMembershipBackend(lg, db)
+	members.MustSaveClusterVersionToBackend(current)
+	for _, m := range s.members {
+		members.MustSaveMemberToBackend(new(m.toEtcd()))
+	}
+	return db.Close()
+}
+
+func (s seed) confState() *raftpb.ConfState {
+	return &raftpb.ConfState{Voters: []uint64{uint64(s.self)}}
+}
+
+func (s seed) writeLog(dir string) error {
+	ids := &etcdserverpb.Metadata{NodeID: new(uint64(s.self)), ClusterID: new(uint64(s.cluster))}
+	log, err := wal.Create(zap.NewNop(), dir, pbutil.MustMarshalMessage(ids))
+	if err != nil {
+		return err
+	}
+	if s.founds() {
+		one := new(uint64(1))
+		err = errors.Join(
+			log.Save(&raftpb.HardState{Term: one, Commit: one}, []*raftpb.Entry{{Term: one, Index: one}}),
+			log.SaveSnapshot(&walpb.Snapshot{Term: one, Index: one, ConfState: s.confState()}))
+	}
+	return errors.Join(err, log.Close())
+}
+
+// A member is one server as Raft knows it.
+type member struct {
+	ID      types.ID
+	URL     string // for peers
+	Learner bool
+}
+
+func (m member) toEtcd() membership.Member {
+	return membership.Member{ID: m.ID, RaftAttributes: membership.RaftAttributes{PeerURLs: []string{m.URL}, IsLearner: m.Learner}}
+}

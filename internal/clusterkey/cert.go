@@ -1,0 +1,137 @@
+package clusterkey
+
+import (
+	"crypto/ed25519"
+	"crypto/hkdf"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"time"
+)
+
+// ServerName is the name in every certificate. Holding the key is a machine's
+// whole identity, so the address that it is dialled by plays no part.
+const ServerName = "steward"
+
+// ErrOtherKey is why a handshake fails with a server whose key is not trusted here.
+var ErrOtherKey = errors.New("it has another cluster key")
+
+// Certificates are valid at any time that a wrong clock may show.
+var (
+	notBefore = time.Date(1950, 1, 1, 0, 0, 0, 0, time.UTC)
+	notAfter  = time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
+)
+
+// Key is this host's certificate and the authorities that it trusts.
+type Key struct {
+	cert        tls.Certificate
+	authorities *x509.CertPool
+	pem         []byte
+}
+
+// ClientTLS returns the settings for dialling a server by any address or name.
+func (k *Key) ClientTLS() *tls.Config {
+	return &tls.Config{
+		MinVersion:   tls.VersionTLS13,
+		Certificates: []tls.Certificate{k.cert},
+		// gRPC overwrites ServerName with the address dialled, so the
+		// standard check gives way to one that ignores the address.
+		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection verifies
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if _, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{Roots: k.authorities, DNSName: ServerName}); err != nil {
+				return ErrOtherKey
+			}
+			return nil
+		},
+	}
+}
+
+// ServerTLS returns the settings for a listener that admits only holders of the key.
+func (k *Key) ServerTLS() *tls.Config {
+	return &tls.Config{
+		MinVersion:   tls.VersionTLS13,
+		Certificates: []tls.Certificate{k.cert},
+		ClientAuth:   tls.RequireAndVerifyClientCert,
+		ClientCAs:    k.authorities,
+	}
+}
+
+// PEM returns this host's certificate with its private key, and the trusted
+// authorities, for libraries that take nothing but files.
+func (k *Key) PEM() (identity, authorities []byte, err error) {
+	private, err := x509.MarshalPKCS8PrivateKey(k.cert.PrivateKey)
+	if err != nil {
+		return nil, nil, err
+	}
+	return slices.Concat(encode("CERTIFICATE", k.cert.Certificate[0]), encode("PRIVATE KEY", private)), slices.Clone(k.pem), nil
+}
+
+// String keeps the private key out of anything that prints a Key.
+func (*Key) String() string { return "(cluster key)" }
+
+func encode(kind string, der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
+}
+
+func derive(secrets []secret) (*Key, error) {
+	k := &Key{authorities: x509.NewCertPool()}
+	for i, s := range secrets {
+		ca, signer, err := authority(s)
+		if err == nil && i == 0 {
+			k.cert, err = issue(ca, signer)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot derive certificates from the cluster key: %w", err)
+		}
+		k.authorities.AddCert(ca)
+		k.pem = append(k.pem, encode("CERTIFICATE", ca.Raw)...)
+	}
+	return k, nil
+}
+
+// authority gives the same certificate on every host that holds s.
+func authority(s secret) (*x509.Certificate, ed25519.PrivateKey, error) {
+	seed, err := hkdf.Key(sha256.New, s.bytes, nil, "steward certificate authority 1", ed25519.SeedSize)
+	if err != nil {
+		return nil, nil, err
+	}
+	signer := ed25519.NewKeyFromSeed(seed)
+	template := &x509.Certificate{
+		SerialNumber:          big.NewInt(1),
+		Subject:               pkix.Name{CommonName: "steward cluster"},
+		NotBefore:             notBefore,
+		NotAfter:              notAfter,
+		KeyUsage:              x509.KeyUsageCertSign,
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, signer.Public(), signer)
+	if err != nil {
+		return nil, nil, err
+	}
+	ca, err := x509.ParseCertificate(der)
+	return ca, signer, err
+}
+
+func issue(ca *x509.Certificate, signer ed25519.PrivateKey) (tls.Certificate, error) {
+	public, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	der, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
+		Subject:     pkix.Name{CommonName: ServerName},
+		DNSNames:    []string{ServerName},
+		NotBefore:   notBefore,
+		NotAfter:    notAfter,
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}, ca, public, signer)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private}, err
+}
