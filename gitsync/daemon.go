@@ -10,23 +10,25 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 )
 
-var (
-	dialer       = net.Dialer{Timeout: dialTimeout}
-	errPlaintext = errors.New("credentials are never sent unencrypted: use an https:// address, or drop the token and the user")
-)
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+var errPlaintext = errors.New("credentials are never sent unencrypted: use an https:// address, or drop the token and the user")
 
 // daemon is the git:// transport.
-type daemon struct{ url *url.URL }
+type daemon struct {
+	url  *url.URL
+	dial dialFunc
+}
 
 func newDaemon(u *url.URL, cfg Config) (*daemon, error) {
 	if hasCredentials(u, cfg) {
 		return nil, errPlaintext
 	}
-	return &daemon{u}, nil
+	return &daemon{u, cfg.dial}, nil
 }
 
 func (d *daemon) open(ctx context.Context) (conversation, error) {
-	conn, err := dialer.DialContext(ctx, "tcp", hostPort(d.url, "9418"))
+	conn, err := d.dial(ctx, "tcp", hostPort(d.url, "9418"))
 	if err != nil {
 		return nil, err
 	}

@@ -51,7 +51,7 @@ func newHTTP(u *url.URL, cfg Config) (*smartHTTP, error) {
 		CheckRedirect: h.checkRedirect,
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         dialer.DialContext,
+			DialContext:         cfg.dial,
 			TLSClientConfig:     &tls.Config{RootCAs: roots, ClientSessionCache: tls.NewLRUClientSessionCache(1)},
 			TLSHandshakeTimeout: 2 * patience, // a handshake outlives the fetch that gave up on it
 			IdleConnTimeout:     idleTimeout,

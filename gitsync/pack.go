@@ -98,21 +98,6 @@ func (p *pack) finish(f *os.File, objects cache.Object) error {
 	return p.open(index, objects)
 }
 
-func indexPack(f *os.File) (*idxfile.MemoryIndex, error) {
-	if _, err := f.Seek(0, io.SeekStart); err != nil {
-		return nil, err
-	}
-	var w idxfile.Writer
-	parser, err := packfile.NewParser(packfile.NewScanner(f), &w)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := parser.Parse(); err != nil {
-		return nil, err
-	}
-	return w.Index()
-}
-
 func loadPack(path string, objects cache.Object) (*pack, error) {
 	f, err := os.Open(path + indexExt)
 	if err != nil {
@@ -169,8 +154,8 @@ func (p *pack) objectSize(id plumbing.Hash) (int64, error) {
 }
 
 func (p *pack) sync() error {
-	if p.synced {
-		return nil
+	if _, err := os.Stat(p.path + packExt); err != nil || p.synced {
+		return err
 	}
 	for _, ext := range []string{packExt, indexExt} {
 		f, err := os.Open(p.path + ext)

@@ -69,8 +69,8 @@ func (s *server) converse(ctx context.Context, have *clone, w io.Writer, progres
 		return tip, err
 	}
 	defer c.Close()
-	r := bufio.NewReader(progressReader{c, progress})
-	refs, err := readAdvertisement(pktline.NewScanner(r))
+	answer := func() *pktline.Scanner { return pktline.NewScanner(bufio.NewReader(progressReader{c, progress})) }
+	refs, err := readAdvertisement(answer())
 	if err != nil {
 		return tip, err
 	}
@@ -84,7 +84,7 @@ func (s *server) converse(ctx context.Context, have *clone, w io.Writer, progres
 	if err := c.request(body); err != nil {
 		return tip, err
 	}
-	return tip, receivePack(pktline.NewScanner(r), w)
+	return tip, receivePack(answer(), w)
 }
 
 type progressReader struct {

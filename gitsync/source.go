@@ -18,6 +18,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"math/rand/v2"
+	"net"
 	"path"
 	"slices"
 	"strings"
@@ -34,6 +35,8 @@ var (
 	ErrMissing = errors.New("not in this machine's clone")
 	// ErrNoPath means that a commit lacks the folder named by [Config.Path].
 	ErrNoPath = errors.New("no such folder")
+	// ErrUnsigned means that no key in [Config.AllowedSigners] signed a commit.
+	ErrUnsigned = errors.New("not signed by an allowed key")
 	// ErrDamaged blames the clone, not the commit. The next Fetch rebuilds it.
 	ErrDamaged = errors.New("the clone is damaged")
 )
@@ -53,7 +56,13 @@ type Config struct {
 	SSHKey     string // default: ~/.ssh/id_ed25519, id_ecdsa and id_rsa
 	KnownHosts string // default: ~/.ssh/known_hosts and /etc/ssh/ssh_known_hosts
 
+	// AllowedSigners is a file of SSH and OpenPGP keys, read for each snapshot.
+	// If it is set, a commit must be signed by one of them.
+	AllowedSigners string
+
 	Log *slog.Logger
+
+	dial dialFunc // tests reach a private network through it
 }
 
 // A Source is a clone of one branch.
@@ -89,6 +98,11 @@ func Open(cfg Config) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	if cfg.AllowedSigners != "" {
+		if _, err := readSigners(cfg.AllowedSigners); err != nil {
+			return nil, err
+		}
+	}
 	s := &Source{
 		cfg:      cfg,
 		remote:   remote,
@@ -105,6 +119,9 @@ func Open(cfg Config) (*Source, error) {
 
 func (c Config) normalized() (Config, error) {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	if c.dial == nil {
+		c.dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
+	}
 	c.Branch = strings.TrimPrefix(strings.TrimSpace(c.Branch), branchPrefix)
 	if c.Branch == "HEAD" {
 		c.Branch = ""
@@ -130,6 +147,11 @@ func (s *Source) Snapshot(commit string) (*Snapshot, error) {
 	c, err := s.holding(id)
 	if err != nil {
 		return nil, err
+	}
+	if s.cfg.AllowedSigners != "" {
+		if err := verifyCommit(c, id, s.cfg.AllowedSigners); err != nil {
+			return nil, err
+		}
 	}
 	return newSnapshot(c, id, s.cfg.Path)
 }

@@ -58,7 +58,7 @@ func (t *secureShell) dial(ctx context.Context) (*ssh.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := dialer.DialContext(ctx, "tcp", t.address)
+	conn, err := t.cfg.dial(ctx, "tcp", t.address)
 	if err != nil {
 		return nil, err
 	}

@@ -88,6 +88,9 @@ func (s *Source) save() error {
 			return diskError(err)
 		}
 	}
+	if err := os.MkdirAll(s.cfg.Dir, 0o700); err != nil {
+		return diskError(err)
+	}
 	data, err := json.Marshal(state{stateFormat, Identity(s.cfg.URL), c.tip.String(), c.packNames(), keep, c.damaged.Load()})
 	if err != nil {
 		return err

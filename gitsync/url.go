@@ -26,7 +26,7 @@ func parseURL(raw string) (*url.URL, error) {
 	}
 	u, err := url.Parse(raw)
 	switch {
-	case err != nil, u.Scheme != "file" && strings.Contains(cmp.Or(u.RawPath, u.Path), "@") && !strings.Contains(raw, "%40"):
+	case err != nil, u.Scheme != "file" && strings.Contains(u.EscapedPath(), "@"):
 		// The parser's own message would quote the password.
 		return nil, badURL(raw, "is not a valid URL: percent-encode any @, /, # or ? in a name or password, and put only a port after the host's colon")
 	case strings.ContainsAny(raw, "?#"):
@@ -90,6 +90,9 @@ func Redact(address string) string {
 		return address
 	}
 	if at := strings.LastIndex(rest, "@"); at >= 0 && scheme != "file" {
+		if strings.ContainsAny(rest[:at], "?#") {
+			return scheme + "://(hidden)" // the secret may be on either side of the @
+		}
 		// Over HTTP even the user's name may be a token.
 		if !strings.Contains(scheme, "ssh") || strings.Contains(rest[:at], ":") {
 			rest = rest[at+1:]

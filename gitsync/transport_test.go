@@ -1,0 +1,170 @@
+package gitsync
+
+import (
+	"context"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestConnectionIsKept(t *testing.T) {
+	eachTransport(t, []string{"https", "ssh"}, func(t *testing.T, f *fixture) {
+		s := open(t, f.cfg)
+		for range 3 {
+			wantTip(t, s, f.Push(nil))
+			wantTip(t, s, f.Head())
+		}
+		if n := f.dials.Load(); n != 1 {
+			t.Errorf("%d connections, want 1", n)
+		}
+		f.server.Stop()
+		f.server.Start()
+		wantTip(t, s, f.Push(nil))
+	})
+}
+
+func TestFetchTakesOnlyWhatIsNew(t *testing.T) {
+	t.Parallel()
+	f := serve(t, "git")
+	s := open(t, f.cfg)
+	base := f.Push(files{"a": "1", "b": "2", "c": "3"})
+	wantTip(t, s, f.Push(files{"a": "4"}))
+	tip := f.ForcePush(base, files{"a": "5"})
+	f.prune()
+	wantTip(t, s, tip)
+	if n, _ := s.current().packs[1].file.Count(); n != 3 || f.Requests() != 2 {
+		t.Errorf("%d objects and %d requests; want a commit, a tree and a file, and 2 requests", n, f.Requests())
+	}
+}
+
+func TestHTTPSCredentials(t *testing.T) {
+	t.Parallel()
+	f := serve(t, "https")
+	tip := f.Push(nil)
+	token, err := readText(f.cfg.TokenFile)
+	check(t, err)
+	token = strings.TrimSpace(token)
+	with := func(change func(*Config)) *Source {
+		cfg := f.cfg
+		cfg.Dir, cfg.TokenFile = "", ""
+		change(&cfg)
+		return open(t, cfg)
+	}
+	inURL := func(secret string) func(*Config) {
+		return func(c *Config) { c.URL = strings.Replace(c.URL, "//", "//me:"+secret+"@", 1) }
+	}
+	wantFetchError(t, with(func(*Config) {}), "wants credentials")
+	wantFetchError(t, with(func(c *Config) { c.CAFile = "" }), "unknown authority")
+	wantFetchError(t, with(inURL("s3cret")), "refused the credentials")
+	wantTip(t, with(inURL(token)), tip)
+	wantTip(t, with(func(c *Config) { c.Token = token }), tip)
+
+	file := filepath.Join(t.TempDir(), "token")
+	s := with(func(c *Config) { c.TokenFile = file })
+	wantFetchError(t, s, "no such file")
+	for text, words := range map[string]string{"\n": "is empty", "me\ns3cret": "several lines", "s3cret": "refused the credentials"} {
+		write(t, file, text)
+		wantFetchError(t, s, words)
+	}
+	write(t, file, byteOrder+token+" \r\n")
+	wantTip(t, s, tip)
+}
+
+func TestHTTPRedirectsAndStrangeAnswers(t *testing.T) {
+	t.Parallel()
+	plain := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request came unencrypted") }))
+	defer plain.Close()
+	other := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			t.Error("another server was given the token")
+		}
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	defer other.Close()
+	mux := http.NewServeMux()
+	mux.Handle("/plain/", http.RedirectHandler(plain.URL+"/?s3cret", http.StatusFound))
+	mux.Handle("/other/", http.RedirectHandler(other.URL, http.StatusFound))
+	mux.Handle("/loop/", http.RedirectHandler("/loop/", http.StatusFound))
+	mux.HandleFunc("/page/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") })
+	mux.HandleFunc("/silent/", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	front := httptest.NewUnstartedServer(mux)
+	front.Config.ErrorLog = log.New(io.Discard, "", 0)
+	front.StartTLS()
+	defer front.Close()
+	ca := tempFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})))
+
+	for url, words := range map[string]string{
+		front.URL + "/plain": "unencrypted", front.URL + "/other": "not given the token", front.URL + "/loop": "too often",
+		front.URL + "/page": "not from a Git server", front.URL + "/silent": "sent nothing",
+		strings.Replace(plain.URL, "http", "https", 1): "does not speak TLS",
+	} {
+		s := open(t, Config{URL: url, Token: "s3cret", CAFile: ca})
+		if words == "sent nothing" {
+			s.remote.(*server).patience = 200 * time.Millisecond
+		}
+		wantFetchError(t, s, words)
+	}
+}
+
+func TestSSHKeys(t *testing.T) {
+	f := serve(t, "ssh")
+	tip := f.Push(nil)
+	w := &workTree{t: t, dir: t.TempDir()}
+	newKey := func(name, kind, passphrase string) (file, knownHosts string) {
+		w.run("", "ssh-keygen", "-t", kind, "-N", passphrase, "-f", name)
+		host := strings.Fields(w.run("", "cat", f.cfg.KnownHosts))[0]
+		return filepath.Join(w.dir, name), tempFile(t, host+" "+w.run("", "cat", name+".pub"))
+	}
+	stranger, changed := newKey("a", "ed25519", "")
+	locked, otherType := newKey("b", "ecdsa", "s3cret")
+	t.Setenv("HOME", w.dir)
+	for words, paths := range map[string][2]string{
+		"refused the SSH key": {stranger, f.cfg.KnownHosts}, "has a passphrase": {locked, f.cfg.KnownHosts},
+		"not the .pub file": {stranger + ".pub", f.cfg.KnownHosts}, "there is no SSH key": {"", f.cfg.KnownHosts},
+		"is unknown (ssh-ed25519 SHA256:": {f.cfg.SSHKey, ""}, "has changed (now": {f.cfg.SSHKey, changed},
+		"has changed to another type": {f.cfg.SSHKey, otherType},
+	} {
+		wantFetchError(t, open(t, Config{URL: f.cfg.URL, SSHKey: paths[0], KnownHosts: paths[1], dial: f.cfg.dial}), words)
+	}
+
+	check(t, os.Mkdir(sshFile(""), 0o700))
+	w.run("", "cp", f.cfg.SSHKey, sshFile("id_ed25519"))
+	w.run("", "cp", f.cfg.KnownHosts, sshFile("known_hosts"))
+	w.run("", "ssh-keygen", "-H", "-f", sshFile("known_hosts"))
+	wantTip(t, open(t, Config{URL: f.cfg.URL, dial: f.cfg.dial}), tip)
+}
+
+func TestSlowFetchFinishes(t *testing.T) {
+	w := newWorkTree(t)
+	tip := w.commit(files{"a": "1"})
+	request := fmt.Sprintf("0040want %s side-band-64k\n00000009done\n", tip)
+	recorded := w.run(request, "git", "upload-pack", ".")
+	split := strings.Index(recorded, "0008NAK")
+	synctest.Test(t, func(t *testing.T) {
+		dial := func(context.Context, string, string) (net.Conn, error) {
+			near, far := net.Pipe()
+			go io.Copy(io.Discard, far) //nolint:errcheck // ends when the fetch closes its end
+			go func() {
+				for _, answer := range []string{recorded[:split], recorded[split:]} {
+					for chunk := range slices.Chunk([]byte(answer), 20) {
+						time.Sleep(patience - time.Second)
+						_, _ = far.Write(chunk)
+					}
+				}
+			}()
+			return near, nil
+		}
+		wantTip(t, open(t, Config{URL: "git://example.com/repo", dial: dial}), tip)
+	})
+}
