@@ -32,13 +32,20 @@ func (s *Server) openEtcd() (etcd *etcdserver.EtcdServer, err error) {
 		}
 	}()
 	defer recoverInto(&err)
-	if _, err := os.Stat(datadir.ToBackendFileName(s.dir.path)); err != nil {
+	// etcd opens its database on a goroutine whose panic nothing can catch.
+	db, err := readDatabase(DatabasePath(s.dir.path))
+	if err != nil {
 		return nil, err
 	}
+	_ = db.Close()
 	if !wal.Exist(datadir.ToWALDir(s.dir.path)) {
 		return nil, errors.New("its Raft log is missing")
 	}
 	return etcdserver.NewServer(s.etcdConfig())
+}
+
+func readDatabase(path string) (*bolt.DB, error) {
+	return bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Second})
 }
 
 func (s *Server) etcdConfig() config.ServerConfig {

@@ -76,7 +76,7 @@ func readSnapshot(path, ownDatabase string) (_ func(backend.BatchTx), err error)
 	if err := verify(path, ownDatabase); err != nil {
 		return nil, err
 	}
-	db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Second})
+	db, err := readDatabase(path)
 	if err != nil {
 		return nil, err
 	}

@@ -35,9 +35,6 @@ func (s *Server) becomeVoter(ctx context.Context) error {
 			return err
 		}
 		s.run(etcd)
-		if n := len(membersOf(etcd)); s.alone() && n > 1 {
-			return fmt.Errorf("the store in %q is one of %d servers, and cannot run alone; give --servers and --key-file as before", s.dir.path, n)
-		}
 		if err := s.awaitVote(ctx); !errors.Is(err, errRemoved) {
 			return err
 		}
@@ -81,6 +78,9 @@ func (s *Server) awaitVote(ctx context.Context) error {
 		default:
 		}
 		st := s.state()
+		if n := len(voters(st.Members)); s.alone() && n > 1 {
+			return "", fmt.Errorf("the store in %q is one of %d servers, and cannot run alone; give --servers and --key-file as before", s.dir.path, n)
+		}
 		own, isMember := st.own()
 		if isMember && !own.Learner && len(voters(st.Members)) == 1 {
 			// A sole voter need not sit out an election timeout.
@@ -89,6 +89,9 @@ func (s *Server) awaitVote(ctx context.Context) error {
 		}
 		if isMember && !own.Learner && st.Leader != 0 && s.confirm(ctx, own) == nil {
 			return "", s.checkRivals(ctx)
+		}
+		if s.alone() {
+			return "its log to be replayed", nil
 		}
 		states := s.ask(ctx, http.MethodPost, slices.Concat(s.servers, urls(st.Members)), survey{})
 		waitFor := "a quorum"

@@ -1,0 +1,203 @@
+package embedded
+
+import (
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"steward/internal/clusterkey"
+)
+
+func TestOneMachine(t *testing.T) {
+	t.Parallel()
+	h := newHosts(t, 1)[0].launch(nil).ready()
+	if h.clientPort != nil || h.peerServer != nil {
+		t.Error("a lone machine listens on a port")
+	}
+	h.put("k", "v")
+	first := h.clusterID()
+	_, err := Start(t.Context(), h.cfg)
+	wantError(t, err, "is in use")
+
+	watch := h.Client().Watch(t.Context(), "k")
+	h.launch(nil).ready().holds("k", "v")
+	for range watch { // ends with the old server
+	}
+	if h.wipe().launch(nil).ready().clusterID() == first {
+		t.Error("a wiped store kept its cluster ID")
+	}
+
+	h.stop()
+	must(t, os.Remove(DatabasePath(h.cfg.Dir)))
+	wantError(t, h.launch(nil).result(), "cannot open the store")
+	must(t, os.WriteFile(DatabasePath(h.cfg.Dir), []byte(strings.Repeat("damage", 4096)), 0o600))
+	wantError(t, h.launch(nil).result(), "cannot open the store")
+}
+
+func TestThreeServers(t *testing.T) {
+	t.Parallel()
+	hosts := newHosts(t, 3)
+	a, b, c := hosts[0], hosts[1], hosts[2]
+	startAll(hosts...)
+	a.settles()
+	endpoints, err := Endpoints(list(c))
+	must(t, err)
+	_, err = dial(t, clientv3.Config{Endpoints: endpoints, TLS: a.cfg.Key.ClientTLS()}).Put(soon(t, testTimeout), "k", "v")
+	must(t, err)
+	if a.Voters() != 3 {
+		t.Errorf("%d voters, want 3", a.Voters())
+	}
+
+	a.stop()
+	b.holds("k", "v")
+	watch := c.Client().Watch(clientv3.WithRequireLeader(soon(t, testTimeout)), "k", clientv3.WithCreatedNotify())
+	<-watch
+	b.stop()
+	if _, err := c.Client().Put(soon(t, 200*time.Millisecond), "other", "v"); err == nil {
+		t.Error("a write succeeded without a quorum")
+	}
+	if resp := <-watch; !errors.Is(resp.Err(), rpctypes.ErrNoLeader) {
+		t.Errorf("without a quorum the watch gave %v", resp.Err())
+	}
+	c.stop()
+	wantError(t, c.launch(nil).result(), "cannot run alone")
+
+	startAll(hosts...)
+	a.holds("k", "v")
+	for _, h := range hosts {
+		if h.stop(); strings.Contains(h.logs.String(), "level=ERROR") {
+			t.Errorf("%s logged an error", h.cfg.Self)
+		}
+	}
+}
+
+func TestFoundingWaitsForEveryServer(t *testing.T) {
+	t.Parallel()
+	hosts := newHosts(t, 3)
+	a, b, c := hosts[0], hosts[1], hosts[2]
+	b.cfg.Key = loadKey(t, newKeyFile(t))
+	a.launch(list(hosts...))
+	b.launch(list(hosts...))
+	a.says(b.cfg.Self + ": it has another cluster key; " + c.cfg.Self + ": it is unreachable")
+
+	// With two first servers, neither founds.
+	b.cfg.Key = a.cfg.Key
+	b.launch(list(b, a, c))
+	c.launch(list(hosts...))
+	a.says(b.cfg.Self + ": its --servers differ")
+	if hasData(a.cfg.Dir) || hasData(b.cfg.Dir) || hasData(c.cfg.Dir) {
+		t.Fatal("a store was founded")
+	}
+	b.launch(list(hosts...)).ready()
+	a.ready().settles()
+}
+
+func TestPortInUse(t *testing.T) {
+	t.Parallel()
+	h := newHosts(t, 1)[0]
+	self, err := parseAddress(h.cfg.Self)
+	must(t, err)
+	for offset := range 2 {
+		other, err := net.Listen("tcp", self.bind(offset))
+		must(t, err)
+		wantError(t, h.launch(list(h)).result(), "stop what uses that port")
+		must(t, other.Close())
+	}
+	h.launch(list(h)).ready()
+}
+
+// Data appears by one rename, so a crash leaves a draft or a member that has never run.
+func TestCrashWhileFoundingOrJoining(t *testing.T) {
+	t.Parallel()
+	hosts := newHosts(t, 2)
+	a, b := hosts[0], hosts[1]
+	must(t, founder(nowhere).write(filepath.Join(a.cfg.Dir, "draft")))
+	a.launch(list(hosts...))
+
+	for _, planted := range []bool{false, true} {
+		b.cfg.Servers = list(hosts...)
+		s, err := newServer(b.wipe().cfg)
+		must(t, err)
+		s.self, err = b.cfg.self()
+		must(t, errors.Join(err, s.prepareDialling(), s.servePeers()))
+		must(t, s.foundOrJoin(soon(t, testTimeout)))
+		s.Close()
+		if a.ready().Voters() != 1 {
+			t.Fatal("a member that never ran has a vote")
+		}
+		if planted {
+			a.launch(list(hosts...))
+			b.launch(list(hosts...)).ready()
+		}
+	}
+	a.ready().put("k", "v")
+	b.holds("k", "v")
+}
+
+func TestOnlyTheKeyOpensThePorts(t *testing.T) {
+	t.Parallel()
+	h := newHosts(t, 1)[0]
+	h.launch(list(h)).ready().put("k", "v")
+
+	noCertificate, otherKey, old := h.cfg.Key.ClientTLS(), h.cfg.Key.ClientTLS(), h.cfg.Key.ClientTLS()
+	noCertificate.Certificates = nil
+	otherKey.Certificates = loadKey(t, newKeyFile(t)).ClientTLS().Certificates
+	old.MinVersion, old.MaxVersion = tls.VersionTLS12, tls.VersionTLS12
+	for name, settings := range map[string]*tls.Config{
+		"the key": h.cfg.Key.ClientTLS(), "no certificate": noCertificate, "another key": otherKey, "TLS 1.2": old, "plain text": nil,
+	} {
+		want, scheme, limit := name == "the key", "https://", 300*time.Millisecond
+		if want {
+			limit = testTimeout
+		}
+		if settings == nil {
+			scheme = "http://"
+		}
+		client := dial(t, clientv3.Config{Endpoints: []string{scheme + h.self.bind(0)}, TLS: settings})
+		_, readErr := client.Get(soon(t, limit), "k")
+		_, writeErr := client.Put(soon(t, limit), name, "v")
+		if (readErr == nil) != want || (writeErr == nil) != want {
+			t.Errorf("a client with %s: read %v, write %v", name, readErr, writeErr)
+		}
+		peer := http.Client{Transport: &http.Transport{TLSClientConfig: settings}, Timeout: testTimeout}
+		for _, path := range []string{statePath, "/members", "/raft/probing"} {
+			resp, err := peer.Get(scheme + h.self.bind(1) + path)
+			if err == nil {
+				resp.Body.Close()
+			}
+			if (err == nil && resp.StatusCode == http.StatusOK) != want {
+				t.Errorf("a peer with %s: %s gave %v", name, path, err)
+			}
+		}
+	}
+}
+
+func TestChangingTheKey(t *testing.T) {
+	t.Parallel()
+	hosts, path := newHosts(t, 3), newKeyFile(t)
+	old := loadKey(t, path)
+	for _, h := range hosts {
+		h.cfg.Key = old
+	}
+	startAll(hosts...)
+	for _, step := range []func(string) error{clusterkey.Add, clusterkey.Promote, clusterkey.Retire} {
+		must(t, step(path))
+		for _, h := range hosts {
+			h.cfg.Key = loadKey(t, path)
+			h.launch(list(hosts...)).ready().put("k", "v")
+		}
+	}
+	if conn, err := tls.Dial("tcp", hosts[0].cfg.Self, old.ClientTLS()); err == nil {
+		conn.Close()
+		t.Error("the old key still works")
+	}
+}
