@@ -80,7 +80,7 @@ func (l *local) watch(ctx context.Context, changed func()) error {
 		case <-ctx.Done():
 			return nil
 		case <-w.Events:
-		case <-w.Errors: // events were lost, and looking again makes up for them
+		case <-w.Errors: //nolint:errcheck // events were lost, and looking again makes up for them
 		}
 	}
 }
