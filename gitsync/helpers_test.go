@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"steward/testenv"
@@ -60,6 +61,20 @@ func (f *fixture) shared(inHost string) string {
 }
 
 func (f *fixture) bare() string { return f.shared(f.LocalPath) }
+
+// stop also waits for the port, which a process forked by another test holds until it execs.
+func (f *fixture) stop() {
+	f.server.Stop()
+	if u, err := parseURL(f.cfg.URL); err == nil && u.Host != "" {
+		f.env.Await("the port is closed", func() bool {
+			conn, err := f.env.Dial(context.Background(), "tcp", u.Host)
+			if err == nil {
+				_ = conn.Close()
+			}
+			return errors.Is(err, syscall.ECONNREFUSED)
+		})
+	}
+}
 
 // prune makes the server forget what a force-push dropped.
 func (f *fixture) prune() { f.Git("--git-dir", f.bare(), "gc", "--prune=now") }

@@ -38,7 +38,7 @@ func TestFollowsABranch(t *testing.T) {
 		}
 		wantTip(t, s, f.ForcePush(first, nil))
 
-		f.server.Stop()
+		f.stop()
 		_, _ = s.Fetch(t.Context()) // may still meet the kept connection
 		wantFetchError(t, s, map[bool]string{true: "no Git repository", false: "unreachable: connection refused"}[f.cfg.URL == f.bare()])
 		check(t, s.Close())
@@ -177,7 +177,7 @@ func TestFailedRebuildKeepsTheClone(t *testing.T) {
 		check(t, s.Close())
 		check(t, os.Truncate(packFiles(t, s)[1], 40))
 
-		f.server.Stop()
+		f.stop()
 		s = open(t, f.cfg)
 		wantFetchError(t, s, "cannot fetch")
 		wantFile(t, snapshot(t, s, first), "a", "1")
@@ -194,7 +194,7 @@ func TestFailedRebuildKeepsTheClone(t *testing.T) {
 		s.work.Wait()
 		wantTip(t, s, third)
 		check(t, s.Close())
-		f.server.Stop()
+		f.stop()
 		wantFile(t, snapshot(t, open(t, f.cfg), third), "a", "2")
 	})
 }

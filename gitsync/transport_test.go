@@ -28,7 +28,7 @@ func TestConnectionIsKept(t *testing.T) {
 		if n := f.dials.Load(); n != 1 {
 			t.Errorf("%d connections, want 1", n)
 		}
-		f.server.Stop()
+		f.stop()
 		f.server.Start()
 		wantTip(t, s, f.Push(nil))
 	})
