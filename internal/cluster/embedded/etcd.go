@@ -32,16 +32,34 @@ func (s *Server) openEtcd() (etcd *etcdserver.EtcdServer, err error) {
 		}
 	}()
 	defer recoverInto(&err)
-	// etcd opens its database on a goroutine whose panic nothing can catch.
-	db, err := readDatabase(DatabasePath(s.dir.path))
-	if err != nil {
+	if err := prepareDatabase(DatabasePath(s.dir.path)); err != nil {
 		return nil, err
 	}
-	_ = db.Close()
 	if !wal.Exist(datadir.ToWALDir(s.dir.path)) {
 		return nil, errors.New("its Raft log is missing")
 	}
 	return etcdserver.NewServer(s.etcdConfig())
+}
+
+// prepareDatabase finds damage before etcd does, on a goroutine whose panic
+// nothing can catch. It also cuts off the 16 MiB that the file is grown ahead
+// by, since etcd would make all of that resident.
+func prepareDatabase(path string) error {
+	db, err := readDatabase(path)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	return db.View(func(tx *bolt.Tx) error {
+		if info.Size() < tx.Size() {
+			return errors.New("its database is cut short")
+		}
+		return os.Truncate(path, tx.Size())
+	})
 }
 
 func readDatabase(path string) (*bolt.DB, error) {

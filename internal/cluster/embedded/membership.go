@@ -18,9 +18,10 @@ const membershipInterval = 2 * time.Second
 func (s *Server) keepMembership(ctx context.Context) error {
 	ticker := time.NewTicker(membershipInterval)
 	defer ticker.Stop()
-	for asked := false; ; {
+	// Only a pass that the ticker starts explains a delay: the others come while servers are joining.
+	for asked, ticked := false, false; ; {
 		if !s.alone() && (asked || !s.state().settled()) {
-			if err := s.tend(ctx, !asked); err != nil {
+			if err := s.tend(ctx, ticked); err != nil {
 				return err
 			}
 		}
@@ -30,9 +31,9 @@ func (s *Server) keepMembership(ctx context.Context) error {
 		case <-s.etcd().StopNotify():
 			return s.retire()
 		case <-s.wake:
-			asked = true
+			asked, ticked = true, false
 		case <-ticker.C:
-			asked = false
+			asked, ticked = false, true
 		}
 	}
 }

@@ -37,6 +37,8 @@ func TestOneMachine(t *testing.T) {
 	}
 
 	h.stop()
+	must(t, os.Truncate(DatabasePath(h.cfg.Dir), 2*int64(os.Getpagesize())))
+	wantError(t, h.launch(nil).result(), "cut short")
 	must(t, os.Remove(DatabasePath(h.cfg.Dir)))
 	wantError(t, h.launch(nil).result(), "cannot open the store")
 	must(t, os.WriteFile(DatabasePath(h.cfg.Dir), []byte(strings.Repeat("damage", 4096)), 0o600))
