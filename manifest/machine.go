@@ -1,9 +1,17 @@
 package manifest
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Metadata is a machine's merged metadata. The key "role" holds its roles, sorted and joined by commas.
 type Metadata map[string]string
+
+// IsFact reports whether a key is one that every host reports of itself.
+func IsFact(key string) bool {
+	return slices.Contains([]string{"hostname", "ip", "arch", "os", "cpus", "memory"}, key)
+}
 
 // Layer is one source's metadata. A nil value hides what a lower layer set.
 type Layer map[string]*string

@@ -1,0 +1,163 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"steward/manifest"
+)
+
+// Cluster is the accepted commit and the store's records at one revision.
+type Cluster struct {
+	Repo     *manifest.Repo
+	Commit   string
+	Epoch    int64
+	Revision int64
+	// Recovering keeps one-copy units from starting: the store may not know of all that runs.
+	Recovering bool
+	Members    []Member
+	Moves      []Move
+}
+
+// stepMachine is a member while a step is worked out.
+type stepMachine struct {
+	*Member
+	machine manifest.Machine
+	// copies are those that it has or may have: assigned, adopted or stray. They are sorted by unit.
+	copies []Copy
+}
+
+// stepCopy is a copy and the machine that has it.
+type stepCopy struct {
+	Copy
+	on *stepMachine
+}
+
+// machines returns the members by name, each with the copies that it has now.
+func (c *Cluster) machines() []*stepMachine {
+	machines := make([]*stepMachine, len(c.Members))
+	granted := map[string]bool{}
+	for i, member := range c.Members {
+		if member.Assignment.Epoch != c.Epoch {
+			member.Assignment = Assignment{Epoch: c.Epoch}
+		}
+		machines[i] = &stepMachine{Member: &member, machine: c.Repo.Machine(member.Host)}
+		for _, held := range member.Assignment.Copies {
+			if held.Phase == Run {
+				granted[held.Unit] = true
+			}
+		}
+	}
+	slices.SortFunc(machines, func(a, b *stepMachine) int { return strings.Compare(a.Host.Name, b.Host.Name) })
+	for _, m := range machines {
+		m.copies = slices.DeleteFunc(slices.Clone(m.Assignment.Copies), m.confirmedStop)
+		for _, reported := range m.Report.Copies {
+			if _, known := m.Assignment.Copy(reported.Unit); !known && reported.State.Installed() {
+				m.copies = append(m.copies, c.adopt(m, reported, granted[reported.Unit]))
+			}
+		}
+		slices.SortFunc(m.copies, handoverOrder)
+	}
+	return machines
+}
+
+func handoverOrder(a, b Copy) int { return strings.Compare(a.Unit, b.Unit) }
+
+// adopt makes a copy of something that a machine runs and the store does not know of.
+func (c *Cluster) adopt(m *stepMachine, reported CopyReport, grantedElsewhere bool) Copy {
+	adopted := Copy{Unit: reported.Unit, Commit: c.Commit, Hash: reported.Hash, Phase: Leave}
+	u := c.Repo.Unit(reported.Unit)
+	if u == nil {
+		return adopted
+	}
+	if exclusive(u) {
+		adopted.Token = c.token()
+	}
+	if content := c.Repo.Render(u, m.machine); m.Report.Fencing && content.Hash == reported.Hash {
+		adopted.Guard = content.Fence
+	}
+	switch {
+	case m.Assignment.Serial != 0, reported.State == Stopping, grantedElsewhere && !u.Global:
+	case exclusive(u) && c.Recovering && !reported.State.Well() && m.Report.Acted:
+		// It is not running here, so it may be running on a machine that has yet to report.
+		adopted.Phase = Prepare
+	default:
+		adopted.Phase = Run
+	}
+	return adopted
+}
+
+// token rises with every write to the store, and with every new store.
+func (c *Cluster) token() int64 { return c.Epoch<<32 + c.Revision }
+
+// exclusive reports whether a unit must never run twice.
+func exclusive(u *manifest.Unit) bool { return !u.Global && u.Failover != manifest.Immediate }
+
+// handoverIndex lists the copies of each unit.
+func handoverIndex(machines []*stepMachine) map[string][]stepCopy {
+	index := map[string][]stepCopy{}
+	for _, m := range machines {
+		for _, c := range m.copies {
+			index[c.Unit] = append(index[c.Unit], stepCopy{c, m})
+		}
+	}
+	return index
+}
+
+// place runs Place on the cluster as it stands. A machine that cannot act at the moment is
+// chosen only for what fits nowhere else, since waiting for it beats stopping the unit.
+func (c *Cluster) place(machines []*stepMachine, copies map[string][]stepCopy) (Input, Plan) {
+	in := Input{Units: c.Repo.Units, Moves: c.Moves}
+	reluctant := false
+	for _, m := range machines {
+		in.Machines = append(in.Machines, Machine{Machine: m.machine, Lost: !m.Alive, Closed: m.Report.Problem, Foreign: m.Report.Foreign})
+		reluctant = reluctant || m.Alive && m.Report.Problem != "" || m.Grace() > 0
+	}
+	for name, held := range copies {
+		if u := c.Repo.Unit(name); u != nil {
+			in.Current = handoverCurrent(in.Current, u, held)
+		}
+	}
+	plan := Place(in)
+	if !reluctant {
+		return in, plan
+	}
+
+	patient := Input{Units: in.Units, Machines: slices.Clone(in.Machines), Moves: in.Moves}
+	for i, m := range machines {
+		patient.Machines[i].Lost, patient.Machines[i].Closed = !m.present(), ""
+	}
+	for _, p := range plan.Placements { // whatever the first plan left on a lost machine is held there
+		patient.Current = append(patient.Current, Current{Unit: p.Unit, Machine: p.Machine, Held: true})
+	}
+	return patient, Place(patient)
+}
+
+// handoverCurrent appends where a unit counts as being: where it runs, else where it is about
+// to, else where it is leaving.
+func handoverCurrent(current []Current, u *manifest.Unit, held []stepCopy) []Current {
+	best, next := Gone, ""
+	for _, c := range held {
+		if handoverRank(c.Phase) < handoverRank(best) && !c.unobtainable(u) {
+			best = c.Phase
+		}
+		if c.Phase == Prepare {
+			next = cmp.Or(next, c.on.Host.Name)
+		}
+	}
+	for _, c := range held {
+		if c.Phase != Gone && (u.Global || c.Phase == best && !c.unobtainable(u)) {
+			current = append(current, Current{Unit: c.Unit, Machine: c.on.Host.Name, Held: c.on.holds(c.Copy, u), Next: next})
+		}
+	}
+	return current
+}
+
+func handoverRank(p Phase) int { return slices.Index([]Phase{Run, Prepare, Leave, Gone}, p) }
+
+// unobtainable reports whether the copy is better off on another machine because its own cannot
+// get the content. A manual unit's data outweighs that.
+func (c stepCopy) unobtainable(u *manifest.Unit) bool {
+	return c.on.Report.Problem != "" && c.on.Report.Copy(c.Unit).State == Missing && u.Failover != manifest.Manual
+}

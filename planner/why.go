@@ -1,0 +1,111 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"steward/manifest"
+)
+
+// maxVerdicts is how many different values of one constraint an explanation lists.
+const maxVerdicts = 8
+
+// Explanation says why a unit is where it is, or nowhere.
+type Explanation struct {
+	Unit     string   `json:"unit"`
+	Machines []string `json:"machines"`
+	Reason   string   `json:"reason"`
+	// Possible are the other machines that would do, and RuledOut the rest.
+	Possible []string  `json:"possible"`
+	RuledOut []Verdict `json:"ruledOut"`
+}
+
+// Why explains the plan for some units, by the names of their copies or of a global template.
+func Why(in Input, names ...string) []Explanation {
+	b, stays := solve(in)
+	explanations := make([]Explanation, len(names))
+	for i, name := range names {
+		e := Explanation{Unit: name, Machines: []string{}, Reason: "State=inactive", Possible: []string{}, RuledOut: []Verdict{}}
+		if u := b.unitOf(name); u != nil {
+			b.explain(u, &e)
+		}
+		if j := slices.IndexFunc(stays, func(stay Reason) bool { return stay.Unit == name }); j >= 0 {
+			e.Reason = stays[j].Reason
+		}
+		explanations[i] = e
+	}
+	return explanations
+}
+
+func (b *board) explain(u *unit, e *Explanation) {
+	for _, n := range b.nodes {
+		if n.has(u) {
+			e.Machines = append(e.Machines, n.Name)
+		}
+	}
+	e.Reason = u.grounds(len(e.Machines))
+
+	// The question for each other machine is whether the unit could be there instead. A follower
+	// cannot leave its principal, but a principal's followers would come along.
+	defer b.undo(b.checkpoint())
+	at := u.on
+	if at != nil {
+		for _, member := range u.part.units {
+			if member.on == at {
+				b.lift(member, at)
+			}
+		}
+	}
+	for _, g := range b.survey(u) {
+		if g.nodes = slices.DeleteFunc(g.nodes, func(n *node) bool { return n == at }); len(g.nodes) == 0 {
+			continue
+		}
+		if !g.none() {
+			e.RuledOut = append(e.RuledOut, g.verdicts(u, maxVerdicts)...)
+			continue
+		}
+		for _, n := range g.nodes {
+			e.Possible = append(e.Possible, n.Name)
+		}
+	}
+}
+
+func (u *unit) grounds(copies int) string {
+	switch {
+	case copies == 0:
+		return "it fits on no machine"
+	case u.Global:
+		return "it is global, so it goes on every machine that suits it"
+	case u.home != nil && u.on != u.home:
+		return fmt.Sprintf("it is moving from %s: %s", u.home.Name, u.cause)
+	case u.MachineID != "":
+		return "it is pinned by MachineID=" + u.MachineID
+	case len(u.MachineOf) > 0:
+		return "it follows MachineOf=" + NameList(u.MachineOf)
+	case len(u.MachineOfAll) > 0:
+		return "it follows MachineOfAll=" + NameList(u.MachineOfAll)
+	case u.on.Lost:
+		return fmt.Sprintf("its machine is lost, and with Failover=%s it does not move yet", u.Failover)
+	case u.on == u.home:
+		return "it was the best machine when the unit was placed, and a unit stays while its machine suits it"
+	}
+	return "of the machines that suit it, this one spreads its kind best and has the fewest units"
+}
+
+// Refusals says, for each machine that would not take a global, why.
+func Refusals(in Input, globals []*manifest.Unit) map[Move]string {
+	b, _ := solve(in)
+	reasons := map[Move]string{}
+	for _, spec := range globals {
+		u := b.named[spec.Name]
+		for _, n := range b.nodes {
+			if u == nil || n.has(u) {
+				continue
+			}
+			if o := b.obstacleOn(u, n); !o.none() {
+				reasons[Move{Unit: u.NameOn(n.Name), From: n.Name}] = o.on(n)
+			}
+		}
+	}
+	return reasons
+}
