@@ -1,0 +1,120 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"golang.org/x/sync/errgroup"
+
+	"steward/internal/wake"
+)
+
+const retryPause = 200 * time.Millisecond
+
+// Mirror is a local copy of a scope that follows the store.
+type Mirror struct {
+	store   *Store
+	scope   Scope
+	changed wake.Signal
+
+	mu    sync.Mutex
+	state *State
+}
+
+// Mirror returns a mirror of a scope, which raises a signal after each change. It is empty until
+// Run has read the store.
+func (s *Store) Mirror(scope Scope, changed wake.Signal) *Mirror {
+	return &Mirror{store: s, scope: scope, changed: changed}
+}
+
+// State returns the latest records, or nil before the first read.
+func (m *Mirror) State() *State {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.state == nil {
+		return nil
+	}
+	return m.state.clone()
+}
+
+// Run follows the store until ctx ends or a record cannot be read. Whenever a watch ends,
+// by compaction, a partition or a move to another endpoint, it reads everything again.
+func (m *Mirror) Run(ctx context.Context) error {
+	for {
+		if err := m.follow(ctx); !errors.Is(err, ErrUnavailable) && ctx.Err() == nil {
+			return err
+		}
+		if !wake.Pause(ctx, retryPause) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (m *Mirror) follow(ctx context.Context) error {
+	state, err := m.store.Read(ctx, m.scope)
+	if err != nil {
+		return err
+	}
+	from := state.Revision + 1
+	m.mu.Lock()
+	m.state = state
+	m.mu.Unlock()
+	m.changed.Notify()
+
+	return m.store.use(ctx, func(ctx context.Context, client *clientv3.Client) error {
+		watches, ctx := errgroup.WithContext(ctx)
+		for _, key := range m.scope {
+			watches.Go(func() error {
+				for response := range client.Watch(ctx, key, append(keyOptions(key), clientv3.WithRev(from))...) {
+					if err := m.apply(response.Events); err != nil {
+						return err
+					}
+				}
+				return ErrUnavailable
+			})
+		}
+		return watches.Wait()
+	})
+}
+
+func (m *Mirror) apply(events []*clientv3.Event) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, event := range events {
+		if err := m.state.apply(event.Kv); err != nil {
+			m.state = nil // half a revision must never be acted on
+			return err
+		}
+		m.state.Revision = max(m.state.Revision, event.Kv.ModRevision)
+	}
+	m.changed.Notify()
+	return nil
+}
+
+// Await follows a scope and calls done after each change, until that returns true or an error.
+func (s *Store) Await(ctx context.Context, scope Scope, done func(*State) (bool, error)) error {
+	finished := errors.New("finished")
+	changed := wake.NewSignal()
+	mirror := s.Mirror(scope, changed)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return mirror.Run(ctx) })
+	group.Go(func() error {
+		for changed.Wait(ctx) {
+			if state := mirror.State(); state != nil {
+				if ok, err := done(state); err != nil {
+					return err
+				} else if ok {
+					return finished
+				}
+			}
+		}
+		return ctx.Err()
+	})
+	if err := group.Wait(); !errors.Is(err, finished) {
+		return err
+	}
+	return nil
+}
