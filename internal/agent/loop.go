@@ -1,0 +1,199 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"reflect"
+	"time"
+
+	"steward/executor"
+	"steward/internal/cluster"
+	"steward/internal/fence"
+	"steward/manifest"
+	"steward/planner"
+)
+
+const (
+	// etcdPatience is how long a starting agent waits for its assignment before it acts on the saved
+	// one, which may list replicas that have moved since.
+	etcdPatience = 10 * time.Second
+	resaveEvery  = 5 * time.Second
+)
+
+// loop is the state that only the agent's loop touches.
+type loop struct {
+	*Agent
+	held saved
+	// trusted says that held may be acted on: it came from the store, or the store has been waited for.
+	trusted bool
+	// readOn is the link under which the store last confirmed held.
+	readOn *link
+	head   cluster.Head
+
+	resolved            resolution
+	goal                executor.Goal
+	timeouts            fence.Timeouts
+	exported            manifest.Metadata
+	unsaved, saveFailed bool
+	// outdated means that the disk may hold an earlier assignment, which a reboot would act on.
+	outdated bool
+	resave   <-chan time.Time
+}
+
+func newLoop(a *Agent, held saved) *loop {
+	if held.Lone {
+		held.Assignment.Epoch, held.Assignment.Serial = 0, 0
+	}
+	l := &loop{Agent: a, held: held}
+	l.timeouts, _ = a.GuardFiles.Timeouts() // a damaged file is written again before it matters
+	a.saved.Set(held)
+	a.report.Set(l.situation(executor.Status{}).report())
+	return l
+}
+
+func (l *loop) run(ctx context.Context) {
+	patience := time.After(etcdPatience)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.pings:
+			continue
+		case <-l.changed:
+		case <-l.Systemd.Changed():
+		case <-l.resave:
+		case <-patience:
+			if !l.trusted && l.held.exists() {
+				l.trusted = true
+				l.Log.Warn("running the saved assignment", "reason", "etcd has not given a new one")
+			}
+		}
+		l.pass()
+	}
+}
+
+// pass compares what should be with what is. systemd hears first: nothing it starts needs the disk.
+func (l *loop) pass() {
+	current := l.link.Get()
+	heard := current != nil && l.read(current)
+	l.resolve()
+
+	now := l.situation(l.Systemd.Status())
+	if l.trusted {
+		l.export()
+	}
+	if l.trusted || (heard || l.goal.Serial != 0) && l.held.exists() {
+		now.armed = l.arm(now)
+		if copies := now.copies(); l.goal.Serial == 0 || !reflect.DeepEqual(copies, l.goal.Copies) {
+			l.goal = executor.Goal{Serial: l.goal.Serial + 1, Copies: copies}
+			l.Systemd.Set(l.goal)
+		}
+		now.acted = now.status.Serial == l.goal.Serial
+	}
+	l.save()
+
+	if now.acted && current != nil && l.readOn == current && now.stoppedWhatItLost() {
+		l.guard.allow(current)
+	}
+	// A stop that a reboot could undo is not confirmed.
+	now.acted = now.acted && !l.outdated
+	report := now.report()
+	if last := l.report.Get(); (now.acted || !last.Acted || l.outdated) && !reflect.DeepEqual(report, last) {
+		l.report.Set(report)
+	}
+	if stopped := l.leaving.Get(); stopped != nil && (l.goal.Serial == 0 || now.acted && len(report.Copies) == 0) {
+		select {
+		case <-stopped:
+		default:
+			close(stopped)
+		}
+	}
+}
+
+// read takes in what the store says, and reports whether it has said anything yet.
+func (l *loop) read(current *link) bool {
+	state := current.mirror.State()
+	if state == nil {
+		return false
+	}
+	if !current.session.Holds(state) {
+		current.cancel(cluster.ErrExpired)
+		return false
+	}
+	l.head = state.Head
+	next, last := state.Assignments[l.Name], l.held.Assignment
+	switch {
+	case next.Serial == 0, next.Epoch != state.Head.Epoch, state.Head.Store != state.Store:
+		return true // a missing assignment is not an empty one
+	case next.Epoch < last.Epoch, next.Epoch == last.Epoch && next.Serial < last.Serial:
+		return true // the store has gone back in time, which the report will tell the leader
+	case next.Epoch != last.Epoch || next.Serial != last.Serial:
+		l.held.Lone, l.held.Assignment = !l.guard.on(), next
+		l.unsaved, l.outdated = true, true
+	}
+	l.trusted, l.readOn = true, current
+	if l.head.Accepted != "" && l.head.Accepted != l.held.Commit {
+		l.held.Commit = l.head.Accepted
+		l.saved.Set(l.held)
+	}
+	return true
+}
+
+func (l *loop) situation(status executor.Status) situation {
+	return situation{
+		assignment: l.held.Assignment, contents: l.held.Contents, resolution: l.resolved, status: status,
+		trusted: l.trusted, confirmed: l.readOn != nil && l.readOn == l.link.Get() && l.trouble.Get() == nil, leaving: l.leaving.Get() != nil,
+		fencing: l.guard.on(), guardValid: l.guard.valid(), guard: l.GuardContent, guarded: l.timeouts != nil,
+	}
+}
+
+// arm tells the guard how long each fenced unit may take to stop, and reports whether it knows.
+func (l *loop) arm(now situation) bool {
+	timeouts := now.stopTimeouts(l.timeouts)
+	if maps.Equal(timeouts, l.timeouts) {
+		return true
+	}
+	if err := l.GuardFiles.SetTimeouts(timeouts); err != nil {
+		l.Log.Error("cannot arm the guard, so fenced units wait", "error", err)
+		l.resave = time.After(resaveEvery)
+		return false
+	}
+	l.timeouts = timeouts
+	return true
+}
+
+func (l *loop) export() {
+	if metadata := l.held.Assignment.Metadata; l.exported == nil || !maps.Equal(metadata, l.exported) {
+		if err := writeEnvFile(l.RunDir, l.Name, metadata); err != nil {
+			l.Log.Error("cannot write metadata.env", "error", err)
+			l.resave = time.After(resaveEvery)
+			return
+		}
+		l.exported = metadata
+	}
+}
+
+func (l *loop) save() {
+	if !l.unsaved {
+		return
+	}
+	l.saved.Set(l.held)
+	err := savedFile(l.StateDir).Save(l.held)
+	if err == nil {
+		l.unsaved, l.outdated, l.saveFailed = false, false, false
+		return
+	}
+	if l.outdated {
+		discardErr := savedFile(l.StateDir).Remove()
+		l.outdated, err = discardErr != nil, errors.Join(err, discardErr)
+	}
+	if !l.saveFailed {
+		l.saveFailed = true
+		l.Log.Error("cannot save the assignment; after a reboot nothing will start without etcd", "error", err)
+	}
+	l.resave = time.After(resaveEvery)
+}
+
+// wantsContent reports whether the machine needs a copy's content.
+func wantsContent(c planner.Copy) bool { return c.Phase == planner.Run || c.Phase == planner.Prepare }

@@ -1,0 +1,122 @@
+package agent
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"steward/internal/commits"
+	"steward/manifest"
+	"steward/planner"
+)
+
+// resolution is the outcome of looking for an assignment's content.
+type resolution struct {
+	of resolutionKey
+	// complete means that looking again would find nothing more.
+	complete bool
+	// missing says, for each unit whose content is not to be had, why.
+	missing map[string]string
+	foreign []string
+	problem string
+}
+
+type resolutionKey struct {
+	epoch, serial int64
+	accepted      string
+}
+
+// resolve finds the content of each assigned copy: on disk, or else in this machine's own clone,
+// where it must give the hash that the leader got. It asks the fetcher for the commits that it lacks.
+func (l *loop) resolve() {
+	assignment := l.held.Assignment
+	key := resolutionKey{assignment.Epoch, assignment.Serial, l.head.Accepted}
+	if l.resolved.of == key && l.resolved.complete {
+		l.resolved.foreign = l.Systemd.Foreign(append(l.resolved.foreign, unitNames(assignment)...))
+		l.resolved.foreign = slices.Compact(slices.Sorted(slices.Values(l.resolved.foreign)))
+		return
+	}
+	search := search{
+		content: l.Content, failed: l.fetcher.failed.Get(), mismatch: l.head.Mismatch(l.Machine.Source),
+		machine: manifest.Machine{Name: l.Name, ID: l.Machine.ID, Metadata: assignment.Metadata}, lacking: map[string]bool{},
+	}
+	next := resolution{of: key, missing: map[string]string{}}
+	names := unitNames(assignment)
+	if l.head.Accepted != "" {
+		var repo *manifest.Repo
+		if repo, next.problem = search.repo(l.head.Accepted); repo != nil {
+			for _, u := range repo.Units {
+				names = append(names, u.NameOn(l.Name))
+			}
+		} else {
+			names = append(names, l.resolved.foreign...)
+		}
+	}
+	next.foreign = l.Systemd.Foreign(slices.Compact(slices.Sorted(slices.Values(names))))
+
+	contents, keep := map[string]*manifest.Content{}, map[string]bool{l.held.Commit: true}
+	for _, c := range assignment.Copies {
+		if !wantsContent(c) {
+			continue
+		}
+		keep[c.Commit] = true
+		if content := l.held.Contents[c.Hash]; content != nil {
+			contents[c.Hash] = content
+		} else if content, why := search.find(c, l.head.Accepted); content != nil {
+			contents[c.Hash], l.unsaved = content, true
+		} else if why != "" {
+			next.missing[c.Unit] = why
+		}
+	}
+	next.complete = len(search.lacking) == 0 && search.mismatch == nil
+	l.held.Contents, l.resolved = contents, next
+	l.fetcher.want(slices.Sorted(maps.Keys(search.lacking)))
+	if delete(keep, ""); len(keep) > 0 {
+		l.Content.Keep(slices.Sorted(maps.Keys(keep))...)
+	}
+}
+
+func unitNames(a planner.Assignment) []string {
+	names := make([]string, len(a.Copies))
+	for i, c := range a.Copies {
+		names[i] = c.Unit
+	}
+	return names
+}
+
+// search is one look through the clone.
+type search struct {
+	content  Content
+	machine  manifest.Machine
+	failed   map[string]string
+	mismatch error
+	lacking  map[string]bool
+}
+
+// repo reads a commit. If it cannot, it says why, or says nothing while a first fetch is under way.
+func (s search) repo(id string) (*manifest.Repo, string) {
+	if s.mismatch != nil {
+		return nil, s.mismatch.Error()
+	}
+	if !s.lacking[id] {
+		commit, err := s.content.Load(id)
+		if err == nil && commit.Repo == nil {
+			return nil, fmt.Sprintf("this machine rejects commit %s: %s", commits.Short(id), commit.Problems[0])
+		} else if err == nil {
+			return commit.Repo, ""
+		}
+	}
+	s.lacking[id] = true
+	return nil, s.failed[id]
+}
+
+// find renders a copy, or says why the last commit that it tried would not do.
+func (s search) find(c planner.Copy, accepted string) (content *manifest.Content, why string) {
+	content = commits.Find(c, s.machine, accepted, func(id string) (repo *manifest.Repo) {
+		if repo, why = s.repo(id); repo != nil {
+			why = fmt.Sprintf("commit %s gives this machine other content than the leader expects; check that both run the same stewardd", commits.Short(id))
+		}
+		return repo
+	})
+	return content, why
+}

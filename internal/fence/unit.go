@@ -1,0 +1,49 @@
+package fence
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"steward/manifest"
+)
+
+// Unit is the guard's name.
+const Unit = "steward-guard.service"
+
+// Restart=no matters: a restart would propagate to the bound units. The watchdog ends a guard that
+// hangs; the guard itself sets its period to the time left. Default dependencies would order it
+// after sockets.target, in a cycle with any fenced socket.
+const unitText = `[Unit]
+Description=Stops steward's fenced units when this machine loses etcd
+DefaultDependencies=no
+StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+ExecStart=%[1]s guard
+ExecStopPost=%[1]s guard --reap
+Restart=no
+WatchdogSec=10
+WatchdogSignal=SIGKILL
+TimeoutStopSec=infinity
+OOMScoreAdjust=-1000
+Nice=-10
+Environment=GOMAXPROCS=1
+`
+
+// Content is the guard as the executor installs it, given the path of stewardd.
+func Content(stewardd string) *manifest.Content {
+	text := fmt.Appendf(nil, unitText, strconv.Quote(strings.NewReplacer("%", "%%", "$", "$$").Replace(stewardd)))
+	return &manifest.Content{
+		Name: Unit, Hash: fmt.Sprintf("%x", sha256.Sum256(text)), Start: true,
+		Version: "guard", // constant, since a restart of the guard would restart every fenced unit
+		Files:   []manifest.File{{Path: Unit, Data: text}},
+	}
+}
+
+// Binding is what a fenced unit's drop-in gains.
+func Binding() []manifest.Setting {
+	return []manifest.Setting{{Section: "Unit", Key: "BindsTo", Value: Unit}, {Section: "Unit", Key: "After", Value: Unit}}
+}
