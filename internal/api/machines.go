@@ -1,0 +1,124 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	"steward/internal/cluster"
+	"steward/internal/view"
+	"steward/manifest"
+)
+
+const (
+	maxBody      = 1 << 20
+	writeTimeout = 10 * time.Second
+)
+
+func readBody(r *http.Request, limit int64) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, limit))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes; split the request", limit)
+	}
+	return body, err
+}
+
+// write runs a change to the store with a deadline, or fails at once if etcd is known to be away.
+func (s *Server) write(r *http.Request, change func(context.Context) error) error {
+	if err := s.joined(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), writeTimeout)
+	defer cancel()
+	return change(ctx)
+}
+
+func (s *Server) machines(r *http.Request) (view.MachineList, error) {
+	v := s.viewOrLocal(r.Context())
+	return view.MachineList{Machines: v.Machines(), Stale: v.Stale}, nil
+}
+
+func (s *Server) machine(r *http.Request) (view.MachineDetail, error) {
+	v := s.viewOrLocal(r.Context())
+	name := resolveMachine(v.State, r.PathValue("machine"), s.Name)
+	detail, known := v.Machine(name)
+	switch {
+	case known:
+		return detail, nil
+	case v.Stale != "":
+		return detail, refuse(http.StatusServiceUnavailable, "%s", v.Stale)
+	}
+	return detail, noSuch("machine", name, v.State.Names())
+}
+
+func noSuch(kind, name string, known []string) error {
+	return refuse(http.StatusNotFound, "there is no %s %q%s", kind, name, didYouMean(name, known))
+}
+
+func didYouMean(name string, known []string) string {
+	if meant := manifest.Suggest(name, known); meant != "" {
+		return fmt.Sprintf("; did you mean %q?", meant)
+	}
+	return ""
+}
+
+// Patched is the outcome of a patch on steward's own route.
+type Patched struct {
+	// Notes name the machines that the cluster does not know, whose values wait for them.
+	Notes []string `json:"notes"`
+}
+
+func (s *Server) patchMachines(r *http.Request) (Patched, error) {
+	return s.patch(r, "add", "replace", "remove", "reset")
+}
+
+func (s *Server) patch(r *http.Request, ops ...string) (patched Patched, err error) {
+	body, err := readBody(r, maxBody)
+	if err != nil {
+		return patched, err
+	}
+	edits, err := parsePatch(body, ops)
+	if err != nil {
+		return patched, err
+	}
+	err = s.write(r, func(ctx context.Context) error {
+		return s.Store.UpdateOverrides(ctx, func(state *cluster.State) (map[string]cluster.Override, error) {
+			next, err := applyEdits(state, edits, s.Name, time.Now())
+			patched.Notes = []string{}
+			for name, override := range next {
+				if _, known := state.Machines[name]; !known && len(override.Values) > 0 {
+					patched.Notes = append(patched.Notes, fmt.Sprintf("%q has not joined, so the values wait for it%s", name, didYouMean(name, state.Names())))
+				}
+			}
+			slices.Sort(patched.Notes)
+			return next, err
+		})
+	})
+	return patched, err
+}
+
+// Forgotten is the outcome of forgetting a machine.
+type Forgotten struct {
+	Machine string `json:"machine"`
+	// Released are the one-copy units that it may have been running, and that now start elsewhere.
+	Released []string `json:"released"`
+}
+
+func (s *Server) forget(r *http.Request) (forgotten Forgotten, err error) {
+	err = s.write(r, func(ctx context.Context) error {
+		state, err := s.Store.Read(ctx, cluster.Metadata)
+		if err != nil {
+			return err
+		}
+		forgotten.Machine = resolveMachine(state, r.PathValue("machine"), s.Name)
+		if forgotten.Released, err = s.Store.Forget(ctx, forgotten.Machine); errors.Is(err, cluster.ErrUnknownMachine) {
+			return noSuch("machine", forgotten.Machine, state.Names())
+		}
+		return err
+	})
+	return forgotten, err
+}

@@ -1,0 +1,204 @@
+// Package api serves the local socket: steward's routes under /v1, and fleet's under /fleet/v1.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"steward/internal/cluster"
+	"steward/internal/commits"
+	"steward/internal/config"
+	"steward/internal/view"
+	"steward/manifest"
+)
+
+// readTimeout bounds the wait for etcd before this host answers from what it knows alone.
+const readTimeout = 2 * time.Second
+
+// Agent is what the API needs of this host's agent.
+type Agent interface {
+	Trouble() error
+	Local() *cluster.State
+}
+
+// Server answers for the whole cluster from one machine.
+type Server struct {
+	Name     string
+	Store    *cluster.Store
+	Library  *commits.Library
+	Agent    Agent
+	Settings func() []config.Setting
+	// Snapshot is nil with an external etcd.
+	Snapshot func(context.Context, io.Writer) error
+}
+
+// Handler returns the routes.
+func (s *Server) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /v1/status", answer(s.status))
+	mux.Handle("GET /v1/config", answer(func(*http.Request) ([]config.Setting, error) { return s.Settings(), nil }))
+	mux.Handle("POST /v1/sync", answer(s.sync))
+	mux.HandleFunc("GET /v1/wait", s.wait)
+	mux.Handle("GET /v1/machines", answer(s.machines))
+	mux.Handle("PATCH /v1/machines", answer(s.patchMachines))
+	mux.Handle("GET /v1/machines/{machine}", answer(s.machine))
+	mux.Handle("DELETE /v1/machines/{machine}", answer(s.forget))
+	mux.Handle("GET /v1/units/{unit}/why", reading(s, why))
+	mux.Handle("POST /v1/units/{unit}/move", reading(s, s.move))
+	mux.Handle("POST /v1/rebalance", reading(s, s.rebalance))
+	mux.Handle("GET /v1/state", answer(s.state))
+	mux.Handle("POST /v1/contents", answer(s.contents))
+	mux.Handle("POST /v1/resume", answer(s.resume))
+	mux.Handle("POST /v1/approve", answer(s.approve))
+	mux.HandleFunc("GET /v1/snapshot", s.snapshot)
+	s.fleetRoutes(mux)
+	return withJSONErrors(mux)
+}
+
+// Error is the body of every answer that is not a success, under the key "error".
+type Error struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+type errorBody struct {
+	Error *Error `json:"error"`
+}
+
+func refuse(code int, format string, args ...any) error {
+	return &Error{code, fmt.Sprintf(format, args...)}
+}
+
+// nothing is the result of a route that answers 204.
+type nothing struct{}
+
+// answer makes a handler of a function that returns a value to send as JSON.
+func answer[T any](route func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		result, err := route(r)
+		if _, empty := any(result).(nothing); err != nil {
+			fail(w, err)
+		} else if empty {
+			w.WriteHeader(http.StatusNoContent)
+		} else {
+			send(w, http.StatusOK, result)
+		}
+	}
+}
+
+func send[T any](w http.ResponseWriter, code int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(body) // it fails only when the client has gone
+}
+
+func fail(w http.ResponseWriter, err error) {
+	e, ok := errors.AsType[*Error](err)
+	if !ok {
+		e = &Error{http.StatusInternalServerError, err.Error()}
+		switch {
+		case errors.Is(err, cluster.ErrUnavailable):
+			e.Code = http.StatusServiceUnavailable
+		case errors.Is(err, cluster.ErrAlive):
+			e.Code = http.StatusConflict
+		}
+	}
+	send(w, e.Code, errorBody{e})
+}
+
+// withJSONErrors gives the mux's own 404 and 405 the form of every other error.
+func withJSONErrors(mux *http.ServeMux) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, pattern := mux.Handler(r); pattern == "" {
+			w = muxError{w, r}
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+type muxError struct {
+	http.ResponseWriter
+	request *http.Request
+}
+
+func (w muxError) WriteHeader(code int) {
+	fail(w.ResponseWriter, refuse(code, "there is no route %s %s", w.request.Method, w.request.URL.Path))
+}
+
+func (muxError) Write(text []byte) (int, error) { return len(text), nil }
+
+// joined fails at once while this machine is not in the cluster, since waiting for etcd would not help.
+func (s *Server) joined() error {
+	if err := s.Agent.Trouble(); err != nil {
+		return refuse(http.StatusServiceUnavailable, "%v", err)
+	}
+	return nil
+}
+
+func (s *Server) read(ctx context.Context) (*cluster.State, error) {
+	if err := s.joined(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	return s.Store.Read(ctx, cluster.Everything)
+}
+
+// reading makes a handler of a route that starts from the cluster as it is now.
+func reading[T any](s *Server, route func(*view.View, *http.Request) (T, error)) http.HandlerFunc {
+	return answer(func(r *http.Request) (result T, err error) {
+		v, err := s.view(r.Context())
+		if err != nil {
+			return result, err
+		}
+		return route(v, r)
+	})
+}
+
+func (s *Server) view(ctx context.Context) (*view.View, error) {
+	state, err := s.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return view.New(state, s.accepted(state), time.Now()), nil
+}
+
+// viewOrLocal falls back on this host alone, marked as stale.
+func (s *Server) viewOrLocal(ctx context.Context) *view.View {
+	v, err := s.view(ctx)
+	if err != nil {
+		return view.Local(s.Agent.Local(), err)
+	}
+	return v
+}
+
+// accepted is the accepted commit, or nil while this host lacks it.
+func (s *Server) accepted(state *cluster.State) *manifest.Repo {
+	if state.Head.Accepted == "" || state.Head.Source != state.Machines[s.Name].Source {
+		return nil
+	}
+	return s.repo(state.Head.Accepted)
+}
+
+func (s *Server) repo(id string) *manifest.Repo {
+	commit, err := s.Library.Load(id)
+	if err != nil {
+		return nil
+	}
+	return commit.Repo
+}
+
+func (s *Server) status(r *http.Request) (view.Status, error) {
+	status := s.viewOrLocal(r.Context()).Status()
+	if status.Stale == "" {
+		status.StoreProblem = s.Store.Alarm(r.Context())
+	}
+	return status, nil
+}

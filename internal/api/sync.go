@@ -1,0 +1,115 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"reflect"
+	"regexp"
+	"strings"
+	"time"
+
+	"steward/internal/cluster"
+	"steward/internal/view"
+	"steward/internal/wake"
+)
+
+const (
+	syncTimeout = 2 * time.Minute
+	// progressEvery keeps a watching CLI from taking the processor from the units that are starting.
+	progressEvery = 20 * time.Millisecond
+)
+
+// Synced is the outcome of a fetch.
+type Synced struct {
+	// Commit is the branch's tip, and Accepted the last good commit.
+	Commit   string           `json:"commit"`
+	Accepted string           `json:"accepted"`
+	Refusal  *cluster.Refusal `json:"refusal,omitempty"`
+}
+
+// sync has the leader fetch, and waits for a fetch that began after the request.
+func (s *Server) sync(r *http.Request) (Synced, error) {
+	if err := s.joined(); err != nil {
+		return Synced{}, err
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), syncTimeout)
+	defer cancel()
+	request, err := s.Store.RequestSync(ctx)
+	if err != nil {
+		return Synced{}, err
+	}
+	var head cluster.Head
+	err = s.Store.Await(ctx, cluster.HeadOnly, func(state *cluster.State) (bool, error) {
+		head = state.Head
+		return head.Synced >= request, nil
+	})
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return Synced{}, refuse(http.StatusGatewayTimeout, "the leader has not finished fetching after %s; `stewardd status` shows which machine leads", syncTimeout)
+	case err == nil && head.FetchError != "":
+		return Synced{}, refuse(http.StatusBadGateway, "the leader cannot fetch: %s", head.FetchError)
+	}
+	return Synced{head.Announced, head.Accepted, head.Refusal}, err
+}
+
+// CommitPattern matches a commit's hash or a prefix of it.
+var CommitPattern = regexp.MustCompile(`^[0-9a-f]{4,40}$`)
+
+// wait sends a commit's progress, one JSON value a line, until it has an outcome.
+func (s *Server) wait(w http.ResponseWriter, r *http.Request) {
+	commit := r.URL.Query().Get("commit")
+	if !CommitPattern.MatchString(commit) {
+		fail(w, refuse(http.StatusBadRequest, "commit=%q is not a commit's hash; give at least its first 4 digits", commit))
+		return
+	}
+	if err := s.joined(); err != nil {
+		fail(w, err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	includes := s.descendantsOf(commit)
+	var last view.Progress
+	_ = s.Store.Await(r.Context(), cluster.Everything, func(state *cluster.State) (bool, error) { // the client sees the stream end
+		began := time.Now()
+		s.fetchIfLacking(r.Context(), state.Head)
+		progress := view.New(state, s.accepted(state), began).Progress(commit, includes)
+		if !reflect.DeepEqual(progress, last) {
+			last = progress
+			if err := errors.Join(json.NewEncoder(w).Encode(progress), http.NewResponseController(w).Flush()); err != nil {
+				return false, err
+			}
+		}
+		if progress.Outcome == "" {
+			wake.Pause(r.Context(), progressEvery)
+		}
+		return progress.Outcome != "", nil
+	})
+}
+
+// fetchIfLacking gets the announced commit now: this host's own fetch would change nothing in the
+// store, and so would not wake a wait.
+func (s *Server) fetchIfLacking(ctx context.Context, head cluster.Head) {
+	if head.Announced != "" && head.FetchError == "" {
+		_ = s.Library.Obtain(ctx, head.Announced) // the agent reports a failure
+	}
+}
+
+// descendantsOf returns a test of whether a commit is the given one or descends from it.
+func (s *Server) descendantsOf(commit string) func(string) bool {
+	known := map[string]bool{}
+	return func(later string) bool {
+		if strings.HasPrefix(later, commit) {
+			return true
+		}
+		descends, asked := known[later]
+		if !asked {
+			var err error
+			if descends, err = s.Library.Descends(later, commit); err == nil {
+				known[later] = descends
+			}
+		}
+		return descends
+	}
+}

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"steward/internal/api"
+)
+
+func forgetCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "forget MACHINE",
+		Short: "Remove a machine that is off for good",
+		Long: "Remove a machine that is off for good, with its runtime metadata. This counts as the stop of all its\n" +
+			"units, so they start elsewhere: make sure that the host is not merely cut off.",
+		Args: arguments(1, 1),
+	}
+	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	cmd.ValidArgsFunction = byPosition(daemon.completeMachine)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		forgotten, err := call[api.Forgotten](cmd, daemon, http.MethodDelete, "/v1/machines/"+url.PathEscape(args[0]), nil)
+		if err != nil {
+			return err
+		}
+		return show(cmd, format, forgotten, func(p *printer, f api.Forgotten) {
+			p.line(plain, "forgot %s", f.Machine)
+			if len(f.Released) > 0 {
+				p.line(warning, "these may now start elsewhere: %s", strings.Join(f.Released, ", "))
+			}
+		})
+	}
+	return cmd
+}

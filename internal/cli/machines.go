@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"steward/internal/view"
+	"steward/manifest"
+)
+
+func machinesCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "machines [NAME]", Short: "List the machines, or show where one's metadata comes from", Args: arguments(0, 1)}
+	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	cmd.ValidArgsFunction = byPosition(daemon.completeMachine)
+	var f filter
+	where := cmd.Flags().StringArray("where", nil, "list only the machines whose metadata matches, as in MachineMetadata=: `k=v`")
+	cmd.Flags().BoolVar(&f.all, "all", false, "list everything, however long")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if f.machine = optional(args, ""); f.machine != "" && !manifest.IsGlob(f.machine) {
+			detail, err := get[view.MachineDetail](cmd, daemon, "/v1/machines/"+url.PathEscape(f.machine))
+			if err != nil {
+				return err
+			}
+			return show(cmd, format, detail, printMachine)
+		}
+		selector, err := manifest.ParseSelector(*where...)
+		if err != nil {
+			return fmt.Errorf("--where: %w", err)
+		}
+		list, err := get[view.MachineList](cmd, daemon, "/v1/machines")
+		if err != nil {
+			return err
+		}
+		list.Machines = slices.DeleteFunc(list.Machines, func(m view.Machine) bool { return !matches(f.machine, m.Name) || !selector.Match(m.Metadata) })
+		return show(cmd, format, list, f.printMachines)
+	}
+	return cmd
+}
+
+func (f filter) printMachines(p *printer, list view.MachineList) {
+	printStale(p, list.Stale)
+	p.line(plain, "machines  %s", tally(list.Machines, machineState))
+	var wrong, well [][]cell
+	for _, m := range list.Machines {
+		var metadata []string
+		for _, key := range slices.Sorted(maps.Keys(m.Metadata)) {
+			if !manifest.IsFact(key) { // they would crowd out what people set
+				metadata = append(metadata, key+"="+m.Metadata[key])
+			}
+		}
+		row := cells(m.Name, machineState(m), m.Metadata["ip"], fmt.Sprint(m.Copies), load(m, false), strings.Join(metadata, " "), strings.Join(m.Problems, "; "))
+		row[1].tone, row[6].tone = presenceTone(m.Presence), warning
+		if m.Alive && m.State == manifest.Active && len(m.Problems) == 0 {
+			well = append(well, row)
+		} else {
+			wrong = append(wrong, row)
+		}
+	}
+	rows, more := limit(f, append(wrong, well...))
+	p.table([]string{"MACHINE", "STATE", "IP", "UNITS", "RESERVED", "METADATA", ""}, rows)
+	if more > 0 {
+		p.gap()
+		p.line(plain, "%d more; see them with --all, --where k=v or a glob for NAME", more)
+	}
+}
+
+func machineState(m view.Machine) string {
+	if m.Alive && m.State != manifest.Active {
+		return string(m.State)
+	}
+	return string(m.Presence)
+}
+
+// load gives "cpu=2/8 memory=1G/16G", for the resources in use or for all.
+func load(m view.Machine, all bool) string {
+	names := manifest.Resources{}
+	if maps.Copy(names, m.Used); all {
+		maps.Copy(names, m.Capacity)
+	}
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		parts = append(parts, fmt.Sprintf("%s=%s/%s", name, manifest.FormatAmount(name, m.Used[name]), manifest.FormatAmount(name, m.Capacity[name])))
+	}
+	return cmp.Or(strings.Join(parts, " "), "-")
+}
+
+func printMachine(p *printer, m view.MachineDetail) {
+	printStale(p, m.Stale)
+	p.line(strong, "machine   %s (%s)", m.Name, m.ID)
+	state := fmt.Sprintf("%s, %s", m.Presence, m.State)
+	if m.Server {
+		state += ", server"
+	}
+	p.line(presenceTone(m.Presence), "state     %s", state)
+	p.line(plain, "reserved  %s", load(m.Machine, true))
+	for _, problem := range m.Problems {
+		p.line(warning, "problem   %s", problem)
+	}
+	var rows [][]cell
+	for _, origin := range m.Origins {
+		var shadows []string
+		for _, s := range origin.Shadows {
+			shadows = append(shadows, fmt.Sprintf("%s (%s)", shown(s), cmp.Or(s.File, s.Layer)))
+		}
+		from := origin.File
+		if i := slices.IndexFunc(m.Overrides, func(o view.Override) bool { return o.Key == origin.Key }); i >= 0 {
+			from = "expires " + expiry(m.Overrides[i])
+		}
+		rows = append(rows, cells(origin.Key, shown(origin.Source), origin.Layer, from, strings.Join(shadows, ", ")))
+	}
+	p.table([]string{"KEY", "VALUE", "LAYER", "FROM", "SHADOWS"}, rows)
+	p.table(copyHeadings, copyRows(m.Units))
+}
+
+func shown(source manifest.Source) string {
+	if source.Hidden {
+		return "(unset)"
+	}
+	return cmp.Or(source.Value, `""`)
+}
+
+func presenceTone(presence view.Presence) tone {
+	return map[view.Presence]tone{view.Alive: good, view.Stopped: warning, view.Left: warning, view.Lost: bad}[presence]
+}
+
+func expiry(o view.Override) string {
+	if o.Expires.IsZero() {
+		return "never"
+	}
+	return "in " + max(0, time.Until(o.Expires)).Round(time.Second).String()
+}
+
+func overrideRow(machine string, o view.Override) []cell {
+	below := manifest.Source{Hidden: true}
+	if len(o.Shadows) > 0 {
+		below = o.Shadows[0]
+	}
+	return cells(machine, o.Key+"="+shown(o.Source), shown(below), expiry(o))
+}

@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"steward/gitsync"
+	"steward/internal/cluster"
+	"steward/internal/preview"
+	"steward/internal/view"
+	"steward/manifest"
+)
+
+type planOptions struct {
+	base, env                 string
+	live, strict, withoutEtcd bool
+	without                   []string
+	daemon                    *remote
+}
+
+func planCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan [DIR]",
+		Short: "Show what would run where, and what would change",
+		Example: "  stewardd plan --base origin/main --format markdown\n" +
+			"  stewardd plan --live\n" +
+			"  stewardd plan --without zone=a --strict",
+		Args: arguments(0, 1),
+	}
+	var o planOptions
+	cmd.Flags().StringVar(&o.base, "base", "", "compare with this `revision`")
+	cmd.Flags().StringVar(&o.env, "env", "", "apply the presets of envs/`NAME`.yaml (default with --live: the cluster's)")
+	cmd.Flags().BoolVar(&o.live, "live", false, "start from the running cluster")
+	cmd.Flags().StringArrayVar(&o.without, "without", nil, "lose a machine, or those that match: `MACHINE|k=v`")
+	cmd.Flags().BoolVar(&o.withoutEtcd, "without-etcd", false, "list what would stop if etcd were lost")
+	cmd.Flags().BoolVar(&o.strict, "strict", false, "fail if anything is unplaced")
+	cmd.MarkFlagsMutuallyExclusive("base", "live")
+	o.daemon = remoteFlag(cmd)
+	format := formatFlag(cmd, "markdown")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		plan, err := o.preview(cmd, optional(args, "."))
+		if err != nil {
+			return err
+		}
+		if format.value == "markdown" {
+			_, err = io.WriteString(cmd.OutOrStdout(), plan.Markdown())
+		} else {
+			err = show(cmd, format, plan, printPlan)
+		}
+		if err == nil && o.strict && len(plan.Unplaced) > 0 {
+			return fmt.Errorf("%s unplaced", count(len(plan.Unplaced), "unit is", "units are"))
+		}
+		return err
+	}
+	return cmd
+}
+
+func (o planOptions) preview(cmd *cobra.Command, dir string) (preview.Preview, error) {
+	if err := checkFolder(dir); err != nil {
+		return preview.Preview{}, err
+	}
+	var scenario preview.Scenario
+	var err error
+	if o.live {
+		scenario, err = o.liveScenario(cmd, dir)
+	} else {
+		scenario, err = o.offlineScenario(dir)
+	}
+	if err != nil {
+		return preview.Preview{}, err
+	}
+	for _, which := range o.without {
+		if err := scenario.Without(which); err != nil {
+			return preview.Preview{}, fmt.Errorf("--without: %w", err)
+		}
+	}
+	plan, err := scenario.Preview()
+	if o.withoutEtcd {
+		plan = scenario.WithoutEtcd(plan)
+	}
+	return plan, err
+}
+
+func loadValid(tree fs.FS, env string) (*manifest.Repo, error) {
+	repo, problems := manifest.Load(tree, env)
+	if repo == nil {
+		return nil, errors.New("this tree would be rejected:\n" + problems.Errors().String())
+	}
+	return repo, nil
+}
+
+func (o planOptions) offlineScenario(dir string) (preview.Scenario, error) {
+	next, err := loadValid(os.DirFS(dir), o.env)
+	switch {
+	case err != nil:
+		return preview.Scenario{}, err
+	case o.base == "" && len(o.without) > 0:
+		return preview.Offline(next, next), nil
+	case o.base == "":
+		return preview.Offline(nil, next), nil
+	}
+	// A pull request may be the one that adds the folder, or mends a rejected commit.
+	var base *manifest.Repo
+	snapshot, err := gitsync.At(dir, o.base)
+	if err == nil {
+		base, _ = manifest.Load(snapshot, o.env)
+		err = snapshot.Err()
+	}
+	if err != nil && !errors.Is(err, gitsync.ErrNoPath) {
+		return preview.Scenario{}, fmt.Errorf("--base: %w", err)
+	}
+	scenario := preview.Offline(base, next)
+	if base == nil {
+		scenario.Assumptions = append(scenario.Assumptions, fmt.Sprintf("nothing runs yet, since %s is no valid steward repository", o.base))
+	}
+	return scenario, nil
+}
+
+func (o planOptions) liveScenario(cmd *cobra.Command, dir string) (preview.Scenario, error) {
+	state, err := get[*cluster.State](cmd, o.daemon, "/v1/state")
+	if err != nil {
+		return preview.Scenario{}, err
+	}
+	next, err := loadValid(os.DirFS(dir), cmp.Or(o.env, state.Head.Source.Env))
+	return preview.Scenario{
+		Cluster: view.Cluster(state, next, time.Now()),
+		Contents: func(copies []preview.Copy) ([]*manifest.Content, error) {
+			body, _ := json.Marshal(copies) // names always can be
+			return call[[]*manifest.Content](cmd, o.daemon, http.MethodPost, "/v1/contents", body)
+		},
+	}, err
+}
+
+var actionTones = map[preview.Action]tone{preview.Start: good, preview.Install: good, preview.Stop: bad, preview.Move: warning, preview.Restart: warning}
+
+func printPlan(p *printer, plan preview.Preview) {
+	p.line(strong, "%s", plan.Summary())
+	if len(plan.Unplaced) > 0 {
+		p.gap()
+	}
+	for _, u := range plan.Unplaced {
+		p.line(bad, "unplaced: %s: %s", u.Unit, u.Reason)
+	}
+	for machine, changes := range plan.ByMachine() {
+		p.gap()
+		p.line(strong, "%s", machine)
+		width := 0
+		for _, c := range changes {
+			width = max(width, len(c.Unit))
+		}
+		for _, c := range changes {
+			p.line(actionTones[c.Action], "%s", strings.TrimRight(fmt.Sprintf("  %-8s %-*s  %s", c.Action, width, c.Unit, c.Detail()), " "))
+			for line := range strings.Lines(c.Diff) {
+				p.line(map[byte]tone{'+': good, '-': bad}[line[0]], "             %s", strings.TrimSuffix(line, "\n"))
+			}
+		}
+	}
+	if len(plan.Notes)+len(plan.Warnings)+len(plan.Assumptions) > 0 {
+		p.gap()
+	}
+	for _, n := range plan.Notes {
+		p.line(warning, "note: %s: %s", n.Unit, n.Reason)
+	}
+	for _, w := range plan.Warnings {
+		printProblem(p, w)
+	}
+	for _, a := range plan.Assumptions {
+		p.line(plain, "assumed: %s", a)
+	}
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"steward/internal/api"
+	"steward/internal/config"
+	"steward/internal/daemon"
+)
+
+// requestCommand makes a command of a POST whose answer says what was done.
+func requestCommand(cmd *cobra.Command, path func(args []string) string) *cobra.Command {
+	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		done, err := call[api.Done](cmd, daemon, http.MethodPost, path(args), nil)
+		if err != nil {
+			return err
+		}
+		return show(cmd, format, done, func(p *printer, d api.Done) { p.line(plain, "%s", d.Message) })
+	}
+	return cmd
+}
+
+func resumeCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "resume", Short: "Let one-copy units start again after the store was wiped or restored", Args: arguments(0, 0)}
+	return requestCommand(cmd, func([]string) string { return "/v1/resume" })
+}
+
+func approveCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "approve [COMMIT]", Short: "Apply the commit that is held", Args: arguments(0, 1)}
+	return requestCommand(cmd, func(args []string) string { return "/v1/approve?commit=" + url.QueryEscape(optional(args, "")) })
+}
+
+func snapshotCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "snapshot FILE", Short: "Back up the embedded store", Args: arguments(1, 1)}
+	daemon := remoteFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		file, err := renameio.NewPendingFile(args[0], renameio.WithTempDir(filepath.Dir(args[0])), renameio.WithPermissions(0o600))
+		if err != nil {
+			return err
+		}
+		defer file.Cleanup() //nolint:errcheck // it does nothing once the file is in place
+		snapshot, err := daemon.client().Open(cmd.Context(), http.MethodGet, "/v1/snapshot", nil)
+		if err != nil {
+			return err
+		}
+		defer snapshot.Close()
+		size, err := io.Copy(file, snapshot)
+		if err != nil {
+			return fmt.Errorf("the snapshot is incomplete, so %s is as it was: %w", args[0], err)
+		}
+		if err := file.CloseAtomicallyReplace(); err != nil {
+			return err
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s (%d bytes).\n", args[0], size)
+		return err
+	}
+	return cmd
+}
+
+func restoreCommand() *cobra.Command {
+	var settings config.Config
+	flags := settings.Flags()
+	cmd := &cobra.Command{
+		Use:   "restore [FILE]",
+		Short: "Make this server the start of a new store, from a snapshot or from its own data",
+		Long: "Make this server the start of a new store, from a snapshot or, with no FILE, from its own data.\n" +
+			"Stop stewardd first. It takes the settings of `stewardd run`.",
+		Args: arguments(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := settings.Load(flags, os.Getenv); err != nil {
+				return err
+			}
+			if err := daemon.Restore(&settings, optional(args, ""), newLog()); err != nil {
+				return err
+			}
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "Restored. On every other server, stop stewardd and move %s away.\n"+
+				"Then start stewardd on all of them, check `stewardd status`, and run `stewardd resume`.\n", filepath.Join(settings.StateDir, "etcd"))
+			return err
+		},
+	}
+	cmd.Flags().AddFlagSet(flags)
+	cmd.Flags().SortFlags = false
+	return cmd
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"steward/executor"
+	"steward/internal/config"
+	"steward/internal/daemon"
+	"steward/internal/fence"
+)
+
+func runCommand() *cobra.Command {
+	var settings config.Config
+	flags := settings.Flags()
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the agent",
+		Long: "Run the agent. Every setting is also a STEWARD_* variable and a key of the settings file;\n" +
+			"a flag is stronger than a variable, and a variable than the file.",
+		Example: "  stewardd run --repo URL\n" +
+			"  stewardd run --repo URL --key-file /etc/steward/cluster.key --servers 10.0.0.1,10.0.0.2,10.0.0.3\n" +
+			"  stewardd run --repo URL --etcd-endpoints https://etcd.example.com:2379",
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			log := newLog()
+			for _, warning := range config.Misspelt(os.Environ()) {
+				log.Warn(warning)
+			}
+			if err := settings.Load(flags, os.Getenv); err != nil {
+				return err
+			}
+			return daemon.Run(cmd.Context(), &settings, log)
+		},
+	}
+	cmd.Flags().AddFlagSet(flags)
+	cmd.Flags().SortFlags = false
+	return cmd
+}
+
+// newLog writes to standard error, and leaves the time to the journal when that is where it goes.
+func newLog() *slog.Logger {
+	journal := os.Getenv("JOURNAL_STREAM") != "" && !isTerminal(os.Stderr)
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if journal && a.Key == slog.TimeKey {
+			return slog.Attr{}
+		}
+		return a
+	}}))
+}
+
+// guardCommand is what the guard unit runs. Its arguments never change, since a guard that an
+// earlier release installed runs the present binary.
+func guardCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "guard", Hidden: true, Args: arguments(0, 0)}
+	reap := cmd.Flags().Bool("reap", false, "kill the fenced units that do not stop in time")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *reap {
+			systemd := &executor.Reaper{}
+			defer systemd.Close()
+			return fence.Files(fence.Dir).Reap(cmd.Context(), systemd, newLog())
+		}
+		return fence.Files(fence.Dir).Guard(cmd.Context(), newLog())
+	}
+	return cmd
+}

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"net/url"
+
+	"github.com/spf13/cobra"
+
+	"steward/internal/view"
+	"steward/planner"
+)
+
+func whyCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "why UNIT", Short: "Explain why a unit is where it is, or nowhere", Args: arguments(1, 1)}
+	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	cmd.ValidArgsFunction = byPosition(daemon.completeUnit)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		why, err := get[view.Why](cmd, daemon, "/v1/units/"+url.PathEscape(args[0])+"/why")
+		if err != nil {
+			return err
+		}
+		return show(cmd, format, why, printWhy)
+	}
+	return cmd
+}
+
+func printWhy(p *printer, why view.Why) {
+	for _, e := range why.Units {
+		p.gap()
+		if len(e.Machines) == 0 {
+			p.line(bad, "%s is not placed: %s", e.Unit, e.Reason)
+		} else {
+			p.line(strong, "%s belongs on %s: %s", e.Unit, planner.NameList(e.Machines), e.Reason)
+		}
+		var unsettled []string
+		for _, c := range e.Copies {
+			if !c.Settled {
+				unsettled = append(unsettled, c.String())
+			}
+		}
+		unsettled, _ = limit(filter{}, unsettled)
+		p.indented(unsettled)
+
+		var rows [][]cell
+		if len(e.Possible) > 0 {
+			rows = append(rows, []cell{{text: planner.NameList(e.Possible)}, {"would do", good}})
+		}
+		for _, verdict := range e.RuledOut {
+			rows = append(rows, cells(planner.NameList(verdict.Machines), verdict.Reason))
+		}
+		p.table([]string{"MACHINES", "VERDICT"}, rows)
+	}
+	if why.More > 0 {
+		p.gap()
+		p.line(plain, "and %d more instances; ask for one by name", why.More)
+	}
+}

@@ -1,0 +1,129 @@
+// Package config reads a host's settings from flags, STEWARD_* variables and the settings file,
+// in that order of strength, and remembers where each value came from.
+package config
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// DefaultSocket is where the CLI finds stewardd.
+const DefaultSocket = "/run/steward/api.sock"
+
+// Config is a host's settings.
+type Config struct {
+	File string
+
+	Repo, Branch, Path, Env string
+	Poll                    time.Duration
+
+	GitToken, GitTokenFile, GitUsername, GitCAFile string
+	SSHKey, KnownHosts, AllowedSigners             string
+
+	Name, StateDir, Socket, SocketGroup, MetadataDir string
+
+	Servers []string
+	KeyFile string
+
+	EtcdEndpoints                            []string
+	EtcdCAFile, EtcdCertFile, EtcdKeyFile    string
+	EtcdUser, EtcdPassword, EtcdPasswordFile string
+
+	Listen, ListenCertFile, ListenKeyFile string
+	WebhookSecret, WebhookSecretFile      string
+
+	FenceDelay, ForgetAfter time.Duration
+
+	// Settings says where each value came from, by name.
+	Settings []Setting
+	// metadata is what variables and flags say, weakest first. The files' share is read while running.
+	metadata []metadataSource
+}
+
+// secrets are the settings that may not be flags, which every user of the host can read.
+var secrets = []string{"git-token", "etcd-password", "webhook-secret"}
+
+// Flags declares every setting.
+func (c *Config) Flags() *pflag.FlagSet {
+	hostname, _ := os.Hostname() // without one, validation asks for --name
+	f := pflag.NewFlagSet("settings", pflag.ContinueOnError)
+	f.SortFlags = false
+
+	f.StringVar(&c.Repo, "repo", "", "the Git repository to follow: an https://, ssh:// or git:// `URL`, or a path")
+	f.StringVar(&c.Branch, "branch", "", "the `branch` to follow (default: the remote's HEAD)")
+	f.StringVar(&c.Path, "path", "", "the `folder` of the repository that steward reads (default: its root)")
+	f.StringVar(&c.Env, "env", "", "apply the presets of envs/`NAME`.yaml")
+	f.DurationVar(&c.Poll, "poll", 5*time.Second, "how often the leader asks for new commits")
+	f.StringVar(&c.GitToken, "git-token", "", "the token for HTTPS")
+	f.StringVar(&c.GitTokenFile, "git-token-file", "", "a `file` that holds the token for HTTPS")
+	f.StringVar(&c.GitUsername, "git-username", "", "the `user` to send with the token")
+	f.StringVar(&c.GitCAFile, "git-ca-file", "", "a `file` of further certificate authorities for HTTPS")
+	f.StringVar(&c.SSHKey, "ssh-key", "", "the private key `file` for SSH (default: root's)")
+	f.StringVar(&c.KnownHosts, "known-hosts", "", "the known_hosts `file` for SSH (default: root's and the system's)")
+	f.StringVar(&c.AllowedSigners, "allowed-signers", "", "apply only commits signed by an SSH or OpenPGP key in this `file`")
+
+	f.StringVar(&c.Name, "name", hostname, "this machine's `name`")
+	f.StringArray("metadata", nil, "this machine's metadata, as `k=v,k=v`")
+	f.StringVar(&c.MetadataDir, "metadata-dir", "/etc/steward/metadata.d", "a `folder` of YAML files with more metadata")
+
+	f.StringSliceVar(&c.Servers, "servers", nil, "the `addresses` of the hosts that run the embedded etcd")
+	f.StringVar(&c.KeyFile, "key-file", "", "the cluster key `file`, made by keygen")
+	f.StringSliceVar(&c.EtcdEndpoints, "etcd-endpoints", nil, "the `URLs` of an external etcd")
+	f.StringVar(&c.EtcdCAFile, "etcd-ca-file", "", "the `file` of the external etcd's certificate authority")
+	f.StringVar(&c.EtcdCertFile, "etcd-cert-file", "", "the client certificate `file` for the external etcd")
+	f.StringVar(&c.EtcdKeyFile, "etcd-key-file", "", "the private key `file` of that certificate")
+	f.StringVar(&c.EtcdUser, "etcd-user", "", "the `user` for the external etcd")
+	f.StringVar(&c.EtcdPassword, "etcd-password", "", "that user's password")
+	f.StringVar(&c.EtcdPasswordFile, "etcd-password-file", "", "a `file` that holds that user's password")
+	f.DurationVar(&c.FenceDelay, "fence-delay", 0, "how long fenced units run without etcd (default: 10s, or 5m with one or two servers)")
+	f.DurationVar(&c.ForgetAfter, "forget-after", time.Hour, "how long a machine without an overlay may be absent before it is forgotten")
+
+	f.StringVar(&c.Listen, "listen", "", "serve the webhook on this `address`")
+	f.StringVar(&c.ListenCertFile, "listen-cert-file", "", "the certificate `file` with which --listen speaks HTTPS")
+	f.StringVar(&c.ListenKeyFile, "listen-key-file", "", "the private key `file` of that certificate")
+	f.StringVar(&c.WebhookSecret, "webhook-secret", "", "the webhook's secret")
+	f.StringVar(&c.WebhookSecretFile, "webhook-secret-file", "", "a `file` that holds the webhook's secret")
+
+	f.StringVar(&c.StateDir, "state-dir", "/var/lib/steward", "the `folder` for the clone, the assignment and etcd's data")
+	f.StringVar(&c.Socket, "socket", DefaultSocket, "the `path` of the API's socket")
+	f.StringVar(&c.SocketGroup, "socket-group", "", "the `group` that may use the socket besides root")
+	f.StringVar(&c.File, "config", "/etc/steward/stewardd.yaml", "the settings `file`")
+
+	for _, name := range secrets {
+		f.Lookup(name).Hidden = true
+	}
+	return f
+}
+
+// Secret is a secret that is given either as it is or in a file.
+func Secret(value, file string) (string, error) {
+	if file == "" {
+		return value, nil
+	}
+	data, err := os.ReadFile(file)
+	if value = strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")); err == nil && value == "" {
+		err = fmt.Errorf("%s is empty", file)
+	}
+	return value, err
+}
+
+// Lone reports whether this machine is a cluster of its own.
+func (c *Config) Lone() bool { return len(c.Servers) == 0 && len(c.EtcdEndpoints) == 0 }
+
+// Fence is the fence delay in force. With one or two servers, a server's reboot takes etcd away
+// from everybody, and must stop nothing.
+func (c *Config) Fence() time.Duration {
+	switch {
+	case c.Lone():
+		return 0
+	case c.FenceDelay != 0:
+		return c.FenceDelay
+	case len(c.Servers) == 1 || len(c.Servers) == 2:
+		return 5 * time.Minute
+	}
+	return 10 * time.Second
+}

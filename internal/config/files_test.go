@@ -1,0 +1,42 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestAFileThatIsBrokenOrHalfWrittenKeepsItsValues(t *testing.T) {
+	dir := t.TempDir()
+	c, path := &Config{File: filepath.Join(dir, "none"), MetadataDir: dir}, filepath.Join(dir, "a.yaml")
+	var good GoodFiles
+	expect := func(zone string, problems int, wantUnfinished bool) {
+		t.Helper()
+		host, next, unfinished := c.ReadMetadata(good)
+		got := ""
+		if good = next; host.Layer["zone"] != nil {
+			got = *host.Layer["zone"]
+		}
+		if got != zone || len(host.Problems) != problems || unfinished != wantUnfinished {
+			t.Fatalf("got zone %q, problems %q, unfinished %v", got, host.Problems, unfinished)
+		}
+	}
+	write := func(text string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	write("\ufeffzone: a\r\n")
+	expect("a", 0, false)
+	write("zone: [b\n")
+	expect("a", 1, false)
+
+	truncated, err := os.Create(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect("a", 0, true)
+	truncated.Close()
+	expect("", 0, false)
+}

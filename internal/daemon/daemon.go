@@ -1,0 +1,178 @@
+// Package daemon wires stewardd's parts together and owns their goroutines.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"steward/executor"
+	"steward/gitsync"
+	"steward/internal/agent"
+	"steward/internal/api"
+	"steward/internal/cluster"
+	"steward/internal/cluster/embedded"
+	"steward/internal/commits"
+	"steward/internal/config"
+	"steward/internal/fence"
+	"steward/internal/leader"
+)
+
+const runDir = "/run/steward"
+
+// Run is `stewardd run`. It returns when ctx ends or it cannot go on, and stops no unit.
+func Run(ctx context.Context, c *config.Config, log *slog.Logger) error {
+	hangups := catchHangups()
+	if err := errors.Join(c.Validate(), checkHost()); err != nil {
+		return err
+	}
+	logShadowed(log, c.Settings)
+	unlock, err := lock(c.StateDir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	source, err := gitsync.Open(gitConfig(c, log))
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	etcd, err := openStore(ctx, c, log)
+	if err != nil {
+		return err
+	}
+	defer etcd.Close()
+	host, err := loadHostMetadata(c, log)
+	if err != nil {
+		return err
+	}
+	d := daemon{config: c, log: log, etcd: etcd, host: host, library: commits.New(source, c.Env), systemd: executor.New(log)}
+	if err := d.makeAgent(); err != nil {
+		return err
+	}
+	return d.serve(ctx, hangups)
+}
+
+type daemon struct {
+	config  *config.Config
+	log     *slog.Logger
+	etcd    store
+	host    *hostMetadata
+	library *commits.Library
+	systemd *executor.Executor
+	machine cluster.Machine
+	agent   *agent.Agent
+}
+
+func gitConfig(c *config.Config, log *slog.Logger) gitsync.Config {
+	return gitsync.Config{
+		URL: c.Repo, Branch: c.Branch, Path: c.Path, Dir: filepath.Join(c.StateDir, "git"), Log: log,
+		Token: c.GitToken, TokenFile: c.GitTokenFile, Username: c.GitUsername, CAFile: c.GitCAFile,
+		SSHKey: c.SSHKey, KnownHosts: c.KnownHosts, AllowedSigners: c.AllowedSigners,
+	}
+}
+
+func (d *daemon) makeAgent() (err error) {
+	c := d.config
+	if d.machine, err = describeHost(d.etcd.endpoints); err != nil {
+		return err
+	}
+	d.machine.Server, d.machine.FenceDelay = d.etcd.server, c.Fence()
+	d.machine.Source = cluster.Source{Repo: gitsync.Identity(c.Repo), Branch: c.Branch, Path: strings.TrimPrefix(path.Clean("/"+c.Path), "/"), Env: c.Env}
+	stewardd, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	settings := agent.Config{
+		Name: c.Name, Machine: d.record(), Store: d.etcd.Store, Content: d.library, Systemd: d.systemd, Log: d.log,
+		StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir, GuardContent: fence.Content(stewardd),
+	}
+	if d.etcd.server || len(c.EtcdEndpoints) > 0 {
+		settings.Lead = leader.Config{
+			Store: d.etcd.Store, Content: d.library, Source: d.machine.Source, Log: d.log,
+			Poll: c.Poll, ForgetAfter: c.ForgetAfter, Servers: len(c.Servers), Lone: c.Lone(), Signed: c.AllowedSigners != "",
+		}.Run
+	}
+	d.agent, err = agent.New(settings)
+	return err
+}
+
+// record is the machine's record with the host's metadata as it is now.
+func (d *daemon) record() cluster.Machine {
+	m, host := d.machine, d.host.current.Get()
+	m.Settings, m.Sources, m.Shadowed, m.Problems = host.Layer, host.Sources, host.Shadowed, host.Problems
+	return m
+}
+
+// serve runs everything. etcd and the executor outlast the agent, which needs them to say goodbye.
+func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
+	socket, err := listen(d.config.Socket, d.config.SocketGroup)
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+	server := &api.Server{
+		Name: d.config.Name, Store: d.etcd.Store, Library: d.library, Agent: d.agent,
+		Settings: func() []config.Setting { return slices.Concat(d.config.Settings, d.host.current.Get().Settings()) },
+	}
+	if len(d.config.EtcdEndpoints) == 0 {
+		server.Snapshot = func(ctx context.Context, w io.Writer) error { return embedded.SnapshotOf(ctx, d.etcd.Store, w) }
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	if d.config.Listen != "" {
+		if err := d.servePublic(ctx, group); err != nil {
+			return err
+		}
+	}
+	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
+	for _, run := range []func(context.Context) error{d.etcd.run, d.systemd.Run} {
+		group.Go(func() error {
+			if err := run(lasting); lasting.Err() == nil {
+				return err
+			}
+			return nil
+		})
+	}
+	group.Go(func() error { defer stop(); d.agent.Run(ctx); return nil })
+	group.Go(func() error { return serveHTTP(ctx, socket, server.Handler()) })
+	group.Go(func() error { d.host.follow(ctx, hangups, func() { d.agent.SetMachine(d.record()) }); return nil })
+	group.Go(func() error { notifySystemd(ctx, d.agent.Ping); return nil })
+	d.log.Info("stewardd is running", "machine", d.config.Name, "repo", gitsync.Redact(d.config.Repo))
+	return group.Wait()
+}
+
+func (d *daemon) servePublic(ctx context.Context, group *errgroup.Group) error {
+	secret, err := config.Secret(d.config.WebhookSecret, d.config.WebhookSecretFile)
+	if err != nil {
+		return fmt.Errorf("--webhook-secret-file: %w", err)
+	}
+	listener, err := listenPublic(d.config)
+	if err != nil {
+		return err
+	}
+	webhook := api.NewWebhook(secret)
+	group.Go(func() error { webhook.Run(ctx, d.etcd.RequestSync, d.log); return nil })
+	group.Go(func() error { return serveHTTP(ctx, listener, api.Public(webhook)) })
+	return nil
+}
+
+func checkHost() error {
+	if os.Geteuid() != 0 {
+		return errors.New("stewardd manages the host's systemd, which takes root; run it with sudo, or as stewardd.service")
+	}
+	if _, err := os.Stat("/run/systemd/system"); err != nil {
+		return fmt.Errorf("this host is not running systemd (%w); run stewardd on one that is, or try it with `make demo`", err)
+	}
+	return nil
+}

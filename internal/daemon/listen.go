@@ -1,0 +1,107 @@
+package daemon
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"steward/internal/config"
+)
+
+// lock makes the state directory this process's alone, until it calls unlock or ends.
+func lock(stateDir string) (unlock func(), err error) {
+	if err := os.MkdirAll(stateDir, 0o700); err != nil {
+		return nil, fmt.Errorf("--state-dir: %w", err)
+	}
+	dir, err := os.Open(stateDir)
+	if err != nil {
+		return nil, fmt.Errorf("--state-dir: %w", err)
+	}
+	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		_ = dir.Close()
+		return nil, fmt.Errorf("another stewardd is using %s; stop it first, with `systemctl stop stewardd`", stateDir)
+	}
+	return func() { _ = dir.Close() }, nil
+}
+
+// listen opens the API's socket for root and, if one is named, a group.
+func listen(path, group string) (net.Listener, error) {
+	gid, mode := 0, fs.FileMode(0o600)
+	if group != "" {
+		found, err := user.LookupGroup(group)
+		if err != nil {
+			return nil, fmt.Errorf("--socket-group: %w; create it with `groupadd --system %s`", err, group)
+		}
+		gid, _ = strconv.Atoi(found.Gid) // always a number on Linux
+		mode = 0o660
+	}
+	if conn, err := net.Dial("unix", path); err == nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("another stewardd is serving %s; stop it first, with `systemctl stop stewardd`", path)
+	}
+	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
+		_ = os.Remove(path) // left by a crash; listening fails if it stays
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, fmt.Errorf("--socket: %w", err)
+	}
+	umask := unix.Umask(0o177) // nobody else may connect before the mode is set
+	listener, err := net.Listen("unix", path)
+	unix.Umask(umask)
+	if err != nil {
+		return nil, fmt.Errorf("--socket: %w", err)
+	}
+	if err := errors.Join(os.Chown(path, 0, gid), os.Chmod(path, mode)); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
+}
+
+// listenPublic opens --listen, with TLS if there is a certificate.
+func listenPublic(c *config.Config) (net.Listener, error) {
+	var secure *tls.Config
+	if c.ListenCertFile != "" {
+		// It is read for each connection, so that a renewal needs no restart.
+		load := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+			pair, err := tls.LoadX509KeyPair(c.ListenCertFile, c.ListenKeyFile)
+			return &pair, err
+		}
+		if _, err := load(nil); err != nil {
+			return nil, fmt.Errorf("--listen-cert-file and --listen-key-file: %w", err)
+		}
+		secure = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: load}
+	}
+	listener, err := net.Listen("tcp", c.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("--listen: %w; give a free address of this host, such as 127.0.0.1:9180", err)
+	}
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
+	}
+	return listener, nil
+}
+
+func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	server := &http.Server{
+		Handler: handler, BaseContext: func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
+		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // port scans are no news
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(listener); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package preview
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"steward/manifest"
+	"steward/planner"
+)
+
+// longAgo is past every wait for a lost machine.
+const longAgo = 365 * 24 * time.Hour
+
+// Offline imagines a cluster of the machines in machines/ that has settled on base, and now gets
+// next. With no base, nothing runs yet.
+func Offline(base, next *manifest.Repo) Scenario {
+	s := Scenario{Cluster: planner.Cluster{Repo: next, Epoch: 1}, lost: map[string]bool{}}
+	members := map[string]planner.Member{}
+	if base != nil {
+		members = settle(base)
+		s.Contents = func(copies []Copy) ([]*manifest.Content, error) {
+			contents := make([]*manifest.Content, len(copies))
+			for i, c := range copies {
+				m := members[c.Machine]
+				content := base.Render(base.Unit(c.Unit), manifest.Machine{Name: m.Host.Name, ID: m.Host.ID, Metadata: m.Assignment.Metadata})
+				contents[i] = &content
+			}
+			return contents, nil
+		}
+	}
+	gone := maps.Clone(members)
+	for _, host := range next.Hosts() {
+		delete(gone, host.Name)
+		if _, known := members[host.Name]; !known {
+			members[host.Name] = imagined(host)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		s.Cluster.Members = append(s.Cluster.Members, members[name])
+	}
+	s.Assumptions = []string{fmt.Sprintf(
+		"the machines are the %d in machines/, all alive, with no facts, host settings or runtime overrides, and with unlimited memory and cpu unless an overlay sets them",
+		len(next.Hosts()))}
+	if base != nil {
+		s.Assumptions = append(s.Assumptions, "units are now where a fresh cluster would have put them; --live starts from where they really are")
+	}
+	if len(gone) > 0 {
+		s.lose(func(m planner.Member) bool { _, ok := gone[m.Host.Name]; return ok }, "have no overlay any more, so they are gone")
+	}
+	return s
+}
+
+func imagined(host manifest.Host) planner.Member {
+	return planner.Member{Host: host, Alive: true, Report: planner.Report{Fencing: true}}
+}
+
+// settle returns the members of a new cluster once its leader has planned a repository.
+func settle(repo *manifest.Repo) map[string]planner.Member {
+	c := planner.Cluster{Repo: repo, Epoch: 1}
+	members := map[string]planner.Member{}
+	for _, host := range repo.Hosts() {
+		members[host.Name] = imagined(host)
+		c.Members = append(c.Members, members[host.Name])
+	}
+	for _, w := range planner.Step(c).Writes {
+		m := members[w.Machine]
+		m.Assignment = w.Assignment
+		members[w.Machine] = m
+	}
+	return members
+}
+
+// Without loses, for good, the machine with a name or ID, or those that match k=v.
+func (s *Scenario) Without(which string) error {
+	chosen := func(m manifest.Machine) bool { return m.Is(which) }
+	if strings.ContainsAny(which, "=<>") {
+		selector, err := manifest.ParseSelector(which)
+		if err != nil {
+			return err
+		}
+		chosen = func(m manifest.Machine) bool { return selector.Match(m.Metadata) }
+	}
+	if s.lose(func(m planner.Member) bool { return chosen(s.Cluster.Repo.Machine(m.Host)) }, "are lost, and their fences have been waited out") {
+		return nil
+	}
+	var names []string
+	for _, m := range s.Cluster.Members {
+		names = append(names, m.Host.Name)
+	}
+	if meant := manifest.Suggest(which, names); meant != "" {
+		return fmt.Errorf("no machine matches %q; did you mean %q?", which, meant)
+	}
+	return fmt.Errorf("no machine matches %q; give a machine's name, or metadata such as zone=a", which)
+}
+
+func (s *Scenario) lose(chosen func(planner.Member) bool, assumption string) bool {
+	if s.lost == nil {
+		s.lost = map[string]bool{}
+	}
+	var names []string
+	for i, m := range s.Cluster.Members {
+		if chosen(m) {
+			s.Cluster.Members[i].Alive, s.Cluster.Members[i].LostFor = false, longAgo
+			s.lost[m.Host.Name], names = true, append(names, m.Host.Name)
+		}
+	}
+	if len(names) > 0 {
+		s.Assumptions = append(s.Assumptions, fmt.Sprintf("these machines %s: %s", assumption, planner.NameList(names)))
+	}
+	return len(names) > 0
+}
+
+// WithoutEtcd replaces a preview's changes with what would stop if its machines then lost etcd.
+func (s Scenario) WithoutEtcd(p Preview) Preview {
+	fencing := map[string]bool{}
+	for _, m := range s.Cluster.Members {
+		fencing[m.Host.Name] = m.Report.Fencing
+	}
+	p.Changes = nil
+	p.Placements = slices.DeleteFunc(p.Placements, func(placed planner.Placement) bool {
+		stops := placed.Spec.Failover == manifest.Fenced && fencing[placed.Machine]
+		if stops {
+			p.Changes = append(p.Changes, Change{Action: Stop, Unit: placed.Unit, Machine: placed.Machine, Reason: "Failover=fenced; it starts again here when etcd is back"})
+		}
+		return stops
+	})
+	p.Assumptions = append(p.Assumptions, "this commit is live, and then every machine loses etcd for longer than its fence delay")
+	p.sort()
+	return p
+}

@@ -1,0 +1,95 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"steward/internal/commits"
+	"steward/planner"
+)
+
+// Outcome is how a wait for a commit ends. It is empty while the wait goes on.
+type Outcome string
+
+// The outcomes. A refused commit's is its verdict: rejected or held.
+const (
+	Live   Outcome = "live"
+	Failed Outcome = "failed"
+)
+
+// maxDetails keeps progress readable in a large cluster.
+const maxDetails = 20
+
+// Progress is how far the cluster has got with a commit.
+type Progress struct {
+	Commit  string  `json:"commit"`
+	Outcome Outcome `json:"outcome,omitempty"`
+	// Done of Total copies are as they should be.
+	Done  int `json:"done"`
+	Total int `json:"total"`
+	// Details say what it is waiting for or, with an outcome, what went wrong.
+	Details []string `json:"details,omitempty"`
+}
+
+// Progress follows a commit. includes reports whether a commit is that one or descends from it.
+func (v *View) Progress(commit string, includes func(later string) bool) Progress {
+	head := v.State.Head
+	// A push back to an earlier commit can be refused although the accepted one descends from it.
+	refused := head.Refusal != nil && strings.HasPrefix(head.Announced, commit)
+	switch {
+	case head.Accepted != "" && includes(head.Accepted) && !refused:
+		return v.rollout(commit, includes)
+	case head.Refusal != nil && includes(head.Announced):
+		return Progress{Commit: commit, Outcome: Outcome(head.Refusal.Verdict()), Details: head.Refusal.Problems}
+	case head.FetchError != "":
+		return Progress{Commit: commit, Details: []string{"the leader cannot fetch: " + head.FetchError}}
+	}
+	return Progress{Commit: commit, Details: []string{fmt.Sprintf("%s is not on the branch yet; has it been pushed?", commits.Short(commit))}}
+}
+
+// rollout judges an accepted commit by the copies that it, or a later one, changed. Trouble that was
+// there before it is mentioned, but is not its fault.
+func (v *View) rollout(commit string, includes func(string) bool) Progress {
+	p := Progress{Commit: commit}
+	var waiting, failures, notes []string
+	for _, c := range v.Copies() {
+		if c.Settled && c.State == Unknown {
+			continue
+		}
+		p.Total++
+		stuck := c.State == planner.Failed || c.State == planner.Blocked
+		switch {
+		case c.Settled:
+			p.Done++
+		case (stuck || c.State == Unknown) && !includes(c.Commit):
+			notes = append(notes, c.String())
+		case stuck:
+			failures = append(failures, c.String())
+		default:
+			waiting = append(waiting, c.String())
+		}
+	}
+	for _, u := range v.Steps.Plan.Unplaced {
+		notes = append(notes, fmt.Sprintf("%s is unplaced: %s", u.Unit, u.Reason))
+	}
+	switch {
+	case !v.planned() || len(waiting) > 0:
+		p.Details = append(failures, waiting...)
+	case len(failures) > 0:
+		p.Outcome, p.Details = Failed, failures
+	default:
+		p.Outcome, p.Details = Live, notes
+	}
+	if more := len(p.Details) - maxDetails; more > 0 {
+		p.Details = append(p.Details[:maxDetails], fmt.Sprintf("and %d more", more))
+	}
+	return p
+}
+
+func (c Copy) String() string {
+	text := fmt.Sprintf("%s on %s is %s", c.Unit, c.Machine, c.State)
+	if c.Reason != "" {
+		text += ": " + c.Reason
+	}
+	return text
+}

@@ -1,0 +1,138 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"steward/internal/cluster"
+	"steward/planner"
+)
+
+// Status is what is, beside what should be.
+type Status struct {
+	// Commit is the accepted commit: the last good one.
+	Commit  string `json:"commit"`
+	Subject string `json:"subject,omitempty"`
+	// Converged says that every placed copy is running as Commit has it, and nothing else is.
+	Converged bool `json:"converged"`
+	// Announced is the branch's tip; Refusal says why it is not Commit.
+	Announced  string           `json:"announced,omitempty"`
+	Refusal    *cluster.Refusal `json:"refusal,omitempty"`
+	FetchError string           `json:"fetchError,omitempty"`
+	Leader     string           `json:"leader,omitempty"`
+	Recovering bool             `json:"recovering,omitempty"`
+	// StoreProblem is an alarm of etcd's.
+	StoreProblem string `json:"storeProblem,omitempty"`
+	// Stale says why only this host is shown, as it last knew itself.
+	Stale    string           `json:"stale,omitempty"`
+	Machines []Machine        `json:"machines"`
+	Units    []Copy           `json:"units"`
+	Unplaced []planner.Reason `json:"unplaced"`
+}
+
+// The states of a copy that only the cluster's view can tell.
+const (
+	Waiting  planner.CopyState = "waiting"  // placed, and not granted yet
+	Updating planner.CopyState = "updating" // running, at another version than it should
+	Unknown  planner.CopyState = "unknown"  // its machine is lost
+)
+
+// Copy is one unit on one machine.
+type Copy struct {
+	Unit    string            `json:"unit"`
+	Machine string            `json:"machine"`
+	State   planner.CopyState `json:"state"`
+	Load    string            `json:"load,omitempty"`
+	Active  string            `json:"active"`
+	Sub     string            `json:"sub"`
+	// Commit is the one that last changed the copy.
+	Commit string            `json:"commit,omitempty"`
+	Hash   string            `json:"hash,omitempty"`
+	Reason string            `json:"reason,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
+	// Settled says that nothing about it is waiting, changing or wrong.
+	Settled bool `json:"settled"`
+}
+
+// Status sums the cluster up.
+func (v *View) Status() Status {
+	head := v.State.Head
+	s := Status{
+		Commit: head.Accepted, Subject: head.Subject, Announced: head.Announced, Refusal: head.Refusal, FetchError: head.FetchError,
+		Leader: v.State.Leader(), Recovering: head.Recovering, Stale: v.Stale,
+		Machines: v.Machines(), Units: v.Copies(), Unplaced: append([]planner.Reason{}, v.Steps.Plan.Unplaced...),
+	}
+	s.Converged = v.planned() && !slices.ContainsFunc(s.Units, func(c Copy) bool { return !c.Settled })
+	return s
+}
+
+// planned reports whether the leader has nothing left to write.
+func (v *View) planned() bool {
+	return v.Repo != nil && len(v.Steps.Writes) == 0 && !slices.ContainsFunc(v.Cluster.Members, func(m planner.Member) bool {
+		return m.Alive && (!m.Report.Acted || m.Report.Serial != m.Assignment.Serial)
+	})
+}
+
+type copyKey struct{ unit, machine string }
+
+// Copies lists what runs, may run or is about to, by unit and machine.
+func (v *View) Copies() []Copy {
+	reasons := map[copyKey]string{}
+	for _, w := range v.Steps.Waits {
+		reasons[copyKey{w.Unit, w.Machine}] = w.Reason
+	}
+	for _, stay := range v.Steps.Plan.Stays {
+		reasons[copyKey{unit: stay.Unit}] = stay.Reason
+	}
+	next := map[string]planner.Assignment{}
+	for _, w := range v.Steps.Writes {
+		next[w.Machine] = w.Assignment
+	}
+	copies := []Copy{}
+	for i := range v.Cluster.Members {
+		m := &v.Cluster.Members[i]
+		assignment, changing := next[m.Host.Name]
+		if !changing {
+			assignment = m.Assignment
+		}
+		for _, c := range assignment.Copies {
+			if row, shown := v.copy(m, c); shown {
+				row.Reason = cmp.Or(row.Reason, reasons[copyKey{c.Unit, row.Machine}], reasons[copyKey{unit: c.Unit}])
+				copies = append(copies, row)
+			}
+		}
+	}
+	slices.SortStableFunc(copies, func(a, b Copy) int { return strings.Compare(a.Unit, b.Unit) })
+	return copies
+}
+
+func (v *View) copy(m *planner.Member, c planner.Copy) (row Copy, shown bool) {
+	reported := m.Report.Copy(c.Unit)
+	row = Copy{
+		Unit: c.Unit, Machine: m.Host.Name, State: cmp.Or(reported.State, planner.Pending), Commit: c.Commit, Hash: c.Hash,
+		Load: reported.Load, Active: cmp.Or(reported.Active, "inactive"), Sub: cmp.Or(reported.Sub, "dead"), Reason: reported.Reason,
+	}
+	global := false
+	if v.Repo != nil {
+		if u := v.Repo.Unit(c.Unit); u != nil {
+			row.Labels, global = u.Labels, u.Global
+		}
+	}
+	switch {
+	case c.Phase == planner.Gone, !m.Alive && c.Phase == planner.Leave && c.Token == 0:
+		return row, false
+	case !m.Alive:
+		row.State, row.Load, row.Active, row.Sub = Unknown, "", "unknown", "unknown"
+		row.Reason, row.Settled = absence(m, c, global), global
+	case c.Phase == planner.Leave:
+		row.State = planner.Stopping
+	case c.Phase == planner.Prepare && reported.State != planner.Missing:
+		row.State = Waiting
+	case reported.Hash != c.Hash && reported.Hash != "" && (reported.State.Well() || reported.State == planner.Failed):
+		row.State = Updating
+	default:
+		row.Settled = reported.State.Well() && reported.Hash == c.Hash
+	}
+	return row, true
+}
