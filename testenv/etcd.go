@@ -81,6 +81,21 @@ func (d *Etcd) Wipe() {
 	d.Start()
 }
 
+// Call posts JSON to a route of the gateway, such as kv/compaction.
+func (d *Etcd) Call(route, body string) {
+	d.env.t.Helper()
+	d.env.Eventually("etcd takes "+route, func() error { return post(d, route, body, new(struct{})) })
+}
+
+// RequirePassword turns authentication on, with the one user root.
+func (d *Etcd) RequirePassword(password string) {
+	d.env.t.Helper()
+	d.Call("auth/user/add", fmt.Sprintf(`{"name":"root","password":%q}`, password))
+	d.Call("auth/role/add", `{"name":"root"}`)
+	d.Call("auth/user/grant", `{"user":"root","role":"root"}`)
+	d.Call("auth/enable", `{}`)
+}
+
 // Keys lists every key, in order.
 func (d *Etcd) Keys() []string {
 	d.env.t.Helper()
@@ -114,20 +129,21 @@ type etcdRange struct {
 	KVs []struct{ Key, Value []byte }
 }
 
-// read gets all keys through the JSON gateway, which spares every user of this
-// package from compiling etcd's client.
 func (d *Etcd) read() (all etcdRange) {
 	d.env.t.Helper()
-	d.env.Eventually("etcd lists its keys", func() error {
-		response, err := d.client.Post(d.URL+"/v3/kv/range", "application/json", strings.NewReader(`{"key":"AA==","range_end":"AA=="}`))
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		if response.StatusCode != http.StatusOK {
-			return fmt.Errorf("got %s", response.Status)
-		}
-		return json.NewDecoder(response.Body).Decode(&all)
-	})
+	d.env.Eventually("etcd lists its keys", func() error { return post(d, "kv/range", `{"key":"AA==","range_end":"AA=="}`, &all) })
 	return all
+}
+
+// post uses the JSON gateway, which spares every user of this package from compiling etcd's client.
+func post[T etcdRange | struct{}](d *Etcd, route, body string, answer *T) error {
+	response, err := d.client.Post(d.URL+"/v3/"+route, "application/json", strings.NewReader(body))
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("got %s", response.Status)
+	}
+	return json.NewDecoder(response.Body).Decode(answer)
 }
