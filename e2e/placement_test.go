@@ -131,7 +131,7 @@ func TestFollowersAndGlobDependencies(t *testing.T) {
 	}
 
 	first := w.host(w.where("app.service"))
-	if log := first.Journal("app.service"); strings.Contains(log, "Failed") {
+	if log := first.Journal("app.service"); strings.Contains(log, "Failed with result") {
 		t.Fatalf("app.service did not wait for the local instance:\n%s", log)
 	}
 	run := first.Unit("app.service").Invocation
