@@ -1,6 +1,9 @@
 package manifest
 
-import "time"
+import (
+	"io/fs"
+	"time"
+)
 
 // Content is all that a machine gets for one copy. It is stored on the machine as JSON.
 type Content struct {
@@ -30,6 +33,69 @@ type Content struct {
 	BoundTo []string `json:"boundTo,omitempty"`
 	// Install lists WantedBy= and RequiredBy= towards other units of the repository, one unit each.
 	Install []Setting `json:"install,omitempty"`
+
+	// Shipped and Secrets come from Files= and Secrets=. Like Port, they are part of Version.
+	Shipped []Shipped `json:"shipped,omitempty"`
+	Secrets []Secret  `json:"secrets,omitempty"`
+	// Port is the first port that the copy may be given; 0 for none.
+	Port int `json:"port,omitempty"`
+	// Discover lists the unit names and globs whose addresses its templates get.
+	Discover []string `json:"discover,omitempty"`
+	OnChange OnChange `json:"onChange,omitempty"`
+	Health   Health   `json:"health"`
+}
+
+// Shipped is a file that comes with a unit.
+type Shipped struct {
+	Source string      `json:"source"` // in the repository
+	Path   string      `json:"path"`   // on the machine: absolute and clean
+	Mode   fs.FileMode `json:"mode"`
+	Data   []byte      `json:"data"`
+	// Template says that Data is a Go template, which [Content.Expand] fills in.
+	Template bool `json:"template,omitempty"`
+}
+
+// Secret is an age file that the unit gets as a systemd credential.
+type Secret struct {
+	Name       string `json:"name"`
+	Source     string `json:"source"`
+	Ciphertext []byte `json:"ciphertext"`
+}
+
+// OnChange is what a running copy does when its version changes. Empty means Restart.
+type OnChange string
+
+// The values of OnChange=.
+const (
+	Restart   OnChange = "restart"
+	Reload    OnChange = "reload"
+	LeaveAsIs OnChange = "none"
+)
+
+// Health says when a copy counts as well. Defaults are applied.
+type Health struct {
+	// Check is empty, an http://, https:// or tcp:// address, or a shell command. $STEWARD_PORT is still to be expanded.
+	Check string `json:"check,omitempty"`
+	// After is how long it must stay well, and Deadline how long that may take once it has started.
+	After    time.Duration `json:"after"`
+	Deadline time.Duration `json:"deadline"`
+}
+
+// Address is where a healthy copy serves.
+type Address struct {
+	Unit    string `json:"unit"`
+	Machine string `json:"machine"`
+	IP      string `json:"ip"`
+	Port    int    `json:"port,omitempty"`
+}
+
+// Surroundings is what a copy's templates can know besides the copy itself.
+type Surroundings struct {
+	Machine  string
+	Metadata Metadata
+	Port     int
+	// Addresses has the healthy matches of each entry of Discover, by unit and machine.
+	Addresses map[string][]Address
 }
 
 // File is a file of a copy. Path is relative to systemd's unit directory.

@@ -19,7 +19,7 @@ func fenceAfter(fence time.Duration, s Setting) time.Duration {
 	if s.Key != "TimeoutStopSec" && s.Key != "TimeoutSec" {
 		return fence
 	}
-	if span := parseTimeSpan(s.Value); span > 0 {
+	if span, _ := parseTimeSpan(s.Value); span > 0 {
 		return span
 	}
 	return defaultFence
@@ -35,16 +35,16 @@ var timeUnits = map[string]time.Duration{
 	"d": maxFence, "day": maxFence, "days": maxFence, "w": maxFence, "week": maxFence, "weeks": maxFence,
 }
 
-// parseTimeSpan reads systemd's "1min 30s", up to a day. It returns 0 for anything else.
-func parseTimeSpan(text string) time.Duration {
+// parseTimeSpan reads systemd's "1min 30s", up to a day.
+func parseTimeSpan(text string) (time.Duration, bool) {
 	total := 0.0
 	for strings.TrimSpace(text) != "" {
 		part := timeSpanPart.FindStringSubmatch(text)
 		if part == nil || timeUnits[part[2]] == 0 {
-			return 0
+			return 0, false
 		}
 		number, _ := strconv.ParseFloat(part[1], 64) // the pattern admits only numbers
 		total, text = total+number*float64(timeUnits[part[2]]), text[len(part[0]):]
 	}
-	return time.Duration(min(total, float64(maxFence)))
+	return time.Duration(min(total, float64(maxFence))), true
 }

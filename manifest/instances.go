@@ -69,7 +69,7 @@ func (l *loader) read(n unitName, file *unitFile) *draft {
 func (d *draft) copyOptions(from *draft) {
 	name := d.Name
 	*d.Unit = *from.Unit
-	d.Name, d.notGlobal = name, from.notGlobal
+	d.Name, d.notGlobal, d.rollback, d.origin = name, from.notGlobal, from.rollback, from
 	d.MachineOf, d.MachineOfAll, d.Conflicts = slices.Clone(d.MachineOf), slices.Clone(d.MachineOfAll), slices.Clone(d.Conflicts)
 }
 

@@ -104,6 +104,8 @@ func (l *loader) relate(repo *Repo) {
 	for _, d := range l.made {
 		l.readLinks(d)
 		l.checkSource(d)
+		l.checkHealth(d)
+		d.defaultUpdates()
 		// A glob may match some copies of a global template without matching its name.
 		d.overlaid = d.name.instance == unknownInstance
 	}

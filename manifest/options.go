@@ -13,7 +13,12 @@ type draft struct {
 
 	replicas  int // -1 if not set
 	instances []string
-	notGlobal bool // Global=false is written
+	notGlobal bool  // Global=false is written
+	rollback  *bool // nil if not set
+	// reading is where the option that is being read is written.
+	reading Position
+	// origin is the instance whose options it has copied, if any.
+	origin *draft
 	// perInstance is an option that cannot be read until the instance is known.
 	perInstance *entry
 
@@ -24,6 +29,7 @@ type draft struct {
 
 func newDraft(n unitName) *draft {
 	d := &draft{Unit: &Unit{Name: publicName(n.String()), State: Launched}, name: n, replicas: -1}
+	d.content.Health = defaultHealth
 	if n.instance != unknownInstance {
 		d.Template = n.template()
 	}
@@ -37,6 +43,8 @@ func publicName(name string) string { return strings.ReplaceAll(name, unknownIns
 type option struct {
 	single bool // it takes one word, and the last assignment wins
 	names  bool // its words are unit names
+	line   bool // its value is not split into words
+	late   bool // a global template's instance can be filled in on the machine
 	read   func(d *draft, word string) error
 }
 
@@ -77,11 +85,23 @@ var options = map[string]option{
 	"MachineOfAll":      {names: true, read: func(d *draft, word string) error { return addPattern(&d.MachineOfAll, word) }},
 	"Conflicts":         {names: true, read: func(d *draft, word string) error { return addPattern(&d.Conflicts, word) }},
 	"Replaces":          {names: true, read: (*draft).readReplaces},
+
+	"Port":           {single: true, read: (*draft).readPort},
+	"Discover":       {names: true, read: func(d *draft, word string) error { return addPattern(&d.content.Discover, word) }},
+	"OnChange":       {single: true, read: (*draft).readOnChange},
+	"MaxUnavailable": {single: true, read: (*draft).readBudget},
+	"Rollback":       {single: true, read: (*draft).readRollback},
+	"HealthCheck":    {single: true, line: true, late: true, read: (*draft).readHealthCheck},
+	"HealthyAfter": {single: true, line: true, read: func(d *draft, text string) error {
+		return readSpan(&d.content.Health.After, "HealthyAfter", text)
+	}},
+	"HealthDeadline": {single: true, line: true, read: func(d *draft, text string) error {
+		return readSpan(&d.content.Health.Deadline, "HealthDeadline", text)
+	}},
 }
 
 var (
 	optionNames = sortedKeys(options)
-	unsupported = setOf("Files Port Discover Secrets OnChange MaxUnavailable HealthCheck HealthyAfter HealthDeadline Rollback")
 	fleetNames  = map[string]string{
 		"X-ConditionMachineID": "MachineID", "X-ConditionMachineBootID": "MachineID", "X-ConditionMachineOf": "MachineOf",
 		"X-ConditionMachineMetadata": "MachineMetadata", "X-Conflicts": "Conflicts",
@@ -119,20 +139,21 @@ func (d *draft) readOptions(r *report, entries []entry) {
 	}
 	d.MachineMetadata, d.PlacementMetadata = d.MachineMetadata.canonical(), d.PlacementMetadata.canonical()
 	d.Roles, d.instances = sortedSet(d.Roles), sortedSet(d.instances)
+	d.content.Discover = sortedSet(d.content.Discover)
 }
 
 func (d *draft) readOption(r *report, e entry) {
 	opt, known := options[e.Key]
 	words, closed := rawWords(e.Value)
 	switch {
-	case unsupported[e.Key]:
-		r.errorf(e.Position, "remove it", "this version of steward does not support %s=", e.Key)
 	case !known:
 		hint := r.suggest(strings.TrimPrefix(strings.TrimPrefix(e.Key, "X-"), "Condition"), optionNames, oneOf(optionNames))
 		if home := homeOf(e.Key); home != "" {
 			hint = "it belongs in [" + home + "]"
 		}
 		r.errorf(e.Position, hint, "unknown placement key %q", e.Key)
+	case opt.line && e.Value != "":
+		d.readWord(r, e, opt, e.Value)
 	case !closed:
 		r.errorf(e.Position, "", "unclosed quote in %s=%s", e.Key, e.Value)
 	case slices.ContainsFunc(words, isComment):
@@ -141,21 +162,22 @@ func (d *draft) readOption(r *report, e entry) {
 		r.errorf(e.Position, "", "%s= takes one value, not %q", e.Key, e.Value)
 	default:
 		for _, word := range words {
-			d.readWord(r, e, opt, word)
+			d.readWord(r, e, opt, unquote(word))
 		}
 	}
 }
 
 func (d *draft) readWord(r *report, e entry, opt option, raw string) {
-	word, other := d.name.expand(unquote(raw))
+	word, other := d.name.expand(raw)
 	switch {
 	case other != "":
 		r.errorf(e.Position, "use %n, %N, %p or %i, or %% for a percent sign", "unknown specifier %q in %s=", other, e.Key)
-	case !d.name.templated && strings.Contains(raw, "%i") && !opt.names:
+	case !d.name.templated && strings.Contains(strings.ReplaceAll(raw, "%%", ""), "%i") && !opt.names:
 		r.errorf(e.Position, "name the file "+d.name.with("")+" and give it instances", "%s= uses %%i, but the unit is no instance of a template", e.Key)
-	case d.name.instance == unknownInstance && strings.Contains(word, unknownInstance) && !opt.names && !isCount(e.Key):
+	case d.name.instance == unknownInstance && strings.Contains(word, unknownInstance) && !opt.names && !opt.late && !isCount(e.Key):
 		d.perInstance = &entry{e.Setting, e.Position}
 	default:
+		d.reading = e.Position
 		r.check(e.Position, opt.read(d, word))
 	}
 }

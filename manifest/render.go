@@ -82,6 +82,9 @@ func (d *draft) prepare() {
 		c.Files = append(c.Files, d.accepted.source.filesAs(d.accepted.Name)...)
 		c.Version = digest{}.text(c.Version).text(d.accepted.source.version()).sum()
 	}
+	if c.Port != 0 {
+		c.Version = digest{}.text(c.Version).number(int64(c.Port)).sum()
+	}
 	c.Hash = c.hash()
 }
 
@@ -106,9 +109,16 @@ func (c Content) renamed(name, instance string) Content {
 			settings[i].Value = strings.ReplaceAll(s.Value, unknownInstance, instance)
 		}
 	}
-	for i, other := range c.BoundTo {
-		c.BoundTo[i] = strings.ReplaceAll(other, unknownInstance, instance)
+	c.Discover, c.Shipped = slices.Clone(c.Discover), slices.Clone(c.Shipped)
+	for _, names := range [][]string{c.BoundTo, c.Discover} {
+		for i, other := range names {
+			names[i] = strings.ReplaceAll(other, unknownInstance, instance)
+		}
 	}
+	for i, f := range c.Shipped {
+		c.Shipped[i].Path = strings.ReplaceAll(f.Path, unknownInstance, instance)
+	}
+	c.Health.Check = strings.ReplaceAll(c.Health.Check, unknownInstance, instance)
 	c.Name = name
 	return c
 }
@@ -118,10 +128,8 @@ func (c *Content) hash() string {
 	for _, flag := range []bool{c.Start, c.Triggered, c.TakeOver, c.Fence != 0} {
 		d = strconv.AppendBool(d, flag)
 	}
-	for _, other := range c.BoundTo {
-		d = d.text(other)
-	}
-	return d.sum()
+	d = d.texts(c.BoundTo).texts(c.Discover).text(string(c.OnChange))
+	return d.text(c.Health.Check).number(int64(c.Health.After)).number(int64(c.Health.Deadline)).sum()
 }
 
 // versionOf hashes what systemd sees: neither the order of unrelated keys nor the blanks between words.
@@ -159,6 +167,16 @@ type digest []byte
 
 func (d digest) text(field string) digest {
 	return append(binary.AppendUvarint(d, uint64(len(field))), field...)
+}
+
+func (d digest) number(n int64) digest { return binary.AppendVarint(d, n) }
+
+func (d digest) texts(list []string) digest {
+	d = d.number(int64(len(list)))
+	for _, field := range list {
+		d = d.text(field)
+	}
+	return d
 }
 
 func (d digest) settings(list []Setting) digest {

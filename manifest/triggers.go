@@ -79,6 +79,7 @@ func weightOf(group []*draft) int {
 
 // share makes what is written on any member hold for all. Resources count once, on the first.
 func (l *loader) share(group []*draft) {
+	shareUpdates(group)
 	all := Unit{Replica: true}
 	for _, d := range group {
 		all.absorb(d.Unit)

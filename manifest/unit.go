@@ -35,6 +35,11 @@ type Unit struct {
 	Conflicts    []string
 	Replaces     []string
 
+	// MaxUnavailable is how many copies may be changing at once; the zero value is the default.
+	MaxUnavailable Budget
+	// Rollback says whether a failed update is undone. The default is applied.
+	Rollback bool
+
 	// Needs lists the Requires=, Requisite= and BindsTo= entries that name units of the repository.
 	Needs []Need
 
@@ -43,6 +48,9 @@ type Unit struct {
 	overlaid  bool    // some overlay may set something for it
 	triggered bool
 }
+
+// Budget is a number of copies, or a percentage of them.
+type Budget struct{ Copies, Percent int }
 
 // Need is a hard dependency on a unit name or a glob, and where it is written.
 type Need struct {

@@ -1,0 +1,106 @@
+package manifest
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var (
+	defaultHealth = Health{After: 5 * time.Second, Deadline: time.Minute}
+
+	probeScheme  = regexp.MustCompile(`^(?i:https?|tcp)://`)
+	portVariable = regexp.MustCompile(`\$STEWARD_PORT\b|\$\{STEWARD_PORT\}`)
+	// nearAddress matches what was meant as an address, and would fail for ever as a command.
+	nearAddress = regexp.MustCompile(`^(?i:` + strings.Join([]string{
+		`[a-z][a-z0-9+]*:/`, `(https?|tcp)(:|//|$)`, // another scheme, or a broken one
+		`([\w.-]*|\[[\w:]*\]):[\d$]`, `(localhost|[\d.]+|\$\{?STEWARD_PORT\}?)(/|$)`, // no scheme
+		`/((health|ready|live)z?|ping|status)?$`, `(?-i:GET|HEAD) /`, // a path alone
+	}, "|") + `)`)
+)
+
+// Address gives the address to probe, with host and port filled in, for a copy that serves on port.
+// It reports false if the check is a command, or if there is none.
+func (h Health) Address(port int) (*url.URL, bool) {
+	if !probeScheme.MatchString(h.Check) {
+		return nil, false
+	}
+	address, err := url.Parse(portVariable.ReplaceAllLiteralString(h.Check, strconv.Itoa(port)))
+	if err != nil {
+		return nil, false
+	}
+	own := map[string]string{"http": "80", "https": "443"}[address.Scheme]
+	if port != 0 {
+		own = strconv.Itoa(port)
+	}
+	address.Host = net.JoinHostPort(cmp.Or(address.Hostname(), "127.0.0.1"), cmp.Or(address.Port(), own))
+	return address, true
+}
+
+func (d *draft) readHealthCheck(line string) error {
+	words, closed := rawWords(line)
+	if len(words) == 1 && closed && (probeScheme.MatchString(unquote(line)) || nearAddress.MatchString(unquote(line))) {
+		line = unquote(line)
+	}
+	switch isAddress := probeScheme.MatchString(line); {
+	case !closed:
+		return mistake("", "unclosed quote in HealthCheck=%s", line)
+	case isAddress && len(words) > 1:
+		return mistake("give one address, and put a comment on a line of its own", "HealthCheck= has more than an address: %q", line)
+	case !isAddress && nearAddress.MatchString(line):
+		return mistake("start an address with http://, https:// or tcp://, as in http://:8080/health", "HealthCheck= is neither an address nor a command: %q", line)
+	case line == "yes" || line == "no" || line == "on" || line == "off" || line == "none":
+		return mistake("give an address or a command, or leave it empty for no check", "invalid value %q of HealthCheck=", line)
+	}
+	d.content.Health.Check = line
+	return nil
+}
+
+// checkProbe says why the check cannot work for a unit with the given Port=.
+func (h Health) checkProbe(port int) error {
+	if port == 0 && portVariable.MatchString(h.Check) {
+		return mistake("set Port=, or write the number", "HealthCheck= uses $STEWARD_PORT, but the unit has no Port=")
+	}
+	if !probeScheme.MatchString(h.Check) {
+		return nil
+	}
+	address, ok := Health{Check: strings.ReplaceAll(h.Check, unknownInstance, "i")}.Address(port)
+	if !ok || strings.Contains(address.Host, "$") || strings.Count(address.Host, ":") > 1 && net.ParseIP(address.Hostname()) == nil {
+		return mistake("write it as http://HOST:PORT/PATH or tcp://HOST:PORT; the only variable is $STEWARD_PORT", "invalid address %q in HealthCheck=", h.Check)
+	}
+	switch _, valid := parsePort(address.Port()); {
+	case !valid:
+		return mistake("give a port from 1 to 65535, or set Port=", "the address %q in HealthCheck= has no valid port", h.Check)
+	case address.Scheme == "tcp" && strings.Trim(address.RequestURI(), "/") != "":
+		return mistake("remove the path, or use http://", "the tcp:// address %q in HealthCheck= has a path", h.Check)
+	}
+	return nil
+}
+
+func readSpan(into *time.Duration, key, text string) error {
+	span, ok := parseTimeSpan(unquote(text))
+	if !ok || span >= maxFence {
+		return mistake("write a time below a day, such as 500ms, 10s or 1min 30s", "invalid value %q of %s=", text, key)
+	}
+	*into = span
+	return nil
+}
+
+func (l *loader) checkHealth(d *draft) {
+	h := d.content.Health
+	if h.Check != "" {
+		l.check(d.Position("HealthCheck"), h.checkProbe(d.content.Port))
+	}
+	if h.Deadline <= h.After {
+		at := d.Position("HealthDeadline")
+		if at.Line == 0 {
+			at = d.Position("HealthyAfter")
+		}
+		l.errorf(at, "raise HealthDeadline=, or lower HealthyAfter=",
+			"no copy could become healthy: it must stay well for %v (HealthyAfter=) within %v (HealthDeadline=)", h.After, h.Deadline)
+	}
+}

@@ -1,0 +1,71 @@
+package manifest
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+func parsePort(word string) (int, bool) {
+	port, err := strconv.ParseUint(word, 10, 16)
+	return int(port), err == nil && port != 0
+}
+
+func (d *draft) readPort(word string) error {
+	port, valid := parsePort(word)
+	if !valid {
+		return mistake("write one number from 1 to 65535", "invalid value %q of Port=", word)
+	}
+	d.content.Port = port
+	return nil
+}
+
+func (d *draft) readOnChange(word string) error {
+	// Writing the default changes no hash.
+	if OnChange(word) != Restart {
+		d.content.OnChange = OnChange(word)
+	}
+	return checkChoice("OnChange=", word, string(Restart), string(Reload), string(LeaveAsIs))
+}
+
+func (d *draft) readBudget(word string) error {
+	digits, percent := strings.CutSuffix(word, "%")
+	switch count, err := strconv.Atoi(digits); {
+	case err != nil || count < 1 || percent && count > 100:
+		return mistake("write a whole number from 1, or a percentage from 1% to 100%", "invalid value %q of MaxUnavailable=", word)
+	case percent:
+		d.MaxUnavailable = Budget{Percent: count}
+	default:
+		d.MaxUnavailable = Budget{Copies: count}
+	}
+	return nil
+}
+
+func (d *draft) readRollback(word string) error {
+	rollback, err := parseBool("Rollback", word)
+	d.rollback = &rollback
+	return err
+}
+
+// shareUpdates gives the members of a trigger's group what another says of updates, unless they say it themselves.
+func shareUpdates(group []*draft) {
+	var budget Budget
+	var rollback *bool
+	for _, d := range group {
+		budget, rollback = cmp.Or(budget, d.MaxUnavailable), cmp.Or(rollback, d.rollback)
+	}
+	for _, d := range group {
+		d.MaxUnavailable, d.rollback = cmp.Or(d.MaxUnavailable, budget), cmp.Or(d.rollback, rollback)
+	}
+}
+
+// defaultUpdates applies the defaults, once it is settled what is a replica.
+func (d *draft) defaultUpdates() {
+	interchangeable := d.Global || d.Replica
+	if d.Rollback = interchangeable; d.rollback != nil {
+		d.Rollback = *d.rollback
+	}
+	if d.Template != "" && !interchangeable {
+		d.MaxUnavailable = cmp.Or(d.MaxUnavailable, Budget{Copies: 1})
+	}
+}
