@@ -31,59 +31,13 @@ func (s score) less(t score) bool {
 	return s.load < t.load
 }
 
-// census counts one family's copies, by machine and by value of its Spread= key. Families mostly
-// take their turns one after another, so one census serves them all.
-type census struct {
-	family *family
-	key    string
-	onNode []int32
-	// valueOf numbers each machine's value of key from 1; 0 is a machine without one.
-	valueOf []int32
-	atValue []int32
-}
-
-func (c *census) count(u *unit, n *node, step int32) {
-	if c.family != nil && c.family == u.family {
-		c.onNode[n.index] += step
-		c.atValue[c.valueOf[n.index]] += step
-	}
-}
-
-func (c *census) turnTo(f *family, key string, nodes []*node) {
-	if c.onNode != nil && c.family == f && c.key == key {
-		return
-	}
-	if c.onNode == nil || c.key != key {
-		numbers := map[string]int32{}
-		c.onNode, c.valueOf = make([]int32, len(nodes)), make([]int32, len(nodes))
-		for i, n := range nodes {
-			if value, set := n.Metadata[key]; set {
-				if numbers[value] == 0 {
-					numbers[value] = int32(len(numbers) + 1)
-				}
-				c.valueOf[i] = numbers[value]
-			}
-		}
-		c.atValue = make([]int32, len(numbers)+1)
-	}
-	c.family, c.key = f, key
-	clear(c.onNode)
-	clear(c.atValue)
-	if f != nil {
-		for _, u := range f.members {
-			if u.on != nil {
-				c.count(u, u.on, 1)
-			}
-		}
-	}
-}
-
 // scorer scores machines for the units of one group.
 type scorer struct {
 	*census
-	home, next *node
-	anyOf      []*pattern
-	evicting   []*unit
+	home, next  *node
+	anyOf       []*pattern
+	evicting    []*unit
+	leastSpread int32
 }
 
 func (b *board) scorerFor(units []*unit) scorer {
@@ -108,6 +62,9 @@ func (b *board) scorerFor(units []*unit) scorer {
 		}
 	}
 	b.census.turnTo(lead.family, lead.Spread, b.nodes)
+	if s.leastSpread = math.MaxInt32; len(s.atValue) > 1 {
+		s.leastSpread = slices.Min(s.atValue[1:])
+	}
 	return s
 }
 
@@ -136,22 +93,9 @@ func (s *scorer) score(n *node) score {
 	return result
 }
 
-// candidates lists the machines that a part could go to.
-func (b *board) candidates(part []*unit) []*node {
-	for _, u := range part {
-		for _, principal := range u.ties {
-			if principal.on != nil {
-				return []*node{principal.on}
-			} else if principal.part != u.part {
-				return nil
-			}
-		}
-	}
-	nodes := b.eligible(part[0])
-	if home := part[0].home; home != nil && !slices.Contains(nodes, home) {
-		return append(slices.Clip(nodes), home)
-	}
-	return nodes
+// unbeatable reports whether no unfamiliar machine could score better, other than by a lighter load.
+func (s *scorer) unbeatable(best score) bool {
+	return best.unfamiliar < 2 || best.spread <= s.leastSpread && best.crowding == 0 && best.siblings == 0 && best.evictions == 0
 }
 
 // choose returns the machine that takes the most of a group's units, which must include its first
@@ -160,13 +104,25 @@ func (b *board) choose(units []*unit, s scorer) (best *node) {
 	first, _ := firstPart(units)
 	var bestScore score
 	most := 0
-	for _, n := range b.candidates(first) {
+	consider := func(n *node) (done bool) {
+		if len(s.evicting) == 0 && !n.full(first[0]).none() {
+			return false
+		}
 		score := s.score(n)
-		if most == len(units) && !score.less(bestScore) || !n.full(first[0]).none() && len(s.evicting) == 0 {
-			continue
+		if most == len(units) && !score.less(bestScore) {
+			return false
 		}
 		if placed := b.trial(units, n); placed > most || placed > 0 && placed == most && score.less(bestScore) {
 			best, bestScore, most = n, score, placed
+		}
+		return most == len(units) && s.unbeatable(bestScore)
+	}
+	if s.home != nil && consider(s.home) || s.next != nil && consider(s.next) {
+		return best
+	}
+	for n := range b.lightestFirst(b.candidates(first)) {
+		if consider(n) {
+			break
 		}
 	}
 	return best

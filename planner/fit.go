@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"steward/manifest"
@@ -26,7 +27,8 @@ const (
 	ruleCapacity
 )
 
-// obstacle is the constraint that keeps a unit off a machine. It is put in words only on demand.
+// obstacle is the constraint that keeps a unit off a machine. The zero value is none.
+// It is put in words only on demand.
 type obstacle struct {
 	rule    rule
 	unit    *unit
@@ -43,6 +45,13 @@ const (
 	arriving occasion = true
 	staying  occasion = false
 )
+
+func (n *node) occasion(u *unit) occasion {
+	if u.Global {
+		return occasion(!slices.Contains(n.running, u))
+	}
+	return occasion(u.home != n || n.Lost)
+}
 
 // unwilling says why a machine takes no new copy of a unit.
 func (n *node) unwilling(u *unit) obstacle {
@@ -75,13 +84,16 @@ func (n *node) unsuited(u *unit, when occasion) obstacle {
 	case when == arriving && !u.PlacementMetadata.Match(n.Metadata):
 		broken = rulePlacement
 	}
+	if broken == ruleNone {
+		return obstacle{}
+	}
 	return obstacle{rule: broken, unit: u}
 }
 
 // refuses says why a machine would not have a unit, whatever else is on it.
 func (n *node) refuses(u *unit, when occasion) obstacle {
 	o := n.unsuited(u, when)
-	if o.none() && when == arriving {
+	if when == arriving && (o.none() || n.Problem != "") {
 		o = n.unwilling(u)
 	}
 	if o.none() && len(n.Foreign) > 0 && !u.TakeOver && slices.Contains(n.Foreign, u.NameOn(n.Name)) {
@@ -143,7 +155,7 @@ func (b *board) squeeze(u *unit, n *node, when occasion) obstacle {
 		return o
 	}
 	if o := n.opposed(u); !o.none() && !b.evictGlobals(u, n) {
-		return o
+		return cmp.Or(n.opposed(u), o) // what does not give way is the better reason
 	}
 	if o := n.full(u); !o.none() {
 		return o
@@ -156,7 +168,7 @@ func (b *board) squeeze(u *unit, n *node, when occasion) obstacle {
 func (b *board) admitPart(units []*unit, n *node) obstacle {
 	start := b.checkpoint()
 	for _, u := range units {
-		if o := b.admit(u, n, occasion(u.home != n || n.Lost)); !o.none() {
+		if o := b.admit(u, n, n.occasion(u)); !o.none() {
 			b.undo(start)
 			return o
 		}
@@ -192,13 +204,14 @@ func (b *board) evictGlobals(u *unit, n *node) bool {
 	if !slices.ContainsFunc(n.units, func(other *unit) bool { return outranks(u, other) && other.clashes(u) }) {
 		return false
 	}
+	// An anchored unit, or one of a cycle that is arriving, may lack a principal already.
+	short := slices.DeleteFunc(slices.Clone(n.units), func(other *unit) bool { return n.alone(other).none() })
 	for _, other := range slices.Clone(n.units) {
 		if outranks(u, other) && other.clashes(u) {
 			b.lift(other, n)
 		}
 	}
-	// Those that arrive with it in a cycle are short of a principal only for the moment.
-	stranded := b.liftStranded(n, func(other *unit) bool { return !other.Global && other.part == u.part })
+	stranded := b.liftStranded(n, func(other *unit) bool { return slices.Contains(short, other) })
 	return n.opposed(u).none() && !slices.ContainsFunc(stranded, func(o obstacle) bool { return !o.unit.Global })
 }
 

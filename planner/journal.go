@@ -40,7 +40,8 @@ func (b *board) apply(e edit) {
 		n.units, step = slices.Delete(n.units, i, i+1), -1
 	}
 	if !u.Global {
-		if u.on, n.load = nil, n.load+int(step); e.put {
+		b.setLoad(n, n.load+int(step))
+		if u.on = nil; e.put {
 			u.on = n
 		}
 		b.census.count(u, n, step)

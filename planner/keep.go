@@ -3,34 +3,24 @@ package planner
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"steward/manifest"
 )
 
-// standing is what is running now, sorted out for the first stage of a plan.
-type standing struct {
-	globals map[*node][]*unit
-	// anchored units stay whatever their constraints say, because their data, or a group member's, is there.
-	anchored map[*unit]bool
-}
-
 // locate notes where each unit is. Of several places for one that is not global, a live one counts.
-func (b *board) locate(current []Current) standing {
-	s := standing{globals: map[*node][]*unit{}, anchored: map[*unit]bool{}}
+func (b *board) locate(current []Current) {
 	for _, c := range current {
 		u, n := b.unitOf(c.Unit), b.nodeOf[c.Machine]
 		switch {
-		case u == nil || n == nil:
+		case u == nil || n == nil || u.Global && u.NameOn(n.Name) != c.Unit:
 		case u.Global:
-			if !slices.Contains(s.globals[n], u) {
-				s.globals[n] = append(s.globals[n], u)
+			if !slices.Contains(n.running, u) {
+				n.running = append(n.running, u)
 			}
 		case u.home == nil || betterHome(u, n, u.home):
 			u.home, u.held, u.next = n, c.Held, b.nodeOf[c.Next]
 		}
 	}
-	return s
 }
 
 func betterHome(u *unit, n, than *node) bool {
@@ -47,7 +37,7 @@ func count(yes bool) int {
 
 // share makes a group wait for its strictest member on each machine: one that is held holds the
 // others, and one that is manual anchors them, unless a new MachineID= sends any of them away.
-func (s standing) share(g *group) {
+func (g *group) share() {
 	type bond struct{ held, manual, repinned bool }
 	bonds := map[*node]bond{}
 	for _, u := range g.units {
@@ -59,155 +49,68 @@ func (s standing) share(g *group) {
 	for _, u := range g.units {
 		if b := bonds[u.home]; u.home != nil {
 			if u.held = b.held; b.manual && !b.repinned {
-				s.anchored[u] = true
+				u.anchored = true
 			}
 		}
 	}
 }
 
-// keep puts back every running copy that may stay, and returns why anchored ones no longer fit.
-func (b *board) keep(s standing) (stays []Reason) {
-	residents := map[*node][]*unit{}
+// keep puts back every running copy that may stay.
+func (b *board) keep() {
+	residents := make([][]*unit, len(b.nodes))
 	for _, u := range b.units {
 		if u.home != nil {
-			residents[u.home] = append(residents[u.home], u)
+			residents[u.home.index] = append(residents[u.home.index], u)
 		}
 	}
-	for _, n := range b.nodes {
-		misfits := b.keepOn(n, residents[n], s)
-		for _, u := range residents[n] {
-			if why, misfit := misfits[u]; misfit && s.anchored[u] {
-				stays = append(stays, Reason{u.Name, "it stays on " + n.Name + " because of Failover=manual, although " + why + "; `stewardd move` moves it"})
-			} else if misfit {
-				u.cause = why
-			}
-		}
+	for i, n := range b.nodes {
+		b.keepOn(n, residents[i])
 	}
-	return stays
 }
 
-// keepOn fills one machine with what it runs, those with the best claim first, and says why the rest do not fit.
-func (b *board) keepOn(n *node, residents []*unit, s standing) map[*unit]string {
-	var misfits map[*unit]string
-	note := func(o obstacle) {
-		if misfits == nil {
-			misfits = map[*unit]string{}
-		}
-		misfits[o.unit] = cmp.Or(misfits[o.unit], o.on(n))
-	}
+// keepOn fills one machine with what it runs, those with the best claim first, and notes why the rest do not fit.
+func (b *board) keepOn(n *node, residents []*unit) {
 	claim := func(u *unit) int {
-		return slices.Index([]bool{s.anchored[u], u.Global, len(u.Replaces) > 0, u.MachineID != "", true}, true)
+		return slices.Index([]bool{u.anchored, u.Global, len(u.Replaces) > 0, u.MachineID != "", true}, true)
 	}
-	claimants := slices.Concat(residents, s.globals[n])
-	slices.SortFunc(claimants, func(x, y *unit) int { return cmp.Or(claim(x)-claim(y), strings.Compare(x.Name, y.Name)) })
-
+	claimants := slices.Concat(residents, slices.SortedFunc(slices.Values(n.running), byName))
+	slices.SortStableFunc(claimants, func(x, y *unit) int { return claim(x) - claim(y) })
 	for _, u := range claimants {
-		if n.Lost && !u.Global && !u.held {
-			note(obstacle{rule: ruleLost, unit: u})
-			continue
-		}
 		if u.Global && slices.ContainsFunc(residents, func(r *unit) bool { return r.clashes(u) && n.refuses(r, staying).none() && (r.held || !n.Lost) }) {
 			continue
 		}
-		o := n.refuses(u, staying)
-		if o.none() {
-			o = n.opposed(u)
-		}
-		if o.none() && n.Problem == "" {
-			o = n.full(u)
-		}
-		if !o.none() {
-			note(o)
-		}
-		if o.none() || s.anchored[u] {
+		switch o := n.misfit(u); {
+		case n.Lost && !u.Global && !u.held:
+			u.cause = obstacle{rule: ruleLost, unit: u}.on(n)
+		case o.none() || u.anchored:
 			b.put(u, n)
+		case !u.Global:
+			u.cause = o.on(n)
 		}
 	}
-	for _, o := range b.liftStranded(n, func(u *unit) bool { return s.anchored[u] }) {
-		note(o)
+	b.strand(n)
+}
+
+// misfit says why a running unit cannot be put back on its machine, its principals aside.
+func (n *node) misfit(u *unit) obstacle {
+	o := cmp.Or(n.refuses(u, staying), n.opposed(u))
+	if o.none() && n.Problem == "" {
+		return n.full(u)
 	}
-	for _, u := range residents {
-		if s.anchored[u] && u.on == n {
-			if o := n.alone(u); !o.none() {
-				note(o)
+	return o
+}
+
+// stays lists the anchored units that would otherwise have left.
+func (b *board) stays() (stays []Reason) {
+	for _, u := range b.units {
+		if n := u.on; u.anchored && n != nil && n == u.home {
+			start, alone := b.checkpoint(), n.alone(u)
+			b.lift(u, n)
+			if o := cmp.Or(n.misfit(u), alone); !o.none() {
+				stays = append(stays, Reason{u.Name, "it stays on " + n.Name + " because of Failover=manual, although " + o.on(n) + "; `stewardd move` moves it"})
 			}
-		}
-	}
-	return misfits
-}
-
-// makeMoves moves the groups that an operator asked to move. All leave before any arrives, so that
-// one can take another's room. A move that does not fit is dropped.
-func (b *board) makeMoves(moves []Move, s standing) {
-	moves = slices.SortedFunc(slices.Values(moves), func(x, y Move) int {
-		return cmp.Or(strings.Compare(x.Unit, y.Unit), strings.Compare(x.To, y.To), strings.Compare(x.From, y.From))
-	})
-	for {
-		start := b.checkpoint()
-		failed := b.tryMoves(moves, s)
-		if failed < 0 {
-			return
-		}
-		b.undo(start)
-		moves = slices.Delete(moves, failed, failed+1)
-	}
-}
-
-// tryMoves returns the place of the first move that does not fit, or -1.
-func (b *board) tryMoves(moves []Move, s standing) int {
-	movers := make([][]*unit, len(moves))
-	for i, move := range moves {
-		if u, from := b.named[move.Unit], b.nodeOf[move.From]; u != nil && from != nil && u.on == from && b.nodeOf[move.To] != nil {
-			movers[i] = b.liftGroup(u.group, from)
-		}
-	}
-	for i, units := range movers {
-		if len(units) > 0 && b.admitAll(units, b.nodeOf[moves[i].To]) < len(units) {
-			return i
-		}
-	}
-	for i, units := range movers {
-		for _, u := range units {
-			u.cause, u.sent = "an operator moved it", true
-		}
-		if len(units) > 0 {
-			b.strand(b.nodeOf[moves[i].From], s)
-		}
-	}
-	return -1
-}
-
-func (b *board) liftGroup(g *group, n *node) []*unit {
-	units := g.on(n)
-	for _, u := range units {
-		b.lift(u, n)
-	}
-	return units
-}
-
-// strand lifts the followers that a departure has left behind.
-func (b *board) strand(n *node, s standing) {
-	for _, o := range b.liftStranded(n, func(u *unit) bool { return s.anchored[u] }) {
-		o.unit.cause = cmp.Or(o.unit.cause, o.on(n))
-	}
-}
-
-// replace gives a unit that is not running the machine of the one that it replaces.
-func (b *board) replace(u *unit, s standing) {
-	for _, name := range u.Replaces {
-		old := b.named[name]
-		if u.on != nil || old == nil || old.on == nil || s.anchored[old] || old.group == u.group {
-			continue
-		}
-		start, n := b.checkpoint(), old.on
-		displaced := b.liftGroup(old.group, n)
-		if b.admitAll(u.group.pending(), n); u.on == nil {
 			b.undo(start)
-			continue
 		}
-		for _, d := range displaced {
-			d.cause = u.Name + " replaces " + old.Name
-		}
-		b.strand(n, s)
 	}
+	return stays
 }

@@ -103,6 +103,12 @@ func (b *board) likelyMeant(o obstacle) string {
 			return fmt.Sprintf("did you mean %q?", meant)
 		}
 	}
+	switch o.rule {
+	case ruleCapacity:
+		return "give a machine that much under capacity in its overlay"
+	case rulePin:
+		return "it runs once that machine joins"
+	}
 	return "it runs once a machine that suits it joins, or gets the metadata at run time"
 }
 

@@ -20,23 +20,27 @@ type board struct {
 
 	patterns  map[string]*pattern
 	resources map[string]int
-	classes   map[string][]*node
+	classes   map[string]*nodeSet
 	foreign   map[string]bool // the names that some host has of its own
 	families  map[string]*family
 
+	byLoad  []*nodeSet
 	journal []edit
 	census  census
+	// attempts counts the work of searches, which are bounded.
+	attempts int
 }
 
 // node is a machine and what is on it.
 type node struct {
 	*Machine
-	index int
-	roles []string
-	free  []int64 // by resource
-	units []*unit
-	load  int // its units that are not global
-	marks map[*pattern]mark
+	index   int
+	roles   []string
+	free    []int64 // by resource
+	units   []*unit
+	running []*unit // the globals that it has now
+	load    int     // its units that are not global
+	marks   map[*pattern]mark
 }
 
 // mark counts a node's units by how they relate to one pattern.
@@ -53,9 +57,11 @@ type unit struct {
 	part      *part
 	group     *group
 	family    *family
+	eligible  *nodeSet // once it is asked for
 
 	home, next *node // where it is now, and where it is on its way to
 	held       bool
+	anchored   bool  // it stays whatever its constraints say, because its data, or a group member's, is there
 	sent       bool  // by an operator
 	on         *node // where the plan has it; nil for a global
 	cause      string
@@ -81,7 +87,7 @@ type family struct{ members []*unit }
 func newBoard(in Input) *board {
 	b := &board{
 		named: make(map[string]*unit, len(in.Units)), nodeOf: make(map[string]*node, len(in.Machines)), patterns: map[string]*pattern{},
-		resources: map[string]int{}, classes: map[string][]*node{}, foreign: map[string]bool{}, families: map[string]*family{},
+		resources: map[string]int{}, classes: map[string]*nodeSet{}, foreign: map[string]bool{}, families: map[string]*family{},
 	}
 	units := make([]unit, len(in.Units))
 	for i, spec := range in.Units {
@@ -98,8 +104,10 @@ func newBoard(in Input) *board {
 		b.addNode(&in.Machines[i])
 	}
 	slices.SortFunc(b.nodes, func(x, y *node) int { return strings.Compare(x.Name, y.Name) })
+	b.byLoad = []*nodeSet{b.newSet()}
 	for i, n := range b.nodes {
 		n.index = i
+		b.byLoad[0].add(n)
 	}
 	return b
 }
@@ -120,6 +128,7 @@ func (b *board) addNode(m *Machine) {
 }
 
 func (b *board) index(u *unit) {
+	u.demand = make([]demand, 0, len(u.Resources))
 	for resource, amount := range u.Resources {
 		if _, known := b.resources[resource]; !known {
 			b.resources[resource] = len(b.resources)
@@ -211,26 +220,6 @@ func (b *board) unitOf(copyName string) *unit {
 		return nil
 	}
 	return b.named[copyName[:at+1]+copyName[dot:]]
-}
-
-// class is the same for units that suit the same machines.
-func (u *unit) class() string {
-	return strings.Join([]string{u.MachineID, strings.Join(u.Roles, ","), u.MachineMetadata.String(), u.PlacementMetadata.String()}, "\n")
-}
-
-// eligible lists the machines whose own properties let a unit that is not global come to them.
-func (b *board) eligible(u *unit) []*node {
-	class := u.class()
-	nodes, known := b.classes[class]
-	if !known {
-		for _, n := range b.nodes {
-			if n.unwilling(u).none() && n.unsuited(u, arriving).none() {
-				nodes = append(nodes, n)
-			}
-		}
-		b.classes[class] = nodes
-	}
-	return nodes
 }
 
 // likeness is the same for two units only if the same machines have room for both. It is empty

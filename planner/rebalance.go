@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"maps"
 	"slices"
 
 	"steward/manifest"
@@ -10,33 +11,36 @@ import (
 // the fullest machine first, and moves each group at most once and only if that is a gain. Pinned
 // and manual units stay.
 func Rebalance(in Input) []Move {
-	b, _ := solve(in)
+	b := solve(in)
 	var moves []Move
 	moved := map[*group]bool{}
 	for before := -1; len(moves) > before; {
 		before = len(moves)
-		untried := make(map[*node][]*unit, len(b.nodes))
-		for _, n := range b.nodes {
-			untried[n] = slices.DeleteFunc(n.sorted(), func(u *unit) bool { return u.Global || moved[u.group] || n.Lost || u != u.group.on(n)[0] })
+		untried, seen := make([][]*unit, len(b.nodes)), maps.Clone(moved)
+		for _, u := range b.units {
+			if !u.Global && u.on != nil && !u.on.Lost && !seen[u.group] {
+				untried[u.on.index], seen[u.group] = append(untried[u.on.index], u), true
+			}
 		}
-		for {
-			var from *node
-			for _, n := range b.nodes {
-				if (from == nil || n.load > from.load) && len(untried[n]) > 0 {
-					from = n
-				}
-			}
-			if from == nil {
-				break
-			}
-			u := untried[from][0]
-			untried[from] = untried[from][1:]
-			if to := b.improve(u.group, from); to != nil && !moved[u.group] {
+		for from := b.fullest(untried); from != nil; from = b.fullest(untried) {
+			u := untried[from.index][0]
+			untried[from.index] = untried[from.index][1:]
+			if to := b.improve(u.group, from); to != nil {
 				moves, moved[u.group] = append(moves, Move{u.Name, from.Name, to.Name}), true
 			}
 		}
 	}
 	return moves
+}
+
+// fullest returns the machine with the greatest load of those that have units left to try.
+func (b *board) fullest(untried [][]*unit) (from *node) {
+	for i, n := range b.nodes {
+		if len(untried[i]) > 0 && (from == nil || n.load > from.load) {
+			from = n
+		}
+	}
+	return from
 }
 
 // improve moves a group's units off a machine if another is strictly better for them, and returns that.

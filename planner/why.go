@@ -22,7 +22,8 @@ type Explanation struct {
 
 // Why explains the plan for some units, by the names of their copies or of a global template.
 func Why(in Input, names ...string) []Explanation {
-	b, stays := solve(in)
+	b := solve(in)
+	stays := b.stays()
 	explanations := make([]Explanation, len(names))
 	for i, name := range names {
 		e := Explanation{Unit: name, Machines: []string{}, Reason: "State=inactive", Possible: []string{}, RuledOut: []Verdict{}}
@@ -48,15 +49,17 @@ func (b *board) explain(u *unit, e *Explanation) {
 	// The question for each other machine is whether the unit could be there instead. A follower
 	// cannot leave its principal, but a principal's followers would come along.
 	defer b.undo(b.checkpoint())
-	at := u.on
+	at, units := u.on, u.pendingPart()
 	if at != nil {
-		for _, member := range u.part.units {
-			if member.on == at {
+		units = nil
+		for _, member := range u.group.on(at) { // principals come first
+			if member.part == u.part || slices.ContainsFunc(member.ties, func(principal *unit) bool { return principal.on == nil }) {
 				b.lift(member, at)
+				units = append(units, member)
 			}
 		}
 	}
-	for _, g := range b.survey(u) {
+	for _, g := range b.survey(u, units) {
 		if g.nodes = slices.DeleteFunc(g.nodes, func(n *node) bool { return n == at }); len(g.nodes) == 0 {
 			continue
 		}
@@ -94,7 +97,7 @@ func (u *unit) grounds(copies int) string {
 
 // Refusals says, for each machine that would not take a global, why.
 func Refusals(in Input, globals []*manifest.Unit) map[Move]string {
-	b, _ := solve(in)
+	b := solve(in)
 	reasons := map[Move]string{}
 	for _, spec := range globals {
 		u := b.named[spec.Name]
@@ -102,7 +105,7 @@ func Refusals(in Input, globals []*manifest.Unit) map[Move]string {
 			if u == nil || n.has(u) {
 				continue
 			}
-			if o := b.obstacleOn(u, n); !o.none() {
+			if o := b.obstacleOn([]*unit{u}, n); !o.none() {
 				reasons[Move{Unit: u.NameOn(n.Name), From: n.Name}] = o.on(n)
 			}
 		}
