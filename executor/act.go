@@ -54,7 +54,7 @@ func (e *entry) setTrouble(err error) {
 
 func (l *loop) install(e *entry) error {
 	w := e.want
-	err := l.records.Install(install.Record{Content: w.Content, Extra: w.Extra, DropIn: w.dropIn, Progress: e.step.progress})
+	err := l.records.Install(install.Record{Content: w.Content, Extra: w.Extra, Shipped: w.Shipped, Generated: w.generated, Progress: e.step.progress})
 	if e.intact = err == nil; err != nil {
 		e.filesStale = true
 		return err
@@ -98,7 +98,7 @@ func (l *loop) queueJobs(ctx context.Context) error {
 		return err
 	}
 	slices.Reverse(stops)
-	starts, err := l.inOrder(ctx, l.toDo(doStart, doRestart))
+	starts, err := l.inOrder(ctx, l.toDo(doStart, doRestart, doRefresh))
 	if err != nil {
 		return err
 	}
@@ -147,7 +147,7 @@ func (l *loop) stop(ctx context.Context, e *entry) error {
 	return nil
 }
 
-// start starts or restarts a unit, in a mode that cannot cancel a pending stop.
+// start starts, restarts or refreshes a unit, in a mode that cannot cancel a pending stop.
 func (l *loop) start(ctx context.Context, e *entry) (err error) {
 	// systemd counts these starts against the unit's start limit, too.
 	if e.step.progress.Launched || e.unit.active != "inactive" {
@@ -167,10 +167,15 @@ func (l *loop) start(ctx context.Context, e *entry) (err error) {
 	switch {
 	case e.step.action == doStart:
 		_, err = l.systemd.StartUnitContext(ctx, e.name, "fail", nil)
-	case e.want.Content.Start:
+	case e.step.action == doRefresh:
+		_, err = l.systemd.ReloadOrTryRestartUnitContext(ctx, e.name, "fail", nil)
+	case l.record(e).Content.Start:
 		_, err = l.systemd.RestartUnitContext(ctx, e.name, "fail", nil)
 	default:
 		_, err = l.systemd.TryRestartUnitContext(ctx, e.name, "fail", nil)
+	}
+	if e.step.action == doRestart {
+		e.step.retries.crashes = l.events.history(e.name).crashes // Those so far are the replaced runs'.
 	}
 	return err
 }
@@ -193,14 +198,18 @@ func (l *loop) noteAnswer(e *entry, err error) {
 	case errors.As(err, &refusal) && refusal.Name == service+".TransactionIsDestructive":
 		// Something that it needs is being stopped, or the machine is shutting down.
 		s.retries.next = time.Now().Add(busyDelay)
-	case err != nil:
+	case err != nil && (s.action == doStop || s.action == doReset):
 		s.retries.fail(fmt.Sprintf("systemd refused to %s it: %v", s.action, err), time.Now())
+	case err != nil:
+		s.retries.unrefreshed = s.action == doRefresh
+		s.fail(fmt.Sprintf("systemd refused to %s it: %v", s.action, err), time.Now())
 	case s.action == doStop && len(e.unit.connections) > 0:
 		s.retries.next = time.Now().Add(busyDelay)
 	case s.action == doStop:
 		l.log.Info("stopping unit", "unit", e.name, "reason", s.why)
 	case s.action != doReset:
-		s.progress.Tried, s.progress.Launched = true, e.want.Content.Start
+		s.progress.Tried, s.progress.Launched = true, l.record(e).Content.Start
+		s.progress.Refresh, s.progress.Refreshing = false, s.progress.Refresh
 		l.log.Info(string(s.action)+"ing unit", "unit", e.name, "reason", s.why)
 	}
 	l.records.Note(e.name, s.progress)

@@ -32,6 +32,7 @@ const (
 	doReload  action = "reload"
 	doStart   action = "start"
 	doRestart action = "restart"
+	doRefresh action = "refresh" // reload the unit itself, or restart it if it cannot
 	doStop    action = "stop"
 	doReset   action = "reset" // clear systemd's failed state
 	doForget  action = "forget"
@@ -43,8 +44,9 @@ type step struct {
 	why    string // for the log
 	barred bool   // whether systemd is to refuse every start
 
-	state  State
-	reason string
+	state      State
+	reason     string
+	unloadable bool
 
 	progress install.Progress
 	retries  retries
@@ -59,6 +61,12 @@ func (s step) do(a action, why string) step {
 func (s step) is(state State, reason string) step {
 	s.state, s.reason = state, reason
 	return s
+}
+
+// fail counts a failure of what is installed, and puts off the next attempt.
+func (s *step) fail(reason string, now time.Time) {
+	s.progress.Failures++
+	s.retries.fail(reason, now)
 }
 
 // decide says what to do next for a copy, and what state it is in. It is pure.
@@ -87,13 +95,10 @@ func decide(f facts) step {
 		return s.is(Blocked, f.trouble)
 	case f.record == nil:
 		return f.installFirst(s)
-	case f.record.Content.Version != w.Content.Version:
-		s.progress.Tried, s.progress.Finished, s.progress.Skipped = false, false, false
-		return s.do(doInstall, "it changed")
-	case f.record.Content.Hash != w.Content.Hash || f.record.DropIn != w.dropIn:
-		return s.do(doInstall, "what steward adds to it changed")
-	case !f.intact:
-		return s.do(doInstall, "its files were edited, masked or deleted")
+	}
+	switch s = f.update(f.takeRestart(s)); {
+	case s.action == doInstall:
+		return s
 	case s.progress.Reload:
 		return s.do(doReload, "")
 	case f.unit.load != "loaded":
@@ -134,6 +139,7 @@ func (f facts) ours() bool {
 }
 
 func (f facts) installFirst(s step) step {
+	s.progress.Restart = f.want.Restart
 	// systemd reads a unit that it has never found without being told to.
 	s.progress.Reload = f.unit.load != "not-found" || !f.unit.idle() || f.want.original != ""
 	if !s.progress.Reload {
@@ -154,6 +160,7 @@ func (f facts) unloadable(s step) step {
 		s.retries.reloaded, s.progress.Reload = true, true
 		return s.do(doReload, "")
 	}
+	s.unloadable = true
 	return s.is(Failed, "systemd cannot load it ("+f.unit.load+"): see journalctl -u "+f.want.Name)
 }
 

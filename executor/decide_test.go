@@ -173,15 +173,15 @@ func TestResolve(t *testing.T) {
 	host := install.HostUnits{"ssh.service": "/lib/systemd/system"}
 
 	w := resolve(copies, records, host)[app.Name]
-	if want := "[Service]\nNice=1\n\n[Unit]\nRequires=db.service\nRequires=old.service\nRefuse"; !strings.Contains(w.dropIn, want) {
-		t.Errorf("drop-in lacks %q:\n%s", want, w.dropIn)
+	if want := "[Service]\nNice=1\n\n[Unit]\nRequires=db.service\nRequires=old.service\nRefuse"; !strings.Contains(w.generated.DropIn, want) {
+		t.Errorf("drop-in lacks %q:\n%s", want, w.generated.DropIn)
 	}
 	if w.unmatched != "" || !slices.Equal(w.leaving, []string{old.Name}) {
 		t.Errorf("unmatched %q, leaving %v", w.unmatched, w.leaving)
 	}
 	slices.Reverse(copies)
-	if again := resolve(copies, records, host)[app.Name]; again.dropIn != w.dropIn {
-		t.Errorf("the goal's order matters:\n%s", again.dropIn)
+	if again := resolve(copies, records, host)[app.Name]; again.generated.DropIn != w.generated.DropIn {
+		t.Errorf("the goal's order matters:\n%s", again.generated.DropIn)
 	}
 }
 

@@ -32,9 +32,18 @@ const (
 	lastPassTime = 2 * time.Second
 )
 
+// Options are an executor's settings.
+type Options struct {
+	// StateDir is where the host's files are kept while shipped ones stand in their place.
+	StateDir string
+	// AgeIdentity is the file with the keys that decrypt secrets. The default is the host's Ed25519 SSH key.
+	AgeIdentity string
+}
+
 // Executor keeps the machine's units in line with the latest [Goal]. Its methods are safe for concurrent use.
 type Executor struct {
 	log     *slog.Logger
+	options Options
 	store   func() (*install.Store, error)
 	events  *events
 	goal    atomic.Pointer[Goal]
@@ -43,9 +52,10 @@ type Executor struct {
 }
 
 // New returns an executor that does nothing until it is run and given a goal.
-func New(log *slog.Logger) *Executor {
+func New(log *slog.Logger, options Options) *Executor {
 	e := &Executor{
 		log:     log,
+		options: options,
 		store:   sync.OnceValues(func() (*install.Store, error) { return install.Open("/") }),
 		events:  newEvents(),
 		changed: make(chan struct{}, 1),

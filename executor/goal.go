@@ -20,6 +20,10 @@ type Copy struct {
 	Extra []manifest.Setting
 	// Hold, if set, is the reason to install the copy but neither start nor restart it.
 	Hold string
+	// Shipped is Content.Shipped with its templates filled in. It can change while Content does not.
+	Shipped []manifest.Shipped
+	// Restart asks for one restart whenever it is higher than it was.
+	Restart int64
 }
 
 // Status is what has become of a goal.
@@ -41,6 +45,13 @@ type CopyStatus struct {
 	Load, Active, Sub string
 	// Reason says why a copy is Failed or Blocked; otherwise it may hold a note. It has no counters or times.
 	Reason string
+	// Restart is the latest Copy.Restart that owes no restart.
+	Restart int64
+	// Reloading says that the running copy has not yet loaded the goal's Shipped.
+	Reloading bool
+	// Run tells one run of the unit from the next, and Failures counts the failed ones since the content changed or a restart was asked for.
+	Run      string
+	Failures int
 }
 
 // State sums up a copy.

@@ -43,6 +43,9 @@ func (l *loop) readUnit(ctx context.Context, e *entry, u unit) error {
 	if r := l.record(e); r != nil {
 		p := &properties{systemd: l.systemd, name: e.name}
 		p.readRun(ctx, &u)
+		if r.Refreshing && u.steady() {
+			u.reloadResult = get[string](ctx, p, "Service", "ReloadResult")
+		}
 		// Each read of an inactive unit makes systemd load it afresh, and a first start needs none.
 		firstStart := u.idle() && r.Content.Start && !r.Launched && e.want != nil && e.want.displaced == ""
 		if u.definition = e.unit.definition; !u.known && !firstStart {
@@ -108,7 +111,7 @@ func (w *want) gist() [4]string {
 	if w == nil || w.Content == nil {
 		return [4]string{}
 	}
-	return [4]string{w.Content.Hash, w.dropIn, w.Hold, w.original}
+	return [4]string{w.Content.Hash, w.generated.DropIn, w.Hold, w.original}
 }
 
 // watchFiles asks to hear of changes to a copy's files. Where that fails, the sweep finds them.

@@ -192,37 +192,3 @@ func (l *loop) save() {
 	}
 	l.unsaved = err != nil
 }
-
-func (l *loop) report() {
-	var status Status
-	if l.taken != nil {
-		status.Serial = l.taken.Serial
-	}
-	for _, e := range l.sorted {
-		c := CopyStatus{
-			Name: e.name, Hash: e.step.progress.Hash, State: e.step.state, Reason: e.step.reason,
-			Load: e.unit.load, Active: e.unit.active, Sub: e.unit.sub,
-		}
-		if e.want != nil && e.want.displaced != "" {
-			c.Hash = ""
-		}
-		status.Copies = append(status.Copies, c)
-	}
-	l.logSetbacks(status.Copies)
-	l.publish(status)
-}
-
-// logSetbacks logs each copy that has become failed or blocked, or is so for a new reason.
-func (l *loop) logSetbacks(copies []CopyStatus) {
-	before := map[string]string{}
-	for _, c := range l.status.Load().Copies {
-		if c.State == Failed || c.State == Blocked {
-			before[c.Name] = c.Reason
-		}
-	}
-	for _, c := range copies {
-		if (c.State == Failed || c.State == Blocked) && before[c.Name] != c.Reason {
-			l.log.Warn("unit "+string(c.State), "unit", c.Name, "reason", c.Reason)
-		}
-	}
-}

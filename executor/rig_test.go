@@ -76,7 +76,7 @@ func (r *rig) reloads() int { return r.logged("reloaded systemd") }
 
 // begin runs a new executor, which knows only what is on the host.
 func (r *rig) begin() {
-	e := New(slog.New(slog.NewTextHandler(r, nil)))
+	e := New(slog.New(slog.NewTextHandler(r, nil)), Options{StateDir: r.dir + "/state", AgeIdentity: r.dir + "/identity"})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -273,3 +273,5 @@ func (r *rig) awaitVersion(name string, version int) {
 	r.Helper()
 	r.await(fmt.Sprint(name, " runs version ", version), func() bool { return r.runsVersion(name, version) })
 }
+
+func onChange(o manifest.OnChange) option { return func(c *manifest.Content) { c.OnChange = o } }

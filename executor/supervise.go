@@ -24,6 +24,8 @@ type retries struct {
 	next     time.Time
 	upSince  time.Time
 	reloaded bool // a reload was tried to make systemd find the unit
+	// unrefreshed is set from a failed refresh until one succeeds.
+	unrefreshed bool
 }
 
 func backoff(n int) time.Duration { return min(firstBackoff<<min(n-1, 10), maxBackoff) }
@@ -36,12 +38,13 @@ func (r *retries) fail(reason string, now time.Time) {
 func (r *retries) forgive() { *r = retries{crashes: r.crashes} }
 
 // watch counts the crashes that systemd restarts by itself, and forgives a unit that has settled.
-func (r *retries) watch(u unit, now time.Time) {
-	if !r.upSince.IsZero() && now.Sub(r.upSince) >= settleTime {
+func (s *step) watch(u unit, now time.Time) {
+	r := &s.retries
+	if !r.unrefreshed && !r.upSince.IsZero() && now.Sub(r.upSince) >= settleTime {
 		r.forgive()
 	}
 	for ; r.crashes < u.crashes; r.crashes++ {
-		r.fail(failedWith(u.crash), now)
+		s.fail(failedWith(u.crash), now)
 	}
 	if !u.up() {
 		r.upSince = time.Time{}
@@ -56,7 +59,7 @@ func (f facts) supervise(s step) step {
 	if p.Ran != c.Version {
 		s.retries.crashes = u.crashes // They are an older version's.
 	}
-	s.retries.watch(u, f.now)
+	s.watch(u, f.now)
 
 	if !c.Start && p.Launched {
 		p.Tried, p.Finished, p.Skipped = false, false, false
@@ -67,20 +70,25 @@ func (f facts) supervise(s step) step {
 		}
 		p.Launched = false
 	}
-	outdated := !u.down() && u.invocation != "" && p.Ran != c.Version
-	if outdated && (!c.Triggered || !u.timed()) {
+	outdated := u.invocation != "" && p.Ran != c.Version
+	if outdated && !u.down() && (!c.Triggered || !u.timed()) {
 		return f.renew(s)
 	}
 
-	changed := p.Hash != f.record.Content.Hash
+	s = f.trackRefresh(s)
+	changed := outdated || p.Hash != f.record.Content.Hash || p.Restarted < p.Restart
 	switch {
 	case !c.Start && u.idle() && u.active == "failed" && changed && !f.now.Before(s.retries.next):
 		return s.do(doReset, "") // The failure is not this content's.
 	case c.Start && !u.down() && !u.ending() && !p.Finished:
 		p.Launched, p.Tried, p.Skipped = true, true, false
 	}
-	p.Hash = f.record.Content.Hash
+	if !p.Refresh && (!p.Refreshing || !u.up()) {
+		p.Hash, p.Restarted = f.record.Content.Hash, p.Restart
+	}
 	switch {
+	case p.Refresh:
+		return f.refresh(s)
 	case !c.Start:
 		return f.standBy(s)
 	case p.Finished:
@@ -103,12 +111,12 @@ func (f facts) renew(s step) step {
 		return s.is(Blocked, f.hold())
 	case s.progress.Tried:
 		s.progress.Tried = false
-		s.retries.fail("its restart did not go through", f.now)
+		s.fail("its restart did not go through", f.now)
 	}
 	if s.retries.failures > 0 {
 		s = s.is(Failed, s.retries.reason)
 	}
-	return f.whenDue(s, doRestart, "it runs an older version")
+	return f.whenDue(s, doRestart, "it runs an older version, or a restart was asked for")
 }
 
 // standBy describes a copy that is for a trigger, a neighbour or a person to start.
@@ -117,7 +125,13 @@ func (f facts) standBy(s step) step {
 	switch {
 	case u.idle() && f.want.unmatched != "":
 		return s.is(Blocked, f.want.unmatched)
+	case u.active == "failed" && !u.idle():
+		return s // It is between the halves of a restart.
 	case u.active == "failed":
+		if run := cmp.Or(u.invocation, "unknown"); run != s.progress.Counted {
+			s.progress.Counted = run
+			s.progress.Failures++
+		}
 		return s.is(Failed, u.failure())
 	case u.down():
 		return s.is(Loaded, "")
@@ -133,6 +147,8 @@ func (f facts) underWay(s step) step {
 	switch {
 	case u.restarting() && u.result != "success":
 		return s.is(Failed, u.failure())
+	case r.unrefreshed:
+		return s.is(Failed, r.reason)
 	case u.up() && r.failures > 1:
 		// Between two crashes of a loop, a unit is up but not well.
 		s.wakeAt = r.upSince.Add(settleTime)
@@ -184,7 +200,7 @@ func (f facts) account(s step) step {
 			s.retries.next = f.now.Add(backoff(s.retries.stops - freeStops))
 		}
 	default:
-		s.retries.fail(u.failure(), f.now)
+		s.fail(u.failure(), f.now)
 	}
 	return s
 }

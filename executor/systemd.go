@@ -136,7 +136,7 @@ func get[T bool | string | []string | []byte](ctx context.Context, p *properties
 
 // readRun fills in what the list of units leaves out about the present run.
 func (p *properties) readRun(ctx context.Context, u *unit) {
-	if !u.down() {
+	if u.active != "inactive" {
 		u.invocation = hex.EncodeToString(get[[]byte](ctx, p, "Unit", "InvocationID"))
 	}
 	if u.active == "failed" || u.restarting() {

@@ -10,8 +10,9 @@ import (
 type unit struct {
 	load, active, sub string
 	job               string // the type of its pending job
-	invocation        string // read while it is not down
+	invocation        string // read unless it is inactive
 	result            string // read while it is failed or about to be restarted
+	reloadResult      string // read while it is being refreshed
 	// connections are the instances of an Accept=yes socket's service. They are read while it is being removed.
 	connections []string
 	definition
@@ -50,6 +51,9 @@ func (u unit) idle() bool { return u.down() && u.job == "" }
 func (u unit) up() bool {
 	return !u.down() && u.active != "activating" && u.active != "deactivating" && !u.ending()
 }
+
+// steady reports whether the unit is active, with nothing under way.
+func (u unit) steady() bool { return u.active == "active" && u.job == "" }
 
 // ending reports whether a job is taking the present run down.
 func (u unit) ending() bool { return u.job == "stop" || u.job == "restart" }

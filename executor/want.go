@@ -15,7 +15,8 @@ import (
 // If the goal has no content for it, Content and Extra are those installed, if any.
 type want struct {
 	Copy
-	dropIn string
+	generated install.Generated
+	asked     []manifest.Shipped // the goal's Shipped, even if it cannot be installed
 
 	invalid   string // why it cannot be installed as it is
 	original  string // the host's own file for this name
@@ -55,7 +56,7 @@ func resolve(copies []Copy, records map[string]*install.Record, host install.Hos
 			continue
 		}
 		var err error
-		w.dropIn, err = install.DropIn(name, slices.Concat(w.Content.Settings, w.expand(near), pulls[name], w.Extra))
+		w.generated.DropIn, err = install.DropIn(name, slices.Concat(w.Content.Settings, w.expand(near), pulls[name], w.Extra))
 		if err != nil {
 			w.invalid = err.Error()
 		}
@@ -65,9 +66,9 @@ func resolve(copies []Copy, records map[string]*install.Record, host install.Hos
 
 func newWant(c Copy, r *install.Record, host install.HostUnits) *want {
 	if c.Content == nil && r != nil {
-		c.Content, c.Extra = r.Content, r.Extra
+		c.Content, c.Extra, c.Shipped, c.Restart = r.Content, r.Extra, r.Shipped, r.Restart
 	}
-	w := &want{Copy: c, original: host.Find(c.Name)}
+	w := &want{Copy: c, asked: c.Shipped, original: host.Find(c.Name)}
 	err := install.CheckName(c.Name)
 	if err == nil && c.Content != nil {
 		err = install.Check(c.Name, c.Content)

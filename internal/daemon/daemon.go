@@ -56,7 +56,7 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	d := daemon{config: c, log: log, etcd: etcd, host: host, library: commits.New(source, c.Env), systemd: executor.New(log)}
+	d := daemon{config: c, log: log, etcd: etcd, host: host, library: commits.New(source, c.Env), systemd: executor.New(log, executor.Options{StateDir: c.StateDir})}
 	if err := d.makeAgent(); err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func record(name, text string, paths ...string) Record {
 	for _, path := range append([]string{name}, paths...) {
 		c.Files = append(c.Files, manifest.File{Path: path, Data: []byte(text)})
 	}
-	return Record{Content: c, DropIn: "[Unit]\n"}
+	return Record{Content: c, Generated: Generated{DropIn: "[Unit]\n"}}
 }
 
 // unitFiles lists every file in systemd's directories.

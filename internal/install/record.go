@@ -34,10 +34,19 @@ type Record struct {
 	Format  int                `json:"format"`
 	Content *manifest.Content  `json:"content"`
 	Extra   []manifest.Setting `json:"extra,omitempty"`
-	DropIn  string             `json:"dropIn"`
+	// Shipped are the files of Files=, with their templates filled in.
+	Shipped []manifest.Shipped `json:"shipped,omitempty"`
+	Generated
 	// Paths lists every file that steward may have written. It is empty once they are removed.
 	Paths []string `json:"paths"`
 	Progress
+}
+
+// Generated are the drop-ins that steward adds.
+type Generated struct {
+	DropIn string `json:"dropIn"`
+	// ConnectionDropIn is for the service template of an Accept=yes socket.
+	ConnectionDropIn string `json:"connectionDropIn,omitempty"`
 }
 
 // Progress is how far systemd has come with a record's content.
@@ -52,6 +61,16 @@ type Progress struct {
 	Ran        string `json:"ran,omitempty"`
 	// Hash is that of the latest content that was loaded and owed no restart.
 	Hash string `json:"hash,omitempty"`
+	// Restart is the latest request for a restart, and Restarted the latest that owed none.
+	Restart   int64 `json:"restart,omitempty"`
+	Restarted int64 `json:"restarted,omitempty"`
+	// Refresh is set while the run is owed a reload-or-restart, and Refreshing while it is getting one.
+	Refresh    bool `json:"refresh,omitempty"`
+	Refreshing bool `json:"refreshing,omitempty"`
+	// Failures counts those since the hash changed or Restart rose.
+	// Counted is the last run among them that steward did not start.
+	Failures int    `json:"failures,omitempty"`
+	Counted  string `json:"counted,omitempty"`
 	// Launched is set while steward answers for the unit being active.
 	Launched bool `json:"launched,omitempty"`
 	// Tried is set from a start of this version until its end is accounted for.
