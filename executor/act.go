@@ -54,6 +54,9 @@ func (e *entry) setTrouble(err error) {
 
 func (l *loop) install(e *entry) error {
 	w := e.want
+	if old := l.record(e); len(w.Shipped) > 0 || old != nil && len(old.Shipped)+len(old.Content.Secrets) > 0 {
+		l.resolved = false // What it lets go of may be free for another copy, or to be cleared up.
+	}
 	err := l.records.Install(install.Record{Content: w.Content, Extra: w.Extra, Shipped: w.Shipped, Generated: w.generated, Progress: e.step.progress})
 	if e.intact = err == nil; err != nil {
 		e.filesStale = true

@@ -71,6 +71,27 @@ func (s *step) fail(reason string, now time.Time) {
 
 // decide says what to do next for a copy, and what state it is in. It is pure.
 func decide(f facts) step {
+	w := f.want
+	if w == nil || w.displaced != "" || w.invalid != "" {
+		return f.pursue()
+	}
+	refused := w.refused
+	if f.trouble != "" && f.record != nil && f.intact && !f.record.Reload {
+		// A change could not even be begun, so what is installed is looked after meanwhile.
+		old := *w
+		old.keepInstalled(f.record)
+		old.generated = f.record.Generated
+		refused, f.want, f.trouble = f.trouble, &old, ""
+	}
+	s := f.pursue()
+	if refused != "" {
+		return s.is(Blocked, refused)
+	}
+	return s
+}
+
+// pursue takes the next step towards what is wanted.
+func (f facts) pursue() step {
 	s := step{state: Pending, retries: f.retries}
 	if f.record != nil {
 		s.progress = f.track()

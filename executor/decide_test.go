@@ -172,7 +172,7 @@ func TestResolve(t *testing.T) {
 	records := map[string]*install.Record{old.Name: {Content: old.Content, Paths: []string{runDir + old.Name}}}
 	host := install.HostUnits{"ssh.service": "/lib/systemd/system"}
 
-	w := resolve(copies, records, host)[app.Name]
+	w := resolve(copies, machine{records: records, host: host})[app.Name]
 	if want := "[Service]\nNice=1\n\n[Unit]\nRequires=db.service\nRequires=old.service\nRefuse"; !strings.Contains(w.generated.DropIn, want) {
 		t.Errorf("drop-in lacks %q:\n%s", want, w.generated.DropIn)
 	}
@@ -180,7 +180,7 @@ func TestResolve(t *testing.T) {
 		t.Errorf("unmatched %q, leaving %v", w.unmatched, w.leaving)
 	}
 	slices.Reverse(copies)
-	if again := resolve(copies, records, host)[app.Name]; again.generated.DropIn != w.generated.DropIn {
+	if again := resolve(copies, machine{records: records, host: host})[app.Name]; again.generated.DropIn != w.generated.DropIn {
 		t.Errorf("the goal's order matters:\n%s", again.generated.DropIn)
 	}
 }

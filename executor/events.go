@@ -15,6 +15,7 @@ type events struct {
 
 	mu      sync.Mutex
 	watched map[dbus.ObjectPath]*watched
+	shipped map[string][]string // the copies that hold each path
 	news    news
 }
 
@@ -63,6 +64,12 @@ func (e *events) unwatch(name string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	delete(e.watched, unitPath(name))
+}
+
+func (e *events) watchShipped(holders map[string][]string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.shipped = holders
 }
 
 func (e *events) history(name string) history {
@@ -184,7 +191,7 @@ func (e *events) followFiles(watcher *fsnotify.Watcher) {
 	}
 }
 
-// fileChanged notes a change to a unit file, a drop-in or its directory; "" stands for any of them.
+// fileChanged notes a change to a shipped file, a unit file, a drop-in or its directory; "" stands for any of them.
 func (e *events) fileChanged(path string) {
 	name := filepath.Base(path)
 	if dir := filepath.Dir(path); strings.HasSuffix(dir, ".d") {
@@ -194,6 +201,10 @@ func (e *events) fileChanged(path string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch {
+	case len(e.shipped[path]) > 0:
+		for _, holder := range e.shipped[path] {
+			e.news.files[holder] = true
+		}
 	case path == "" || strings.HasSuffix(name, "@.service"):
 		e.news.allFiles = true
 	case e.watched[unitPath(name)] != nil:

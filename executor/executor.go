@@ -15,6 +15,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -56,12 +57,20 @@ func New(log *slog.Logger, options Options) *Executor {
 	e := &Executor{
 		log:     log,
 		options: options,
-		store:   sync.OnceValues(func() (*install.Store, error) { return install.Open("/") }),
+		store:   sync.OnceValues(func() (*install.Store, error) { return openStore(options.StateDir) }),
 		events:  newEvents(),
 		changed: make(chan struct{}, 1),
 	}
 	e.status.Store(&Status{})
 	return e
+}
+
+func openStore(stateDir string) (*install.Store, error) {
+	dir, err := filepath.Abs(stateDir)
+	if err != nil {
+		return nil, err
+	}
+	return install.Open("/", dir)
 }
 
 // Run works until ctx ends, and then returns nil with every unit left as it is. It fails only

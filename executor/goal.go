@@ -22,7 +22,7 @@ type Copy struct {
 	Hold string
 	// Shipped is Content.Shipped with its templates filled in. It can change while Content does not.
 	Shipped []manifest.Shipped
-	// Restart asks for one restart whenever it is higher than it was.
+	// Restart asks for one restart whenever it is higher than it was. Like Shipped, it is ignored while Content is nil.
 	Restart int64
 }
 
@@ -38,7 +38,8 @@ type Status struct {
 // CopyStatus is the state of one copy.
 type CopyStatus struct {
 	Name string
-	// Hash is that of the latest content that systemd has loaded and that owes no restart.
+	// Hash is that of the latest content that systemd has loaded and that owes no restart or
+	// reload. While Failures is above zero, Hash and Restart are those that the failures belong to.
 	Hash  string
 	State State
 	// Load, Active and Sub are systemd's states.
@@ -49,8 +50,9 @@ type CopyStatus struct {
 	Restart int64
 	// Reloading says that the running copy has not yet loaded the goal's Shipped.
 	Reloading bool
-	// Run tells one run of the unit from the next, and Failures counts the failed ones since the content changed or a restart was asked for.
-	Run      string
+	// Run is systemd's ID for the latest run seen.
+	Run string
+	// Failures counts failed starts, runs and reloads since the content changed or a restart was asked for.
 	Failures int
 }
 

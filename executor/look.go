@@ -76,7 +76,7 @@ func (l *loop) resolveEntries() {
 			copies = append(copies, Copy{Name: name})
 		}
 	}
-	wants := resolve(copies, records, l.host)
+	wants := resolve(copies, l.survey(copies))
 
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(wants)), maps.Keys(records)) {
 		if l.entries[name] == nil {
@@ -94,7 +94,7 @@ func (l *loop) resolveEntries() {
 		l.entries[name].setWant(wants[name])
 		l.sorted = append(l.sorted, l.entries[name])
 	}
-	l.resolved = true
+	l.resolved, l.tidied = true, false
 }
 
 // setWant gives a copy a fresh chance if what is wanted of it has changed.

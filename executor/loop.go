@@ -27,7 +27,10 @@ type loop struct {
 	resolved bool // the entries' wants fit the goal, the host and the set of installed units
 	entries  map[string]*entry
 	sorted   []*entry
-	unsaved  bool // progress could not be saved
+	unsaved  bool      // progress could not be saved
+	tidied   bool      // nothing has changed since shipped files and secrets were last cleared up
+	untidy   string    // why that last failed
+	retryAt  time.Time // when to resolve again, after a refusal or such a failure
 }
 
 // entry is a copy that is wanted, installed or both.
@@ -67,6 +70,7 @@ func (l *loop) run(ctx context.Context, done <-chan struct{}) error {
 		case <-l.events.wake:
 		case <-l.nextDue():
 		case <-sweep.C:
+			l.resolved = false
 			for _, e := range l.sorted {
 				e.unitStale, e.filesStale = true, true
 			}
@@ -77,6 +81,9 @@ func (l *loop) run(ctx context.Context, done <-chan struct{}) error {
 // nextDue fires when time alone changes a decision.
 func (l *loop) nextDue() <-chan time.Time {
 	var due []time.Time
+	if !l.retryAt.IsZero() {
+		due = append(due, l.retryAt)
+	}
 	for _, e := range l.sorted {
 		if !e.step.wakeAt.IsZero() {
 			due = append(due, e.step.wakeAt)
@@ -116,6 +123,7 @@ func (l *loop) pass(ctx context.Context) error {
 		} else if len(owing) > 0 {
 			signal(l.events.wake)
 		}
+		l.tidy()
 		l.save()
 		l.report()
 		return l.queueJobs(ctx)
@@ -129,6 +137,9 @@ func (l *loop) catchUp() {
 		l.taken, l.host, l.resolved = goal, host, false
 	}
 	now := time.Now()
+	if !l.retryAt.IsZero() && !now.Before(l.retryAt) {
+		l.retryAt, l.resolved = time.Time{}, false
+	}
 	for _, e := range l.sorted {
 		e.filesStale = e.filesStale || news.allFiles || news.files[e.name]
 		e.unitStale = e.unitStale || news.units[e.name]

@@ -95,7 +95,7 @@ func (r *rig) restart() {
 func (r *rig) empty() {
 	r.set()
 	r.await("no copy is left", func() bool { return len(r.Status().Copies) == 0 })
-	for _, pattern := range []string{"/run/steward-units/*/*", "/run/systemd/system*/*/zzz-steward.conf"} {
+	for _, pattern := range []string{"/run/steward-units/*/*", r.dir + "/state/*/*", "/run/systemd/system*/*/zzz-steward.conf"} {
 		if left, _ := filepath.Glob(pattern); len(left) > 0 {
 			r.Errorf("left behind: %v", left)
 		}
@@ -241,9 +241,9 @@ func copyOf(name, text string, options ...option) Copy {
 	for _, o := range append([]option{withFile(name, text)}, options...) {
 		o(c)
 	}
-	c.Version = fmt.Sprintf("%.20x", sha256.Sum256(fmt.Append(nil, c.Files, c.Settings)))
+	c.Version = fmt.Sprintf("%.20x", sha256.Sum256(fmt.Append(nil, c.Files, c.Settings, c.Shipped, c.Secrets)))
 	c.Hash = fmt.Sprintf("%.20x", sha256.Sum256(fmt.Append(nil, *c)))
-	return Copy{Name: name, Content: c}
+	return Copy{Name: name, Content: c, Shipped: c.Shipped}
 }
 
 // versioned is a long-running service with a version in its environment.

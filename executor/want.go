@@ -18,6 +18,7 @@ type want struct {
 	generated install.Generated
 	asked     []manifest.Shipped // the goal's Shipped, even if it cannot be installed
 
+	refused   string // why the goal's content is passed over for what is installed, if anything is
 	invalid   string // why it cannot be installed as it is
 	original  string // the host's own file for this name
 	displaced string // why the host's own unit keeps it out
@@ -29,16 +30,46 @@ type want struct {
 
 func (w *want) installable() bool { return w.Content != nil && w.invalid == "" && w.displaced == "" }
 
+// machine is what a goal meets on the host.
+type machine struct {
+	records   map[string]*install.Record
+	host      install.HostUnits
+	holders   map[string][]string         // the copies that hold each shipped path
+	placed    map[string]manifest.Shipped // and what is there
+	obstacles map[string]string           // why a copy cannot have its secrets or its shipped files
+}
+
+// keepInstalled makes a copy ask for what a record has; nil stands for nothing.
+func (c *Copy) keepInstalled(r *install.Record) {
+	if c.Content, c.Shipped = nil, nil; r != nil {
+		c.Content, c.Extra, c.Shipped, c.Restart = r.Content, r.Extra, r.Shipped, r.Restart
+	}
+}
+
+// refuse falls back on what is installed. The goal's Extra still applies: fencing must not wait for a key.
+func (w *want) refuse(reason string, r *install.Record) {
+	if r != nil && len(r.Paths) == 0 {
+		r = nil
+	}
+	extra := w.Extra
+	w.keepInstalled(r)
+	w.refused, w.Extra = reason, extra
+}
+
 // resolve works out what each copy of a goal comes to. It is pure.
-func resolve(copies []Copy, records map[string]*install.Record, host install.HostUnits) map[string]*want {
+func resolve(copies []Copy, m machine) map[string]*want {
 	wants := make(map[string]*want, len(copies))
 	for _, c := range copies {
-		wants[c.Name] = newWant(c, records[c.Name], host)
+		wants[c.Name] = newWant(c, m.records[c.Name], m.host)
+		if reason := m.obstacles[c.Name]; reason != "" && wants[c.Name].installable() {
+			wants[c.Name].refuse(reason, m.records[c.Name])
+		}
 	}
+	settleShared(wants, m)
 
 	// A unit that is on its way out still matches globs, so that what requires it stops with it, and first.
 	staying := map[string]bool{}
-	for name, r := range records {
+	for name, r := range m.records {
 		if len(r.Paths) > 0 {
 			staying[name] = wants[name] != nil && wants[name].displaced == ""
 		}
@@ -56,7 +87,7 @@ func resolve(copies []Copy, records map[string]*install.Record, host install.Hos
 			continue
 		}
 		var err error
-		w.generated.DropIn, err = install.DropIn(name, slices.Concat(w.Content.Settings, w.expand(near), pulls[name], w.Extra))
+		w.generated, err = install.Generate(w.Content, slices.Concat(w.Content.Settings, w.expand(near), pulls[name]), w.Extra)
 		if err != nil {
 			w.invalid = err.Error()
 		}
@@ -65,8 +96,8 @@ func resolve(copies []Copy, records map[string]*install.Record, host install.Hos
 }
 
 func newWant(c Copy, r *install.Record, host install.HostUnits) *want {
-	if c.Content == nil && r != nil {
-		c.Content, c.Extra, c.Shipped, c.Restart = r.Content, r.Extra, r.Shipped, r.Restart
+	if c.Content == nil {
+		c.keepInstalled(r)
 	}
 	w := &want{Copy: c, asked: c.Shipped, original: host.Find(c.Name)}
 	err := install.CheckName(c.Name)

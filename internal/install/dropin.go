@@ -3,6 +3,7 @@ package install
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"steward/manifest"
@@ -57,11 +58,46 @@ func Check(name string, c *manifest.Content) error {
 	if sizes[name] == 0 {
 		return fmt.Errorf("the unit file %q is missing or empty", name)
 	}
+	for _, secret := range c.Secrets {
+		switch {
+		case !credentialName.MatchString(secret.Name):
+			return fmt.Errorf("%q is not a valid name for a credential: rename %s", secret.Name, secret.Source)
+		case !strings.HasSuffix(name, ".service") && connectionTemplate(c) == "":
+			return fmt.Errorf("only a service can read %s: move Secrets= to the service", secret.Source)
+		}
+	}
 	return nil
 }
 
-// DropIn returns the generated drop-in: the settings in order, then the line that [Store.Bar] works through.
-func DropIn(name string, settings []manifest.Setting) (string, error) {
+// connectionTemplate returns the service template that comes with an Accept=yes socket, or "".
+func connectionTemplate(c *manifest.Content) string {
+	for _, f := range c.Files {
+		if strings.HasSuffix(f.Path, "@.service") {
+			return f.Path
+		}
+	}
+	return ""
+}
+
+// Generate returns a copy's drop-ins. extra comes last, and also goes to the connections of an Accept=yes socket.
+func Generate(c *manifest.Content, settings, extra []manifest.Setting) (g Generated, err error) {
+	credentials := credentials(c)
+	if connectionTemplate(c) != "" {
+		bar := c.Name
+		if TemplateOf(c.Name) != c.Name {
+			bar = connectionTemplate(c) // Instances share the template, so none of them may bar it.
+		}
+		if g.ConnectionDropIn, err = dropIn(bar, slices.Concat(credentials, extra)); err != nil {
+			return g, err
+		}
+		credentials = nil
+	}
+	g.DropIn, err = dropIn(c.Name, slices.Concat(settings, credentials, extra))
+	return g, err
+}
+
+// dropIn returns the settings in order, then the line that [Store.Bar] works through.
+func dropIn(name string, settings []manifest.Setting) (string, error) {
 	var b strings.Builder
 	b.WriteString("# Written by steward, which undoes edits.\n[Unit]\n")
 	section := "Unit"

@@ -2,7 +2,6 @@ package install
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -40,15 +39,21 @@ func (r *Record) Dirs() []string {
 	for _, path := range r.Paths {
 		dirs = append(dirs, filepath.Dir(path))
 	}
+	for _, f := range r.Shipped {
+		dirs = append(dirs, filepath.Dir(f.Path))
+	}
 	slices.Sort(dirs)
 	return slices.Compact(dirs)
 }
 
 // files returns the files by absolute path, with the unit last: systemd may load it the moment it appears.
 func (r *Record) files() []manifest.File {
-	generated := manifest.File{Path: dropInPath(r.Content.Name), Data: []byte(r.DropIn)}
+	generated := []manifest.File{{Path: dropInPath(r.Content.Name), Data: []byte(r.DropIn)}}
+	if r.ConnectionDropIn != "" {
+		generated = append(generated, manifest.File{Path: dropInPath(connectionTemplate(r.Content)), Data: []byte(r.ConnectionDropIn)})
+	}
 	var files, unit []manifest.File
-	for _, f := range append([]manifest.File{generated}, r.Content.Files...) {
+	for _, f := range append(generated, r.Content.Files...) {
 		if f.Path = filepath.Join(r.dir(), f.Path); f.Path == r.Fragment() {
 			unit = append(unit, f)
 		} else {
@@ -60,7 +65,7 @@ func (r *Record) files() []manifest.File {
 
 // Install makes r the copy's record, and its files match. The content must have passed [Check].
 // It sets Reload if it changes the files of a copy that already had a record.
-// It refuses to replace a file that no record lists.
+// It refuses to replace a unit file that no record lists. Paths that r no longer ships are left to [Store.GiveBack].
 func (s *Store) Install(r Record) error {
 	var paths, obsolete []string
 	var changed []manifest.File
@@ -78,7 +83,7 @@ func (s *Store) Install(r Record) error {
 	}
 
 	r.Paths = slices.Concat(paths, obsolete)
-	if err := s.save(r); err != nil || len(changed)+len(obsolete) == 0 {
+	if err := s.saveAndShip(r); err != nil || len(changed)+len(obsolete) == 0 {
 		return err
 	}
 	defer s.touch()
@@ -90,7 +95,26 @@ func (s *Store) Install(r Record) error {
 	return s.discard(r, obsolete, paths)
 }
 
-// Remove deletes a copy's files and sets Reload. The record stays until [Store.Forget].
+// saveAndShip claims the paths that r ships to, saves it, and only then writes to them.
+func (s *Store) saveAndShip(r Record) error {
+	defer s.dropUnused()
+	for _, f := range r.Shipped {
+		if err := s.claim(f.Path, holder{r.Content.Name, r.Content.Version}); err != nil {
+			return err
+		}
+	}
+	if err := s.save(r); err != nil {
+		return err
+	}
+	for _, f := range r.Shipped {
+		if err := s.ship(s.claims[f.Path]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Remove deletes a copy's unit files and sets Reload. The record stays until [Store.Forget].
 func (s *Store) Remove(name string) error {
 	r := *s.records[name]
 	r.Reload = true
@@ -137,7 +161,7 @@ func (s *Store) Intact(name string) bool {
 			return false
 		}
 	}
-	return len(files) == len(r.Paths)
+	return len(files) == len(r.Paths) && s.shippedIntact(r)
 }
 
 // Templates lists the service templates that came with this copy and no other.
@@ -181,7 +205,7 @@ func write(path string, data []byte, mode fs.FileMode) error {
 	}
 	if err != nil {
 		_ = os.Remove(temp)
-		return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
+		return cannot("write", path, err)
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ func (s *Store) Scan() HostUnits {
 // Find returns the host's file for a unit or its template, or "" if it has none.
 func (h HostUnits) Find(name string) string {
 	if h[name] == "" {
-		name = templateOf(name)
+		name = TemplateOf(name)
 	}
 	if dir := h[name]; dir != "" {
 		return dir + "/" + name
@@ -55,8 +55,8 @@ func (h HostUnits) Find(name string) string {
 // Transient reports whether the host made the unit at run time. No file can stand in for such a unit.
 func (h HostUnits) Transient(name string) bool { return h[name] == transientDir }
 
-// templateOf returns web@.service for web@1.service, and any other name as it is.
-func templateOf(name string) string {
+// TemplateOf returns web@.service for web@1.service, and any other name as it is.
+func TemplateOf(name string) string {
 	at, dot := strings.IndexByte(name, '@'), strings.LastIndexByte(name, '.')
 	if at < 0 || dot < at {
 		return name

@@ -22,7 +22,7 @@ func must(t fataler, err error) {
 }
 
 func open(t fataler, root string) *Store {
-	s, err := Open(root)
+	s, err := Open(root, stateDir)
 	must(t, err)
 	return s
 }
@@ -126,7 +126,7 @@ func TestOpenRefuses(t *testing.T) {
 	} {
 		root := t.TempDir()
 		must(t, write(filepath.Join(root, recordDir, "a.service"), []byte(text), 0o600))
-		if _, err := Open(root); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Open(root, stateDir); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
@@ -154,10 +154,10 @@ func TestCheckRefuses(t *testing.T) {
 
 func TestDropInKeepsTextAsText(t *testing.T) {
 	text := rapid.StringOfN(rapid.RuneFrom([]rune("ab =[]\\\n\r\x00")), 0, 3, -1)
-	empty, _ := DropIn("a.service", nil)
+	empty, _ := dropIn("a.service", nil)
 	rapid.Check(t, func(t *rapid.T) {
 		s := manifest.Setting{Section: "Unit", Key: "Key" + text.Draw(t, "key"), Value: text.Draw(t, "value")}
-		got, err := DropIn("a.service", []manifest.Setting{s})
+		got, err := dropIn("a.service", []manifest.Setting{s})
 		if err != nil {
 			return
 		}

@@ -2,12 +2,13 @@
 //
 // A record is saved before its files are written and deleted after they are gone, so a crash
 // at any point leaves no file without an owner. Both live under /run: they vanish together at
-// a reboot, and need no fsync.
+// a reboot, and need no fsync. Shipped files outlast a reboot, so each has a durable claim as well.
 //
 // A [Store] has one user at a time, except that [Store.Scan] may be called from any goroutine.
 package install
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,8 +26,9 @@ const (
 	format = 1
 
 	// These are not under /run/steward, which systemd removes when it is a RuntimeDirectory=.
-	recordDir = "/run/steward-units/records"
-	barDir    = "/run/steward-units/barred"
+	runtimeDir = "/run/steward-units"
+	recordDir  = runtimeDir + "/records"
+	barDir     = runtimeDir + "/barred"
 )
 
 // Record is what steward has installed for one copy. The records that a [Store] returns are read-only.
@@ -85,23 +87,27 @@ type Progress struct {
 
 // Store holds the records of one host.
 type Store struct {
-	root    string
-	records map[string]*Record
-	unsaved map[string]bool
-	barred  map[string]bool
+	root     string
+	stateDir string
+	claims   map[string]*claim // by path
+	records  map[string]*Record
+	unsaved  map[string]bool
+	barred   map[string]bool
 
 	mu     sync.Mutex
 	owners map[string]int // how many records list each path; sockets can share a service template
 }
 
 // Open reads the records of the host whose file system begins at root. It writes nothing.
-func Open(root string) (*Store, error) {
+func Open(root, stateDir string) (*Store, error) {
 	s := &Store{
-		root:    root,
-		records: map[string]*Record{},
-		unsaved: map[string]bool{},
-		barred:  map[string]bool{},
-		owners:  map[string]int{},
+		root:     root,
+		stateDir: stateDir,
+		claims:   map[string]*claim{},
+		records:  map[string]*Record{},
+		unsaved:  map[string]bool{},
+		barred:   map[string]bool{},
+		owners:   map[string]int{},
 	}
 	names, err := s.list(recordDir)
 	if err != nil {
@@ -118,7 +124,7 @@ func Open(root string) (*Store, error) {
 	for _, name := range names {
 		s.barred[name] = true
 	}
-	return s, err
+	return s, cmp.Or(err, s.readClaims())
 }
 
 func readRecord(path string) (*Record, error) {
