@@ -125,7 +125,7 @@ func (c *chaos) push(f *fault) {
 func (c *chaos) pushGood() {
 	tree := files{"units/" + foreignUnit: beating("v0") + "[X-Steward]\nGlobal=true\n"}
 	for name, u := range c.units {
-		tree["units/"+name+".service"] = fmt.Sprintf("# push %d\n%s[X-Steward]\nMachineID=%s\n%s\n", c.versions, beating(u.version), u.pin, u.options)
+		tree["units/"+name+".service"] = fmt.Sprintf("# push %d\n%s[X-Steward]\nHealthyAfter=500ms\nMachineID=%s\n%s\n", c.versions, beating(u.version), u.pin, u.options)
 	}
 	c.good = c.repo.Push(tree)
 }

@@ -97,7 +97,7 @@ func (c *chaos) round() round {
 	}
 	var r round
 	var endings []ending
-	for next := time.Now(); len(r.faults) < faultsPerRound || len(endings) > 0; time.Sleep(100 * time.Millisecond) {
+	for next := time.Now().Add(beat); len(r.faults) < faultsPerRound || len(endings) > 0; time.Sleep(100 * time.Millisecond) {
 		c.look()
 		idle := slices.Clone(c.Hosts())
 		endings = slices.DeleteFunc(endings, func(e ending) bool {

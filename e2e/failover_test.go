@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"steward/internal/view"
@@ -78,10 +79,33 @@ func TestOneCopyUnitWaitsForAConfirmedStop(t *testing.T) {
 	})
 	w.contains(b.MustSteward("status"), "a is lost and may still be running it")
 	w.runsOn("db.service", "a")
+	w.contains(b.MustSteward("wait", w.repo.Push(files{"units/other.service": service()})), "is live", "db.service on b is waiting")
 
 	a.Reconnect()
 	w.awaitOn("db.service", "b")
 	if got, want := w.history(b, "db.service"), "start a, stop a, start b"; got != want {
 		t.Fatalf("db.service did %q, want %q", got, want)
 	}
+}
+
+func TestMachineWithoutGitKeepsItsOldVersionOverAReboot(t *testing.T) {
+	w := newWorld(t, files{"units/web.service": service("Global=true")})
+	c := w.cluster("a")
+	a, b := c.Hosts[0], c.Join("b")
+	w.converged(b, 2)
+
+	b.DropTo(testenv.HubIP)
+	w.repo.Push(files{"units/web.service": with(service("Global=true"), "Nice=1")})
+	a.MustSteward("sync")
+	w.Await("b is told to update", func() bool {
+		text, _ := b.ReadFile("/var/lib/steward/assignment.json")
+		return strings.Contains(text, `"unit":"web.service","commit":"`+w.repo.Head())
+	})
+	b.PowerOff()
+	b.PowerOn()
+	w.awaitOn("web.service", "a b")
+
+	b.Reconnect()
+	a.MustSteward("wait")
+	w.contains(b.Must("systemctl", "show", "-p", "Nice", "web.service"), "Nice=1")
 }

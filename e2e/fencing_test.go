@@ -164,6 +164,7 @@ func TestPlannedStopKeepsUnitsAndShutdownHandsThemOver(t *testing.T) {
 	old.StopSteward()
 	w.awaitLost(next, old.Name)
 	w.contains(next.MustSteward("status"), "stewardd is stopped on "+old.Name)
+	w.contains(w.fails(next, "forget", old.Name), "x-db.service may still be running")
 	w.Consistently("x-db.service outlives the fence delay", 12*time.Second, func() bool { return old.Active("x-db.service") })
 	old.StartSteward()
 	w.converged(next, 2)
@@ -219,4 +220,28 @@ func TestMassLossIsWaitedOut(t *testing.T) {
 	w.Heal()
 	w.converged(leader, 3)
 	w.undisturbed("web@*", before)
+}
+
+func TestReplacedOrRenamedHostRunsNothingTwice(t *testing.T) {
+	w := newWorld(t, files{"units/db.service": service("MachineID=b"), "units/x.service": service("Global=true")})
+	etcd := w.Etcd()
+	hosts := w.external(etcd, "a", "b")
+	a, b := hosts[0], hosts[1]
+	flags, before := []string{"--repo", w.repo.URL, "--etcd-endpoints", etcd.URL}, w.runs("db.*")
+
+	b.StopSteward()
+	w.contains(w.fails(b, slices.Concat([]string{"run", "--name", "other"}, flags)...), `knows this host as "b"`)
+	b.Must("hostname", "renamed")
+	b.StartSteward()
+	w.converged(b, 2)
+	w.undisturbed("db.*", before)
+
+	b.PowerOff()
+	w.awaitLost(a, "b")
+	a.MustSteward("forget", "b")
+	w.Boot("c").StartSteward(append(flags, "--name", "b")...)
+	w.awaitOn("db.service", "c")
+	b.PowerOn()
+	w.awaitOn("x.service", "a b c") // from its saved assignment
+	w.runsOn("db.service", "c")
 }

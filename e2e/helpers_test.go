@@ -17,8 +17,9 @@ import (
 type files = map[string]string
 
 // service is a unit that runs until it is stopped, with lines for its [X-Steward] section.
+// It is healthy as soon as it runs, to keep the tests quick.
 func service(options ...string) string {
-	return "[Service]\nExecStart=/bin/sleep infinity\n\n[X-Steward]\n" + strings.Join(options, "\n") + "\n"
+	return "[Service]\nExecStart=/bin/sleep infinity\n[X-Steward]\nHealthyAfter=0\n" + strings.Join(options, "\n") + "\n"
 }
 
 // with adds lines to a unit's [Service] section.
@@ -39,6 +40,7 @@ type world struct {
 	*testenv.Env
 	t    testing.TB
 	repo *testenv.Repo
+	etcd *testenv.Etcd // the external one, if there is one
 }
 
 func newWorld(t testing.TB, tree files) *world {
@@ -65,6 +67,7 @@ func (w *world) cluster(names ...string) *testenv.Cluster {
 // external starts hosts on an external etcd, and waits until the repository is live on them.
 func (w *world) external(etcd *testenv.Etcd, names ...string) []*testenv.Host {
 	w.t.Helper()
+	w.etcd = etcd
 	var hosts []*testenv.Host
 	for _, name := range names {
 		hosts = append(hosts, w.Boot(name))

@@ -54,6 +54,14 @@ func TestSignedCommits(t *testing.T) {
 	a.StartSteward(flags...)
 	w.converged(a, 2)
 
+	// A machine whose list lacks the key takes the commit once it has it.
+	b.WriteFile("/etc/steward/signers", "ops@example.com ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI"+strings.Repeat("A", 43)+"\n", 0o644)
+	b.RestartSteward()
+	w.repo.Push(files{"units/three.service": service("Global=true")})
+	w.awaitOn("three.service", "a")
+	b.WriteFile("/etc/steward/signers", "ops@example.com "+string(public), 0o644)
+	w.awaitOn("three.service", "a b")
+
 	w.repo.ForcePush(first, nil)
 	w.contains(w.fails(a, "wait"), "held", "does not descend")
 	w.runsOn("two.service", "a b")

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +17,9 @@ type Assignment struct {
 	Serial   int64             `json:"serial"`
 	Metadata manifest.Metadata `json:"metadata"`
 	Copies   []Copy            `json:"copies"` // by unit
-	Loss     Loss              `json:"loss,omitzero"`
+	// Addresses has the healthy matches of each Discover= entry of its copies.
+	Addresses map[string][]manifest.Address `json:"addresses,omitempty"`
+	Loss      Loss                          `json:"loss,omitzero"`
 }
 
 // Loss is what the leader knows of a machine's absence.
@@ -38,13 +41,38 @@ const (
 	Gone    Phase = "gone"  // withdrawn, and certainly dead because its guard was waited out
 )
 
+// Version names a copy's content, with what the leader must know of it once the repository has moved on.
+type Version struct {
+	// Commit is the one that last changed Hash, so that other commits rewrite no assignment.
+	Commit   string        `json:"commit"`
+	Hash     string        `json:"hash"`
+	Fence    time.Duration `json:"fence,omitempty"`
+	BasePort int           `json:"basePort,omitempty"`
+	Discover []string      `json:"discover,omitempty"`
+}
+
+func versionOf(content manifest.Content, commit string) Version {
+	return Version{commit, content.Hash, content.Fence, content.Port, content.Discover}
+}
+
 // Copy is one unit in an assignment.
 type Copy struct {
 	Unit string `json:"unit"`
-	// Commit is the one that last changed Hash, so that other commits rewrite no assignment.
-	Commit string `json:"commit"`
-	Hash   string `json:"hash"`
-	Phase  Phase  `json:"phase"`
+	Version
+	Phase Phase `json:"phase"`
+	Port  int   `json:"port,omitempty"`
+	// Restart asks for a restart whenever it rises.
+	Restart int64 `json:"restart,omitempty"`
+	// Previous is the last good version of a copy that an unfinished rollout has changed.
+	Previous *Version `json:"previous,omitempty"`
+	// Excused marks such a copy that was broken before, so that its failure says nothing of the version.
+	Excused bool `json:"excused,omitempty"`
+	// Draining keeps its address out of all lists, ahead of a planned stop or restart.
+	Draining bool `json:"draining,omitempty"`
+	// From is the live machine that it is moving from, until it is healthy here and gone there.
+	From string `json:"from,omitempty"`
+	// Rooted marks a manual copy that may have left data on its machine.
+	Rooted bool `json:"rooted,omitempty"`
 	// Withdrawn is the first serial that told the machine to stop it.
 	Withdrawn int64 `json:"withdrawn,omitempty"`
 	// Token is the fencing token. Only a copy that must never run twice has one.
@@ -79,6 +107,8 @@ type Report struct {
 	// Epoch and Serial name the newest assignment that it has read.
 	Epoch  int64 `json:"epoch"`
 	Serial int64 `json:"serial"`
+	// Seen is the store's epoch as the machine last read it, which tells a report from a restored one.
+	Seen int64 `json:"seen"`
 	// Acted says that Copies is complete for that assignment: a unit that is absent is stopped.
 	Acted  bool         `json:"acted"`
 	Copies []CopyReport `json:"copies"` // by unit
@@ -121,6 +151,46 @@ type CopyReport struct {
 	Active string    `json:"active,omitempty"`
 	Sub    string    `json:"sub,omitempty"`
 	Reason string    `json:"reason,omitempty"`
+	Health Health    `json:"health,omitempty"`
+	// Port is the copy's, and Restart the latest that it has been through.
+	Port    int   `json:"port,omitempty"`
+	Restart int64 `json:"restart,omitempty"`
+	// Stale says that it has yet to load the assignment's addresses.
+	Stale bool `json:"stale,omitempty"`
+}
+
+// Health is a machine's verdict on a copy. It is empty until there is one.
+type Health string
+
+// The verdicts.
+const (
+	Healthy   Health = "healthy"
+	Unhealthy Health = "unhealthy"
+)
+
+// Rollout is an update that is under way, or that has failed.
+type Rollout struct {
+	// Families are the templates and plain units that it changes together.
+	Families []string `json:"families"`
+	// Good is a commit that has their last good version.
+	Good string `json:"good"`
+	// Restarts has the restarts that an operator asked for, by family or unit.
+	Restarts map[string]int64 `json:"restarts,omitempty"`
+	Failure  *Failure         `json:"failure,omitempty"`
+}
+
+// Failure is why a rollout has halted. Its content is quarantined for as long as the repository
+// would give the same to the machine that it failed on.
+type Failure struct {
+	Unit       string `json:"unit"`
+	Machine    string `json:"machine"`
+	Commit     string `json:"commit"`
+	Reason     string `json:"reason"`
+	RolledBack bool   `json:"rolledBack,omitempty"`
+
+	MachineID string            `json:"machineID,omitempty"`
+	Metadata  manifest.Metadata `json:"metadata"`
+	Hashes    map[string]string `json:"hashes"` // of the unit and those that changed with it
 }
 
 // Copy finds a unit's state; it is the zero value if the report has none.
@@ -130,4 +200,13 @@ func (r Report) Copy(unit string) CopyReport {
 		return CopyReport{}
 	}
 	return r.Copies[i]
+}
+
+func (f *Failure) String() string {
+	outcome := "the update is halted"
+	if f.RolledBack {
+		outcome = "the update is rolled back"
+	}
+	return fmt.Sprintf("%s failed on %s at commit %.7s (%s), so %s; change the unit, or retry with `stewardd restart %[1]s`",
+		f.Unit, f.Machine, f.Commit, f.Reason, outcome)
 }

@@ -18,6 +18,11 @@ type Cluster struct {
 	Recovering bool
 	Members    []Member
 	Moves      []Move
+	Rollouts   map[string]Rollout
+	// Restarts are the units and templates that an operator has just asked to restart.
+	Restarts []string
+	// Earlier looks up another commit, or gives nil. It may itself be nil.
+	Earlier func(commit string) *manifest.Repo
 }
 
 // stepMachine is a member while a step is worked out.
@@ -26,6 +31,9 @@ type stepMachine struct {
 	machine manifest.Machine
 	// copies are those that it has or may have: assigned, adopted or stray. They are sorted by unit.
 	copies []Copy
+	// wanted are the copies that belong on it, by unit, and unwanted those that it has and must lose.
+	wanted   []*target
+	unwanted []Copy
 }
 
 // stepCopy is a copy and the machine that has it.
@@ -37,15 +45,15 @@ type stepCopy struct {
 // machines returns the members by name, each with the copies that it has now.
 func (c *Cluster) machines() []*stepMachine {
 	machines := make([]*stepMachine, len(c.Members))
-	granted := map[string]bool{}
+	assigned := map[string]Phase{}
 	for i, member := range c.Members {
 		if member.Assignment.Epoch != c.Epoch {
 			member.Assignment = Assignment{Epoch: c.Epoch}
 		}
 		machines[i] = &stepMachine{Member: &member, machine: c.Repo.Machine(member.Host)}
 		for _, held := range member.Assignment.Copies {
-			if held.Phase == Run {
-				granted[held.Unit] = true
+			if held.Phase == Run || assigned[held.Unit] == "" && held.Phase != Gone {
+				assigned[held.Unit] = held.Phase
 			}
 		}
 	}
@@ -54,7 +62,7 @@ func (c *Cluster) machines() []*stepMachine {
 		m.copies = slices.DeleteFunc(slices.Clone(m.Assignment.Copies), m.confirmedStop)
 		for _, reported := range m.Report.Copies {
 			if _, known := m.Assignment.Copy(reported.Unit); !known && reported.State.Installed() {
-				m.copies = append(m.copies, c.adopt(m, reported, granted[reported.Unit]))
+				m.copies = append(m.copies, c.adopt(m, reported, assigned[reported.Unit]))
 			}
 		}
 		slices.SortFunc(m.copies, handoverOrder)
@@ -65,8 +73,9 @@ func (c *Cluster) machines() []*stepMachine {
 func handoverOrder(a, b Copy) int { return strings.Compare(a.Unit, b.Unit) }
 
 // adopt makes a copy of something that a machine runs and the store does not know of.
-func (c *Cluster) adopt(m *stepMachine, reported CopyReport, grantedElsewhere bool) Copy {
-	adopted := Copy{Unit: reported.Unit, Commit: c.Commit, Hash: reported.Hash, Phase: Leave}
+// elsewhere is the furthest phase that another machine has it in.
+func (c *Cluster) adopt(m *stepMachine, reported CopyReport, elsewhere Phase) Copy {
+	adopted := Copy{Unit: reported.Unit, Version: Version{Commit: c.Commit, Hash: reported.Hash}, Phase: Leave, Port: reported.Port, Restart: reported.Restart, Rooted: true}
 	u := c.Repo.Unit(reported.Unit)
 	if u == nil {
 		return adopted
@@ -74,16 +83,18 @@ func (c *Cluster) adopt(m *stepMachine, reported CopyReport, grantedElsewhere bo
 	if exclusive(u) {
 		adopted.Token = c.token()
 	}
-	if content := c.Repo.Render(u, m.machine); m.Report.Fencing && content.Hash == reported.Hash {
-		adopted.Guard = content.Fence
+	content := c.Repo.Render(u, m.machine)
+	if adopted.BasePort = content.Port; content.Hash == reported.Hash {
+		if adopted.Version = versionOf(content, c.Commit); m.Report.Fencing {
+			adopted.Guard = content.Fence
+		}
 	}
 	switch {
-	case m.Assignment.Serial != 0, reported.State == Stopping, grantedElsewhere && !u.Global:
-	case exclusive(u) && c.Recovering && !reported.State.Well() && m.Report.Acted:
-		// It is not running here, so it may be running on a machine that has yet to report.
-		adopted.Phase = Prepare
-	default:
+	case m.Assignment.Serial != 0, reported.State == Stopping, elsewhere == Run && !u.Global:
+	case !exclusive(u) || reported.State.Well() || m.unheard():
 		adopted.Phase = Run
+	case elsewhere == "": // it is not running here, so it needs a grant like any other start
+		adopted.Phase = Prepare
 	}
 	return adopted
 }
@@ -137,8 +148,11 @@ func (c *Cluster) place(machines []*stepMachine, copies map[string][]stepCopy) (
 // handoverCurrent appends where a unit counts as being: where it runs, else where it is about
 // to, else where it is leaving.
 func handoverCurrent(current []Current, u *manifest.Unit, held []stepCopy) []Current {
-	best, next := Gone, ""
+	best, next, replaced := Gone, "", ""
 	for _, c := range held {
+		if c.Phase == Run && c.on.present() {
+			replaced = cmp.Or(replaced, c.From)
+		}
 		if handoverRank(c.Phase) < handoverRank(best) && !c.unobtainable(u) {
 			best = c.Phase
 		}
@@ -147,7 +161,7 @@ func handoverCurrent(current []Current, u *manifest.Unit, held []stepCopy) []Cur
 		}
 	}
 	for _, c := range held {
-		if c.Phase != Gone && (u.Global || c.Phase == best && !c.unobtainable(u)) {
+		if c.Phase != Gone && (u.Global || c.Phase == best && !c.unobtainable(u) && c.on.Host.Name != replaced) {
 			current = append(current, Current{Unit: c.Unit, Machine: c.on.Host.Name, Held: c.on.holds(c.Copy, u), Next: next})
 		}
 	}
@@ -156,8 +170,12 @@ func handoverCurrent(current []Current, u *manifest.Unit, held []stepCopy) []Cur
 
 func handoverRank(p Phase) int { return slices.Index([]Phase{Run, Prepare, Leave, Gone}, p) }
 
-// unobtainable reports whether the copy is better off on another machine because its own cannot
-// get the content. A manual unit's data outweighs that.
+// unobtainable reports whether the copy is better off on another machine, because its own cannot
+// get the content or has a unit of that name. A manual unit's data outweighs that.
 func (c stepCopy) unobtainable(u *manifest.Unit) bool {
-	return c.on.Report.Problem != "" && c.on.Report.Copy(c.Unit).State == Missing && u.Failover != manifest.Manual
+	if u.Failover == manifest.Manual && (c.Rooted || c.Phase != Run) {
+		return false
+	}
+	report := c.on.Report
+	return report.Problem != "" && report.Copy(c.Unit).State == Missing || !u.TakeOver && slices.Contains(report.Foreign, c.Unit)
 }

@@ -73,6 +73,12 @@ func (m *Member) actedOn(serial int64) bool {
 	return m.Report.Acted && m.Report.Epoch == m.Assignment.Epoch && m.Report.Serial >= serial
 }
 
+// unheard reports whether a machine that has run units has yet to say, in this epoch, what it runs
+// now. It gets no assignment until it has: one made from an older report could start or stop anything.
+func (m *Member) unheard() bool {
+	return m.Assignment.Serial == 0 && m.Report.Serial != 0 && (!m.Report.Acted || m.Report.Seen != m.Assignment.Epoch)
+}
+
 // confirmedStop reports whether the machine has said that a withdrawn copy is stopped.
 func (m *Member) confirmedStop(c Copy) bool {
 	return c.Withdrawn != 0 && m.actedOn(c.Withdrawn) && !m.Report.Copy(c.Unit).State.Installed()
@@ -87,6 +93,20 @@ func (m *Member) holds(c Copy, u *manifest.Unit) bool {
 		return true
 	}
 	return u.Failover == manifest.Fenced && c.Phase != Prepare && !m.fencedOut(c)
+}
+
+// health is the machine's verdict on a copy as it is assigned, not on an earlier version or run.
+func (m *Member) health(c Copy) Health {
+	if reported := m.Report.Copy(c.Unit); reported.Hash == c.Hash && reported.Restart >= c.Restart {
+		return reported.Health
+	}
+	return ""
+}
+
+// broken reports whether a copy is of no use as it is.
+func (m *Member) broken(c Copy) bool {
+	reported := m.Report.Copy(c.Unit)
+	return reported.Health == Unhealthy || reported.State == Failed || reported.State == Blocked && reported.Health != Healthy
 }
 
 // MassLoss reports whether so many machines vanished together that the network is the likelier cause.

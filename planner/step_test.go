@@ -1,7 +1,7 @@
 package planner_test
 
 import (
-	"flag"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -212,10 +212,6 @@ func TestStepMakesAndForgetsAMove(t *testing.T) {
 // Under any schedule of pushes, partitions, slow hosts and partly written plans, a one-copy unit
 // never runs twice, and once the faults end everything runs where it is placed.
 func TestStepNeverRunsAUnitTwice(t *testing.T) {
-	if f := flag.Lookup("rapid.seed"); f.Value.String() == "0" {
-		_ = f.Value.Set("1")
-		defer func() { _ = f.Value.Set("0") }()
-	}
 	machines, units := []string{"a", "b", "c"}, []string{"x.service", "y.service"}
 	rapid.Check(t, func(t *rapid.T) {
 		w := &stepWorld{t: t}
@@ -254,4 +250,52 @@ func TestStepNeverRunsAUnitTwice(t *testing.T) {
 			w.want(placed.Unit, placed.Machine)
 		}
 	})
+}
+
+func TestStepGrantsNothingOnTheWordOfARestoredReport(t *testing.T) {
+	w := stepWorldOf(t, "a", "b")
+	w.push("db.service", "Failover=manual")
+	w.settle()
+	snapshot := slices.Clone(w.cluster.Members)
+	w.cluster.Moves = []planner.Move{{Unit: "db.service", From: "a", To: "b"}}
+	w.settle()
+
+	w.cluster.Members, w.cluster.Epoch, w.cluster.Recovering = snapshot, 2, true
+	if steps := w.lead(nil); len(steps.Writes) != 0 {
+		t.Fatalf("it wrote %+v", steps.Writes)
+	}
+	for _, late := range []string{"a", "b"} { // a machine ignores an assignment of an earlier epoch
+		w.member(late).Assignment = planner.Assignment{}
+		w.act(late, false)
+		w.lead(nil)
+	}
+	w.cluster.Recovering = false
+	w.settle()
+	w.want("db.service", "b")
+}
+
+func TestStepDoesNotAdoptWhatIsStillStoppingElsewhere(t *testing.T) {
+	w := stepWorldOf(t, "a", "b")
+	w.push("db.service")
+	w.settle()
+	w.push("machines/a.yaml", "state: drained")
+	for range 2 {
+		w.lead(nil)
+		w.actAll(true)
+	}
+	w.add("z") // once forgotten, and back with a saved assignment
+	w.member("z").Report = planner.Report{Epoch: 1, Seen: 1, Serial: 1, Acted: true, Copies: []planner.CopyReport{{Unit: "db.service", State: planner.Pending}}}
+	w.lead(nil)
+	w.act("z", false)
+	w.want("db.service", "a")
+}
+
+func TestStepAnchorsAManualUnitOnlyWhereItHasRun(t *testing.T) {
+	w := stepWorldOf(t, "a", "b")
+	w.push("db.service", "Failover=manual")
+	w.lead(nil)
+	w.member("a").Report.Foreign = []string{"db.service"}
+	if placed := w.lead(nil).Plan.Placements; placed[0].Machine != "b" {
+		t.Fatalf("it stays where it cannot be installed: %+v", placed)
+	}
 }

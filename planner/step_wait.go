@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,56 +10,62 @@ import (
 	"steward/manifest"
 )
 
-// blocked returns, for each of one machine's wanted copies that may not start yet, the reason.
-func (h *handover) blocked(wanted []handoverTarget, have map[string]Copy, leaving []Copy) map[string]string {
-	blocked := map[string]string{}
-	var queue, free []handoverTarget
-	for _, t := range wanted {
-		if have[t.name].Phase == Run {
+// block finds, for each of one machine's new copies, what keeps it from starting yet.
+func (h *handover) block(m *stepMachine) {
+	var queue, free []*target
+	for _, t := range m.wanted {
+		if t.inPlace() {
 			continue
 		}
-		reason := h.heldElsewhere(t)
-		if reason == "" && len(leaving) > 0 {
-			reason = h.inTheWay(t, wanted, leaving)
-		}
-		if reason != "" {
-			blocked[t.name] = reason
+		inTheWay := h.inTheWay(t)
+		t.blocked, t.cramped = cmp.Or(t.blocked, h.heldElsewhere(t), inTheWay), inTheWay != ""
+		if t.blocked != "" {
 			queue = append(queue, t)
 		} else if len(t.spec.MachineOf)+len(t.spec.MachineOfAll) > 0 {
 			free = append(free, t)
 		}
 	}
 	for i := 0; i < len(queue); i++ {
-		principal := queue[i].name
-		free = slices.DeleteFunc(free, func(t handoverTarget) bool {
-			if !Follows(t.spec, principal) {
+		principal := queue[i]
+		free = slices.DeleteFunc(free, func(t *target) bool {
+			if !Follows(t.spec, principal.name) || t.hasOtherPrincipal(principal.name) {
 				return false
 			}
-			blocked[t.name] = fmt.Sprintf("waiting for %s, which it follows", principal)
-			queue = append(queue, t)
+			t.blocked, t.cramped = fmt.Sprintf("waiting for %s, which it follows", principal.name), principal.cramped
+			t.stuck, queue = principal.stuck, append(queue, t)
 			return true
 		})
 	}
-	return blocked
+}
+
+// hasOtherPrincipal reports whether every glob by which a copy follows a unit has a match that runs on its machine.
+func (t *target) hasOtherPrincipal(name string) bool {
+	return !matchesAny(t.spec.MachineOfAll, name) && !slices.ContainsFunc(t.spec.MachineOf, func(glob string) bool {
+		return manifest.Match(glob, name) && !slices.ContainsFunc(t.on.wanted, func(other *target) bool { return other.inPlace() && manifest.Match(glob, other.name) })
+	})
 }
 
 // heldElsewhere says why a copy on another machine keeps this one from starting.
-func (h *handover) heldElsewhere(t handoverTarget) string {
+func (h *handover) heldElsewhere(t *target) string {
 	if t.spec.Global {
 		return ""
 	}
 	for _, c := range h.copies[t.name] {
 		m := c.on
 		switch {
-		case m == t.on, c.Phase == Prepare, c.Phase == Gone:
+		case m == t.on, c.Phase == Prepare, c.Phase == Gone, m.unheard() && m.fencedOut(c.Copy):
 		case c.Phase == Run && m.Alive && !t.holdsContent():
 			return fmt.Sprintf("it stays on %s until %s holds its content", m.Host.Name, t.on.Host.Name)
-		case !exclusive(t.spec) && (t.spec.Replica || !m.present()):
+		case c.Phase == Run && m.Alive && !t.admitted:
+			return fmt.Sprintf("it stays on %s until it is its turn to move", m.Host.Name)
+		case overlaps(t.spec), !exclusive(t.spec) && !m.present():
 		default:
+			t.stuck = !m.Alive && c.Guard == 0
 			return m.AwaitedStop(c.Copy)
 		}
 	}
 	if h.Recovering && exclusive(t.spec) {
+		t.stuck = true
 		return "the store was wiped or restored, so it may be running elsewhere; run `stewardd resume` once every machine is back or known to be off"
 	}
 	return ""
@@ -77,19 +84,26 @@ func (m *Member) AwaitedStop(c Copy) string {
 }
 
 // inTheWay says which copy must leave the machine before this one starts there.
-func (h *handover) inTheWay(t handoverTarget, wanted []handoverTarget, leaving []Copy) string {
+func (h *handover) inTheWay(t *target) string {
+	leaving := slices.DeleteFunc(slices.Clone(t.on.unwanted), func(c Copy) bool { return c.Phase == Gone })
+	if len(leaving) == 0 {
+		return ""
+	}
 	for _, c := range leaving {
+		if c.Port != 0 && c.Port == t.next.Port {
+			return fmt.Sprintf("waiting for %s to stop and free port %d", c.Unit, c.Port)
+		}
 		other := h.Repo.Unit(c.Unit)
 		if other == nil {
 			other = &manifest.Unit{Name: c.Unit}
 		}
-		if Clash(t.spec, other) || slices.ContainsFunc(t.spec.Replaces, func(p string) bool { return manifest.Match(p, c.Unit) }) {
+		if Clash(t.spec, other) || slices.Contains(t.spec.Replaces, c.Unit) {
 			return fmt.Sprintf("waiting for %s to stop: they may not share a machine", c.Unit)
 		}
 	}
 	for _, resource := range slices.Sorted(maps.Keys(t.spec.Resources)) {
 		used, holder := int64(0), ""
-		for _, w := range wanted {
+		for _, w := range t.on.wanted {
 			used += w.spec.Resources[resource]
 		}
 		for _, c := range leaving {

@@ -1,6 +1,7 @@
 package planner_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -22,6 +23,10 @@ type stepWorld struct {
 	files   fstest.MapFS
 	cluster planner.Cluster
 	hosts   map[string]*stepHost
+	commits map[string]*manifest.Repo
+	// bad has the commits whose changes fail, and started every start so far.
+	bad     map[string]bool
+	started []string
 }
 
 type stepHost struct {
@@ -31,16 +36,19 @@ type stepHost struct {
 	cutFor  time.Duration // since its last renewal
 	cut     bool
 	noGit   bool
+	sick    bool // everything fails on it
 }
 
 func (w *stepWorld) add(names ...string) {
 	if w.hosts == nil {
 		w.hosts, w.files, w.cluster.Epoch = map[string]*stepHost{}, fstest.MapFS{"steward.yaml": {}}, 1
+		w.commits, w.bad = map[string]*manifest.Repo{}, map[string]bool{}
+		w.cluster.Earlier = func(commit string) *manifest.Repo { return w.commits[commit] }
 	}
 	for _, name := range names {
 		w.hosts[name] = &stepHost{running: map[string]string{}, fenced: map[string]bool{}}
 		w.cluster.Members = append(w.cluster.Members, planner.Member{
-			Host: manifest.Host{Name: name}, Alive: true, FenceDelay: stepFenceDelay, Report: planner.Report{Fencing: true},
+			Host: manifest.Host{Name: name, Facts: manifest.Metadata{"ip": "ip-" + name}}, Alive: true, FenceDelay: stepFenceDelay, Report: planner.Report{Fencing: true},
 		})
 	}
 }
@@ -61,7 +69,8 @@ func (w *stepWorld) push(path string, lines ...string) {
 	if repo == nil {
 		w.t.Fatalf("%s", problems)
 	}
-	w.cluster.Repo, w.cluster.Commit = repo, w.cluster.Commit+"+"
+	w.cluster.Repo, w.cluster.Commit = repo, fmt.Sprint("c", len(w.commits)+1)
+	w.commits[w.cluster.Commit] = repo
 }
 
 // lead takes one step, and stores the writes that keep allows.
@@ -73,7 +82,7 @@ func (w *stepWorld) lead(keep func(planner.Write) bool) planner.Steps {
 			w.member(write.Machine).Assignment = write.Assignment
 		}
 	}
-	w.cluster.Moves = steps.Moves
+	w.cluster.Moves, w.cluster.Rollouts, w.cluster.Restarts = steps.Moves, steps.Rollouts, nil
 	return steps
 }
 
@@ -83,7 +92,7 @@ func (w *stepWorld) act(name string, slow bool) {
 	if h.cut {
 		return
 	}
-	report := planner.Report{Epoch: m.Assignment.Epoch, Serial: m.Assignment.Serial, Acted: true, Fencing: true}
+	report := planner.Report{Epoch: m.Assignment.Epoch, Serial: m.Assignment.Serial, Seen: w.cluster.Epoch, Acted: true, Fencing: true}
 	states := map[string]planner.CopyReport{}
 	for unit, hash := range h.running {
 		if c, _ := m.Assignment.Copy(unit); m.Assignment.Serial == 0 {
@@ -102,8 +111,8 @@ func (w *stepWorld) act(name string, slow bool) {
 		case c.Phase == planner.Prepare:
 			states[c.Unit] = planner.CopyReport{Unit: c.Unit, Hash: c.Hash, State: planner.Ready}
 		default:
-			h.running[c.Unit], h.fenced[c.Unit] = c.Hash, w.isFenced(c, m)
-			states[c.Unit] = planner.CopyReport{Unit: c.Unit, Hash: c.Hash, State: planner.Running}
+			h.running[c.Unit], h.fenced[c.Unit] = c.Hash, c.Fence > 0
+			states[c.Unit] = w.runs(name, c, slow)
 		}
 	}
 	for _, unit := range slices.Sorted(maps.Keys(states)) {
@@ -115,16 +124,23 @@ func (w *stepWorld) act(name string, slow bool) {
 	m.Report = report
 }
 
-// isFenced does what a machine does: it goes by the content, which a stale assignment may not match.
-func (w *stepWorld) isFenced(c planner.Copy, m *planner.Member) bool {
-	u := w.cluster.Repo.Unit(c.Unit)
-	if u == nil {
-		return w.hosts[m.Host.Name].fenced[c.Unit]
+// runs reports on a copy that a host runs. A slow host has no verdict on what it has just started.
+func (w *stepWorld) runs(name string, c planner.Copy, slow bool) planner.CopyReport {
+	h := w.hosts[name]
+	r := planner.CopyReport{Unit: c.Unit, Hash: c.Hash, State: planner.Running, Active: "active", Port: c.Port, Restart: c.Restart, Health: planner.Healthy}
+	if w.bad[c.Commit] || h.sick {
+		r.State, r.Health, r.Reason = planner.Failed, planner.Unhealthy, "it failed"
 	}
-	if content := w.cluster.Repo.Render(u, w.cluster.Repo.Machine(m.Host)); content.Hash == c.Hash {
-		return content.Fence > 0
+	last := w.member(name).Report.Copy(c.Unit)
+	if last.Hash != c.Hash || last.Restart != c.Restart {
+		w.started = append(w.started, fmt.Sprintf("%s on %s at %s", c.Unit, name, c.Commit))
+		last.Health = ""
 	}
-	return c.Guard > 0 || w.hosts[m.Host.Name].fenced[c.Unit]
+	if slow && last.Health == "" {
+		r.State, r.Health = planner.Running, ""
+	}
+	r.Stale = slow && len(c.Discover) > 0
+	return r
 }
 
 // pass lets time go by: leases lapse, and guards kill at the last moment that they may.
@@ -150,7 +166,7 @@ func (w *stepWorld) reconnect(name string) {
 // settle runs the leader and the hosts until nothing changes.
 func (w *stepWorld) settle() planner.Steps {
 	w.t.Helper()
-	for range 20 {
+	for range 60 {
 		for name := range w.hosts {
 			w.act(name, false)
 		}

@@ -38,6 +38,8 @@ type Systemd interface {
 // Config is what an agent works with.
 type Config struct {
 	Name string
+	// NameIsDefault says that Name is only the host name, which gives way to an earlier one.
+	NameIsDefault bool
 	// Machine is its first record. A FenceDelay of 0 marks a lone machine, which fences nothing.
 	Machine cluster.Machine
 	Store   *cluster.Store
@@ -72,8 +74,11 @@ type Agent struct {
 
 // New reads what the last run left on disk.
 func New(c Config) (*Agent, error) {
-	stored, err := loadSaved(c.StateDir, c.Log)
+	stored, err := loadSaved(c.StateDir, c.Machine.ID, c.Log)
 	if err != nil {
+		return nil, err
+	}
+	if c.Name, err = stored.name(c); err != nil {
 		return nil, err
 	}
 	changed, news := wake.NewSignal(), wake.NewSignal()
@@ -81,7 +86,7 @@ func New(c Config) (*Agent, error) {
 		Config: c, changed: changed, news: news, pings: make(chan struct{}),
 		link: wake.NewLatest[*link](changed), leaving: wake.NewLatest[chan struct{}](changed),
 		machine: wake.NewLatest[cluster.Machine](news), report: wake.NewLatest[planner.Report](news),
-		saved: wake.NewLatest[saved](nil), trouble: wake.NewLatest[error](nil),
+		saved: wake.NewLatest[saved](nil), trouble: wake.NewLatest[error](changed),
 		fetcher: newFetcher(c.Content, changed, c.Log),
 	}
 	a.guard = newGuard(c.GuardFiles, c.Machine.FenceDelay, changed, news, c.Log)

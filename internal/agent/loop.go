@@ -10,6 +10,7 @@ import (
 	"steward/executor"
 	"steward/internal/cluster"
 	"steward/internal/fence"
+	"steward/internal/health"
 	"steward/manifest"
 	"steward/planner"
 )
@@ -18,7 +19,7 @@ const (
 	// etcdPatience is how long a starting agent waits for its assignment before it acts on the saved
 	// one, which may list replicas that have moved since.
 	etcdPatience = 10 * time.Second
-	resaveEvery  = 5 * time.Second
+	retryEvery   = 5 * time.Second
 )
 
 // loop is the state that only the agent's loop touches.
@@ -27,10 +28,15 @@ type loop struct {
 	held saved
 	// trusted says that held may be acted on: it came from the store, or the store has been waited for.
 	trusted bool
+	// displaced says that the cluster last knew another host by this name, which has its one-copy units.
+	displaced bool
 	// readOn is the link under which the store last confirmed held.
 	readOn *link
 	head   cluster.Head
+	seen   int64 // the epoch of the store as it is now
 
+	health              *health.Tracker
+	expansions          map[string]*expansion
 	resolved            resolution
 	goal                executor.Goal
 	timeouts            fence.Timeouts
@@ -38,21 +44,27 @@ type loop struct {
 	unsaved, saveFailed bool
 	// outdated means that the disk may hold an earlier assignment, which a reboot would act on.
 	outdated bool
-	resave   <-chan time.Time
+	retry    <-chan time.Time
 }
 
 func newLoop(a *Agent, held saved) *loop {
+	last, _ := reportFile(a.RunDir).Load() // without it, the copies are only judged afresh
 	if held.Lone {
 		held.Assignment.Epoch, held.Assignment.Serial = 0, 0
 	}
-	l := &loop{Agent: a, held: held}
+	l := &loop{Agent: a, held: held, health: health.NewTracker(a.changed, last)}
 	l.timeouts, _ = a.GuardFiles.Timeouts() // a damaged file is written again before it matters
 	a.saved.Set(held)
-	a.report.Set(l.situation(executor.Status{}).report())
+	// The last report of this boot stands until systemd has been asked, so that a restart changes nothing.
+	if now := held.Assignment; now.Serial == 0 || last.Epoch != now.Epoch || last.Serial != now.Serial || last.Fencing != a.guard.on() {
+		last = l.situation(executor.Status{}).report()
+	}
+	a.report.Set(last)
 	return l
 }
 
 func (l *loop) run(ctx context.Context) {
+	defer l.health.Close()
 	patience := time.After(etcdPatience)
 	for {
 		select {
@@ -62,22 +74,24 @@ func (l *loop) run(ctx context.Context) {
 			continue
 		case <-l.changed:
 		case <-l.Systemd.Changed():
-		case <-l.resave:
+		case <-l.retry:
 		case <-patience:
 			if !l.trusted && l.held.exists() {
 				l.trusted = true
 				l.Log.Warn("running the saved assignment", "reason", "etcd has not given a new one")
 			}
 		}
-		l.pass()
+		l.pass(ctx)
 	}
 }
 
 // pass compares what should be with what is. systemd hears first: nothing it starts needs the disk.
-func (l *loop) pass() {
+func (l *loop) pass(ctx context.Context) {
 	current := l.link.Get()
 	heard := current != nil && l.read(current)
+	l.displaced = !heard && (l.displaced || errors.Is(l.trouble.Get(), cluster.ErrNameTaken))
 	l.resolve()
+	l.expand()
 
 	now := l.situation(l.Systemd.Status())
 	if l.trusted {
@@ -92,6 +106,10 @@ func (l *loop) pass() {
 		now.acted = now.status.Serial == l.goal.Serial
 	}
 	l.save()
+	l.settle(now)
+	if now.status.Serial != 0 {
+		now.verdicts = l.health.Judge(ctx, now.subjects())
+	}
 
 	if now.acted && current != nil && l.readOn == current && now.stoppedWhatItLost() {
 		l.guard.allow(current)
@@ -121,7 +139,9 @@ func (l *loop) read(current *link) bool {
 		current.cancel(cluster.ErrExpired)
 		return false
 	}
-	l.head = state.Head
+	if l.head = state.Head; l.head.Store == state.Store {
+		l.seen = l.head.Epoch
+	}
 	next, last := state.Assignments[l.Name], l.held.Assignment
 	switch {
 	case next.Serial == 0, next.Epoch != state.Head.Epoch, state.Head.Store != state.Store:
@@ -129,6 +149,7 @@ func (l *loop) read(current *link) bool {
 	case next.Epoch < last.Epoch, next.Epoch == last.Epoch && next.Serial < last.Serial:
 		return true // the store has gone back in time, which the report will tell the leader
 	case next.Epoch != last.Epoch || next.Serial != last.Serial:
+		l.held.Name, l.held.ID = l.Name, l.Machine.ID
 		l.held.Lone, l.held.Assignment = !l.guard.on(), next
 		l.unsaved, l.outdated = true, true
 	}
@@ -142,7 +163,8 @@ func (l *loop) read(current *link) bool {
 
 func (l *loop) situation(status executor.Status) situation {
 	return situation{
-		assignment: l.held.Assignment, contents: l.held.Contents, resolution: l.resolved, status: status,
+		assignment: l.held.Assignment, contents: l.held.Contents, last: l.held.Last, seen: l.seen, displaced: l.displaced,
+		resolution: l.resolved, expansions: l.expansions, status: status,
 		trusted: l.trusted, confirmed: l.readOn != nil && l.readOn == l.link.Get() && l.trouble.Get() == nil, leaving: l.leaving.Get() != nil,
 		fencing: l.guard.on(), guardValid: l.guard.valid(), guard: l.GuardContent, guarded: l.timeouts != nil,
 	}
@@ -156,7 +178,7 @@ func (l *loop) arm(now situation) bool {
 	}
 	if err := l.GuardFiles.SetTimeouts(timeouts); err != nil {
 		l.Log.Error("cannot arm the guard, so fenced units wait", "error", err)
-		l.resave = time.After(resaveEvery)
+		l.retry = time.After(retryEvery)
 		return false
 	}
 	l.timeouts = timeouts
@@ -167,7 +189,7 @@ func (l *loop) export() {
 	if metadata := l.held.Assignment.Metadata; l.exported == nil || !maps.Equal(metadata, l.exported) {
 		if err := writeEnvFile(l.RunDir, l.Name, metadata); err != nil {
 			l.Log.Error("cannot write metadata.env", "error", err)
-			l.resave = time.After(resaveEvery)
+			l.retry = time.After(retryEvery)
 			return
 		}
 		l.exported = metadata
@@ -192,7 +214,7 @@ func (l *loop) save() {
 		l.saveFailed = true
 		l.Log.Error("cannot save the assignment; after a reboot nothing will start without etcd", "error", err)
 	}
-	l.resave = time.After(resaveEvery)
+	l.retry = time.After(retryEvery)
 }
 
 // wantsContent reports whether the machine needs a copy's content.

@@ -66,7 +66,9 @@ func (a *Agent) record() cluster.Machine {
 // noteTrouble logs each outage once, and each refusal whenever its reason changes.
 func (a *Agent) noteTrouble(err error) {
 	last := a.trouble.Get()
-	a.trouble.Set(err)
+	if last != nil || err != nil {
+		a.trouble.Set(err)
+	}
 	switch {
 	case err == nil && last != nil:
 		a.Log.Info("in the cluster", "machine", a.Name)
@@ -130,6 +132,8 @@ func (a *Agent) publish(ctx context.Context, session *cluster.Session, machine c
 		if err != nil {
 			a.news.Notify()
 			wake.Pause(ctx, retryPause)
+		} else if nextReport != nil {
+			_ = reportFile(a.RunDir).Save(*nextReport) // it only smooths a restart
 		}
 		wake.Pause(ctx, reportEvery)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"steward/internal/commits"
 	"steward/manifest"
@@ -54,12 +55,18 @@ func (l *loop) resolve() {
 	}
 	next.foreign = l.Systemd.Foreign(slices.Compact(slices.Sorted(slices.Values(names))))
 
+	last := map[string]string{}
 	contents, keep := map[string]*manifest.Content{}, map[string]bool{l.held.Commit: true}
 	for _, c := range assignment.Copies {
 		if !wantsContent(c) {
 			continue
 		}
 		keep[c.Commit] = true
+		if good := c.Previous; good != nil { // so that a rollback needs neither Git nor the clone
+			if keep[good.Commit] = true; l.held.Contents[good.Hash] != nil {
+				contents[good.Hash] = l.held.Contents[good.Hash]
+			}
+		}
 		if content := l.held.Contents[c.Hash]; content != nil {
 			contents[c.Hash] = content
 		} else if content, why := search.find(c, l.head.Accepted); content != nil {
@@ -67,9 +74,17 @@ func (l *loop) resolve() {
 		} else if why != "" {
 			next.missing[c.Unit] = why
 		}
+		if hash := l.held.Last[c.Unit]; c.Phase == planner.Run && contents[c.Hash] != nil {
+			last[c.Unit] = c.Hash
+		} else if c.Phase == planner.Run && l.held.Contents[hash] != nil {
+			last[c.Unit], contents[hash] = hash, l.held.Contents[hash]
+		}
 	}
-	next.complete = len(search.lacking) == 0 && search.mismatch == nil
-	l.held.Contents, l.resolved = contents, next
+	// Even a rejection may not last: the signer's key can be added to this host's list.
+	if next.complete = len(search.lacking)+len(next.missing) == 0 && next.problem == ""; !next.complete {
+		l.retry = time.After(retryEvery)
+	}
+	l.held.Contents, l.held.Last, l.resolved = contents, last, next
 	l.fetcher.want(slices.Sorted(maps.Keys(search.lacking)))
 	if delete(keep, ""); len(keep) > 0 {
 		l.Content.Keep(slices.Sorted(maps.Keys(keep))...)

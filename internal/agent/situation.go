@@ -9,6 +9,7 @@ import (
 	"steward/executor"
 	"steward/internal/commits"
 	"steward/internal/fence"
+	"steward/internal/health"
 	"steward/manifest"
 	"steward/planner"
 )
@@ -19,8 +20,13 @@ const noLease = "fenced: this machine holds no lease in etcd"
 type situation struct {
 	assignment planner.Assignment
 	contents   map[string]*manifest.Content
+	last       map[string]string
+	seen       int64
+	displaced  bool
 	resolution
-	status executor.Status
+	expansions map[string]*expansion
+	verdicts   map[string]health.Verdict
+	status     executor.Status
 	// acted says that status accounts for the goal that this situation gives.
 	acted   bool
 	trusted bool
@@ -45,8 +51,13 @@ func (s situation) installed(unit string) executor.CopyStatus {
 	return s.status.Copies[i]
 }
 
+// content is a copy's, or while that is not to be had, the last that the machine did have for it.
+func (s situation) content(c planner.Copy) *manifest.Content {
+	return cmp.Or(s.contents[c.Hash], s.contents[s.last[c.Unit]])
+}
+
 func (s situation) fenced(c planner.Copy) bool {
-	content := s.contents[c.Hash]
+	content := s.content(c)
 	return s.fencing && wantsContent(c) && content != nil && content.Fence > 0
 }
 
@@ -64,12 +75,15 @@ func (s situation) copies() []executor.Copy {
 	guarded := s.guarded
 	for _, c := range s.assignment.Copies {
 		guarded = guarded || s.fenced(c)
-		if c.Phase != planner.Run {
+		if c.Phase != planner.Run || s.displaced && c.Token != 0 {
 			continue
 		}
-		next := executor.Copy{Name: c.Unit, Commit: commits.Short(c.Commit)}
-		if s.trusted && (!s.fenced(c) || s.guardRuns()) {
-			next.Content = s.contents[c.Hash]
+		next := executor.Copy{Name: c.Unit, Commit: commits.Short(c.Commit), Restart: c.Restart}
+		if e := cmp.Or(s.expansions[c.Unit], &expansion{}); s.trusted && e.err == nil && (!s.fenced(c) || s.guardRuns()) {
+			next.Content, next.Shipped = s.content(c), e.shipped
+		}
+		if next.Content == nil || next.Content.Hash != c.Hash { // a restart that goes with new content waits for it
+			next.Restart = 0
 		}
 		if s.fenced(c) {
 			next.Extra = fence.Binding()
@@ -77,9 +91,7 @@ func (s situation) copies() []executor.Copy {
 				next.Hold = noLease
 			}
 		}
-		if c.Token != 0 && strings.HasSuffix(c.Unit, ".service") {
-			next.Extra = append(next.Extra, manifest.Setting{Section: "Service", Key: "Environment", Value: fmt.Sprint("STEWARD_FENCING_TOKEN=", c.Token)})
-		}
+		next.Extra = slices.Concat(next.Extra, variable(c, "STEWARD_FENCING_TOKEN", c.Token), variable(c, "STEWARD_PORT", int64(c.Port)))
 		copies = append(copies, next)
 	}
 	if guarded && s.fencing && (s.guardValid || s.installed(fence.Unit).Name != "") {
@@ -92,6 +104,14 @@ func (s situation) copies() []executor.Copy {
 	return copies
 }
 
+// variable gives a service a number in its environment, unless that is 0.
+func variable(c planner.Copy, name string, value int64) []manifest.Setting {
+	if value == 0 || !strings.HasSuffix(c.Unit, ".service") {
+		return nil
+	}
+	return []manifest.Setting{{Section: "Service", Key: "Environment", Value: fmt.Sprint(name, "=", value)}}
+}
+
 // stopTimeouts gives the fenced copies their timeouts, and keeps those of units that may still be bound.
 func (s situation) stopTimeouts(last fence.Timeouts) fence.Timeouts {
 	timeouts := fence.Timeouts{}
@@ -102,7 +122,7 @@ func (s situation) stopTimeouts(last fence.Timeouts) fence.Timeouts {
 	}
 	for _, c := range s.assignment.Copies {
 		if s.fenced(c) {
-			timeouts[c.Unit] = s.contents[c.Hash].Fence
+			timeouts[c.Unit] = s.content(c).Fence
 		}
 	}
 	return timeouts
@@ -116,56 +136,4 @@ func (s situation) stoppedWhatItLost() bool {
 		lost := !assigned || c.Phase == planner.Gone || c.Phase == planner.Prepare
 		return lost && installed.Name != fence.Unit
 	})
-}
-
-// report tells the leader of everything that is installed, and of each assigned copy that is not.
-func (s situation) report() planner.Report {
-	report := planner.Report{
-		Epoch: s.assignment.Epoch, Serial: s.assignment.Serial, Acted: s.acted,
-		Fencing: s.fencing, Foreign: s.foreign, Problem: s.problem,
-	}
-	for _, installed := range s.status.Copies {
-		if c, _ := s.assignment.Copy(installed.Name); c.Phase != planner.Run && installed.Name != fence.Unit {
-			report.Copies = append(report.Copies, copyReport(installed))
-		}
-	}
-	for _, c := range s.assignment.Copies {
-		switch installed := s.installed(c.Unit); {
-		case c.Phase == planner.Run && (!s.leaving || installed.Name != ""):
-			report.Copies = append(report.Copies, s.granted(c, installed))
-		case c.Phase != planner.Prepare || installed.Name != "" || s.leaving:
-		case s.contents[c.Hash] != nil:
-			report.Copies = append(report.Copies, planner.CopyReport{Unit: c.Unit, Hash: c.Hash, State: planner.Ready})
-		case s.missing[c.Unit] != "":
-			report.Copies = append(report.Copies, planner.CopyReport{Unit: c.Unit, State: planner.Missing, Reason: s.missing[c.Unit]})
-		}
-	}
-	slices.SortFunc(report.Copies, func(a, b planner.CopyReport) int { return strings.Compare(a.Unit, b.Unit) })
-	return report
-}
-
-func copyReport(c executor.CopyStatus) planner.CopyReport {
-	return planner.CopyReport{Unit: c.Name, Hash: c.Hash, State: planner.CopyState(c.State), Load: c.Load, Active: c.Active, Sub: c.Sub, Reason: c.Reason}
-}
-
-// granted reports on a copy that should be running.
-func (s situation) granted(c planner.Copy, installed executor.CopyStatus) planner.CopyReport {
-	r := copyReport(installed)
-	r.Unit, r.State = c.Unit, cmp.Or(r.State, planner.Pending)
-	if why := s.missing[c.Unit]; why != "" {
-		if r.Reason = why; installed.Hash == "" && installed.Load != "loaded" {
-			r.State = planner.Missing
-		}
-	}
-	if s.fenced(c) && !s.guardRuns() {
-		r.Hash = "" // the leader takes a matching hash as proof that the copy is bound
-		switch {
-		case r.State == planner.Running, r.State == planner.Done:
-		case s.guardValid || s.confirmed || !s.trusted:
-			r.State, r.Reason = planner.Pending, "waiting for "+fence.Unit
-		default:
-			r.State, r.Reason = planner.Blocked, noLease
-		}
-	}
-	return r
 }

@@ -108,17 +108,21 @@ type Forgotten struct {
 	Released []string `json:"released"`
 }
 
-func (s *Server) forget(r *http.Request) (forgotten Forgotten, err error) {
+func (s *Server) forget(v *view.View, r *http.Request) (forgotten Forgotten, err error) {
+	forgotten.Machine = resolveMachine(v.State, r.PathValue("machine"), s.Name)
+	if why := v.StillRunning(forgotten.Machine); why != "" && !flagged(r, "force") {
+		return forgotten, refuse(http.StatusConflict, "%s; wait, or give --force if you know that the host is off", why)
+	}
 	err = s.write(r, func(ctx context.Context) error {
-		state, err := s.Store.Read(ctx, cluster.Metadata)
-		if err != nil {
-			return err
-		}
-		forgotten.Machine = resolveMachine(state, r.PathValue("machine"), s.Name)
 		if forgotten.Released, err = s.Store.Forget(ctx, forgotten.Machine); errors.Is(err, cluster.ErrUnknownMachine) {
-			return noSuch("machine", forgotten.Machine, state.Names())
+			return noSuch("machine", forgotten.Machine, v.State.Names())
 		}
 		return err
 	})
 	return forgotten, err
+}
+
+// flagged reports whether a query has ?name or ?name=true.
+func flagged(r *http.Request, name string) bool {
+	return r.URL.Query().Has(name) && r.URL.Query().Get(name) != "false"
 }

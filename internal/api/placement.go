@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
+	"strings"
 
 	"steward/internal/cluster"
 	"steward/internal/commits"
@@ -37,7 +38,7 @@ func resolveUnit(v *view.View, given string) (string, error) {
 	for _, u := range v.Repo.Units {
 		names = append(names, u.Name, u.Template)
 	}
-	for _, name := range []string{given, given + ".service"} {
+	for _, name := range []string{given, given + ".service", strings.TrimSuffix(given, "@") + "@.service"} {
 		if name != "" && (v.Repo.Unit(name) != nil || slices.Contains(names, name)) {
 			return name, nil
 		}
@@ -69,7 +70,7 @@ func (s *Server) rebalance(v *view.View, r *http.Request) (Moves, error) {
 		return Moves{}, refuse(http.StatusConflict, "units are still on their way to other machines; run `stewardd wait` first")
 	}
 	moves := planner.Rebalance(v.Steps.Input)
-	if query := r.URL.Query(); !query.Has("dry-run") || query.Get("dry-run") == "false" {
+	if !flagged(r, "dry-run") {
 		if err := s.request(r, moves); err != nil {
 			return Moves{}, err
 		}
@@ -130,7 +131,7 @@ func (s *Server) contents(r *http.Request) ([]*manifest.Content, error) {
 		assignment := state.Assignments[c.Machine]
 		if assigned, ok := assignment.Copy(c.Unit); ok {
 			machine := manifest.Machine{Name: c.Machine, ID: state.Machines[c.Machine].ID, Metadata: assignment.Metadata}
-			contents[i] = commits.Find(assigned, machine, state.Head.Accepted, s.repo)
+			contents[i] = commits.Find(assigned, machine, state.Head.Accepted, s.Library.Repo)
 		}
 	}
 	return contents, nil

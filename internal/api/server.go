@@ -35,24 +35,28 @@ type Server struct {
 	Settings func() []config.Setting
 	// Snapshot is nil with an external etcd.
 	Snapshot func(context.Context, io.Writer) error
+
+	recent recent
 }
 
 // Handler returns the routes.
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /v1/status", answer(s.status))
+	mux.Handle("GET /v1/status", answer(func(r *http.Request) (view.Status, error) { return s.statusNow(r.Context()), nil }))
 	mux.Handle("GET /v1/config", answer(func(*http.Request) ([]config.Setting, error) { return s.Settings(), nil }))
 	mux.Handle("POST /v1/sync", answer(s.sync))
 	mux.HandleFunc("GET /v1/wait", s.wait)
 	mux.Handle("GET /v1/machines", answer(s.machines))
 	mux.Handle("PATCH /v1/machines", answer(s.patchMachines))
 	mux.Handle("GET /v1/machines/{machine}", answer(s.machine))
-	mux.Handle("DELETE /v1/machines/{machine}", answer(s.forget))
+	mux.Handle("DELETE /v1/machines/{machine}", reading(s, s.forget))
 	mux.Handle("GET /v1/units/{unit}/why", reading(s, why))
 	mux.Handle("POST /v1/units/{unit}/move", reading(s, s.move))
 	mux.Handle("POST /v1/rebalance", reading(s, s.rebalance))
 	mux.Handle("GET /v1/state", answer(s.state))
 	mux.Handle("POST /v1/contents", answer(s.contents))
+	mux.Handle("POST /v1/units/{unit}/restart", reading(s, s.restart))
+	mux.Handle("POST /v1/pause", answer(s.pause))
 	mux.Handle("POST /v1/resume", answer(s.resume))
 	mux.Handle("POST /v1/approve", answer(s.approve))
 	mux.HandleFunc("GET /v1/snapshot", s.snapshot)
@@ -167,7 +171,11 @@ func (s *Server) view(ctx context.Context) (*view.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return view.New(state, s.accepted(state), time.Now()), nil
+	return s.viewOf(state), nil
+}
+
+func (s *Server) viewOf(state *cluster.State) *view.View {
+	return view.New(state, s.accepted(state), s.Library.Repo, time.Now())
 }
 
 // viewOrLocal falls back on this host alone, marked as stale.
@@ -184,21 +192,5 @@ func (s *Server) accepted(state *cluster.State) *manifest.Repo {
 	if state.Head.Accepted == "" || state.Head.Source != state.Machines[s.Name].Source {
 		return nil
 	}
-	return s.repo(state.Head.Accepted)
-}
-
-func (s *Server) repo(id string) *manifest.Repo {
-	commit, err := s.Library.Load(id)
-	if err != nil {
-		return nil
-	}
-	return commit.Repo
-}
-
-func (s *Server) status(r *http.Request) (view.Status, error) {
-	status := s.viewOrLocal(r.Context()).Status()
-	if status.Stale == "" {
-		status.StoreProblem = s.Store.Alarm(r.Context())
-	}
-	return status, nil
+	return s.Library.Repo(state.Head.Accepted)
 }

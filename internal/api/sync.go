@@ -72,9 +72,8 @@ func (s *Server) wait(w http.ResponseWriter, r *http.Request) {
 	includes := s.descendantsOf(commit)
 	var last view.Progress
 	_ = s.Store.Await(r.Context(), cluster.Everything, func(state *cluster.State) (bool, error) { // the client sees the stream end
-		began := time.Now()
 		s.fetchIfLacking(r.Context(), state.Head)
-		progress := view.New(state, s.accepted(state), began).Progress(commit, includes)
+		progress := s.viewOf(state).Progress(commit, includes)
 		if !reflect.DeepEqual(progress, last) {
 			last = progress
 			if err := errors.Join(json.NewEncoder(w).Encode(progress), http.NewResponseController(w).Flush()); err != nil {

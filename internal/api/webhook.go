@@ -77,10 +77,3 @@ func (h *Webhook) verify(r *http.Request) error {
 	}
 	return refuse(http.StatusUnauthorized, "the delivery does not prove the webhook's secret; set the same one in the forge")
 }
-
-// Public returns the routes of --listen, which anybody on the network can reach.
-func Public(webhook *Webhook) http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("POST /webhook", webhook)
-	return withJSONErrors(mux)
-}

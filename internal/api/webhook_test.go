@@ -34,7 +34,7 @@ func TestWebhookNeedsItsSecret(t *testing.T) {
 		hook, answer := NewWebhook(c.secret), httptest.NewRecorder()
 		request := httptest.NewRequest("POST", "/webhook", strings.NewReader(body))
 		request.Header.Set(c.header, c.value)
-		Public(hook).ServeHTTP(answer, request)
+		hook.ServeHTTP(answer, request)
 		if fetches := len(hook.pushed) == 1; answer.Code != c.want || fetches != (c.want == http.StatusAccepted) {
 			t.Errorf("%+v: got %d, and a fetch: %v", c, answer.Code, fetches)
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -19,9 +20,10 @@ func forgetCommand() *cobra.Command {
 		Args: arguments(1, 1),
 	}
 	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	force := cmd.Flags().Bool("force", false, "do not wait for a planned stop or a fence to run out")
 	cmd.ValidArgsFunction = byPosition(daemon.completeMachine)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		forgotten, err := call[api.Forgotten](cmd, daemon, http.MethodDelete, "/v1/machines/"+url.PathEscape(args[0]), nil)
+		forgotten, err := call[api.Forgotten](cmd, daemon, http.MethodDelete, fmt.Sprintf("/v1/machines/%s?force=%t", url.PathEscape(args[0]), *force), nil)
 		if err != nil {
 			return err
 		}

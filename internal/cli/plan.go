@@ -141,10 +141,14 @@ func (o planOptions) liveScenario(cmd *cobra.Command, dir string) (preview.Scena
 	}, err
 }
 
-var actionTones = map[preview.Action]tone{preview.Start: good, preview.Install: good, preview.Stop: bad, preview.Move: warning, preview.Restart: warning}
+var actionTones = map[preview.Action]tone{preview.Start: good, preview.Install: good, preview.Stop: bad, preview.Move: warning, preview.Restart: warning, preview.Reload: warning}
 
 func printPlan(p *printer, plan preview.Preview) {
 	p.line(strong, "%s", plan.Summary())
+	if plan.Hold != "" {
+		p.gap()
+		p.line(bad, "this commit would be held: %s", plan.Hold)
+	}
 	if len(plan.Unplaced) > 0 {
 		p.gap()
 	}

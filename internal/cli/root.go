@@ -51,7 +51,7 @@ func Root() *cobra.Command {
 	}{
 		{"In a repository:", []*cobra.Command{checkCommand(), planCommand()}},
 		{"See the cluster:", []*cobra.Command{statusCommand(), machinesCommand(), whyCommand(), waitCommand()}},
-		{"Steer the cluster:", []*cobra.Command{syncCommand(), approveCommand(), resumeCommand(), metaCommand(), moveCommand(), rebalanceCommand(), forgetCommand()}},
+		{"Steer the cluster:", []*cobra.Command{syncCommand(), approveCommand(), pauseCommand(), resumeCommand(), restartCommand(), metaCommand(), moveCommand(), rebalanceCommand(), forgetCommand()}},
 		{"On a host:", []*cobra.Command{runCommand(), configCommand(), keygenCommand(), snapshotCommand(), restoreCommand(), guardCommand(), versionCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -93,7 +93,7 @@ func printSummary(p *printer, s view.Status) {
 		}
 		p.line(plain, "machines  %s; %s", tally(s.Machines, func(m view.Machine) string { return string(m.Presence) }), leader)
 	}
-	units := tally(s.Units, func(c view.Copy) string { return string(c.State) })
+	units := tally(s.Units, view.Copy.Condition)
 	if len(s.Unplaced) > 0 {
 		units += fmt.Sprintf("; %d unplaced", len(s.Unplaced))
 	}
@@ -106,6 +106,20 @@ func printSummary(p *printer, s view.Status) {
 	if s.FetchError != "" {
 		p.gap()
 		p.line(bad, "the leader cannot fetch: %s", s.FetchError)
+	}
+	if s.Pause != nil {
+		p.gap()
+		p.line(warning, "%s", s.Pause)
+	}
+	if len(s.Rollouts) > 0 {
+		p.gap()
+	}
+	for _, r := range s.Rollouts {
+		if r.Failure != nil {
+			p.line(bad, "%s", r)
+		} else if len(s.Rollouts) <= screenful {
+			p.line(warning, "%s", r)
+		}
 	}
 	if s.StoreProblem != "" {
 		p.gap()
@@ -184,11 +198,11 @@ var copyHeadings = []string{"UNIT", "MACHINE", "STATE", "SYSTEMD", "COMMIT", ""}
 func copyRows(copies []view.Copy) [][]cell {
 	rows := make([][]cell, len(copies))
 	for i, c := range copies {
-		rows[i] = cells(c.Unit, c.Machine, string(c.State), c.Active+"/"+c.Sub, commits.Short(c.Commit), c.Reason)
+		rows[i] = cells(c.Unit, c.Machine, c.Condition(), c.Active+"/"+c.Sub, commits.Short(c.Commit), c.Reason)
 		switch {
-		case c.State.Well():
+		case c.Settled && c.State.Well():
 			rows[i][2].tone = good
-		case c.State == planner.Failed, c.State == planner.Blocked, c.State == planner.Missing:
+		case c.Health == planner.Unhealthy, c.State == planner.Failed, c.State == planner.Blocked, c.State == planner.Missing:
 			rows[i][2].tone = bad
 		default:
 			rows[i][2].tone = warning

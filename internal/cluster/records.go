@@ -9,7 +9,7 @@ import (
 	"steward/planner"
 )
 
-// The keys, under prefix. Those that end in a slash take a machine's name.
+// The keys, under prefix. Those that end in a slash take a machine's name, or a unit's.
 const (
 	prefix        = "/steward/"
 	leaderKey     = prefix + "leader"
@@ -20,6 +20,7 @@ const (
 	reportKey     = prefix + "report/"
 	assignmentKey = prefix + "assignment/"
 	overrideKey   = prefix + "override/"
+	rolloutKey    = prefix + "rollout/"
 )
 
 // Source is what a cluster follows. Every machine must agree on it.
@@ -96,6 +97,30 @@ type Intent struct {
 	Resumed int64 `json:"resumed,omitempty"`
 	// Approved is a held commit that may be applied.
 	Approved string `json:"approved,omitempty"`
+	// Restarts are units and templates that the leader has yet to begin restarting.
+	Restarts []string `json:"restarts,omitempty"`
+	Pause    *Pause   `json:"pause,omitempty"`
+}
+
+// Pause keeps new commits waiting.
+type Pause struct {
+	By     string    `json:"by"`
+	Reason string    `json:"reason"`
+	Since  time.Time `json:"since"`
+	Until  time.Time `json:"until,omitzero"`
+}
+
+// InForce reports whether there is a pause that has not run out.
+func (p *Pause) InForce(now time.Time) bool {
+	return p != nil && (p.Until.IsZero() || now.Before(p.Until))
+}
+
+func (p *Pause) String() string {
+	until := "`stewardd resume`"
+	if !p.Until.IsZero() {
+		until = p.Until.UTC().Format("2006-01-02 15:04:05 MST")
+	}
+	return fmt.Sprintf("paused by %s until %s: %s", p.By, until, p.Reason)
 }
 
 // Override is one machine's runtime metadata.
@@ -116,7 +141,7 @@ type OverrideValue struct {
 const format = 1
 
 type record interface {
-	Machine | Head | Intent | Override | planner.Assignment | planner.Report
+	Machine | Head | Intent | Override | planner.Assignment | planner.Report | planner.Rollout
 }
 
 type envelope[R record] struct {

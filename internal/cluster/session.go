@@ -19,6 +19,9 @@ const renewTimeout = 1500 * time.Millisecond
 // ErrExpired means that a session's lease or its claim on the name is gone.
 var ErrExpired = errors.New("the lease has lapsed")
 
+// ErrNameTaken means that the cluster knows another host by this one's name.
+var ErrNameTaken = errors.New("refused")
+
 // Session is one lease of one machine.
 type Session struct {
 	Name  string
@@ -27,6 +30,8 @@ type Session struct {
 	lease clientv3.LeaseID
 	// cluster is the ID of the store that granted the lease, to notice its replacement.
 	cluster uint64
+	// published has the revisions of the machine's record and report.
+	published *State
 }
 
 // Join claims a machine's name under a new lease, and records the machine and its report with it.
@@ -64,7 +69,8 @@ func (s *Store) Join(ctx context.Context, name string, machine Machine, report p
 	if old := state.Leases[name]; old != 0 {
 		_ = s.revoke(ctx, clientv3.LeaseID(old)) // it may hold the leadership, and lapses soon anyway
 	}
-	return &Session{Name: name, Began: time.Now(), store: s, lease: lease.ID, cluster: state.Store}, nil
+	state.modified[machineKey+name], state.modified[reportKey+name] = response.Header.Revision, response.Header.Revision
+	return &Session{published: state, Name: name, Began: time.Now(), store: s, lease: lease.ID, cluster: state.Store}, nil
 }
 
 // admit says why a machine may not join under a name.
@@ -83,15 +89,15 @@ func (s *Store) admit(ctx context.Context, state *State, name string, machine Ma
 			return err
 		}
 		if holder.ID != machine.ID || !fading {
-			return fmt.Errorf("the name %q is in use by the host at %s (machine ID %s); give this host another with --name", name, holder.Facts["ip"], holder.ID)
+			return fmt.Errorf("%w: the name %q is in use by the host at %s (machine ID %s); give this host another with --name", ErrNameTaken, name, holder.Facts["ip"], holder.ID)
 		}
 	}
 	if holder.ID == machine.ID {
 		return nil
 	}
 	if units := state.Assignments[name].Exclusive(); len(units) > 0 {
-		return fmt.Errorf("the name %q belongs to another host (machine ID %s), which may still be running %s; run `stewardd forget %s` if it is off for good",
-			name, holder.ID, strings.Join(units, ", "), name)
+		return fmt.Errorf("%w: the name %q belongs to another host (machine ID %s), which may still be running %s; run `stewardd forget %s` if it is off for good",
+			ErrNameTaken, name, holder.ID, strings.Join(units, ", "), name)
 	}
 	return state.Head.Mismatch(machine.Source)
 }
@@ -152,20 +158,39 @@ func (s *Session) claim() clientv3.Cmp {
 	return clientv3.Compare(clientv3.LeaseValue(aliveKey+s.Name), "=", s.lease)
 }
 
-// Publish writes the machine's record, its report, or both, unless the claim is gone.
+// Publish writes the machine's record, its report, or both, unless the claim is gone. Each write names
+// the revision that it replaces, so that one which timed out cannot land after a later one.
 func (s *Session) Publish(ctx context.Context, machine *Machine, report *planner.Report) error {
-	var puts []clientv3.Op
+	values := map[string]string{}
 	if machine != nil {
-		puts = append(puts, clientv3.OpPut(machineKey+s.Name, encode(*machine)))
+		values[machineKey+s.Name] = encode(*machine)
 	}
 	if report != nil {
-		puts = append(puts, clientv3.OpPut(reportKey+s.Name, encode(*report)))
+		values[reportKey+s.Name] = encode(*report)
 	}
-	response, err := s.store.txn(ctx, []clientv3.Cmp{s.claim()}, puts...)
-	if err == nil && !response.Succeeded {
-		return ErrExpired
+	for {
+		when, puts := []clientv3.Cmp{s.claim()}, []clientv3.Op{}
+		for key, value := range values {
+			when, puts = append(when, s.published.unchanged(key)), append(puts, clientv3.OpPut(key, value))
+		}
+		response, err := s.store.txn(ctx, when, puts...)
+		if err != nil {
+			return err
+		}
+		if response.Succeeded {
+			for key := range values {
+				s.published.modified[key] = response.Header.Revision
+			}
+			return nil
+		}
+		state, err := s.store.Read(ctx, Scope{aliveKey + s.Name, machineKey + s.Name, reportKey + s.Name})
+		if err != nil {
+			return err
+		}
+		if s.published = state; !s.Holds(state) {
+			return ErrExpired
+		}
 	}
-	return err
 }
 
 // End gives up the lease, and with it any leadership. The leader counts on a lease having run its

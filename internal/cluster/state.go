@@ -27,6 +27,8 @@ type State struct {
 	Reports     map[string]planner.Report     `json:"reports"`
 	Assignments map[string]planner.Assignment `json:"assignments"`
 	Overrides   map[string]Override           `json:"overrides"`
+	// Rollouts is keyed by the unit or template that leads each.
+	Rollouts map[string]planner.Rollout `json:"rollouts"`
 
 	modified map[string]int64 // each key's last revision
 }
@@ -35,7 +37,8 @@ type State struct {
 func NewState() *State {
 	return &State{
 		Leases: map[string]int64{}, Machines: map[string]Machine{}, Reports: map[string]planner.Report{},
-		Assignments: map[string]planner.Assignment{}, Overrides: map[string]Override{}, modified: map[string]int64{},
+		Assignments: map[string]planner.Assignment{}, Overrides: map[string]Override{}, Rollouts: map[string]planner.Rollout{},
+		modified: map[string]int64{},
 	}
 }
 
@@ -43,6 +46,7 @@ func (s *State) clone() *State {
 	c := *s
 	c.Leases, c.Machines, c.Reports = maps.Clone(s.Leases), maps.Clone(s.Machines), maps.Clone(s.Reports)
 	c.Assignments, c.Overrides, c.modified = maps.Clone(s.Assignments), maps.Clone(s.Overrides), maps.Clone(s.modified)
+	c.Rollouts = maps.Clone(s.Rollouts)
 	return &c
 }
 
@@ -73,6 +77,8 @@ func (s *State) apply(kv *mvccpb.KeyValue) (err error) {
 		err = applyTo(s.Reports, name, kv)
 	case assignmentKey:
 		err = applyTo(s.Assignments, name, kv)
+	case rolloutKey:
+		err = applyTo(s.Rollouts, name, kv)
 	case overrideKey:
 		err = applyTo(s.Overrides, name, kv)
 	}
@@ -141,7 +147,7 @@ func (s *State) Override(name string) Override {
 func (s *State) Cluster(repo *manifest.Repo) planner.Cluster {
 	c := planner.Cluster{
 		Repo: repo, Commit: s.Head.Accepted, Epoch: s.Head.Epoch, Revision: s.Revision,
-		Recovering: s.Head.Recovering, Moves: s.Intent.Moves,
+		Recovering: s.Head.Recovering, Moves: s.Intent.Moves, Rollouts: s.Rollouts, Restarts: s.Intent.Restarts,
 	}
 	for _, name := range s.Names() {
 		m := s.Machines[name]

@@ -63,8 +63,10 @@ func (t *Term) Resign(ctx context.Context) error {
 
 // Changes are the leader's writes, worked out from one state.
 type Changes struct {
-	Head        *Head
-	Intent      *Intent
+	Head   *Head
+	Intent *Intent
+	// Rollouts replace those of the same name; one with no families is deleted.
+	Rollouts    map[string]planner.Rollout
 	Assignments []planner.Write
 	// Overrides replace machines' runtime metadata; one with no values is deleted.
 	Overrides map[string]Override
@@ -82,6 +84,13 @@ func (c Changes) writes() []write {
 	var writes []write
 	if c.Head != nil {
 		writes = append(writes, write{headKey, []clientv3.Op{clientv3.OpPut(headKey, encode(*c.Head))}})
+	}
+	for name, rollout := range c.Rollouts {
+		op := clientv3.OpPut(rolloutKey+name, encode(rollout))
+		if len(rollout.Families) == 0 {
+			op = clientv3.OpDelete(rolloutKey + name)
+		}
+		writes = append(writes, write{rolloutKey + name, []clientv3.Op{op}})
 	}
 	for _, w := range c.Assignments {
 		// A machine that has joined since may be running what the plan took for dead.

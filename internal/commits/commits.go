@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -16,7 +17,7 @@ import (
 
 const (
 	// cached covers the accepted commit, the announced one, and the old versions in a rollout.
-	cached = 4
+	cached = 8
 	// maxProblems keeps a rejection small enough for one etcd record.
 	maxProblems = 200
 )
@@ -72,6 +73,15 @@ func (l *Library) Load(id string) (*Commit, error) {
 	return commit, nil
 }
 
+// Repo is a commit's repository, or nil if this machine lacks or rejects it.
+func (l *Library) Repo(id string) *manifest.Repo {
+	commit, err := l.Load(id)
+	if err != nil {
+		return nil
+	}
+	return commit.Repo
+}
+
 // Obtain fetches unless the clone has a commit. Callers that lack the same one share a fetch.
 func (l *Library) Obtain(ctx context.Context, id string) error {
 	if _, err := l.Load(id); err == nil {
@@ -92,6 +102,11 @@ func (l *Library) Obtain(ctx context.Context, id string) error {
 	_, err := l.Load(id)
 	return err
 }
+
+// ApprovesRemoval reports whether the commit's message has the trailer that lets it stop most units.
+func (c *Commit) ApprovesRemoval() bool { return removalTrailer.MatchString(c.Message) }
+
+var removalTrailer = regexp.MustCompile(`(?im)^Steward-Approve[ \t]*:[ \t]*removal[ \t\r]*$`)
 
 func describe(problems manifest.Problems) []string {
 	var lines []string

@@ -21,8 +21,8 @@ type Config struct {
 	Repo, Branch, Path, Env string
 	Poll                    time.Duration
 
-	GitToken, GitTokenFile, GitUsername, GitCAFile string
-	SSHKey, KnownHosts, AllowedSigners             string
+	GitToken, GitTokenFile, GitUsername, GitCAFile  string
+	SSHKey, KnownHosts, AllowedSigners, AgeIdentity string
 
 	Name, StateDir, Socket, SocketGroup, MetadataDir string
 
@@ -34,6 +34,7 @@ type Config struct {
 	EtcdUser, EtcdPassword, EtcdPasswordFile string
 
 	Listen, ListenCertFile, ListenKeyFile string
+	PageToken, PageTokenFile              string
 	WebhookSecret, WebhookSecretFile      string
 
 	FenceDelay, ForgetAfter time.Duration
@@ -45,7 +46,7 @@ type Config struct {
 }
 
 // secrets are the settings that may not be flags, which every user of the host can read.
-var secrets = []string{"git-token", "etcd-password", "webhook-secret"}
+var secrets = []string{"git-token", "etcd-password", "webhook-secret", "page-token"}
 
 // Flags declares every setting.
 func (c *Config) Flags() *pflag.FlagSet {
@@ -68,6 +69,7 @@ func (c *Config) Flags() *pflag.FlagSet {
 
 	f.StringVar(&c.Name, "name", hostname, "this machine's `name`")
 	f.StringArray("metadata", nil, "this machine's metadata, as `k=v,k=v`")
+	f.StringVar(&c.AgeIdentity, "age-identity", "", "the `file` of the age or SSH key that decrypts secrets (default: the host's Ed25519 SSH key)")
 	f.StringVar(&c.MetadataDir, "metadata-dir", "/etc/steward/metadata.d", "a `folder` of YAML files with more metadata")
 
 	f.StringSliceVar(&c.Servers, "servers", nil, "the `addresses` of the hosts that run the embedded etcd")
@@ -82,9 +84,11 @@ func (c *Config) Flags() *pflag.FlagSet {
 	f.DurationVar(&c.FenceDelay, "fence-delay", 0, "how long fenced units run without etcd (default: 10s, or 5m with one or two servers)")
 	f.DurationVar(&c.ForgetAfter, "forget-after", time.Hour, "how long a machine without an overlay may be absent before it is forgotten")
 
-	f.StringVar(&c.Listen, "listen", "", "serve the webhook on this `address`")
+	f.StringVar(&c.Listen, "listen", "", "serve the status page, metrics and the webhook on this `address`")
 	f.StringVar(&c.ListenCertFile, "listen-cert-file", "", "the certificate `file` with which --listen speaks HTTPS")
 	f.StringVar(&c.ListenKeyFile, "listen-key-file", "", "the private key `file` of that certificate")
+	f.StringVar(&c.PageToken, "page-token", "", "the token that the status page asks for")
+	f.StringVar(&c.PageTokenFile, "page-token-file", "", "a `file` that holds that token; without one, the page is served only on loopback")
 	f.StringVar(&c.WebhookSecret, "webhook-secret", "", "the webhook's secret")
 	f.StringVar(&c.WebhookSecretFile, "webhook-secret-file", "", "a `file` that holds the webhook's secret")
 

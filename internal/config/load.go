@@ -25,6 +25,8 @@ type Setting struct {
 	Shadows []string `json:"shadows,omitempty"`
 }
 
+const byDefault = "default"
+
 // given is a value that one source gives a setting.
 type given struct {
 	source string
@@ -76,7 +78,7 @@ func values(flag *pflag.Flag) []string {
 
 // load gives one setting its strongest source's value.
 func (c *Config) load(flag *pflag.Flag, sources []given) error {
-	setting := Setting{Name: flag.Name, Source: "default"}
+	setting := Setting{Name: flag.Name, Source: byDefault}
 	if len(sources) > 0 {
 		setting.Source = sources[0].source
 		if err := set(flag, sources[0].values); err != nil {
@@ -173,4 +175,9 @@ func (c *Config) LoadSocket(flags *pflag.FlagSet, getenv func(string) string) {
 		file, _ := readSettings(cmp.Or(getenv(variable("config")), c.File))
 		c.Socket = cmp.Or(strings.Join(file.Values["socket"].Values, ""), DefaultSocket)
 	}
+}
+
+// IsDefault reports whether nothing has given a setting a value.
+func (c *Config) IsDefault(name string) bool {
+	return slices.ContainsFunc(c.Settings, func(s Setting) bool { return s.Name == name && s.Source == byDefault })
 }

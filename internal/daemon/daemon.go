@@ -56,7 +56,7 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	d := daemon{config: c, log: log, etcd: etcd, host: host, library: commits.New(source, c.Env), systemd: executor.New(log, executor.Options{StateDir: c.StateDir})}
+	d := daemon{config: c, log: log, etcd: etcd, host: host, library: commits.New(source, c.Env), systemd: executor.New(log, executor.Options{StateDir: c.StateDir, AgeIdentity: c.AgeIdentity})}
 	if err := d.makeAgent(); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (d *daemon) makeAgent() (err error) {
 		return err
 	}
 	settings := agent.Config{
-		Name: c.Name, Machine: d.record(), Store: d.etcd.Store, Content: d.library, Systemd: d.systemd, Log: d.log,
+		Name: c.Name, NameIsDefault: c.IsDefault("name"), Machine: d.record(), Store: d.etcd.Store, Content: d.library, Systemd: d.systemd, Log: d.log,
 		StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir, GuardContent: fence.Content(stewardd),
 	}
 	if d.etcd.server || len(c.EtcdEndpoints) > 0 {
@@ -122,7 +122,7 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	}
 	defer socket.Close()
 	server := &api.Server{
-		Name: d.config.Name, Store: d.etcd.Store, Library: d.library, Agent: d.agent,
+		Name: d.agent.Name, Store: d.etcd.Store, Library: d.library, Agent: d.agent,
 		Settings: func() []config.Setting { return slices.Concat(d.config.Settings, d.host.current.Get().Settings()) },
 	}
 	if len(d.config.EtcdEndpoints) == 0 {
@@ -131,7 +131,7 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 
 	group, ctx := errgroup.WithContext(ctx)
 	if d.config.Listen != "" {
-		if err := d.servePublic(ctx, group); err != nil {
+		if err := d.servePublic(ctx, group, server); err != nil {
 			return err
 		}
 	}
@@ -148,23 +148,8 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	group.Go(func() error { return serveHTTP(ctx, socket, server.Handler()) })
 	group.Go(func() error { d.host.follow(ctx, hangups, func() { d.agent.SetMachine(d.record()) }); return nil })
 	group.Go(func() error { notifySystemd(ctx, d.agent.Ping); return nil })
-	d.log.Info("stewardd is running", "machine", d.config.Name, "repo", gitsync.Redact(d.config.Repo))
+	d.log.Info("stewardd is running", "machine", d.agent.Name, "repo", gitsync.Redact(d.config.Repo))
 	return group.Wait()
-}
-
-func (d *daemon) servePublic(ctx context.Context, group *errgroup.Group) error {
-	secret, err := config.Secret(d.config.WebhookSecret, d.config.WebhookSecretFile)
-	if err != nil {
-		return fmt.Errorf("--webhook-secret-file: %w", err)
-	}
-	listener, err := listenPublic(d.config)
-	if err != nil {
-		return err
-	}
-	webhook := api.NewWebhook(secret)
-	group.Go(func() error { webhook.Run(ctx, d.etcd.RequestSync, d.log); return nil })
-	group.Go(func() error { return serveHTTP(ctx, listener, api.Public(webhook)) })
-	return nil
 }
 
 func checkHost() error {

@@ -13,6 +13,7 @@ import (
 	"steward/internal/cluster"
 	"steward/internal/commits"
 	"steward/internal/wake"
+	"steward/manifest"
 )
 
 const (
@@ -25,6 +26,7 @@ const (
 type Content interface {
 	Fetch(ctx context.Context) (string, error)
 	Load(id string) (*commits.Commit, error)
+	Repo(id string) *manifest.Repo
 	Descends(commit, ancestor string) (bool, error)
 	Watch(ctx context.Context, changed func()) error
 }

@@ -57,6 +57,20 @@ func (t *term) logSteps(state *cluster.State, steps planner.Steps) {
 	}
 }
 
+func (t *term) logRollouts(state *cluster.State, changed map[string]planner.Rollout) {
+	for name, next := range changed {
+		last, known := state.Rollouts[name]
+		switch {
+		case next.Failure != nil && last.Failure == nil:
+			t.Log.Error("rollout halted", "unit", name, "commit", commits.Short(next.Failure.Commit), "reason", next.Failure.String())
+		case len(next.Families) == 0:
+			t.Log.Info("rollout finished", "unit", name, "commit", commits.Short(state.Head.Accepted))
+		case next.Failure == nil && (!known || last.Failure != nil):
+			t.Log.Info("rollout begun", "unit", name, "commit", commits.Short(state.Head.Accepted))
+		}
+	}
+}
+
 func (t *term) logTidying(changes cluster.Changes) {
 	for _, name := range changes.Forget {
 		t.Log.Info("machine forgotten", "machine", name, "reason", "absent for "+t.ForgetAfter.String())

@@ -35,7 +35,7 @@ type term struct {
 	poller   *poller
 	absences map[string]absence
 	lapses   map[overrideWrite]time.Time
-	descent  descent
+	judged   judgement
 	unplaced map[planner.Reason]bool
 }
 
@@ -102,7 +102,10 @@ func (t *term) pass(ctx context.Context, state *cluster.State) (alarm, error) {
 
 	latest, before := t.poller.latest.Get(), state.Head
 	state.Head = withSource(withEpoch(state, t.Lone, now), t.Source)
-	state.Head = withFetch(state.Head, latest, t.holds(state, latest.tip))
+	state.Head = withFetch(state.Head, latest, t.holds(state, latest.tip, now))
+	if pause := state.Intent.Pause; pause.InForce(now) && !pause.Until.IsZero() {
+		again.by(pause.Until)
+	}
 	var changes cluster.Changes
 	if !reflect.DeepEqual(state.Head, before) {
 		changes.Head = &state.Head
@@ -114,7 +117,8 @@ func (t *term) pass(ctx context.Context, state *cluster.State) (alarm, error) {
 		again.by(gathered)
 	} else if repo != nil {
 		steps = planner.Step(t.cluster(state, repo, now))
-		changes.Assignments, changes.Intent = steps.Writes, withoutFulfilled(state, steps)
+		changes.Assignments, changes.Intent = steps.Writes, withoutFulfilled(state, steps, now)
+		changes.Rollouts = changedRollouts(state.Rollouts, steps.Rollouts)
 		if steps.Wake != 0 {
 			again.by(now.Add(steps.Wake))
 		}
@@ -127,21 +131,9 @@ func (t *term) pass(ctx context.Context, state *cluster.State) (alarm, error) {
 	}
 	t.logHead(before, state.Head)
 	t.logSteps(state, steps)
+	t.logRollouts(state, changes.Rollouts)
 	t.logTidying(changes)
 	return again, t.unfit(state, latest, unreadable, steps.Wake != 0)
-}
-
-// withoutFulfilled returns the intent less the requests that have been met, or nil if there are none.
-// An approval that stayed would cover a later return to the same commit.
-func withoutFulfilled(state *cluster.State, steps planner.Steps) *cluster.Intent {
-	intent := state.Intent
-	if intent.Moves = steps.Moves; intent.Approved == state.Head.Accepted {
-		intent.Approved = ""
-	}
-	if len(intent.Moves) == len(state.Intent.Moves) && intent.Approved == state.Intent.Approved {
-		return nil
-	}
-	return &intent
 }
 
 // accepted reads the accepted commit; there is none before the first good one.
@@ -183,6 +175,7 @@ func (t *term) gatheredBy(state *cluster.State) time.Time {
 
 func (t *term) cluster(state *cluster.State, repo *manifest.Repo, now time.Time) planner.Cluster {
 	c := state.Cluster(repo)
+	c.Earlier = t.Content.Repo
 	for i := range c.Members {
 		if a, absent := t.absences[c.Members[i].Host.Name]; absent {
 			c.Members[i].Loss, c.Members[i].LostFor = a.Loss, now.Sub(a.Noticed)

@@ -1,18 +1,29 @@
 package preview
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"steward/manifest"
 )
 
-const generated = "presets and overlays"
+const (
+	generated = "presets and overlays"
+	// maxShown is the largest file whose lines are compared.
+	maxShown = 256 << 10
+)
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return fmt.Sprintf("(%d bytes, SHA-256 %x)\n", len(data), sum[:6])
+}
 
 // changedLines compares two versions of a copy whose unit is defined at a path.
 func changedLines(old, next manifest.Content, unitPath string) string {
@@ -42,6 +53,16 @@ func texts(c manifest.Content, unitPath string) map[string]string {
 		name := strings.Replace(f.Path, c.Name, path.Base(unitPath), 1)
 		text := strings.ReplaceAll(strings.TrimPrefix(string(f.Data), "\ufeff"), "\r\n", "\n")
 		texts[name] = strings.TrimRight(text, "\n") + "\n"
+	}
+	for _, f := range c.Shipped {
+		name, text := fmt.Sprintf("%s (as %s, mode %04o)", f.Source, f.Path, f.Mode), string(f.Data)
+		if !utf8.Valid(f.Data) || len(text) > maxShown {
+			text = digest(f.Data)
+		}
+		texts[name] = strings.TrimRight(text, "\n") + "\n"
+	}
+	for _, s := range c.Secrets {
+		texts[s.Source] = digest(s.Ciphertext)
 	}
 	for _, s := range c.Settings {
 		texts[generated] += fmt.Sprintf("[%s] %s=%s\n", s.Section, s.Key, s.Value)

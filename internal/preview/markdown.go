@@ -15,6 +15,9 @@ const maxComment = 60_000
 func (p Preview) Markdown() string {
 	var out comment
 	out.add(fmt.Sprintf("### steward plan\n\n**%s**\n", p.Summary()))
+	if p.Hold != "" {
+		out.list("This commit would be held", []string{code(p.Hold)})
+	}
 	var assumed, unplaced, notes, warnings []string
 	for _, a := range p.Assumptions {
 		assumed = append(assumed, code(a))

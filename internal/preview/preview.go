@@ -19,7 +19,9 @@ type Preview struct {
 	Unplaced   []planner.Reason    `json:"unplaced"`
 	Changes    []Change            `json:"changes"` // by machine, then unit
 	// Notes are about units that would wait, or stay where they no longer fit.
-	Notes       []planner.Reason  `json:"notes,omitempty"`
+	Notes []planner.Reason `json:"notes,omitempty"`
+	// Hold says why the commit would wait for approval.
+	Hold        string            `json:"hold,omitempty"`
 	Warnings    manifest.Problems `json:"warnings,omitempty"`
 	Assumptions []string          `json:"assumptions,omitempty"`
 	Machines    int               `json:"machines"`
@@ -34,6 +36,7 @@ const (
 	Stop    Action = "stop"
 	Move    Action = "move"
 	Restart Action = "restart"
+	Reload  Action = "reload"
 	Install Action = "install" // new, and left for a trigger or a person to start
 	Update  Action = "update"  // changed, with no restart
 )
@@ -58,6 +61,8 @@ type Copy struct {
 // Scenario is a cluster, with the repository that it would get.
 type Scenario struct {
 	Cluster planner.Cluster
+	// Base is the repository that the cluster runs now, if that is at hand.
+	Base *manifest.Repo
 	// Contents returns the present content of some of its copies, in the same order; nil where unknown.
 	Contents    func([]Copy) ([]*manifest.Content, error)
 	Assumptions []string
@@ -81,6 +86,18 @@ func (s Scenario) Preview() (Preview, error) {
 	machines := map[string]planner.Machine{}
 	for _, m := range steps.Input.Machines {
 		machines[m.Name] = m
+	}
+	if removal := planner.MassRemoval(s.Cluster, s.Base); removal != "" && len(s.lost) == 0 {
+		p.Hold = removal + "; " + planner.ApproveRemoval
+	}
+	quarantined := map[string]bool{}
+	for _, r := range steps.Rollouts {
+		if r.Failure != nil {
+			p.Notes = append(p.Notes, planner.Reason{Unit: r.Failure.Unit, Reason: "still quarantined: " + r.Failure.String()})
+			for _, family := range r.Families {
+				quarantined[family] = true
+			}
+		}
 	}
 	granted, hosts := s.granted()
 	var replaced []replacement
@@ -106,7 +123,7 @@ func (s Scenario) Preview() (Preview, error) {
 			change.Action = Start
 		case !known:
 			change.Action = Install
-		case hash != content.Hash:
+		case hash != content.Hash && !quarantined[cmp.Or(placed.Spec.Template, placed.Spec.Name)]:
 			replaced = append(replaced, replacement{change, content})
 			continue
 		}
@@ -128,6 +145,7 @@ func (p *Preview) sort() {
 	slices.SortFunc(p.Changes, func(a, b Change) int {
 		return cmp.Or(strings.Compare(a.Machine, b.Machine), strings.Compare(a.Unit, b.Unit))
 	})
+	slices.SortStableFunc(p.Notes, func(a, b planner.Reason) int { return strings.Compare(a.Unit, b.Unit) })
 	slices.SortFunc(p.Unplaced, func(a, b planner.Reason) int { return strings.Compare(a.Unit, b.Unit) })
 }
 
@@ -185,6 +203,10 @@ func inPlace(old *manifest.Content, next manifest.Content) (Action, string) {
 		return Stop, "it stays installed, but is no longer to be launched"
 	case old.Version == next.Version:
 		return Update, "only its options changed"
+	case next.OnChange == manifest.Reload:
+		return Reload, "it changed"
+	case next.OnChange == manifest.LeaveAsIs:
+		return Update, "it changed, and has OnChange=none"
 	case !next.Start:
 		return Update, "it changed; steward does not start it"
 	}

@@ -17,7 +17,7 @@ const longAgo = 365 * 24 * time.Hour
 // Offline imagines a cluster of the machines in machines/ that has settled on base, and now gets
 // next. With no base, nothing runs yet.
 func Offline(base, next *manifest.Repo) Scenario {
-	s := Scenario{Cluster: planner.Cluster{Repo: next, Epoch: 1}, lost: map[string]bool{}}
+	s := Scenario{Cluster: planner.Cluster{Repo: next, Epoch: 1}, Base: base, lost: map[string]bool{}}
 	members := map[string]planner.Member{}
 	if base != nil {
 		members = settle(base)

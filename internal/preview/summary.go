@@ -14,7 +14,7 @@ func (p Preview) Summary() string {
 		counts[c.Action]++
 	}
 	var parts []string
-	for _, action := range []Action{Start, Stop, Move, Restart, Install, Update} {
+	for _, action := range []Action{Start, Stop, Move, Restart, Reload, Install, Update} {
 		if counts[action] > 0 {
 			parts = append(parts, fmt.Sprintf("%d to %s", counts[action], action))
 		}

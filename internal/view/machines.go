@@ -156,3 +156,20 @@ func (v *View) Machine(name string) (MachineDetail, bool) {
 	units := slices.DeleteFunc(v.Copies(), func(c Copy) bool { return c.Machine != name })
 	return MachineDetail{Machine: v.summary(m), Origins: v.origins(m), Units: units, Stale: v.Stale}, true
 }
+
+// StillRunning says why a machine without a lease is more likely than not running a one-copy unit.
+func (v *View) StillRunning(name string) string {
+	for i := range v.Cluster.Members {
+		m := &v.Cluster.Members[i]
+		if m.Host.Name != name || m.Alive {
+			continue
+		}
+		for _, unit := range m.Assignment.Exclusive() {
+			c, _ := m.Assignment.Copy(unit)
+			if wait, _ := m.FenceWait(c); wait > 0 || m.Grace() > 0 {
+				return fmt.Sprintf("%s may still be running: %s", unit, absence(m, c, false))
+			}
+		}
+	}
+	return ""
+}

@@ -13,8 +13,9 @@ type Outcome string
 
 // The outcomes. A refused commit's is its verdict: rejected or held.
 const (
-	Live   Outcome = "live"
-	Failed Outcome = "failed"
+	Live       Outcome = "live"
+	Failed     Outcome = "failed"
+	RolledBack Outcome = "rolled back"
 )
 
 // maxDetails keeps progress readable in a large cluster.
@@ -38,7 +39,7 @@ func (v *View) Progress(commit string, includes func(later string) bool) Progres
 	refused := head.Refusal != nil && strings.HasPrefix(head.Announced, commit)
 	switch {
 	case head.Accepted != "" && includes(head.Accepted) && !refused:
-		return v.rollout(commit, includes)
+		return v.judge(commit, includes)
 	case head.Refusal != nil && includes(head.Announced):
 		return Progress{Commit: commit, Outcome: Outcome(head.Refusal.Verdict()), Details: head.Refusal.Problems}
 	case head.FetchError != "":
@@ -47,23 +48,48 @@ func (v *View) Progress(commit string, includes func(later string) bool) Progres
 	return Progress{Commit: commit, Details: []string{fmt.Sprintf("%s is not on the branch yet; has it been pushed?", commits.Short(commit))}}
 }
 
-// rollout judges an accepted commit by the copies that it, or a later one, changed. Trouble that was
+// judge judges an accepted commit by the copies that it, or a later one, changed. Trouble that was
 // there before it is mentioned, but is not its fault.
-func (v *View) rollout(commit string, includes func(string) bool) Progress {
+func (v *View) judge(commit string, includes func(string) bool) Progress {
 	p := Progress{Commit: commit}
 	var waiting, failures, notes []string
-	for _, c := range v.Copies() {
+	copies, halted, outcome := v.Copies(), map[string]bool{}, Failed
+	for _, r := range v.rollouts(copies) {
+		switch {
+		case r.Failure == nil:
+			continue
+		case !includes(r.Failure.Commit):
+			notes = append(notes, r.String())
+		case r.Failure.RolledBack:
+			outcome = RolledBack
+			fallthrough
+		default:
+			failures = append(failures, r.String())
+		}
+		for _, family := range r.Units {
+			halted[family] = true
+		}
+	}
+	// A copy that cannot be updated stalls those behind it, for as long as nobody mends its machine.
+	stalled := map[string]bool{}
+	for _, c := range copies {
+		if c.State == planner.Blocked && !c.Behind {
+			stalled[v.family(c.Unit)] = true
+		}
+	}
+	for _, c := range copies {
 		if c.Settled && c.State == Unknown {
 			continue
 		}
 		p.Total++
-		stuck := c.State == planner.Failed || c.State == planner.Blocked
+		failed, family := c.State == planner.Blocked || c.Health == planner.Unhealthy, v.family(c.Unit)
 		switch {
 		case c.Settled:
 			p.Done++
-		case (stuck || c.State == Unknown) && !includes(c.Commit):
+		case halted[family] && (failed || c.State == Waiting || c.Behind && c.Health == planner.Healthy), stalled[family] && c.Behind:
+		case (failed || c.stuck) && !includes(c.Commit):
 			notes = append(notes, c.String())
-		case stuck:
+		case failed:
 			failures = append(failures, c.String())
 		default:
 			waiting = append(waiting, c.String())
@@ -76,7 +102,7 @@ func (v *View) rollout(commit string, includes func(string) bool) Progress {
 	case !v.planned() || len(waiting) > 0:
 		p.Details = append(failures, waiting...)
 	case len(failures) > 0:
-		p.Outcome, p.Details = Failed, failures
+		p.Outcome, p.Details = outcome, failures
 	default:
 		p.Outcome, p.Details = Live, notes
 	}
@@ -87,9 +113,17 @@ func (v *View) rollout(commit string, includes func(string) bool) Progress {
 }
 
 func (c Copy) String() string {
-	text := fmt.Sprintf("%s on %s is %s", c.Unit, c.Machine, c.State)
+	text := fmt.Sprintf("%s on %s is %s", c.Unit, c.Machine, c.Condition())
 	if c.Reason != "" {
 		text += ": " + c.Reason
 	}
 	return text
+}
+
+// Condition is the copy's state in one word, which tells a running copy that is unhealthy.
+func (c Copy) Condition() string {
+	if c.State == planner.Running && c.Health == planner.Unhealthy {
+		return string(c.Health)
+	}
+	return string(c.State)
 }

@@ -22,6 +22,8 @@ type Status struct {
 	FetchError string           `json:"fetchError,omitempty"`
 	Leader     string           `json:"leader,omitempty"`
 	Recovering bool             `json:"recovering,omitempty"`
+	Pause      *cluster.Pause   `json:"pause,omitempty"`
+	Rollouts   []Rollout        `json:"rollouts"`
 	// StoreProblem is an alarm of etcd's.
 	StoreProblem string `json:"storeProblem,omitempty"`
 	// Stale says why only this host is shown, as it last knew itself.
@@ -47,12 +49,18 @@ type Copy struct {
 	Active  string            `json:"active"`
 	Sub     string            `json:"sub"`
 	// Commit is the one that last changed the copy.
-	Commit string            `json:"commit,omitempty"`
-	Hash   string            `json:"hash,omitempty"`
+	Commit string         `json:"commit,omitempty"`
+	Hash   string         `json:"hash,omitempty"`
+	Health planner.Health `json:"health,omitempty"`
+	Port   int            `json:"port,omitempty"`
+	// Behind says that a rollout keeps it from the accepted commit's version.
+	Behind bool              `json:"behind,omitempty"`
 	Reason string            `json:"reason,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`
 	// Settled says that nothing about it is waiting, changing or wrong.
 	Settled bool `json:"settled"`
+	// stuck says that it may stay as it is for good.
+	stuck bool
 }
 
 // Status sums the cluster up.
@@ -63,13 +71,17 @@ func (v *View) Status() Status {
 		Leader: v.State.Leader(), Recovering: head.Recovering, Stale: v.Stale,
 		Machines: v.Machines(), Units: v.Copies(), Unplaced: append([]planner.Reason{}, v.Steps.Plan.Unplaced...),
 	}
-	s.Converged = v.planned() && !slices.ContainsFunc(s.Units, func(c Copy) bool { return !c.Settled })
+	s.Rollouts = v.rollouts(s.Units)
+	if v.State.Intent.Pause.InForce(v.now) {
+		s.Pause = v.State.Intent.Pause
+	}
+	s.Converged = v.planned() && len(s.Rollouts) == 0 && !slices.ContainsFunc(s.Units, func(c Copy) bool { return !c.Settled })
 	return s
 }
 
 // planned reports whether the leader has nothing left to write.
 func (v *View) planned() bool {
-	return v.Repo != nil && len(v.Steps.Writes) == 0 && !slices.ContainsFunc(v.Cluster.Members, func(m planner.Member) bool {
+	return v.Repo != nil && len(v.Steps.Writes) == 0 && len(v.State.Intent.Restarts) == 0 && !slices.ContainsFunc(v.Cluster.Members, func(m planner.Member) bool {
 		return m.Alive && (!m.Report.Acted || m.Report.Serial != m.Assignment.Serial)
 	})
 }
@@ -78,12 +90,16 @@ type copyKey struct{ unit, machine string }
 
 // Copies lists what runs, may run or is about to, by unit and machine.
 func (v *View) Copies() []Copy {
-	reasons := map[copyKey]string{}
+	reasons, stuck := map[copyKey]string{}, map[copyKey]bool{}
 	for _, w := range v.Steps.Waits {
-		reasons[copyKey{w.Unit, w.Machine}] = w.Reason
+		reasons[copyKey{w.Unit, w.Machine}], stuck[copyKey{w.Unit, w.Machine}] = w.Reason, w.Stuck
 	}
 	for _, stay := range v.Steps.Plan.Stays {
 		reasons[copyKey{unit: stay.Unit}] = stay.Reason
+	}
+	behind := map[copyKey]string{}
+	for _, w := range v.Steps.Behind {
+		behind[copyKey{w.Unit, w.Machine}] = w.Reason
 	}
 	next := map[string]planner.Assignment{}
 	for _, w := range v.Steps.Writes {
@@ -98,7 +114,10 @@ func (v *View) Copies() []Copy {
 		}
 		for _, c := range assignment.Copies {
 			if row, shown := v.copy(m, c); shown {
-				row.Reason = cmp.Or(row.Reason, reasons[copyKey{c.Unit, row.Machine}], reasons[copyKey{unit: c.Unit}])
+				key := copyKey{c.Unit, row.Machine}
+				row.Reason, row.Behind = cmp.Or(row.Reason, reasons[key], behind[key], reasons[copyKey{unit: c.Unit}]), behind[key] != ""
+				row.stuck = stuck[key] || row.State == Unknown || row.State == planner.Missing || row.State == planner.Pending && row.Reason != ""
+				row.Settled = row.Settled && (!row.Behind || !m.Alive)
 				copies = append(copies, row)
 			}
 		}
@@ -112,6 +131,7 @@ func (v *View) copy(m *planner.Member, c planner.Copy) (row Copy, shown bool) {
 	row = Copy{
 		Unit: c.Unit, Machine: m.Host.Name, State: cmp.Or(reported.State, planner.Pending), Commit: c.Commit, Hash: c.Hash,
 		Load: reported.Load, Active: cmp.Or(reported.Active, "inactive"), Sub: cmp.Or(reported.Sub, "dead"), Reason: reported.Reason,
+		Health: reported.Health, Port: c.Port,
 	}
 	global := false
 	if v.Repo != nil {
@@ -123,16 +143,20 @@ func (v *View) copy(m *planner.Member, c planner.Copy) (row Copy, shown bool) {
 	case c.Phase == planner.Gone, !m.Alive && c.Phase == planner.Leave && c.Token == 0:
 		return row, false
 	case !m.Alive:
-		row.State, row.Load, row.Active, row.Sub = Unknown, "", "unknown", "unknown"
+		row.State, row.Load, row.Active, row.Sub, row.Health = Unknown, "", "unknown", "unknown", ""
 		row.Reason, row.Settled = absence(m, c, global), global
 	case c.Phase == planner.Leave:
 		row.State = planner.Stopping
 	case c.Phase == planner.Prepare && reported.State != planner.Missing:
 		row.State = Waiting
-	case reported.Hash != c.Hash && reported.Hash != "" && (reported.State.Well() || reported.State == planner.Failed):
-		row.State = Updating
+	case (reported.Hash != c.Hash || reported.Restart < c.Restart) && reported.Hash != "" && (reported.State.Well() || reported.State == planner.Failed):
+		row.State, row.Health = Updating, ""
+	case c.Draining:
+		row.Reason = "its address is being withdrawn"
+	case reported.State == planner.Running && reported.Health == "":
+		row.Reason = cmp.Or(row.Reason, "not healthy for long enough yet")
 	default:
-		row.Settled = reported.State.Well() && reported.Hash == c.Hash
+		row.Settled = reported.State.Well() && reported.Hash == c.Hash && reported.Health == planner.Healthy && !reported.Stale
 	}
 	return row, true
 }

@@ -22,12 +22,13 @@ type View struct {
 	Steps planner.Steps
 	// Stale says why State has only this host's own records.
 	Stale string
+	now   time.Time
 }
 
-// New works out what the leader makes of a state.
-func New(state *cluster.State, repo *manifest.Repo, now time.Time) *View {
-	v := &View{State: state, Repo: repo, Cluster: Cluster(state, repo, now)}
-	if repo != nil {
+// New works out what the leader makes of a state. earlier looks up other commits.
+func New(state *cluster.State, repo *manifest.Repo, earlier func(commit string) *manifest.Repo, now time.Time) *View {
+	v := &View{State: state, Repo: repo, Cluster: Cluster(state, repo, now), now: now}
+	if v.Cluster.Earlier = earlier; repo != nil {
 		v.Steps = planner.Step(v.Cluster)
 	}
 	return v

@@ -4,40 +4,15 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
-	"steward/internal/api"
 	"steward/internal/config"
 	"steward/internal/daemon"
 )
-
-// requestCommand makes a command of a POST whose answer says what was done.
-func requestCommand(cmd *cobra.Command, path func(args []string) string) *cobra.Command {
-	daemon, format := remoteFlag(cmd), formatFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		done, err := call[api.Done](cmd, daemon, http.MethodPost, path(args), nil)
-		if err != nil {
-			return err
-		}
-		return show(cmd, format, done, func(p *printer, d api.Done) { p.line(plain, "%s", d.Message) })
-	}
-	return cmd
-}
-
-func resumeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "resume", Short: "Let one-copy units start again after the store was wiped or restored", Args: arguments(0, 0)}
-	return requestCommand(cmd, func([]string) string { return "/v1/resume" })
-}
-
-func approveCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "approve [COMMIT]", Short: "Apply the commit that is held", Args: arguments(0, 1)}
-	return requestCommand(cmd, func(args []string) string { return "/v1/approve?commit=" + url.QueryEscape(optional(args, "")) })
-}
 
 func snapshotCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "snapshot FILE", Short: "Back up the embedded store", Args: arguments(1, 1)}

@@ -1,0 +1,97 @@
+package api
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"steward/internal/cluster"
+	"steward/internal/commits"
+	"steward/internal/view"
+)
+
+// maxPauseText is for who paused and why, together.
+const maxPauseText = 1000
+
+// Done says in words what a request has done.
+type Done struct {
+	Message string `json:"message"`
+}
+
+func (s *Server) pause(r *http.Request) (Done, error) {
+	query := r.URL.Query()
+	pause := &cluster.Pause{By: cmp.Or(query.Get("by"), "a client on "+s.Name), Reason: strings.TrimSpace(query.Get("reason")), Since: time.Now()}
+	if pause.Reason == "" || len(pause.By)+len(pause.Reason) > maxPauseText {
+		return Done{}, refuse(http.StatusBadRequest, "give a reason of up to %d bytes, so that others know when they may resume", maxPauseText)
+	}
+	if query.Has("for") {
+		length, err := time.ParseDuration(query.Get("for"))
+		if err != nil || length <= 0 {
+			return Done{}, refuse(http.StatusBadRequest, "%q is no length of time; write it as in 30m or 2h", query.Get("for"))
+		}
+		pause.Until = pause.Since.Add(length)
+	}
+	return Done{pause.String()}, s.updateIntent(r, func(_ cluster.Head, intent *cluster.Intent) error {
+		intent.Pause = pause
+		return nil
+	})
+}
+
+func (s *Server) resume(r *http.Request) (done Done, err error) {
+	err = s.updateIntent(r, func(head cluster.Head, intent *cluster.Intent) error {
+		var ended []string
+		if intent.Pause.InForce(time.Now()) {
+			ended = append(ended, "new commits apply again")
+		}
+		if intent.Pause = nil; head.Recovering {
+			intent.Resumed, ended = head.Epoch, append(ended, "one-copy units may start again")
+		}
+		done.Message = cmp.Or(strings.Join(ended, "; "), "nothing was paused")
+		return nil
+	})
+	return done, err
+}
+
+// approve lets the held commit through. An approval names one commit, so it cannot cover a later push.
+func (s *Server) approve(r *http.Request) (done Done, err error) {
+	named := strings.ToLower(r.URL.Query().Get("commit"))
+	err = s.updateIntent(r, func(head cluster.Head, intent *cluster.Intent) error {
+		switch {
+		case head.Refusal == nil || !head.Refusal.Held:
+			return refuse(http.StatusConflict, "no commit is held")
+		case !strings.HasPrefix(head.Announced, named):
+			return refuse(http.StatusConflict, "the held commit is %s, not %s", commits.Short(head.Announced), named)
+		case intent.Pause.InForce(time.Now()):
+			return refuse(http.StatusConflict, "the cluster is %s", intent.Pause)
+		}
+		intent.Approved, done.Message = head.Announced, "commit "+commits.Short(head.Announced)+" approved"
+		return nil
+	})
+	return done, err
+}
+
+func (s *Server) restart(v *view.View, r *http.Request) (Done, error) {
+	name, err := resolveUnit(v, r.PathValue("unit"))
+	if err != nil {
+		return Done{}, err
+	}
+	copies := 0
+	for _, p := range v.Steps.Plan.Placements {
+		if p.Unit == name || p.Spec.Name == name || p.Spec.Template == name {
+			copies++
+		}
+	}
+	if copies == 0 {
+		return Done{}, refuse(http.StatusConflict, "%s is not placed; see `stewardd why %[1]s`", name)
+	}
+	done := Done{fmt.Sprintf("restarting %s (copies: %d); follow it with `stewardd wait`", name, copies)}
+	return done, s.updateIntent(r, func(_ cluster.Head, intent *cluster.Intent) error {
+		if !slices.Contains(intent.Restarts, name) {
+			intent.Restarts = append(intent.Restarts, name)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,159 @@
+package planner
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"steward/manifest"
+)
+
+// rolling is a rollout with its copies.
+type rolling struct {
+	Rollout
+	targets []*target
+}
+
+// roll decides the version of every copy that a rollout concerns, and returns the rollouts that go on.
+func (h *handover) roll() map[string]Rollout {
+	next := map[string]Rollout{}
+	for name, r := range h.gatherRollouts() {
+		if h.advance(r) {
+			next[name] = r.Rollout
+		}
+	}
+	slices.SortFunc(h.behind, func(a, b Wait) int {
+		return cmp.Or(strings.Compare(a.Unit, b.Unit), strings.Compare(a.Machine, b.Machine))
+	})
+	return next
+}
+
+func (t *target) inPlace() bool { return t.old.Phase == Run }
+
+// gatherRollouts gives each family that is changing to a rollout: the one that has it already, that of
+// a family which it is tied to, or a new one.
+func (h *handover) gatherRollouts() map[string]*rolling {
+	rollouts, of := map[string]*rolling{}, map[string]*rolling{}
+	for name, stored := range h.Rollouts {
+		rollouts[name] = &rolling{Rollout: stored}
+		for _, family := range stored.Families {
+			of[family] = rollouts[name]
+		}
+	}
+	changing := map[string]*target{}
+	for _, t := range h.all {
+		family := familyOf(t.spec)
+		outdated := t.inPlace() && (t.old.Hash != t.head.Hash || t.old.Previous != nil)
+		if changing[family] == nil && (outdated || of[family] != nil && of[family].Failure == nil || h.restartAsked(t)) {
+			changing[family] = t
+		}
+	}
+	for _, family := range slices.Sorted(maps.Keys(changing)) {
+		if of[family] != nil {
+			continue
+		}
+		lead := familyOf(leadOf(changing[family], func(name string) *target {
+			if u := h.Repo.Unit(name); u != nil && (of[familyOf(u)] == nil || of[familyOf(u)].Failure == nil) {
+				return changing[familyOf(u)]
+			}
+			return nil
+		}).spec)
+		if of[lead] == nil {
+			old := changing[lead].old
+			of[lead] = &rolling{Rollout: Rollout{Families: []string{lead}, Good: cmp.Or(old.Previous, &old.Version).Commit}}
+			rollouts[lead] = of[lead]
+		}
+		if family != lead {
+			of[family] = of[lead]
+			of[family].Families = append(slices.Clone(of[family].Families), family)
+		}
+	}
+	if len(of) > 0 {
+		for _, t := range h.all {
+			if r := of[familyOf(t.spec)]; r != nil {
+				r.targets = append(r.targets, t)
+			}
+		}
+	}
+	return rollouts
+}
+
+func (h *handover) restartAsked(t *target) bool {
+	return slices.Contains(h.Restarts, t.name) || slices.Contains(h.Restarts, familyOf(t.spec))
+}
+
+// advance takes a rollout one step further, and reports whether it goes on.
+func (h *handover) advance(r *rolling) bool {
+	h.takeRestarts(r)
+	if r.Failure != nil && h.lifted(r) {
+		r.Failure = nil
+	}
+	slots := r.slots()
+	if r.Failure == nil {
+		r.Failure = h.failure(r, slots)
+	}
+	proven := r.Failure == nil && slices.ContainsFunc(slots, r.proves)
+	if r.Failure == nil && !slices.ContainsFunc(slots, func(s slot) bool { return r.pending(s) || r.onTrial(s) }) {
+		for _, t := range r.targets {
+			if t.inPlace() && !t.reachable() && !proven { // it has its turn when it is back
+				t.next.Version = t.old.Version
+				h.holdBack(t, "its machine cannot be updated now")
+			}
+		}
+		return false
+	}
+
+	for _, t := range r.targets {
+		if t.inPlace() {
+			t.next.Version, t.next.Previous, t.next.Excused = t.old.Version, t.old.Previous, t.old.Excused
+		} else if !proven {
+			h.fallBack(r, t)
+		}
+	}
+	h.admitUpdates(r, slots, proven)
+	for _, t := range r.targets {
+		if r.Failure != nil && t.next.Hash != t.head.Hash {
+			h.holdBack(t, "the accepted commit's version is quarantined")
+		} else if t.next.Hash != t.head.Hash || t.inPlace() && r.restartOf(t) > t.next.Restart && r.Failure == nil {
+			h.holdBack(t, "waiting for its turn in the rollout")
+		}
+	}
+	return len(r.targets) > 0 || r.Failure != nil
+}
+
+func (h *handover) holdBack(t *target, reason string) {
+	h.behind = append(h.behind, Wait{Unit: t.name, Machine: t.on.Host.Name, Reason: reason})
+}
+
+// takeRestarts records the requests to restart a rollout's units. They also end its quarantine.
+func (h *handover) takeRestarts(r *rolling) {
+	for _, t := range r.targets {
+		for _, name := range []string{t.name, familyOf(t.spec)} {
+			if slices.Contains(h.Restarts, name) && r.Restarts[name] != h.token() {
+				restarts := map[string]int64{}
+				maps.Copy(restarts, r.Restarts)
+				restarts[name] = h.token()
+				r.Restarts, r.Failure = restarts, nil
+			}
+		}
+	}
+}
+
+func (r *rolling) restartOf(t *target) int64 {
+	return max(t.old.Restart, r.Restarts[t.name], r.Restarts[familyOf(t.spec)])
+}
+
+// lifted reports whether a quarantine is over: the content has changed, or has turned out well after all.
+func (h *handover) lifted(r *rolling) bool {
+	f := r.Failure
+	for name, hash := range f.Hashes {
+		u := h.Repo.Unit(name)
+		if u == nil || h.Repo.Render(u, manifest.Machine{Name: f.Machine, ID: f.MachineID, Metadata: f.Metadata}).Hash != hash {
+			return true
+		}
+	}
+	return slices.ContainsFunc(r.targets, func(t *target) bool {
+		return t.name == f.Unit && (t.on.Host.Name == f.Machine || !t.spec.Global) && t.old.Hash == t.head.Hash && t.on.health(t.old) == Healthy
+	})
+}
