@@ -70,9 +70,10 @@ func (b *board) scorerFor(units []*unit) scorer {
 
 func (s *scorer) score(n *node) score {
 	result := score{unfamiliar: 2, siblings: s.onNode[n.index], load: int32(n.load)}
-	if n == s.home {
+	switch n {
+	case s.home:
 		result.unfamiliar = 0
-	} else if n == s.next {
+	case s.next:
 		result.unfamiliar = 1
 	}
 	if s.key != "" {
