@@ -68,7 +68,9 @@ func (f facts) trackRefresh(s step) step {
 		p.Refresh, p.Refreshing = false, false
 	case u.idle() || u.restarting():
 		// The next run reads the new files. A oneshot that may have read the old ones gets one.
-		p.Tried = p.Tried && !(p.Refresh && u.runsOnce)
+		if p.Refresh && u.runsOnce {
+			p.Tried = false
+		}
 		p.Refresh, p.Refreshing, s.retries.unrefreshed = false, false, false
 	case !p.Refreshing || !u.steady():
 	case cmp.Or(u.reloadResult, "success") != "success" && !p.Refresh:

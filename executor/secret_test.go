@@ -23,7 +23,7 @@ func TestSecrets(t *testing.T) {
 
 // sealed is a secret named token, encrypted to a new key, which it also returns.
 func (r *rig) sealed(plain string) (option, string) {
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateHybridIdentity()
 	if err != nil {
 		r.Fatal(err)
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 func TestDecrypt(t *testing.T) {
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateX25519Identity() //nolint:staticcheck // Keys of this kind are in use, and can be mixed with SSH keys.
 	must(t, err)
 	_, private, err := ed25519.GenerateKey(nil)
 	must(t, err)
@@ -24,7 +24,7 @@ func TestDecrypt(t *testing.T) {
 	must(t, err)
 	block, err := ssh.MarshalPrivateKey(private, "")
 	must(t, err)
-	other, err := age.GenerateX25519Identity()
+	other, err := age.GenerateHybridIdentity()
 	must(t, err)
 
 	var raw, text bytes.Buffer
