@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -155,14 +156,14 @@ func (e *Executor) publish(status Status) {
 
 // Foreign returns those of the names that the host has units of its own for, even while they are
 // taken over. Masks, aliases, generated and transient units, and instances of templates all count.
-func (e *Executor) Foreign(names []string) []string {
+func (e *Executor) Foreign(names iter.Seq[string]) []string {
 	store, err := e.store()
 	if err != nil {
 		return nil // Run reports it.
 	}
 	host := store.Scan()
 	var foreign []string
-	for _, name := range names {
+	for name := range names {
 		if host.Find(name) != "" {
 			foreign = append(foreign, name)
 		}

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -45,7 +46,7 @@ func foreignUnits(r *rig) {
 	for _, c := range copies[1:] {
 		r.awaitState(c.Name, Blocked, "the host")
 	}
-	equal(r, "foreign", strings.Join(r.Foreign(append(names, "mine.service", "free.service")), " "), strings.Join(names, " "))
+	equal(r, "foreign", strings.Join(r.Foreign(slices.Values(append(names, "mine.service", "free.service"))), " "), strings.Join(names, " "))
 	r.empty()
 	equal(r, "pids", pids(), before)
 	equal(r, "files", r.sh("ls -A "+runDir), "runtime.service")
@@ -97,7 +98,7 @@ func takesOver(r *rig, dir string) {
 	defer r.sh("systemctl stop ntp.service")
 	r.deploy(versioned("ntp.service", 1, takeOver))
 	r.awaitVersion("ntp.service", 1)
-	equal(r, "foreign", len(r.Foreign([]string{"ntp.service"})), 1)
+	equal(r, "foreign", len(r.Foreign(slices.Values([]string{"ntp.service"}))), 1)
 
 	r.restart()
 	r.empty()

@@ -6,6 +6,7 @@ package agent
 
 import (
 	"context"
+	"iter"
 	"log/slog"
 	"sync"
 	"time"
@@ -31,7 +32,7 @@ type Systemd interface {
 	Set(executor.Goal)
 	Status() executor.Status
 	Changed() <-chan struct{}
-	Foreign(names []string) []string
+	Foreign(names iter.Seq[string]) []string
 	ShuttingDown(ctx context.Context) bool
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -12,41 +13,58 @@ import (
 )
 
 const (
+	// headStart leaves Git to the machines that have a unit to start.
+	headStart    = 100 * time.Millisecond
 	firstRefetch = 500 * time.Millisecond
 	lastRefetch  = 15 * time.Second
 )
+
+// fetchNeed is the commits that the machine lacks.
+type fetchNeed struct {
+	ids []string
+	// within is the time over which machines spread a fetch that only makes them ready for a failover.
+	within time.Duration
+}
 
 // fetcher gets the commits that the loop lacks, beside it, so that a slow remote holds nothing up.
 type fetcher struct {
 	content Content
 	log     *slog.Logger
 	asked   wake.Signal
-	wanted  *wake.Latest[[]string]
+	need    *wake.Latest[fetchNeed]
 	// failed has, for each commit that the last attempt could not get, the reason.
 	failed *wake.Latest[map[string]string]
 }
 
 func newFetcher(content Content, changed wake.Signal, log *slog.Logger) *fetcher {
 	asked := wake.NewSignal()
-	return &fetcher{content, log, asked, wake.NewLatest[[]string](asked), wake.NewLatest[map[string]string](changed)}
+	return &fetcher{content, log, asked, wake.NewLatest[fetchNeed](asked), wake.NewLatest[map[string]string](changed)}
 }
 
-func (f *fetcher) want(ids []string) {
-	if !slices.Equal(ids, f.wanted.Get()) {
-		f.wanted.Set(ids)
+func (f *fetcher) want(need fetchNeed) {
+	if last := f.need.Get(); !slices.Equal(need.ids, last.ids) || need.within != last.within {
+		f.need.Set(need)
 	}
 }
 
 func (f *fetcher) run(ctx context.Context) {
 	pause, retry := firstRefetch, time.AfterFunc(time.Hour, f.asked.Notify)
 	defer retry.Stop()
+	var turn time.Time // later commits do not put it off
 	for f.asked.Wait(ctx) {
-		wanted := f.wanted.Get()
-		if len(wanted) == 0 {
-			pause = firstRefetch
+		need := f.need.Get()
+		if len(need.ids) == 0 {
+			pause, turn = firstRefetch, time.Time{}
 			continue
 		}
-		failed := f.fetch(ctx, wanted)
+		if need.within > 0 && turn.IsZero() {
+			turn = time.Now().Add(headStart + rand.N(need.within))
+		}
+		if need.within > 0 && time.Now().Before(turn) {
+			retry.Reset(time.Until(turn))
+			continue
+		}
+		failed := f.fetch(ctx, need.ids)
 		if ctx.Err() != nil {
 			return
 		}

@@ -35,6 +35,8 @@ type loop struct {
 	head   cluster.Head
 	seen   int64 // the epoch of the store as it is now
 
+	repo                *manifest.Repo // the accepted commit, as last read
+	scanned             time.Time      // when the host was last searched for foreign units
 	health              *health.Tracker
 	expansions          map[string]*expansion
 	resolved            resolution
@@ -107,6 +109,8 @@ func (l *loop) pass(ctx context.Context) {
 	}
 	l.save()
 	l.settle(now)
+	l.findForeign(now.status)
+	now.foreign = l.resolved.foreign
 	if now.status.Serial != 0 {
 		now.verdicts = l.health.Judge(ctx, now.subjects())
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"steward/executor"
 	"steward/internal/commits"
 	"steward/manifest"
 	"steward/planner"
@@ -33,8 +34,6 @@ func (l *loop) resolve() {
 	assignment := l.held.Assignment
 	key := resolutionKey{assignment.Epoch, assignment.Serial, l.head.Accepted}
 	if l.resolved.of == key && l.resolved.complete {
-		l.resolved.foreign = l.Systemd.Foreign(append(l.resolved.foreign, unitNames(assignment)...))
-		l.resolved.foreign = slices.Compact(slices.Sorted(slices.Values(l.resolved.foreign)))
 		return
 	}
 	search := search{
@@ -42,20 +41,15 @@ func (l *loop) resolve() {
 		machine: manifest.Machine{Name: l.Name, ID: l.Machine.ID, Metadata: assignment.Metadata}, lacking: map[string]bool{},
 	}
 	next := resolution{of: key, missing: map[string]string{}}
-	names := unitNames(assignment)
+	var repo *manifest.Repo
 	if l.head.Accepted != "" {
-		var repo *manifest.Repo
-		if repo, next.problem = search.repo(l.head.Accepted); repo != nil {
-			for _, u := range repo.Units {
-				names = append(names, u.NameOn(l.Name))
-			}
-		} else {
-			names = append(names, l.resolved.foreign...)
-		}
+		repo, next.problem = search.repo(l.head.Accepted)
 	}
-	next.foreign = l.Systemd.Foreign(slices.Compact(slices.Sorted(slices.Values(names))))
+	if next.foreign = l.resolved.foreign; repo != nil && repo != l.repo {
+		l.repo, l.scanned = repo, time.Time{}
+	}
 
-	last := map[string]string{}
+	last, waiting := map[string]string{}, false
 	contents, keep := map[string]*manifest.Content{}, map[string]bool{l.held.Commit: true}
 	for _, c := range assignment.Copies {
 		if !wantsContent(c) {
@@ -71,7 +65,7 @@ func (l *loop) resolve() {
 			contents[c.Hash] = content
 		} else if content, why := search.find(c, l.head.Accepted); content != nil {
 			contents[c.Hash], l.unsaved = content, true
-		} else if why != "" {
+		} else if waiting = true; why != "" {
 			next.missing[c.Unit] = why
 		}
 		if hash := l.held.Last[c.Unit]; c.Phase == planner.Run && contents[c.Hash] != nil {
@@ -85,18 +79,38 @@ func (l *loop) resolve() {
 		l.retry = time.After(retryEvery)
 	}
 	l.held.Contents, l.held.Last, l.resolved = contents, last, next
-	l.fetcher.want(slices.Sorted(maps.Keys(search.lacking)))
+	need := fetchNeed{ids: slices.Sorted(maps.Keys(search.lacking))}
+	if !waiting { // nothing of its own waits for the commit
+		need.within = l.head.Spread
+	}
+	l.fetcher.want(need)
 	if delete(keep, ""); len(keep) > 0 {
 		l.Content.Keep(slices.Sorted(maps.Keys(keep))...)
 	}
 }
 
-func unitNames(a planner.Assignment) []string {
-	names := make([]string, len(a.Copies))
-	for i, c := range a.Copies {
-		names[i] = c.Unit
+// findForeign looks for the repository's names among the host's own units: after each commit, when
+// systemd turns a copy away, and now and then while there are any, in case they have been removed.
+func (l *loop) findForeign(status executor.Status) {
+	blocked := slices.ContainsFunc(status.Copies, func(c executor.CopyStatus) bool {
+		return c.State == executor.Blocked && !slices.Contains(l.resolved.foreign, c.Name)
+	})
+	if !l.scanned.IsZero() && !blocked && (len(l.resolved.foreign) == 0 || time.Since(l.scanned) < retryEvery) {
+		return
 	}
-	return names
+	found := l.Systemd.Foreign(func(yield func(string) bool) {
+		for _, c := range l.held.Assignment.Copies {
+			if !yield(c.Unit) {
+				return
+			}
+		}
+		for i := 0; l.repo != nil && i < len(l.repo.Units) && yield(l.repo.Units[i].NameOn(l.Name)); i++ {
+		}
+	})
+	slices.Sort(found)
+	if l.resolved.foreign, l.scanned = slices.Compact(found), time.Now(); len(found) > 0 {
+		l.retry = time.After(retryEvery)
+	}
 }
 
 // search is one look through the clone.

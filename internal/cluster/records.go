@@ -67,6 +67,8 @@ type Head struct {
 	Accepted  string   `json:"accepted,omitempty"`
 	Subject   string   `json:"subject,omitempty"`
 	Refusal   *Refusal `json:"refusal,omitempty"`
+	// Spread is the time over which the machines that do not need Accepted at once fetch it.
+	Spread time.Duration `json:"spread,omitempty"`
 	// FetchError says why the last fetch failed.
 	FetchError string `json:"fetchError,omitempty"`
 	// Synced is the last Intent.Sync that a fetch has answered.

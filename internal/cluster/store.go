@@ -39,6 +39,7 @@ type Store struct {
 	mu      sync.Mutex
 	next    int
 	link    *link
+	closed  bool
 }
 
 type link struct {
@@ -82,10 +83,11 @@ func Embedded(client func() (*clientv3.Client, error)) *Store {
 	return &Store{endpoints: []string{"the embedded server"}, dial: func(string) (*clientv3.Client, error) { return client() }}
 }
 
-// Close ends the connection.
+// Close ends the connection for good.
 func (s *Store) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.closed = true
 	s.dropLink()
 }
 
@@ -114,10 +116,13 @@ func (s *Store) connect() (*link, error) {
 	s.dialing.Lock()
 	defer s.dialing.Unlock()
 	s.mu.Lock()
-	l, endpoint := s.link, s.endpoints[s.next]
+	l, endpoint, closed := s.link, s.endpoints[s.next], s.closed
 	s.mu.Unlock()
 	if l != nil {
 		return l, nil
+	}
+	if closed {
+		return nil, fmt.Errorf("%w: the connection is closed", ErrUnavailable)
 	}
 	client, err := s.dial(endpoint)
 	if err != nil {

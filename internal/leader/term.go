@@ -20,6 +20,8 @@ const (
 	// Placement is sticky, so the first plan of an epoch waits for the machines that are starting with it.
 	gatherClients = 1200 * time.Millisecond
 	gatherServers = 10 * time.Second
+	// fetchSpacing keeps the Git server to about a hundred fetches a second after a commit.
+	fetchSpacing = 10 * time.Millisecond
 	// fetchPatience is how long a leader that cannot fetch keeps the lead from machines that perhaps can.
 	fetchPatience = 30 * time.Second
 )
@@ -103,6 +105,9 @@ func (t *term) pass(ctx context.Context, state *cluster.State) (alarm, error) {
 	latest, before := t.poller.latest.Get(), state.Head
 	state.Head = withSource(withEpoch(state, t.Lone, now), t.Source)
 	state.Head = withFetch(state.Head, latest, t.holds(state, latest.tip, now))
+	if state.Head.Accepted != before.Accepted {
+		state.Head.Spread = time.Duration(len(state.Leases)) * fetchSpacing
+	}
 	if pause := state.Intent.Pause; pause.InForce(now) && !pause.Until.IsZero() {
 		again.by(pause.Until)
 	}
