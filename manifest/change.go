@@ -25,6 +25,9 @@ func (c change) id() string {
 }
 
 func (c change) appliesTo(suffix string) bool {
+	if c.section == stewardSection && (c.key == "Port" || c.key == "Secrets" || c.key == "OnChange" && slices.Contains(c.values, string(Reload))) {
+		return suffix == ".service"
+	}
 	return c.section == "Unit" || c.section == stewardSection || c.section == typeSections[suffix]
 }
 

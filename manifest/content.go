@@ -57,8 +57,9 @@ type Shipped struct {
 
 // Secret is an age file that the unit gets as a systemd credential.
 type Secret struct {
-	Name       string `json:"name"`
-	Source     string `json:"source"`
+	Name   string `json:"name"`
+	Source string `json:"source"`
+	// Ciphertext is in age's binary form, also when the source is armored.
 	Ciphertext []byte `json:"ciphertext"`
 }
 
@@ -74,7 +75,7 @@ const (
 
 // Health says when a copy counts as well. Defaults are applied.
 type Health struct {
-	// Check is empty, an http://, https:// or tcp:// address, or a shell command. $STEWARD_PORT is still to be expanded.
+	// Check is empty, an http://, https:// or tcp:// address, or a shell command. [Health.Address] completes an address.
 	Check string `json:"check,omitempty"`
 	// After is how long it must stay well, and Deadline how long that may take once it has started.
 	After    time.Duration `json:"after"`

@@ -47,6 +47,14 @@ func TestExampleIsClean(t *testing.T) {
 	}
 }
 
+func TestOtherExamplesAreClean(t *testing.T) {
+	for _, dir := range []string{"../examples/balancer", "../examples/load"} {
+		if _, problems := Load(os.DirFS(dir), ""); len(problems) > 0 {
+			t.Errorf("%s:\n%s", dir, problems)
+		}
+	}
+}
+
 func inUTF16(text string) string {
 	data, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(byteOrderMark+text)))
 	return string(data)
@@ -146,6 +154,9 @@ func TestSchemasAgreeWithTheReader(t *testing.T) {
 		"policy: {overridable: [Service.Nice]}", "policy: {other: 1}", "presets: [{set: {}}]", "presets: [{units: a, other: 1}]",
 		"presets: [{labels: {a: b}, set: {Service: {Nice: 1}, X-Steward: {Replicas: 2}}}]",
 		"presets: [{units: a, set: {X-Steward: {Replicas: 10001}}}]", "presets: [{units: a, set: {X-Steward: {Port: 1}}}]",
+		"presets: [{units: a, set: {X-Steward: {Port: 65536}}}]", "presets: [{units: a, set: {X-Steward: {OnChange: never}}}]",
+		"presets: [{units: a, set: {X-Steward: {MaxUnavailable: 101%}}}]", "presets: [{units: a, set: {X-Steward: {MaxUnavailable: 0}}}]",
+		"presets: [{units: a, set: {X-Steward: {MaxUnavailable: 25%, Rollback: no, HealthyAfter: 0, Files: ['a:/a', 'b:/b']}}}]",
 	}
 	for file, schema := range schemaOf {
 		for _, text := range documents {

@@ -10,7 +10,7 @@ import (
 
 // seed adds the files with the given endings from the golden tests.
 func seed(f *testing.F, suffixes ...string) {
-	for _, name := range []string{"options", "fleet", "triggers", "presets", "overlays", "bad_options", "bad_yaml"} {
+	for _, name := range []string{"options", "fleet", "triggers", "presets", "overlays", "bad_options", "bad_yaml", "shipping", "bad_shipping", "bad_updates", "bad_templates"} {
 		archive, err := txtar.ParseFile("testdata/load/" + name + ".txtar")
 		if err != nil {
 			f.Fatal(err)
@@ -43,6 +43,14 @@ func checkOutcome(t *testing.T, tree fstest.MapFS) {
 		if !isCopyName(c.Name) || u.Failover == "" {
 			t.Fatalf("%+v", u)
 		}
+		for _, f := range c.Shipped {
+			if err := checkDestination(f.Path); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if _, isAddress := c.Health.Address(c.Port); isAddress != probeScheme.MatchString(c.Health.Check) {
+			t.Fatalf("%+v", c.Health)
+		}
 		for _, s := range c.Settings {
 			dropIn := unitFile{data: []byte("[" + s.Section + "]\n" + s.Key + "=" + s.Value + "\nNext=line\n")}
 			if dropIn.parse(&report{}); len(dropIn.entries) != 2 || dropIn.entries[0].Setting != s {
@@ -60,6 +68,9 @@ Replicas=2
 -- units/tick.timer --
 [Timer]
 OnBootSec=1
+-- files/a.conf --
+-- secrets/token.age --
+AGE
 -- roles/web.yaml --
 metadata: {zone: a}
 `
@@ -85,5 +96,16 @@ func FuzzOverlay(f *testing.F) {
 		}
 		ReadHostMetadata("a.yaml", data)
 		ReadSettings("a.yaml", data, []string{"metadata", "roles"})
+	})
+}
+
+func FuzzShipped(f *testing.F) {
+	seed(f, ".tmpl", ".age")
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, name := range []string{"files/a.tmpl", "secrets/token.age"} {
+			tree := files(neighbours + "-- files/a.tmpl --\n-- units/a.service --\nRUN\n[X-Steward]\nFiles=files/a.tmpl:/etc/a\nSecrets=secrets/token.age\nDiscover=web@*\n")
+			tree[name] = &fstest.MapFile{Data: data}
+			checkOutcome(t, tree)
+		}
 	})
 }

@@ -44,20 +44,22 @@ func TestLoad(t *testing.T) {
 	}
 }
 
-// treeOf reads "a -> b" as a symlink, and a line RUN as the least that a service needs.
+// treeOf reads "a -> b" as a symlink, a line RUN as the least that a service needs, and a line AGE as an age file.
 func treeOf(archive *txtar.Archive) fstest.MapFS {
 	tree := fstest.MapFS{}
 	for _, f := range archive.Files {
 		if name, target, isLink := strings.Cut(f.Name, " -> "); isLink {
 			tree[name] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte(target)}
 		} else if !strings.HasPrefix(name, "want") {
-			tree[name] = &fstest.MapFile{Data: []byte(strings.ReplaceAll(string(f.Data), "RUN\n", runs))}
+			tree[name] = &fstest.MapFile{Data: []byte(shorthands.Replace(string(f.Data)))}
 		}
 	}
 	return tree
 }
 
 const runs = "[Service]\nExecStart=/bin/true\n"
+
+var shorthands = strings.NewReplacer("RUN\n", runs, "AGE\n", armored)
 
 func files(text string) fstest.MapFS { return treeOf(txtar.Parse([]byte(text))) }
 
@@ -134,10 +136,34 @@ func describeUnit(u *Unit, c Content) string {
 	show("bound", c.BoundTo)
 	show("install", lines(c.Install))
 	show("settings", lines(c.Settings))
+	describeUpdates(u, c, show)
 	if !slices.Equal(paths, []string{u.Name}) {
 		show("files", paths)
 	}
 	return strings.Join(words, " ")
+}
+
+// describeUpdates shows what a unit ships, and what differs from the defaults for its kind.
+func describeUpdates(u *Unit, c Content, show func(name string, value any)) {
+	for _, f := range c.Shipped {
+		show("ships", fmt.Sprintf("%s:%s:%o", f.Source, f.Path, f.Mode))
+	}
+	for _, s := range c.Secrets {
+		show("secret", s.Source+":"+s.Name)
+	}
+	if c.Port != 0 {
+		show("port", c.Port)
+	}
+	show("discover", c.Discover)
+	show("onchange", c.OnChange)
+	if c.Health != defaultHealth {
+		show("health", c.Health)
+	}
+	if u.MaxUnavailable != (Budget{}) {
+		show("budget", u.MaxUnavailable)
+	}
+	show("rollback", u.Rollback && !u.Global && !u.Replica)
+	show("norollback", !u.Rollback && (u.Global || u.Replica))
 }
 
 func lines(settings []Setting) string {

@@ -21,6 +21,14 @@ const (
 	maxKey          = 128
 	maxValue        = 1024
 	maxProblems     = 1000
+	maxPath         = 1024
+	maxShipments    = 256 // entries of Files=, and of Secrets=
+	maxFileSize     = 4 << 20
+	maxShippedSize  = 16 << 20 // one unit's files
+	maxSecretsSize  = 1 << 20  // one unit's secrets, as in systemd
+	maxTemplateSize = 128 << 10
+	maxVariables    = 1000      // in one template
+	maxTemplateWork = 2_000_000 // for one copy; a step is about one word of an action
 	maxAmount       = 1 << 50
 
 	// These bound work that is the product of two things that are each within their limit.

@@ -22,6 +22,7 @@ func TestLimits(t *testing.T) {
 		bomb += fmt.Sprintf("x-%d: &a%d [%s]\n", i, i, repeat(9, fmt.Sprintf("*a%d, ", i-1)))
 	}
 	const many = "RUN\n[X-Steward]\nReplicas=10000\n"
+	const ships = "-- units/a.service --\nRUN\n[X-Steward]\n"
 	for want, tree := range map[string]string{
 		"the limit is 512 KiB":          "-- units/a.service --\n" + strings.Repeat("#", maxUnitFileSize),
 		"the limit is 256 KiB":          "-- machines/a.yaml --\n" + strings.Repeat("#", maxYAMLFileSize),
@@ -34,6 +35,11 @@ func TestLimits(t *testing.T) {
 		"the limit is 255":              "-- units/a@.timer --\n[Timer]\nOnBootSec=1\nUnit=a@%i%i.timer\n[X-Steward]\nInstances=x\n",
 		"triggers start each other":     "-- units/a.timer --\n[Timer]\nUnit=b.path\n-- units/b.path --\n[Path]\nUnit=a.timer\n",
 		"more than 4P":                  "-- units/a@.service --\nRUN\n[X-Steward]\nReplicas=9\nResources=disk=1P\n",
+		"the limit is 4096 KiB":         ships + "Files=a:/a\n-- a --\n" + strings.Repeat("x", maxFileSize),
+		"the limit is 128 KiB":          ships + "Files=a.tmpl:/a\n-- a.tmpl --\n" + strings.Repeat("x", maxTemplateSize),
+		"the limit is 16 MiB":           ships + repeat(17, "Files=a:/aNN\n") + "-- a --\n" + strings.Repeat("x", 1<<20),
+		"the limit is 1 MiB":            ships + "Secrets=a\n-- a --\n" + encrypt(t, strings.Repeat("x", maxSecretsSize), true),
+		"more than 256 entries":         ships + repeat(257, "Files=a:/aNN\n") + "-- a --\n",
 		"only the first 1000":           "-- units/a.service --\n" + repeat(2000, "stray\n") + "[X-Steward]\nGlobal=maybe\n",
 		`invalid value "maybe" of Glob`: "-- units/a.service --\n" + repeat(2000, "stray\n") + "[X-Steward]\nGlobal=maybe\n",
 	} {

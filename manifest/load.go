@@ -20,6 +20,13 @@ type loader struct {
 	hints     map[string]string
 	warned    map[Position]bool
 	fileNames []string
+
+	located      map[string]item     // by source
+	assets       map[assetKey]*asset // nil for one that was refused
+	ciphertexts  map[string]*asset   // by real path; likewise
+	shippable    []string            // what files/ and secrets/ hold
+	tried        map[trial]bool
+	metadataKeys map[string]bool // those that overlays set
 }
 
 // Load reads the repository in fsys for the environment env, which may be empty. It returns every
@@ -42,6 +49,7 @@ func load(fsys fs.FS, env string) (*Repo, Problems) {
 		sources: map[string]*source{}, templates: map[string]*draft{}, heirs: map[string][]*draft{},
 		instantiated: map[string]bool{}, usedDropIns: map[string]bool{}, units: map[string]*draft{}, demand: Resources{},
 		matched: map[string][]*draft{}, hints: map[string]string{}, warned: map[Position]bool{},
+		located: map[string]item{}, assets: map[assetKey]*asset{}, ciphertexts: map[string]*asset{}, tried: map[trial]bool{},
 	}
 	repo := l.readFiles(env)
 	l.makeUnits()
@@ -89,7 +97,9 @@ func (l *loader) readFiles(env string) *Repo {
 		repo.machines[name] = readOverlay(l.report, name, top, false, l.policy)
 	})
 	l.scanUnits(top["units"])
+	l.scanSecrets(top["secrets"])
 	l.checkTop(top, others)
+	l.metadataKeys = repo.metadataKeys()
 	return repo
 }
 
@@ -104,12 +114,13 @@ func (l *loader) relate(repo *Repo) {
 	for _, d := range l.made {
 		l.readLinks(d)
 		l.checkSource(d)
-		l.checkHealth(d)
+		l.deliver(d)
 		d.defaultUpdates()
 		// A glob may match some copies of a global template without matching its name.
 		d.overlaid = d.name.instance == unknownInstance
 	}
 	l.breakBindingCycles()
+	l.checkPaths()
 	l.matchRules(repo)
 	l.checkMachines(repo)
 	l.checkRoles(repo)

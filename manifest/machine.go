@@ -1,17 +1,15 @@
 package manifest
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // Metadata is a machine's merged metadata. The key "role" holds its roles, sorted and joined by commas.
 type Metadata map[string]string
 
+// sampleFacts has each fact, with a value such as a host could report.
+var sampleFacts = Metadata{"hostname": "machine", "ip": "192.0.2.1", "arch": "amd64", "os": "linux", "cpus": "2", "memory": "4294967296"}
+
 // IsFact reports whether a key is one that every host reports of itself.
-func IsFact(key string) bool {
-	return slices.Contains([]string{"hostname", "ip", "arch", "os", "cpus", "memory"}, key)
-}
+func IsFact(key string) bool { return sampleFacts[key] != "" }
 
 // Layer is one source's metadata. A nil value hides what a lower layer set.
 type Layer map[string]*string

@@ -19,6 +19,7 @@ type draft struct {
 	reading Position
 	// origin is the instance whose options it has copied, if any.
 	origin *draft
+	delivery
 	// perInstance is an option that cannot be read until the instance is known.
 	perInstance *entry
 
@@ -86,6 +87,8 @@ var options = map[string]option{
 	"Conflicts":         {names: true, read: func(d *draft, word string) error { return addPattern(&d.Conflicts, word) }},
 	"Replaces":          {names: true, read: (*draft).readReplaces},
 
+	"Files":          {late: true, read: (*draft).readFile},
+	"Secrets":        {late: true, read: (*draft).readSecret},
 	"Port":           {single: true, read: (*draft).readPort},
 	"Discover":       {names: true, read: func(d *draft, word string) error { return addPattern(&d.content.Discover, word) }},
 	"OnChange":       {single: true, read: (*draft).readOnChange},

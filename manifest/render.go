@@ -82,8 +82,8 @@ func (d *draft) prepare() {
 		c.Files = append(c.Files, d.accepted.source.filesAs(d.accepted.Name)...)
 		c.Version = digest{}.text(c.Version).text(d.accepted.source.version()).sum()
 	}
-	if c.Port != 0 {
-		c.Version = digest{}.text(c.Version).number(int64(c.Port)).sum()
+	if c.Port != 0 || d.digest != "" {
+		c.Version = digest{}.text(c.Version).text(d.digest).number(int64(c.Port)).sum()
 	}
 	c.Hash = c.hash()
 }
@@ -126,7 +126,7 @@ func (c Content) renamed(name, instance string) Content {
 func (c *Content) hash() string {
 	d := make(digest, 0, 256).text(c.Name).text(c.Version).settings(c.Globs).settings(c.Install)
 	for _, flag := range []bool{c.Start, c.Triggered, c.TakeOver, c.Fence != 0} {
-		d = strconv.AppendBool(d, flag)
+		d = d.flag(flag)
 	}
 	d = d.texts(c.BoundTo).texts(c.Discover).text(string(c.OnChange))
 	return d.text(c.Health.Check).number(int64(c.Health.After)).number(int64(c.Health.Deadline)).sum()
@@ -168,6 +168,8 @@ type digest []byte
 func (d digest) text(field string) digest {
 	return append(binary.AppendUvarint(d, uint64(len(field))), field...)
 }
+
+func (d digest) flag(set bool) digest { return strconv.AppendBool(d, set) }
 
 func (d digest) number(n int64) digest { return binary.AppendVarint(d, n) }
 

@@ -29,6 +29,21 @@ MemoryMax=1G
 WantedBy=multi-user.target
 [X-Steward]
 Replicas=3
+Files=files/a:/etc/a files/b:/etc/b
+Secrets=secrets/token.age
+-- files/a --
+first
+-- files/same --
+first
+-- files/a.tmpl --
+first
+-- files/b --
+-- files/c --
+unused
+-- secrets/token.age --
+AGE
+-- secrets/other.age --
+AGE
 -- machines/m.yaml --
 units: {a@1.service: {Service: {Environment: [A=1, B=2]}}}
 `
@@ -46,6 +61,23 @@ units: {a@1.service: {Service: {Environment: [A=1, B=2]}}}
 		{"Replicas=3", "Replicas=3\nState=loaded", true, false},
 		{"Replicas=3", "Replicas=3\nTakeOver=yes", true, false},
 		{"Replicas=3", "Replicas=3\nFailover=fenced", true, false},
+		{"Replicas=3", "Replicas=3\nMaxUnavailable=2\nRollback=no", false, false},
+		{"Replicas=3", "Replicas=3\nOnChange=restart\nHealthyAfter=5\nHealthDeadline=1min", false, false},
+		{"files/a:/etc/a files/b:/etc/b", "files/b:/etc/b:644 ./files/a:/etc/a files/a:/etc/a", false, false},
+		{"files/a:", "files/same:", false, false},
+		{"unused", "edited", false, false},
+		{"Replicas=3", "Replicas=3\nDiscover=other.service", true, false},
+		{"Replicas=3", "Replicas=3\nOnChange=none", true, false},
+		{"Replicas=3", "Replicas=3\nHealthCheck=tcp://:1", true, false},
+		{"Replicas=3", "Replicas=3\nHealthyAfter=0", true, false},
+		{"Replicas=3", "Replicas=3\nHealthDeadline=61", true, false},
+		{"Replicas=3", "Replicas=3\nPort=80", true, true},
+		{"first", "edited", true, true},
+		{":/etc/a", ":/etc/c", true, true},
+		{":/etc/a", ":/etc/a:0600", true, true},
+		{"files/a:", "files/a.tmpl:", true, true},
+		{"Secrets=secrets/token.age", "Secrets=secrets/other.age", true, true},
+		{"AGE\n", encrypt(t, "new", true), true, true},
 		{`"x y"`, `"x  y"`, true, true},
 		{"/bin/a\nExecStartPre=/bin/b", "/bin/b\nExecStartPre=/bin/a", true, true},
 		{"A=1", "A=2", true, true},
@@ -103,5 +135,49 @@ func TestRenderNeedsOnlyNameIDAndMetadata(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// Hashes and versions are stored in etcd and on machines. A release that changed them would restart every unit.
+func TestHashAndVersionNeverChange(t *testing.T) {
+	c := render(t, files(`
+-- units/db.service --
+RUN
+-- units/web@.service --
+[Unit]
+BindsTo=db.service
+After=db*.service
+[Service]
+ExecStart=/bin/web --id %i
+ExecReload=/bin/web --reload
+[Install]
+WantedBy=db.service
+[X-Steward]
+Instances=eu
+MachineOf=db.service
+TakeOver=yes
+Files=files/web.tmpl:/etc/web/%i.conf files/run:/opt/run:0755
+Secrets=secrets/token.age
+Port=8080
+Discover=db.service
+OnChange=reload
+HealthCheck=http:///health
+HealthyAfter=2s
+-- units/web@.service.d/limits.conf --
+[Service]
+TasksMax=10
+-- files/web.tmpl --
+{{.Port}} {{.Addresses}}
+-- files/run --
+#!/bin/sh
+-- secrets/token.age --
+AGE
+-- steward.yaml --
+presets: {units: web@.service, set: {Service: {Nice: 5}}}
+-- machines/m.yaml --
+units: {web@.service: {Service: {MemoryMax: 1G}}}
+`), "web@eu.service")
+	if c.Hash != "56d38236034020920c825139fd26b85fbda978f3" || c.Version != "c3fc188caddc3e62147455376fb75888a107d375" {
+		t.Errorf("hash %s, version %s", c.Hash, c.Version)
 	}
 }

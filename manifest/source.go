@@ -21,6 +21,7 @@ type source struct {
 	// These are worked out once, not for each instance.
 	activates         entry // Unit= or Service= of a trigger
 	accepts, hasState bool
+	reloads           bool
 	checked, escapes  bool
 	digest            string
 	fence             time.Duration
@@ -102,6 +103,7 @@ func (l *loader) finish(s *source, n unitName) *source {
 	}
 	l.spend(Position{Path: s.main.path}, size+10*len(s.presets))
 	s.hasState = len(s.list("Service", "StateDirectory")) > 0
+	s.reloads = len(s.list("Service", "ExecReload")) > 0 || s.last("Service", "Type").Value == "notify-reload"
 	s.fence = defaultFence
 	for _, e := range s.entries {
 		s.fence = fenceAfter(s.fence, e.Setting)

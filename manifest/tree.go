@@ -51,7 +51,24 @@ func (t *tree) spend(at Position, steps int) bool {
 func matchWork(glob, name string) int { return 1 + len(glob)*len(name)/256 }
 
 // list returns a folder's entries, without hidden and ignored ones and editors' backups.
-func (t *tree) list(dir item) []item {
+func (t *tree) list(dir item) []item { return t.listExcept(dir, isLitter) }
+
+// walk visits all that is not ignored below dir, except folders. It follows no symlink.
+func (t *tree) walk(dir item, depth int, visit func(item)) {
+	if depth > maxDepth {
+		t.errorf(dir.at(), "", "folders are nested more than %d deep", maxDepth)
+		return
+	}
+	for _, it := range t.listExcept(dir, func(item) bool { return false }) {
+		if it.IsDir() {
+			t.walk(it, depth+1, visit)
+		} else {
+			visit(it)
+		}
+	}
+}
+
+func (t *tree) listExcept(dir item, skip func(item) bool) []item {
 	if t.entries > maxEntries {
 		return nil
 	}
@@ -72,7 +89,7 @@ func (t *tree) list(dir item) []item {
 			t.errorf(dir.at(), "commit the files themselves, or list the folder under ignore in steward.yaml", "it is a Git submodule, which steward does not fetch")
 			return nil
 		}
-		if !isLitter(it) && !t.ignored(it) {
+		if !skip(it) && !t.ignored(it) {
 			items = append(items, it)
 		}
 	}
@@ -147,7 +164,7 @@ func (t *tree) bytes(it item, limit int64) ([]byte, error) {
 		return nil, tooLarge(info.Size(), limit)
 	}
 	if t.size += info.Size(); t.size > maxTotalSize {
-		t.errorf(it.at(), "", "with this file, the repository's units and overlays pass the limit of %d MiB", maxTotalSize>>20)
+		t.errorf(it.at(), "", "with this file, the repository's units, overlays, files and secrets pass the limit of %d MiB", maxTotalSize>>20)
 		return nil, nil
 	}
 	data, err := fs.ReadFile(t.fsys, it.real)
