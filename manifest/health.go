@@ -82,8 +82,8 @@ func (h Health) checkProbe(port int) error {
 }
 
 func readSpan(into *time.Duration, key, text string) error {
-	span, ok := parseTimeSpan(unquote(text))
-	if !ok || span >= maxFence {
+	span, ok := parseTimeSpan(unquote(text[:min(len(text), maxKey)]))
+	if !ok || len(text) > maxKey || span >= maxFence {
 		return mistake("write a time below a day, such as 500ms, 10s or 1min 30s", "invalid value %q of %s=", text, key)
 	}
 	*into = span

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -61,8 +60,6 @@ func (l *loader) scanSecrets(dir item) {
 	}
 }
 
-var privateKey = regexp.MustCompile(`AGE-SECRET-KEY-(PQ-)?1[0-9A-Z]|AGE-PLUGIN-[A-Z0-9-]+-1[0-9A-Z]|PRIVATE KEY( BLOCK)?-----|PuTTY-User-Key-File-`)
-
 // inspectSecret notes a file's ciphertext. Unless it is used as a secret, it may also be harmless text.
 func (l *loader) inspectSecret(it item, used bool) {
 	data, ok := l.tree.read(it, 2*maxSecretsSize) // room for armor
@@ -82,11 +79,13 @@ func (l *loader) inspectSecret(it item, used bool) {
 	l.ciphertexts[it.real] = nil
 }
 
+// keyMarks holds what private keys of age, SSH and PGP have, and what a README that only speaks of them lacks.
+var keyMarks = []string{"AGE-SECRET-KEY-1", "AGE-SECRET-KEY-PQ-1", "PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", "PuTTY-User-Key-File-"}
+
 func holdsPrivateKey(data []byte) bool {
-	// The pattern is slow on large files, so it is tried only where it could match.
-	return slices.ContainsFunc([]string{"AGE-SECRET-KEY-", "AGE-PLUGIN-", "PRIVATE KEY", "PuTTY-"}, func(mark string) bool {
-		at := bytes.Index(data, []byte(mark))
-		return at >= 0 && privateKey.Match(data[at:])
+	return slices.ContainsFunc(keyMarks, func(mark string) bool {
+		// A placeholder such as AGE-SECRET-KEY-1... is no key.
+		return bytes.Count(data, []byte(mark)) > bytes.Count(data, []byte(mark+"."))
 	})
 }
 

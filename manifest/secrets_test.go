@@ -73,7 +73,7 @@ func TestWhatMayLieInSecrets(t *testing.T) {
 	passphrase.SetWorkFactor(1)
 	public := identity.Recipient().String()
 	for _, c := range []struct{ name, data, want string }{
-		{"README.md", "Keys start with AGE-SECRET-KEY-.", ""},
+		{"README.md", "Keys start with AGE-SECRET-KEY-1...", ""},
 		{".gitkeep", "", ""},
 		{".gitattributes", "*.age binary", ""},
 		{"recipients.txt", "# none yet\n", ""},

@@ -196,9 +196,12 @@ func (l *loader) locate(s shipment, what string) (item, bool) {
 	if it, known := l.located[s.source]; known {
 		return it, true
 	}
+	if l.full(false) {
+		return item{}, false
+	}
 	it, err := l.resolve(item{path: s.source, real: s.source})
 	switch {
-	case l.work > maxWork:
+	case l.work > maxWork || err != nil && !l.spend(s.Position, 1000):
 	case err != nil && !l.exists(s.source):
 		l.errorf(s.Position, l.nearestFile(s.source), "there is no %s %q", what, s.source)
 	case !l.check(s.Position, err):

@@ -116,6 +116,11 @@ func (l *loader) finish(s *source, n unitName) *source {
 		return strings.Contains(e.Value, "%i") || strings.Contains(e.Value, "%n") || strings.Contains(e.Value, "%N")
 	})
 	s.weight = len(s.entries) / 16
+	for _, e := range s.options {
+		if options[e.Key].late || options[e.Key].line { // these take longer to check
+			s.weight += 40*(1+strings.Count(e.Value, " ")) + len(e.Value)/2
+		}
+	}
 	for _, entries := range [][]entry{s.options, s.links, {s.activates}} {
 		for _, e := range entries {
 			// A specifier can grow to a whole name, and each word is kept for each instance.
