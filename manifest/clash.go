@@ -46,7 +46,7 @@ func (l *loader) checkPaths() {
 }
 
 func (d *draft) variantOf(file *shipment) string {
-	variant := file.asset.digest + file.mode.String()
+	variant := file.digest + file.mode.String()
 	switch s := file.script; {
 	case s == nil:
 		return variant

@@ -41,7 +41,7 @@ func parseScript(path string, data []byte) (*script, *Problem) {
 	if s.Template, err = template.New(scriptName).Option("missingkey=error").Funcs(new(expansion).functions()).Parse(string(data)); err != nil {
 		return nil, s.problem(err)
 	}
-	s.surveyTemplate(s.Tree.Root, scriptName, true)
+	s.surveyTemplate(s.Root, scriptName, true)
 	return s, s.fault
 }
 

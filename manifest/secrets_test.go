@@ -28,7 +28,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-var identity = must(age.GenerateX25519Identity())
+var identity = must(age.GenerateHybridIdentity())
 
 func encrypt(t *testing.T, text string, withArmor bool) string {
 	t.Helper()
