@@ -1,0 +1,109 @@
+package page
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"steward/internal/commits"
+	"steward/internal/view"
+	"steward/manifest"
+	"steward/planner"
+)
+
+type machine struct {
+	Name     string `json:"name"`
+	Presence label  `json:"presence"`
+	// Tone is the worst of its own and its copies'.
+	Tone     tone       `json:"tone"`
+	Tags     []string   `json:"tags,omitempty"`
+	Metadata []string   `json:"metadata,omitempty"`
+	Loads    []load     `json:"loads,omitempty"`
+	Problems []string   `json:"problems,omitempty"`
+	Copies   []unitCopy `json:"copies,omitempty"`
+}
+
+// load is how much of a resource the machine's copies have reserved.
+type load struct {
+	Name    string `json:"name"`
+	Text    string `json:"text"`
+	Percent int    `json:"percent"`
+}
+
+type unitCopy struct {
+	label
+	Unit    string `json:"unit"`
+	Systemd string `json:"systemd"`
+	Commit  string `json:"commit"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// machines puts the worst first, and otherwise keeps the order of names.
+func machines(s view.Status) []machine {
+	copies := map[string][]unitCopy{}
+	for _, c := range s.Units {
+		copies[c.Machine] = append(copies[c.Machine], unitCopy{condition(c), c.Unit, c.Active + "/" + c.Sub, commits.Short(c.Commit), unquoted(c.Reason)})
+	}
+	list := make([]machine, len(s.Machines))
+	for i, m := range s.Machines {
+		list[i] = describe(m, copies[m.Name], m.Name == s.Leader)
+	}
+	slices.SortStableFunc(list, func(a, b machine) int { return cmp.Compare(b.Tone.severity(), a.Tone.severity()) })
+	return list
+}
+
+func describe(m view.Machine, copies []unitCopy, leads bool) machine {
+	d := machine{Name: m.Name, Presence: presence(m), Tags: tags(m, leads), Loads: loads(m), Copies: copies}
+	tones := []tone{d.Presence.Tone}
+	for _, problem := range m.Problems {
+		d.Problems, tones = append(d.Problems, unquoted(problem)), append(tones, warning)
+	}
+	for _, c := range copies {
+		tones = append(tones, c.Tone)
+	}
+	d.Tone = slices.MaxFunc(tones, func(a, b tone) int { return cmp.Compare(a.severity(), b.severity()) })
+	for _, key := range slices.Sorted(maps.Keys(m.Metadata)) {
+		d.Metadata = append(d.Metadata, key+"="+m.Metadata[key])
+	}
+	return d
+}
+
+func tags(m view.Machine, leads bool) []string {
+	var tags []string
+	if leads {
+		tags = append(tags, "leader")
+	} else if m.Server {
+		tags = append(tags, "server")
+	}
+	if m.State != "" && m.State != manifest.Active {
+		tags = append(tags, string(m.State))
+	}
+	if len(m.Overrides) > 0 {
+		tags = append(tags, "runtime overrides")
+	}
+	return tags
+}
+
+func loads(m view.Machine) []load {
+	var list []load
+	for _, name := range slices.Sorted(maps.Keys(m.Capacity)) {
+		used, capacity := m.Used[name], m.Capacity[name]
+		text := manifest.FormatAmount(name, used) + " of " + manifest.FormatAmount(name, capacity)
+		list = append(list, load{name, text, int(min(100, 100*float64(used)/float64(max(1, capacity))))})
+	}
+	return list
+}
+
+func presence(m view.Machine) label {
+	return label{string(m.Presence), map[view.Presence]tone{view.Alive: good, view.Stopped: warning, view.Left: warning, view.Lost: bad}[m.Presence]}
+}
+
+func condition(c view.Copy) label {
+	switch {
+	case c.Settled && c.State.Well():
+		return label{c.Condition(), good}
+	case c.Health == planner.Unhealthy, c.State == planner.Failed, c.State == planner.Blocked, c.State == planner.Missing:
+		return label{c.Condition(), bad}
+	}
+	return label{c.Condition(), warning}
+}
