@@ -1,25 +1,70 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-# Arguments of go test, as in: make test ARGS='-run Failover -v ./e2e'
-ARGS ?= ./...
+# Until there is a tag, the number of commits makes versions rise, as package managers need.
+VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || git describe --always --dirty 2>/dev/null | sed "s/^/0.0.$$(git rev-list --count HEAD 2>/dev/null)-g/" | grep . || echo 0.0.0)
+# Further arguments for test, chaos and bench, as in: make test ARGS='-run Failover -v ./e2e'
+ARGS ?=
+# Where make install puts steward.
+PREFIX ?= /usr/local
+DESTDIR ?=
+# What make package makes, and where.
+ARCHES ?= amd64 arm64
+FORMATS ?= deb rpm tar
+DIST ?= dist
 
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
+NFPM_VERSION := v2.47.0
+NFPM := bin/nfpm-$(NFPM_VERSION)/nfpm
 
-.PHONY: build test lint demo
+GO_BUILD := CGO_ENABLED=0 go build -trimpath
+BUILD_STEWARDD = $(GO_BUILD) -ldflags '-X steward/internal/cli.version=$(VERSION)'
+# The stewardd that runs here, and writes the man page and the completions.
+STEWARDD ?= bin/stewardd
+# The stewardd that is packaged for an architecture, which is %.
+PACKAGED ?= bin/linux-%/stewardd
 
-build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-X steward/internal/cli.version=$(VERSION)' -o bin/stewardd ./cmd/stewardd
+.PHONY: build install uninstall package test lint chaos bench demo FORCE
 
-test:
-	scripts/test $(ARGS)
+build: bin/stewardd
+
+bin/stewardd: FORCE
+	$(BUILD_STEWARDD) -o $@ ./cmd/stewardd
+
+.PRECIOUS: bin/linux-%/stewardd
+bin/linux-%/stewardd: FORCE
+	GOOS=linux GOARCH=$* $(BUILD_STEWARDD) -o $@ ./cmd/stewardd
+
+install: $(STEWARDD)
+	@PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)' scripts/install install '$(STEWARDD)'
+
+uninstall:
+	@PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)' scripts/install uninstall
+
+package: $(ARCHES:%=package-%)
+
+package-%: $(PACKAGED) $(STEWARDD) $(NFPM) FORCE
+	NFPM=$(NFPM) scripts/package '$(DIST)' '$(VERSION)' $* '$<' '$(STEWARDD)' $(FORMATS)
+
+test: $(NFPM)
+	scripts/test $(or $(ARGS),./...)
 
 lint: $(LINT)
 	$(LINT) run ./...
 
-$(LINT):
-	GOBIN="$$PWD/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+chaos: build
+	RACE=false scripts/test ./e2e -run TestChaos -v -timeout 60m -chaos.clusters 3 -chaos.faults 168 $(ARGS)
+
+bench: build
+	scripts/setup demo
+	$(GO_BUILD) -o bin/bench ./bench
+	@scripts/as-root "boot hosts in private namespaces" env "PATH=$$PATH" "STEWARD_TEST_BINARY=$${STEWARD_TEST_BINARY:-$$PWD/bin/stewardd}" "NOMAD=$$NOMAD" bin/bench $(ARGS)
 
 demo: build
 	scripts/setup demo
-	CGO_ENABLED=0 go build -trimpath -o bin/demo ./testenv/demo
+	$(GO_BUILD) -o bin/demo ./testenv/demo
 	@scripts/as-root "boot three hosts in private namespaces" env STEWARD_TEST_BINARY=bin/stewardd bin/demo
+
+$(LINT):
+	GOBIN="$$PWD/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(NFPM):
+	GOBIN="$$PWD/$(@D)" go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)

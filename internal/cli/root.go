@@ -6,16 +6,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
 
+	sd "github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"steward/internal/clusterkey"
+	"steward/internal/config"
 	"steward/manifest"
 )
+
+// exitSettings is EX_CONFIG, after which stewardd.service is not restarted.
+const exitSettings = 78
+
+const onHost = "On a host:"
 
 // errShown ends a command that has already printed why it failed.
 var errShown = errors.New("failed")
@@ -24,14 +34,42 @@ var errShown = errors.New("failed")
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	err := Root().ExecuteContext(ctx)
-	if err == nil {
+	cmd, err := Root().ExecuteContextC(ctx)
+	switch {
+	case err == nil:
 		return 0
+	case errors.Is(err, errShown):
+		return 1
+	case errors.Is(err, fs.ErrPermission) && cmd.GroupID == onHost && os.Geteuid() != 0:
+		err = fmt.Errorf("%w; run this with sudo", err)
 	}
-	if !errors.Is(err, errShown) {
-		fmt.Fprintln(os.Stderr, "stewardd:", printableLines(err.Error()))
+	message := printableLines(err.Error())
+	fmt.Fprintln(os.Stderr, "stewardd:", message)
+	if cmd.Name() != "run" {
+		return 1
+	}
+	// `systemctl status` shows this. Outside systemd it does nothing.
+	_, _ = sd.SdNotify(false, "STATUS="+strings.ReplaceAll(message, "\n", " | "))
+	if !soundSettings(os.Args[1:]) {
+		return exitSettings
 	}
 	return 1
+}
+
+// soundSettings reports whether run, with these arguments, could succeed if it were tried again.
+func soundSettings(args []string) bool {
+	var c config.Config
+	flags := c.Flags()
+	flags.Usage = func() {}
+	flags.SetOutput(io.Discard)
+	if flags.Parse(args) != nil || flags.NArg() != 1 || c.Load(flags, os.Getenv) != nil || c.Validate() != nil {
+		return false
+	}
+	if c.KeyFile == "" {
+		return true
+	}
+	_, err := clusterkey.Load(c.KeyFile)
+	return err == nil
 }
 
 // Root returns the tree of commands.
@@ -49,10 +87,10 @@ func Root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"In a repository:", []*cobra.Command{checkCommand(), planCommand()}},
+		{"In a repository:", []*cobra.Command{initCommand(), checkCommand(), planCommand()}},
 		{"See the cluster:", []*cobra.Command{statusCommand(), machinesCommand(), whyCommand(), waitCommand()}},
 		{"Steer the cluster:", []*cobra.Command{syncCommand(), approveCommand(), pauseCommand(), resumeCommand(), restartCommand(), metaCommand(), moveCommand(), rebalanceCommand(), forgetCommand()}},
-		{"On a host:", []*cobra.Command{runCommand(), configCommand(), keygenCommand(), snapshotCommand(), restoreCommand(), guardCommand(), versionCommand()}},
+		{onHost, []*cobra.Command{runCommand(), configCommand(), keygenCommand(), snapshotCommand(), restoreCommand(), guardCommand(), versionCommand(), manCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {
