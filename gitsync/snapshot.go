@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -38,6 +39,7 @@ type Snapshot struct {
 	Commit  string // the full hash
 	Subject string // the first line of Message
 	Message string
+	Time    time.Time // the committer's
 
 	objects objects
 	root    object.TreeEntry
@@ -58,6 +60,7 @@ func newSnapshot(from objects, id plumbing.Hash, folder string) (*Snapshot, erro
 		Commit:  id.String(),
 		Subject: printable(subject),
 		Message: message,
+		Time:    commit.Committer.When,
 		objects: from,
 		root:    object.TreeEntry{Mode: filemode.Dir, Hash: commit.TreeHash},
 		folders: map[plumbing.Hash][]object.TreeEntry{},

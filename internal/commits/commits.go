@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"time"
 
 	"steward/gitsync"
 	"steward/manifest"
@@ -25,6 +26,7 @@ const (
 // Commit is one commit as steward reads it.
 type Commit struct {
 	ID, Subject, Message string
+	Time                 time.Time
 	// Repo is nil if the commit must be rejected, and Problems then says why.
 	Repo     *manifest.Repo
 	Problems []string
@@ -65,7 +67,7 @@ func (l *Library) Load(id string) (*Commit, error) {
 	if err := snapshot.Err(); err != nil {
 		return nil, err
 	}
-	commit := &Commit{ID: id, Subject: snapshot.Subject, Message: snapshot.Message, Repo: repo, Problems: describe(problems.Errors())}
+	commit := &Commit{ID: id, Subject: snapshot.Subject, Message: snapshot.Message, Time: snapshot.Time, Repo: repo, Problems: describe(problems.Errors())}
 	if len(l.recent) == cached {
 		l.recent = slices.Delete(l.recent, 0, 1)
 	}

@@ -1,10 +1,24 @@
 package daemon
 
 import (
+	"context"
 	"net/http"
 
+	"steward/executor"
 	"steward/internal/api"
+	"steward/internal/metrics"
 )
 
 // monitor adds the routes for a monitoring system.
-func (d *daemon) monitor(*http.ServeMux, *api.Server) {}
+func (d *daemon) monitor(mux *http.ServeMux, server *api.Server) {
+	mux.Handle("GET /healthz", metrics.Health(d.agent))
+	mux.Handle("GET /metrics", metrics.Handler(metrics.Sources{
+		Machine: d.agent.Name, StateDir: d.config.StateDir, Agent: d.agent, Commit: d.library.Load,
+		Usage: executor.ReadUsage, Leads: d.leads, Status: server.Recent, Log: d.log,
+	}))
+}
+
+// leads asks etcd only on a machine that can lead.
+func (d *daemon) leads(ctx context.Context) bool {
+	return d.agent.Lead != nil && d.etcd.Leads(ctx, d.agent.Name)
+}

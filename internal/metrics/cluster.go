@@ -1,0 +1,67 @@
+package metrics
+
+import (
+	"context"
+
+	"steward/internal/view"
+	"steward/planner"
+)
+
+func (c *collector) collectCluster(ctx context.Context, s series) {
+	leads := c.leads(ctx)
+	s.with("machine", c.Machine).flag(leading, leads)
+	if !leads {
+		return
+	}
+	// A stale status has only this machine, which would pass for a small and healthy cluster.
+	if status := c.Status(ctx); status.Stale == "" {
+		s.cluster(status)
+	}
+}
+
+func (c *collector) leads(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, leaderTimeout)
+	defer cancel()
+	return c.Agent.Trouble() == nil && c.Leads(ctx)
+}
+
+func (s series) cluster(status view.Status) {
+	s.flag(converged, status.Converged)
+	s.flag(tipRejected, status.Refusal != nil && !status.Refusal.Held)
+	s.flag(tipHeld, status.Refusal != nil && status.Refusal.Held)
+	s.flag(syncFailing, status.FetchError != "")
+	s.flag(paused, status.Pause != nil)
+	s.flag(recovering, status.Recovering)
+	s.flag(storeAlarm, status.StoreProblem != "")
+	s.set(unplaced, float64(len(status.Unplaced)))
+
+	machines := zeroes(view.Alive, view.Stopped, view.Left, view.Lost)
+	for _, m := range status.Machines {
+		machines[string(m.Presence)]++
+	}
+	s.counts(machineCount, "presence", machines)
+
+	copies := zeroes(view.Waiting, view.Updating, view.Unknown, planner.Missing, planner.Pending, planner.Running,
+		planner.Loaded, planner.Done, planner.Failed, planner.Blocked, planner.Stopping, planner.CopyState(planner.Unhealthy))
+	for _, c := range status.Units {
+		copies[c.Condition()]++
+	}
+	s.counts(copyCount, "state", copies)
+
+	halted := 0
+	for _, r := range status.Rollouts {
+		if r.Failure != nil {
+			halted++
+		}
+	}
+	s.counts(rolloutCount, "state", map[string]int{"in_progress": len(status.Rollouts) - halted, "halted": halted})
+}
+
+// zeroes starts a count, so that "none" is a 0 and not a gap.
+func zeroes[T ~string](values ...T) map[string]int {
+	counts := map[string]int{}
+	for _, value := range values {
+		counts[string(value)] = 0
+	}
+	return counts
+}

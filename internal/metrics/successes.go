@@ -1,0 +1,50 @@
+package metrics
+
+import (
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"sync"
+
+	"steward/executor"
+	"steward/internal/statefile"
+	"steward/planner"
+)
+
+// successes remembers when timers' services last ended well. systemd forgets that when the next
+// run begins, so it would be gone just when it matters: while the runs fail.
+type successes struct {
+	file statefile.File[map[string]float64]
+	log  *slog.Logger
+
+	mu   sync.Mutex
+	last map[string]float64 // replaced, never changed
+}
+
+func newSuccesses(stateDir string, log *slog.Logger) *successes {
+	s := &successes{file: statefile.File[map[string]float64]{Path: filepath.Join(stateDir, "timers.json"), Format: 1}, log: log}
+	s.last, _ = s.file.Load() // without it, each timer's next success starts afresh
+	return s
+}
+
+// update takes in what systemd says now, and forgets the units that have left the machine.
+func (s *successes) update(assignment planner.Assignment, usage map[string]executor.Usage) map[string]float64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if assignment.Serial == 0 {
+		return s.last // a missing assignment is not an empty one
+	}
+	next := map[string]float64{}
+	for _, c := range assignment.Copies {
+		if at := max(s.last[c.Unit], usage[c.Unit].Succeeded.Value); at > 0 {
+			next[c.Unit] = at
+		}
+	}
+	if !maps.Equal(next, s.last) {
+		if err := s.file.Save(next); err != nil {
+			s.log.Warn("cannot save the timers' last successes", "error", err)
+		}
+		s.last = next
+	}
+	return s.last
+}
