@@ -42,6 +42,9 @@ type TB interface {
 type Env struct {
 	// Shared is the directory that hosts see as [SharedDir].
 	Shared string
+	// OwnBinaries gives each host its own copy of stewardd, so that hosts share
+	// none of its pages, as real ones share none. Set it before the first boot.
+	OwnBinaries bool
 
 	t       TB
 	scratch *scratch

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -82,6 +83,18 @@ func (r *Repo) Push(files map[string]string) string {
 	return r.Head()
 }
 
+// Stage is [Repo.Push] but for its last step: the server has the commit, and
+// the branch moves only when land is called, which takes microseconds. So a
+// benchmark can start its clock before any poll has seen the commit.
+func (r *Repo) Stage(files map[string]string) (land func()) {
+	r.env.t.Helper()
+	r.commit(files)
+	r.Git("push", "--force", "origin", "HEAD:refs/staged/main")
+	return func() {
+		r.env.check(os.Rename(filepath.Join(r.bare, "refs/staged/main"), filepath.Join(r.bare, "refs/heads/main")))
+	}
+}
+
 // PushDir copies a directory's contents over the work tree and pushes.
 func (r *Repo) PushDir(dir string) string {
 	r.env.t.Helper()
@@ -89,6 +102,19 @@ func (r *Repo) PushDir(dir string) string {
 	r.env.check(err)
 	r.env.must(command("cp", "--recursive", dir+"/.", r.Dir))
 	return r.Push(nil)
+}
+
+// Import makes the first push from a stream of git fast-import's that writes
+// refs/heads/main, packed as a server would have it.
+func (r *Repo) Import(stream io.Reader) string {
+	r.env.t.Helper()
+	cmd := command(gitCommand("fast-import", "--quiet")...)
+	cmd.Dir, cmd.Stdin = r.Dir, stream
+	r.env.must(cmd)
+	r.Git("repack", "-a", "-d", "-f")
+	r.Git("reset", "--hard")
+	r.Git("push", "origin")
+	return r.Head()
 }
 
 // Remove deletes files or directories and pushes.

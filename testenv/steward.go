@@ -58,12 +58,18 @@ func buildSteward(checkout, path string) error {
 	return nil
 }
 
-// installBinary gives the host /usr/bin/stewardd. Hosts share one copy.
+// installBinary gives the host /usr/bin/stewardd.
 func (h *Host) installBinary() {
 	e := h.env
 	e.t.Helper()
 	e.stewardAdded.Do(func() { e.addProgram("stewardd", e.stewardBinary()) })
-	h.stewardLinked.Do(func() { h.Must("ln", "-sf", programsDir+"stewardd", "/usr/bin/stewardd") })
+	h.stewardLinked.Do(func() {
+		if e.OwnBinaries {
+			h.Must("install", programsDir+"stewardd", "/usr/bin/stewardd")
+		} else {
+			h.Must("ln", "-sf", programsDir+"stewardd", "/usr/bin/stewardd")
+		}
+	})
 }
 
 // InstallSteward installs and enables packaging/stewardd.service, with flags

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"steward/testenv"
+)
+
+const nomadUnit = "nomad.service"
+
+const nomadService = `[Service]
+User=nobody
+StateDirectory=nomad
+ExecStart=/usr/bin/nomad agent -config /etc/nomad.hcl
+LimitNOFILE=65536
+TasksMax=infinity
+`
+
+// Nomad talks to nothing but the test hosts. It spreads, as steward does; the rest is its defaults.
+const nomadConfig = `
+data_dir             = "/var/lib/nomad"
+bind_addr            = %[1]q
+disable_update_check = true
+
+consul {
+  auto_advertise   = false
+  server_auto_join = false
+  client_auto_join = false
+}
+plugin "raw_exec" {
+  config { enabled = true }
+}
+client {
+  enabled           = true
+  network_interface = "eth0"
+  servers           = [%[2]s]
+  options = {
+    "driver.allowlist"     = "raw_exec"
+    "fingerprint.denylist" = "env_aws,env_gce,env_azure,env_digitalocean,consul,vault"
+  }
+}
+`
+
+const nomadServerConfig = `
+server {
+  enabled          = true
+  bootstrap_expect = 3
+  server_join {
+    retry_join     = [%s]
+    retry_interval = "1s"
+  }
+  default_scheduler_config { scheduler_algorithm = "spread" }
+}
+`
+
+// nomadJob takes a name, a count and a pattern for the hosts. It asks for the least resources that Nomad allows.
+const nomadJob = `{"Job": {
+  "ID": %[1]q,
+  "Constraints": [{"LTarget": "${node.unique.name}", "Operand": "regexp", "RTarget": %[3]q}],
+  "TaskGroups": [{"Name": "unit", "Count": %[2]d, "EphemeralDisk": {"SizeMB": 10}, "Tasks": [{
+    "Name": "unit", "Driver": "raw_exec",
+    "Config": {"command": "` + unitScript + `", "args": ["%[1]s-${NOMAD_ALLOC_INDEX}"]},
+    "LogConfig": {"Disabled": true, "MaxFiles": 1, "MaxFileSizeMB": 1},
+    "Resources": {"CPU": 1, "MemoryMB": 10}
+  }]}]
+}}`
+
+// A peer is Nomad on three servers that are also clients.
+type peer struct {
+	*lab
+	servers []*testenv.Host
+}
+
+func nomadRound(l *lab) {
+	program, err := os.ReadFile(l.nomad)
+	l.check(err)
+	l.share("nomad", string(program))
+	p := &peer{lab: l}
+	for _, name := range threeHosts {
+		p.servers = append(p.servers, l.Boot(name))
+	}
+	for _, h := range p.servers {
+		p.install(h)
+	}
+	p.awaitReady(3)
+
+	took, names := p.submit(p.servers[0], "unit", 3*l.perHost, "^[abc]$")
+	l.add(nomad, allNew, took)
+	p.awaitDeployed("unit")
+	more := numbered("more%d", l.samples)
+	l.sample(nomad, oneMore, func(i int) float64 {
+		took, _ := p.submit(p.servers[i%3], more[i], 1, ".")
+		return took
+	})
+	for _, job := range more {
+		p.call(p.servers[0], "DELETE", "/v1/job/"+job+"?purge=true", "")
+	}
+
+	client := l.Boot("d")
+	p.install(client)
+	p.awaitReady(4)
+	p.submit(p.servers[0], "client", l.perHost, "^d$")
+	p.awaitDeployed("client")
+	l.measureIdle(nomad, nomadUnit)
+
+	// The failover is among three hosts, as steward's is. The client's job can run nowhere else.
+	p.call(p.servers[0], "DELETE", "/v1/job/client?purge=true", "")
+	client.PowerOff()
+	p.failover(names)
+}
+
+func (p *peer) install(h *testenv.Host) {
+	var quoted []string
+	for _, server := range p.servers {
+		quoted = append(quoted, `"`+server.IP+`"`)
+	}
+	servers := strings.Join(quoted, ", ")
+	config := fmt.Sprintf(nomadConfig, h.IP, servers)
+	if slices.Contains(p.servers, h) {
+		config += fmt.Sprintf(nomadServerConfig, servers)
+	}
+	h.Must("install", testenv.SharedDir+"/nomad", "/usr/bin/nomad")
+	h.WriteFile("/etc/nomad.hcl", config, 0o644)
+	h.WriteFile("/etc/systemd/system/"+nomadUnit, nomadService, 0o644)
+	h.Must("systemctl", "start", nomadUnit)
+}
+
+func nomadURL(h *testenv.Host, path string) string { return "http://" + h.IP + ":4646" + path }
+
+func (p *peer) call(h *testenv.Host, method, path, body string) []byte {
+	answer, err := request(p.HTTPClient(), method, nomadURL(h, path), body)
+	p.check(err)
+	return answer
+}
+
+func (p *peer) awaitReady(n int) {
+	p.Eventually("Nomad's clients are ready", func() error {
+		var nodes []struct{ Status string }
+		answer, err := request(p.HTTPClient(), "GET", nomadURL(p.servers[0], "/v1/nodes?filter=Status==ready"), "")
+		if err == nil && (json.Unmarshal(answer, &nodes) != nil || len(nodes) < n) {
+			err = fmt.Errorf("%d of %d are", len(nodes), n)
+		}
+		if err != nil {
+			return fmt.Errorf("%w\n%s", err, p.Hosts()[n-1].Journal(nomadUnit))
+		}
+		return nil
+	})
+}
+
+// awaitDeployed waits until Nomad has found all of a job healthy.
+func (p *peer) awaitDeployed(job string) {
+	p.Await("Nomad has deployed "+job, func() bool {
+		var deployment struct{ Status string }
+		p.check(json.Unmarshal(p.call(p.servers[0], "GET", "/v1/job/"+job+"/deployment", ""), &deployment))
+		return deployment.Status == "successful"
+	})
+}
+
+// submit registers a job, and returns the seconds until all of it has started, and its records' names.
+func (p *peer) submit(h *testenv.Host, job string, n int, hosts string) (took float64, names []string) {
+	for i := range n {
+		names = append(names, fmt.Sprint(job, "-", i))
+	}
+	start := time.Now()
+	p.call(h, "POST", "/v1/jobs", fmt.Sprintf(nomadJob, job, n, hosts))
+	return p.started(start, names...), names
+}
+
+// failover spares the leader: a new one gives every client five minutes to be heard from.
+func (p *peer) failover(names []string) {
+	leader := string(p.call(p.servers[0], "GET", "/v1/status/leader", ""))
+	victim := p.servers[slices.IndexFunc(p.servers, func(h *testenv.Host) bool { return !strings.Contains(leader, h.IP+":") })]
+	names = p.on(names, victim)
+	p.t.Logf("  %s loses power with %d replicas", victim.Name, len(names))
+	cut := time.Now()
+	victim.PowerOff()
+	p.add(nomad, replicas, p.started(cut, names...))
+}
