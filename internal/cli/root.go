@@ -25,6 +25,9 @@ import (
 // exitSettings is EX_CONFIG, after which stewardd.service is not restarted.
 const exitSettings = 78
 
+// oneLineSuggestion gives cobra's guess at a misspelt command the form of other errors.
+var oneLineSuggestion = strings.NewReplacer("\n\nDid you mean this?\n\t", "; did you mean ", "\n\t", " or ")
+
 const onHost = "On a host:"
 
 // errShown ends a command that has already printed why it failed.
@@ -40,6 +43,8 @@ func Main() int {
 		return 0
 	case errors.Is(err, errShown):
 		return 1
+	case !cmd.HasParent() && strings.Contains(err.Error(), "\n\t"):
+		err = errors.New(oneLineSuggestion.Replace(strings.TrimSpace(err.Error())) + "?")
 	case errors.Is(err, fs.ErrPermission) && cmd.GroupID == onHost && os.Geteuid() != 0:
 		err = fmt.Errorf("%w; run this with sudo", err)
 	}
