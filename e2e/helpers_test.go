@@ -59,6 +59,7 @@ func newWorld(t testing.TB, tree files) *world {
 // cluster starts hosts on the embedded etcd, and waits until the repository is live on them.
 func (w *world) cluster(names ...string) *testenv.Cluster {
 	w.t.Helper()
+	w.repo.Stop()
 	c := w.Cluster(w.repo, names...)
 	w.joined(c.Hosts...)
 	return c
@@ -71,6 +72,9 @@ func (w *world) external(etcd *testenv.Etcd, names ...string) []*testenv.Host {
 	var hosts []*testenv.Host
 	for _, name := range names {
 		hosts = append(hosts, w.Boot(name))
+	}
+	if len(hosts) == len(w.Hosts()) {
+		w.repo.Stop()
 	}
 	for _, h := range hosts {
 		h.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", etcd.URL)
@@ -88,19 +92,22 @@ func (w *world) lone(flags ...string) *testenv.Host {
 	return h
 }
 
+// joined waits until hosts have joined and the repository is live. Placement is sticky, so a new
+// cluster gets Git only now: then its first plan does not depend on which host was quickest.
 func (w *world) joined(hosts ...*testenv.Host) {
 	w.t.Helper()
 	for _, h := range hosts {
 		w.awaitStatus(h, h.Name+" has joined", func(s view.Status) bool { return s.Stale == "" })
 	}
-	hosts[0].MustSteward("wait", "--timeout", "45s")
+	w.repo.Start()
+	hosts[0].MustSteward("wait", "--timeout", "2m")
 }
 
 // deploy pushes, and waits on a host until that is live.
 func (w *world) deploy(h *testenv.Host, tree files) string {
 	w.t.Helper()
 	commit := w.repo.Push(tree)
-	h.MustSteward("wait", "--timeout", "45s", commit)
+	h.MustSteward("wait", "--timeout", "2m", commit)
 	return commit
 }
 

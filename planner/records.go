@@ -2,7 +2,7 @@ package planner
 
 import (
 	"fmt"
-	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -84,7 +84,7 @@ type Copy struct {
 
 // Copy finds a unit's copy.
 func (a Assignment) Copy(unit string) (Copy, bool) {
-	i, ok := slices.BinarySearchFunc(a.Copies, unit, func(c Copy, unit string) int { return strings.Compare(c.Unit, unit) })
+	i, ok := sort.Find(len(a.Copies), func(i int) int { return strings.Compare(unit, a.Copies[i].Unit) })
 	if !ok {
 		return Copy{}, false
 	}
@@ -195,7 +195,7 @@ type Failure struct {
 
 // Copy finds a unit's state; it is the zero value if the report has none.
 func (r Report) Copy(unit string) CopyReport {
-	i, ok := slices.BinarySearchFunc(r.Copies, unit, func(c CopyReport, unit string) int { return strings.Compare(c.Unit, unit) })
+	i, ok := sort.Find(len(r.Copies), func(i int) int { return strings.Compare(unit, r.Copies[i].Unit) })
 	if !ok {
 		return CopyReport{}
 	}

@@ -43,8 +43,8 @@ type Wait struct {
 // handover holds what one step needs to know across machines.
 type handover struct {
 	*Cluster
-	machines []*stepMachine
-	copies   map[string][]stepCopy
+	machines []*site
+	copies   map[string][]located
 	all      []*target          // by unit, then machine
 	targets  map[string]*target // of the units that are not global
 	listings listings
@@ -56,14 +56,14 @@ type handover struct {
 type target struct {
 	name string
 	spec *manifest.Unit
-	on   *stepMachine
+	on   *site
 	// head is what the accepted commit gives it. old is what its machine has of it, if anything.
 	head Version
 	old  Copy
 	// next is what it gets in this step, apart from its phase and what fencing needs.
 	next Copy
 	// source is its running copy on another live machine, and admitted says that the move may go ahead.
-	source   *stepCopy
+	source   *located
 	admitted bool
 	// blocked says why it may not be granted yet; cramped, that this is for want of room on its machine.
 	blocked        string
@@ -77,8 +77,8 @@ type target struct {
 // The caller writes the result, while it is the leader and the members' records are unchanged, and
 // calls Step again after any change.
 func Step(c Cluster) Steps {
-	h := handover{Cluster: &c, machines: c.machines(), targets: map[string]*target{}, budgets: map[string]*budget{}}
-	h.copies, h.listings = handoverIndex(h.machines), listingsOf(h.machines)
+	h := handover{Cluster: &c, machines: c.machines(), budgets: map[string]*budget{}}
+	h.copies, h.listings = copiesByUnit(h.machines), listingsOf(h.machines)
 	var steps Steps
 	steps.Input, steps.Plan = c.place(h.machines, h.copies)
 	h.aim(steps.Plan)
@@ -97,7 +97,7 @@ func Step(c Cluster) Steps {
 	addAddresses(h.machines, next)
 
 	for i, m := range h.machines {
-		steps.Wake = stepSooner(steps.Wake, m.nextDeadline())
+		steps.Wake = sooner(steps.Wake, m.nextDeadline())
 		if !m.unheard() && !m.Assignment.same(next[i]) {
 			steps.Writes = append(steps.Writes, Write{m.Host.Name, next[i]})
 		}
@@ -114,11 +114,12 @@ func Step(c Cluster) Steps {
 
 // aim makes a target of each placement. Until a rollout says otherwise, it gets the accepted commit's version.
 func (h *handover) aim(plan Plan) {
-	named := make(map[string]*stepMachine, len(h.machines))
+	named := make(map[string]*site, len(h.machines))
 	for _, m := range h.machines {
 		named[m.Host.Name] = m
 	}
 	targets := make([]target, len(plan.Placements))
+	h.all, h.targets = make([]*target, 0, len(targets)), make(map[string]*target, len(targets))
 	for i, p := range plan.Placements {
 		m, t := named[p.Machine], &targets[i]
 		*t = target{name: p.Unit, spec: p.Spec, on: m, head: versionOf(h.Repo.Render(p.Spec, m.machine), h.Commit)}
@@ -145,17 +146,17 @@ func (h *handover) aim(plan Plan) {
 }
 
 // nextDeadline is when the next of a lost machine's waits ends; 0 if none is running.
-func (m *stepMachine) nextDeadline() time.Duration {
+func (m *site) nextDeadline() time.Duration {
 	deadline := m.Grace()
 	for _, c := range m.copies {
 		if wait, _ := m.FenceWait(c); c.Phase != Gone {
-			deadline = stepSooner(deadline, wait)
+			deadline = sooner(deadline, wait)
 		}
 	}
 	return deadline
 }
 
-func stepSooner(a, b time.Duration) time.Duration {
+func sooner(a, b time.Duration) time.Duration {
 	if a == 0 || b != 0 && b < a {
 		return b
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // assign works out one machine's next assignment, but for its addresses.
-func (h *handover) assign(m *stepMachine) Assignment {
+func (h *handover) assign(m *site) Assignment {
 	next := Assignment{
 		Epoch: h.Epoch, Serial: max(m.Assignment.Serial+1, h.Revision), Metadata: m.machine.Metadata, Loss: m.Loss,
 		Copies: make([]Copy, 0, len(m.wanted)+len(m.unwanted)),
@@ -26,13 +26,13 @@ func (h *handover) assign(m *stepMachine) Assignment {
 		next.Copies = append(next.Copies, h.withdraw(m, c, next.Serial))
 	}
 	if len(m.unwanted) > 0 {
-		slices.SortFunc(next.Copies, handoverOrder)
+		slices.SortFunc(next.Copies, byUnit)
 	}
 	return next
 }
 
 // withdraw takes a copy that does not belong on m one phase further, if it may.
-func (h *handover) withdraw(m *stepMachine, c Copy, serial int64) Copy {
+func (h *handover) withdraw(m *site, c Copy, serial int64) Copy {
 	if c.Phase == Run && m.Alive {
 		if t := h.targets[c.Unit]; t != nil && !t.relieves(m, c) {
 			c.Draining = false
@@ -63,7 +63,7 @@ func (h *handover) grant(t *target) Copy {
 	}
 	c.Rooted = t.spec.Failover == manifest.Manual && (old.Rooted || old.Phase == Prepare || m.Report.Copy(t.name).Hash != "")
 	fresh := old.Phase == "" || old.Phase == Prepare || old.Phase == Gone
-	confirmed := old.Hash == c.Hash && m.actedOn(m.Assignment.Serial) && m.Report.Copy(t.name).Hash == c.Hash
+	confirmed := c.Fence != 0 && old.Hash == c.Hash && m.actedOn(m.Assignment.Serial) && m.Report.Copy(t.name).Hash == c.Hash
 	switch {
 	case c.Fence == 0 || !m.Report.Fencing:
 	case fresh || confirmed:
@@ -76,7 +76,7 @@ func (h *handover) grant(t *target) Copy {
 
 // givePorts gives each copy that needs one the first port from its base that no other has.
 // A copy keeps the port that it runs with.
-func (m *stepMachine) givePorts() {
+func (m *site) givePorts() {
 	var taken map[int]bool
 	var needy []*target
 	for _, t := range m.wanted {

@@ -25,8 +25,8 @@ type Cluster struct {
 	Earlier func(commit string) *manifest.Repo
 }
 
-// stepMachine is a member while a step is worked out.
-type stepMachine struct {
+// site is a member while a step is worked out.
+type site struct {
 	*Member
 	machine manifest.Machine
 	// copies are those that it has or may have: assigned, adopted or stray. They are sorted by unit.
@@ -36,45 +36,55 @@ type stepMachine struct {
 	unwanted []Copy
 }
 
-// stepCopy is a copy and the machine that has it.
-type stepCopy struct {
-	Copy
-	on *stepMachine
+// located is a copy and the machine that has it.
+type located struct {
+	*Copy
+	on *site
 }
 
 // machines returns the members by name, each with the copies that it has now.
-func (c *Cluster) machines() []*stepMachine {
-	machines := make([]*stepMachine, len(c.Members))
-	assigned := map[string]Phase{}
+func (c *Cluster) machines() []*site {
+	machines := make([]*site, len(c.Members))
 	for i, member := range c.Members {
 		if member.Assignment.Epoch != c.Epoch {
 			member.Assignment = Assignment{Epoch: c.Epoch}
 		}
-		machines[i] = &stepMachine{Member: &member, machine: c.Repo.Machine(member.Host)}
-		for _, held := range member.Assignment.Copies {
-			if held.Phase == Run || assigned[held.Unit] == "" && held.Phase != Gone {
-				assigned[held.Unit] = held.Phase
-			}
-		}
+		machines[i] = &site{Member: &member, machine: c.Repo.Machine(member.Host)}
 	}
-	slices.SortFunc(machines, func(a, b *stepMachine) int { return strings.Compare(a.Host.Name, b.Host.Name) })
+	slices.SortFunc(machines, func(a, b *site) int { return strings.Compare(a.Host.Name, b.Host.Name) })
+	var assigned map[string]Phase
 	for _, m := range machines {
 		m.copies = slices.DeleteFunc(slices.Clone(m.Assignment.Copies), m.confirmedStop)
 		for _, reported := range m.Report.Copies {
 			if _, known := m.Assignment.Copy(reported.Unit); !known && reported.State.Installed() {
+				if assigned == nil {
+					assigned = furthestPhases(machines)
+				}
 				m.copies = append(m.copies, c.adopt(m, reported, assigned[reported.Unit]))
 			}
 		}
-		slices.SortFunc(m.copies, handoverOrder)
+		slices.SortFunc(m.copies, byUnit)
 	}
 	return machines
 }
 
-func handoverOrder(a, b Copy) int { return strings.Compare(a.Unit, b.Unit) }
+func furthestPhases(machines []*site) map[string]Phase {
+	phases := map[string]Phase{}
+	for _, m := range machines {
+		for _, c := range m.Assignment.Copies {
+			if c.Phase == Run || phases[c.Unit] == "" && c.Phase != Gone {
+				phases[c.Unit] = c.Phase
+			}
+		}
+	}
+	return phases
+}
+
+func byUnit(a, b Copy) int { return strings.Compare(a.Unit, b.Unit) }
 
 // adopt makes a copy of something that a machine runs and the store does not know of.
 // elsewhere is the furthest phase that another machine has it in.
-func (c *Cluster) adopt(m *stepMachine, reported CopyReport, elsewhere Phase) Copy {
+func (c *Cluster) adopt(m *site, reported CopyReport, elsewhere Phase) Copy {
 	adopted := Copy{Unit: reported.Unit, Version: Version{Commit: c.Commit, Hash: reported.Hash}, Phase: Leave, Port: reported.Port, Restart: reported.Restart, Rooted: true}
 	u := c.Repo.Unit(reported.Unit)
 	if u == nil {
@@ -105,12 +115,17 @@ func (c *Cluster) token() int64 { return c.Epoch<<32 + c.Revision }
 // exclusive reports whether a unit must never run twice.
 func exclusive(u *manifest.Unit) bool { return !u.Global && u.Failover != manifest.Immediate }
 
-// handoverIndex lists the copies of each unit.
-func handoverIndex(machines []*stepMachine) map[string][]stepCopy {
-	index := map[string][]stepCopy{}
+// copiesByUnit lists the copies of each unit.
+func copiesByUnit(machines []*site) map[string][]located {
+	size := 0
 	for _, m := range machines {
-		for _, c := range m.copies {
-			index[c.Unit] = append(index[c.Unit], stepCopy{c, m})
+		size += len(m.copies)
+	}
+	index := make(map[string][]located, size)
+	for _, m := range machines {
+		for i := range m.copies {
+			c := &m.copies[i]
+			index[c.Unit] = append(index[c.Unit], located{c, m})
 		}
 	}
 	return index
@@ -118,7 +133,7 @@ func handoverIndex(machines []*stepMachine) map[string][]stepCopy {
 
 // place runs Place on the cluster as it stands. A machine that cannot act at the moment is
 // chosen only for what fits nowhere else, since waiting for it beats stopping the unit.
-func (c *Cluster) place(machines []*stepMachine, copies map[string][]stepCopy) (Input, Plan) {
+func (c *Cluster) place(machines []*site, copies map[string][]located) (Input, Plan) {
 	in := Input{Units: c.Repo.Units, Moves: c.Moves}
 	reluctant := false
 	for _, m := range machines {
@@ -127,7 +142,7 @@ func (c *Cluster) place(machines []*stepMachine, copies map[string][]stepCopy) (
 	}
 	for name, held := range copies {
 		if u := c.Repo.Unit(name); u != nil {
-			in.Current = handoverCurrent(in.Current, u, held)
+			in.Current = appendCurrent(in.Current, u, held)
 		}
 	}
 	plan := Place(in)
@@ -145,15 +160,15 @@ func (c *Cluster) place(machines []*stepMachine, copies map[string][]stepCopy) (
 	return patient, Place(patient)
 }
 
-// handoverCurrent appends where a unit counts as being: where it runs, else where it is about
+// appendCurrent appends where a unit counts as being: where it runs, else where it is about
 // to, else where it is leaving.
-func handoverCurrent(current []Current, u *manifest.Unit, held []stepCopy) []Current {
+func appendCurrent(current []Current, u *manifest.Unit, held []located) []Current {
 	best, next, replaced := Gone, "", ""
 	for _, c := range held {
 		if c.Phase == Run && c.on.present() {
 			replaced = cmp.Or(replaced, c.From)
 		}
-		if handoverRank(c.Phase) < handoverRank(best) && !c.unobtainable(u) {
+		if phaseRank(c.Phase) < phaseRank(best) && !c.unobtainable(u) {
 			best = c.Phase
 		}
 		if c.Phase == Prepare {
@@ -162,17 +177,17 @@ func handoverCurrent(current []Current, u *manifest.Unit, held []stepCopy) []Cur
 	}
 	for _, c := range held {
 		if c.Phase != Gone && (u.Global || c.Phase == best && !c.unobtainable(u) && c.on.Host.Name != replaced) {
-			current = append(current, Current{Unit: c.Unit, Machine: c.on.Host.Name, Held: c.on.holds(c.Copy, u), Next: next})
+			current = append(current, Current{Unit: c.Unit, Machine: c.on.Host.Name, Held: c.on.holds(*c.Copy, u), Next: next})
 		}
 	}
 	return current
 }
 
-func handoverRank(p Phase) int { return slices.Index([]Phase{Run, Prepare, Leave, Gone}, p) }
+func phaseRank(p Phase) int { return slices.Index([]Phase{Run, Prepare, Leave, Gone}, p) }
 
 // unobtainable reports whether the copy is better off on another machine, because its own cannot
 // get the content or has a unit of that name. A manual unit's data outweighs that.
-func (c stepCopy) unobtainable(u *manifest.Unit) bool {
+func (c located) unobtainable(u *manifest.Unit) bool {
 	if u.Failover == manifest.Manual && (c.Rooted || c.Phase != Run) {
 		return false
 	}

@@ -15,7 +15,7 @@ type listings struct {
 	unconfirmed []string
 }
 
-func listingsOf(machines []*stepMachine) listings {
+func listingsOf(machines []*site) listings {
 	l, seen := listings{listed: map[[2]string]bool{}}, map[string]bool{}
 	for _, m := range machines {
 		for _, c := range m.copies {
@@ -37,7 +37,7 @@ func listingsOf(machines []*stepMachine) listings {
 	return l
 }
 
-func (l listings) has(unit string, on *stepMachine) bool {
+func (l listings) has(unit string, on *site) bool {
 	return l.listed[[2]string{unit, on.Host.Name}] || matchesAny(l.unconfirmed, unit)
 }
 
@@ -52,7 +52,7 @@ func (m *Member) serves(c Copy) bool {
 }
 
 // addAddresses gives each of the machines' next assignments the addresses that its copies ask for.
-func addAddresses(machines []*stepMachine, next []Assignment) {
+func addAddresses(machines []*site, next []Assignment) {
 	var serving []manifest.Address
 	lists := map[string][]manifest.Address{}
 	for i := range next {
@@ -81,7 +81,7 @@ func addAddresses(machines []*stepMachine, next []Assignment) {
 	}
 }
 
-func servingAddresses(machines []*stepMachine, next []Assignment) (addresses []manifest.Address) {
+func servingAddresses(machines []*site, next []Assignment) (addresses []manifest.Address) {
 	for i, m := range machines {
 		for _, c := range next[i].Copies {
 			if ip := m.machine.Metadata["ip"]; ip != "" && m.serves(c) {

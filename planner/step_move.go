@@ -40,7 +40,7 @@ func (b *budget) limit(u *manifest.Unit) int {
 // countMoves finds the moves between live machines, and charges those that have begun to their budgets.
 func (h *handover) countMoves() {
 	for _, t := range h.all {
-		if t.spec.Global {
+		if t.spec.Global || t.inPlace() && t.old.From == "" && len(h.copies[t.name]) == 1 {
 			continue
 		}
 		begun := false
@@ -73,7 +73,7 @@ func (h *handover) admitMoves() {
 		case t.source == nil || t.admitted:
 		case h.movingLead(t) != t:
 			followers = append(followers, t)
-		case t.source.on.broken(t.source.Copy):
+		case t.source.on.broken(*t.source.Copy):
 			t.admitted = true
 		default:
 			if b := h.budgetOf(t.spec); b.changing+b.stalled < b.limit(t.spec) {
@@ -122,7 +122,7 @@ func (t *target) holdsContent() bool {
 func overlaps(u *manifest.Unit) bool { return u.Replica && !exclusive(u) }
 
 // relieves reports whether the target is far enough along for a copy on another machine to be stopped.
-func (t *target) relieves(m *stepMachine, c Copy) bool {
+func (t *target) relieves(m *site, c Copy) bool {
 	switch {
 	case t.old.Phase == Run && !overlaps(t.spec):
 		return true // it runs there already, so this copy is one too many
@@ -135,5 +135,5 @@ func (t *target) relieves(m *stepMachine, c Copy) bool {
 func (h *handover) underWay(move Move) bool {
 	t := h.targets[move.Unit]
 	return t != nil && t.on.Host.Name == move.To && t.old.Phase != Run &&
-		slices.ContainsFunc(h.copies[move.Unit], func(c stepCopy) bool { return c.on != t.on && c.Phase == Run })
+		slices.ContainsFunc(h.copies[move.Unit], func(c located) bool { return c.on != t.on && c.Phase == Run })
 }

@@ -19,7 +19,7 @@ const ApproveRemoval = "if that is meant, run `stewardd approve`, or end the com
 // from, and may be nil if that is not at hand.
 func MassRemoval(c Cluster, before *manifest.Repo) string {
 	machines := c.machines()
-	_, plan := c.place(machines, handoverIndex(machines))
+	_, plan := c.place(machines, copiesByUnit(machines))
 	kept, keptFamilies := map[[2]string]bool{}, map[string]bool{}
 	key := func(u *manifest.Unit, unit, machine string) [2]string {
 		if u == nil || !u.Global {

@@ -18,7 +18,7 @@ func (t *target) reachable() bool { return t.on.Alive && t.on.Report.Problem == 
 func (r *rolling) slots() []slot {
 	type place struct {
 		unit string
-		on   *stepMachine
+		on   *site
 	}
 	members, index := map[place]*target{}, map[*target]int{}
 	for _, t := range r.targets {
@@ -152,7 +152,7 @@ func (h *handover) fallBack(r *rolling, t *target) {
 	}
 	for _, c := range h.copies[t.name] {
 		if known.Phase == "" && c.Phase != Prepare && !t.spec.Global {
-			known = c.Copy
+			known = *c.Copy
 		}
 	}
 	if known.Previous != nil && t.spec.Rollback {

@@ -11,7 +11,7 @@ import (
 )
 
 // block finds, for each of one machine's new copies, what keeps it from starting yet.
-func (h *handover) block(m *stepMachine) {
+func (h *handover) block(m *site) {
 	var queue, free []*target
 	for _, t := range m.wanted {
 		if t.inPlace() {
@@ -53,7 +53,7 @@ func (h *handover) heldElsewhere(t *target) string {
 	for _, c := range h.copies[t.name] {
 		m := c.on
 		switch {
-		case m == t.on, c.Phase == Prepare, c.Phase == Gone, m.unheard() && m.fencedOut(c.Copy):
+		case m == t.on, c.Phase == Prepare, c.Phase == Gone, m.unheard() && m.fencedOut(*c.Copy):
 		case c.Phase == Run && m.Alive && !t.holdsContent():
 			return fmt.Sprintf("it stays on %s until %s holds its content", m.Host.Name, t.on.Host.Name)
 		case c.Phase == Run && m.Alive && !t.admitted:
@@ -61,7 +61,7 @@ func (h *handover) heldElsewhere(t *target) string {
 		case overlaps(t.spec), !exclusive(t.spec) && !m.present():
 		default:
 			t.stuck = !m.Alive && c.Guard == 0
-			return m.AwaitedStop(c.Copy)
+			return m.AwaitedStop(*c.Copy)
 		}
 	}
 	if h.Recovering && exclusive(t.spec) {

@@ -95,7 +95,7 @@ func (h *hostMetadata) follow(ctx context.Context, hangups chan os.Signal, chang
 		case <-watcher.Events:
 			settled = time.After(editSettles)
 			continue
-		case <-watcher.Errors:
+		case <-watcher.Errors: //nolint:errcheck // events were lost, and reading again makes up for them
 		case <-hangups:
 		case <-settled:
 		}

@@ -122,7 +122,7 @@ func (v *View) Copies() []Copy {
 			}
 		}
 	}
-	slices.SortStableFunc(copies, func(a, b Copy) int { return strings.Compare(a.Unit, b.Unit) })
+	slices.SortFunc(copies, func(a, b Copy) int { return cmp.Or(strings.Compare(a.Unit, b.Unit), strings.Compare(a.Machine, b.Machine)) })
 	return copies
 }
 
