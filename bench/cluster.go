@@ -110,7 +110,6 @@ func (c *cluster) etcdLeader() (leader *testenv.Host) {
 		}
 		slices.SortFunc(servers, func(a, b *testenv.Host) int { return cmp.Compare(sent[b], sent[a]) })
 		leader = servers[0]
-		c.t.Logf("  packets sent: %s %v, %s %v, %s %v", leader.Name, sent[leader], servers[1].Name, sent[servers[1]], servers[2].Name, sent[servers[2]])
 		return sent[leader] > 1.4*sent[servers[1]]
 	})
 	return leader

@@ -37,23 +37,36 @@ func coreTable(o options) table {
 		},
 		method: fmt.Sprintf(`- Times run from the submission, or the power cut, until the last unit's script runs. steward's submission is `+"`POST /v1/sync`"+`, sent to each host in turn, once the push has landed.
 - The floor is `+"`systemctl start`"+` of one target a host, with the files already in place.
+- The etcd leader is told by its traffic: it sends heartbeats to both followers.
 - Nomad gets its units as one job, and loses a host that does not lead it.
 - Idle figures are over %v, with %d units a host and a fourth host as the client. CPU is a share of one core. They count stewardd and its guard, or Nomad and its executors. Each host has its own copy of the program.`,
 			o.idle, o.perHost),
 	}
 }
 
+// coreSteps can be chosen one by one, for tuning.
+var coreSteps = []string{"floor", "starts", "idle", "failover", "nomad"}
+
 func coreRound(r *run) {
-	r.inLab(floorStarts)
-	r.inLab(func(l *lab) {
-		c := l.emptyCluster(threeHosts...)
-		c.measureStarts()
-		c.addClient()
-		l.measureIdle(steward, stewardUnits...)
-	})
-	r.inLab(func(l *lab) { l.failover(replicas, fenced, (*cluster).etcdFollower) })
-	r.inLab(func(l *lab) { l.failover(replicasOfLead, fencedOfLead, (*cluster).etcdLeader) })
-	if r.nomad != "" {
+	chosen := func(step string) bool { return slices.Contains(r.steps, step) }
+	if chosen("floor") {
+		r.inLab(floorStarts)
+	}
+	if chosen("starts") || chosen("idle") {
+		r.inLab(func(l *lab) {
+			c := l.emptyCluster(threeHosts...)
+			c.measureStarts()
+			if chosen("idle") {
+				c.addClient()
+				l.measureIdle(steward, stewardUnits...)
+			}
+		})
+	}
+	if chosen("failover") {
+		r.inLab(func(l *lab) { l.failover(replicas, fenced, (*cluster).etcdFollower) })
+		r.inLab(func(l *lab) { l.failover(replicasOfLead, fencedOfLead, (*cluster).etcdLeader) })
+	}
+	if chosen("nomad") && r.nomad != "" {
 		r.inLab(nomadRound)
 	}
 }

@@ -23,6 +23,7 @@ type options struct {
 	perHost int // units on each host of the small cluster
 	pushes  int
 	idle    time.Duration
+	steps   []string // of core
 	nomad   string
 }
 
@@ -54,6 +55,7 @@ func main() {
 		all = append(all, p.name)
 	}
 	names := flag.String("parts", strings.Join(all, ","), "the parts to run")
+	steps := flag.String("core", strings.Join(coreSteps, ","), "the steps of core to run; idle includes starts")
 	flag.IntVar(&o.rounds, "rounds", 3, "rounds of each part")
 	flag.IntVar(&o.samples, "samples", 7, "samples of each quick measure in a round")
 	flag.IntVar(&o.perHost, "units", 100, "units on each host in core and width; the targets are for 100")
@@ -65,20 +67,25 @@ func main() {
 		if flag.NArg() > 0 || min(o.rounds, o.samples, o.perHost, o.pushes) < 1 || o.idle <= 0 {
 			t.Fatalf("bench takes only flags, and their numbers must be positive; see -help")
 		}
-		var chosen []part
-		for name := range strings.SplitSeq(*names, ",") {
-			i := slices.Index(all, name)
-			if i < 0 {
-				t.Fatalf("there is no part %q; there are %s", name, strings.Join(all, ", "))
-			}
-			chosen = append(chosen, parts[i])
-		}
+		chosen := choose(t, *names, all)
+		o.steps = choose(t, *steps, coreSteps)
 		fmt.Printf("Rounds: %d. Cores: %d (%s), shared by all hosts. Cells are medians, with the least and the most.\n",
 			o.rounds, runtime.NumCPU(), runtime.GOARCH)
-		for _, p := range chosen {
-			fmt.Print("\n", p.measure(t, o))
+		for _, name := range chosen {
+			fmt.Print("\n", parts[slices.Index(all, name)].measure(t, o))
 		}
 	})
+}
+
+// choose splits a list, all of whose names must be known.
+func choose(t testenv.TB, list string, known []string) []string {
+	names := strings.Split(list, ",")
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			t.Fatalf("%q is not one of %s", name, strings.Join(known, ", "))
+		}
+	}
+	return names
 }
 
 func (p part) measure(t testenv.TB, o options) string {

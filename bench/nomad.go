@@ -23,7 +23,7 @@ TasksMax=infinity
 
 // Nomad talks to nothing but the test hosts. It spreads, as steward does; the rest is its defaults.
 const nomadConfig = `
-data_dir             = "/var/lib/nomad"
+data_dir             = "/var/lib/nomad/data"
 bind_addr            = %[1]q
 disable_update_check = true
 
