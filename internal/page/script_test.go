@@ -151,7 +151,7 @@ func layouts(t *testing.T, b *browser) {
 	add(&long, strings.Repeat("m", 63), "web", 1, strings.Repeat("u", 200)+".service")
 	for name, status := range map[string]view.Status{"healthy": healthy(), "rolling": rolling(), "troubled": troubled(), "long": long, "large": large()} {
 		b.open(serve(t, status).url)
-		for width, height := range map[int]int{360: 1500, 1100: 790} {
+		for width, height := range map[int]int{360: 1500, 1100: 840} {
 			b.resize(width, height)
 			b.await("innerWidth === %d && document.documentElement.scrollWidth <= innerWidth", width)
 			if *screenshots != "" {

@@ -67,7 +67,7 @@ type unplaced struct {
 func summarize(s view.Status) summary {
 	sum := summary{
 		Commit: commits.Short(s.Commit), Subject: s.Subject, Notices: notices(s), Machines: machines(s),
-		MachineCounts: tally(s.Machines, presence), CopyCounts: tally(s.Units, condition),
+		MachineCounts: tally(s.Machines, presence), CopyCounts: tally(s.Units, counted),
 	}
 	sum.Verdict = verdict(s, sum.Notices)
 	for _, r := range s.Rollouts {
@@ -169,6 +169,15 @@ var fileMessage = regexp.MustCompile(`(?s)(rejects commit \w+: .*?|\.tmpl(?::\d+
 // unquoted keeps the subject of such a message and drops the rest, which may quote the file.
 func unquoted(reason string) string {
 	return fileMessage.ReplaceAllString(reason, "$1: see `stewardd status`")
+}
+
+// counted is a copy's label in the totals, where no reason tells one "running" from another.
+func counted(c view.Copy) label {
+	l := condition(c)
+	if c.State.Well() && l.Tone == warning {
+		l.Text = "settling"
+	}
+	return l
 }
 
 // tally counts items by their label, the commonest first.

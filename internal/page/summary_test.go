@@ -1,6 +1,7 @@
 package page
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -37,6 +38,15 @@ func TestVerdict(t *testing.T) {
 		if got := summarize(s).Verdict; got != want {
 			t.Errorf("got %v, want %v", got, want)
 		}
+	}
+}
+
+func TestTotalsNameEachStateOnce(t *testing.T) {
+	s := rolling()
+	unsettle(&s, "web-1", "app@1.service", planner.Running, "not healthy for long enough yet")
+	want := []count{{label{"running", good}, 19}, {label{"settling", warning}, 1}, {label{"updating", warning}, 1}, {label{"unplaced", bad}, 1}}
+	if got := summarize(s).CopyCounts; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

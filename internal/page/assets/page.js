@@ -171,8 +171,9 @@ async function poll() {
 }
 
 function pollOnceVisible() {
-  if (document.hidden) document.addEventListener("visibilitychange", pollOnceVisible, { once: true });
-  else poll();
+  if (!document.hidden) return poll();
+  document.title = "steward"; // its verdict would go out of date
+  document.addEventListener("visibilitychange", pollOnceVisible, { once: true });
 }
 
 // The filters live in the address, so that they survive a reload and can be sent to someone.
