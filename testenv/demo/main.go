@@ -27,7 +27,9 @@ func main() {
 // invite says how to go on by hand.
 func (d *demo) invite() {
 	shell := "sudo " + d.cluster.Host(observer).Shell()
-	fmt.Fprintf(d.out, `The cluster is still up. In another terminal, push a change of your own:
+	fmt.Fprintf(d.out, `The cluster is still up, and its status page is at %[4]s
+
+In another terminal, push a change of your own:
 
   work=%[1]s
   sudo sed -i 's/^Replicas=3/Replicas=5/' $work/%[2]s
@@ -40,5 +42,5 @@ and see it arrive:
   %[3]s stewardd status
 
 Press Ctrl-C here to remove everything.
-`, d.repo.Dir, d.repo.Git("ls-files", "*app@.service"), shell)
+`, d.repo.Dir, d.repo.Git("ls-files", "*app@.service"), shell, d.pageURL)
 }

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"crypto/rand"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,6 +23,7 @@ type demo struct {
 	env     *testenv.Env
 	repo    *testenv.Repo
 	cluster *testenv.Cluster
+	pageURL string
 }
 
 func (d *demo) play(example string) {
@@ -31,28 +35,35 @@ func (d *demo) play(example string) {
 }
 
 func (d *demo) deploy(example string) {
-	commit := d.repo.PushDir(example)
+	d.check(os.CopyFS(d.repo.Dir, os.DirFS(example)))
+	d.commit("Deploy the example")
+	d.repo.Git("push")
+	token := rand.Text()
+	flags := append(d.pageFlags(token), "--repo", d.repo.URL)
 	d.step("Boot web-1, web-2 and db-1, and deploy a copy of examples/repo", "every unit runs", func() {
-		d.cluster = d.env.Cluster(d.repo, "web-1", "web-2", "db-1")
+		d.cluster = d.env.ClusterWith(flags, "web-1", "web-2", "db-1")
 		d.awaitOn("agent.service", "web-1", "web-2", "db-1")
 		d.awaitOn("frontend.service", "web-1", "web-2")
 		d.awaitOn("scheduler.service", "web-1")
 		d.awaitOneCopy("cleanup.timer")
 		d.awaitOneCopy(replicas...)
 	})
-	d.showStatus(commit)
+	d.forwardPage(token)
+	fmt.Fprintf(d.out, "Watch the rest in a browser, at %s\n\n", d.pageURL)
+	d.showStatus()
 }
 
 func (d *demo) moveScheduler() {
-	commit := d.repo.Push(map[string]string{
-		"machines/web-1.yaml": withScheduler(d.repo.Read("machines/web-1.yaml"), "no"),
-		"machines/web-2.yaml": withScheduler(d.repo.Read("machines/web-2.yaml"), "yes"),
-	})
+	for path, value := range map[string]string{"machines/web-1.yaml": "no", "machines/web-2.yaml": "yes"} {
+		d.check(os.WriteFile(filepath.Join(d.repo.Dir, path), []byte(withScheduler(d.repo.Read(path), value)), 0o644))
+	}
+	d.commit("Move the scheduler to web-2")
 	d.step("Push a metadata change: scheduler=yes goes from web-1 to web-2", "scheduler.service has moved to web-2", func() {
+		d.repo.Git("push")
 		d.steward("sync")
 		d.awaitOn("scheduler.service", "web-2")
 	})
-	d.showStatus(commit)
+	d.showStatus()
 }
 
 func (d *demo) losePower() {
@@ -62,8 +73,18 @@ func (d *demo) losePower() {
 		lost.PowerOff()
 		d.awaitOneCopy(replicas...)
 	})
-	d.env.Eventually("status has caught up", d.statusShowsFailover)
-	d.show("status")
+	d.showStatus()
+}
+
+func (d *demo) commit(subject string) {
+	d.repo.Git("add", "--all")
+	d.repo.Git("commit", "--message", subject)
+}
+
+func (d *demo) check(err error) {
+	if err != nil {
+		d.t.Fatalf("%v", err)
+	}
 }
 
 // step times do, whose result is outcome.
