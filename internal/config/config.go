@@ -67,7 +67,7 @@ func (c *Config) Flags() *pflag.FlagSet {
 	f.StringVar(&c.KnownHosts, "known-hosts", "", "the known_hosts `file` for SSH (default: root's and the system's)")
 	f.StringVar(&c.AllowedSigners, "allowed-signers", "", "apply only commits signed by an SSH or OpenPGP key in this `file`")
 
-	f.StringVar(&c.Name, "name", hostname, "this machine's `name`")
+	f.StringVar(&c.Name, "name", hostname, "this machine's `name`; by default the host name that it first joined with")
 	f.StringArray("metadata", nil, "this machine's metadata, as `k=v,k=v`")
 	f.StringVar(&c.AgeIdentity, "age-identity", "", "the `file` of the age or SSH key that decrypts secrets (default: the host's Ed25519 SSH key)")
 	f.StringVar(&c.MetadataDir, "metadata-dir", "/etc/steward/metadata.d", "a `folder` of YAML files with more metadata")
