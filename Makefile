@@ -1,5 +1,7 @@
 # Until there is a tag, the number of commits makes versions rise, as package managers need.
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || git describe --always --dirty 2>/dev/null | sed "s/^/0.0.$$(git rev-list --count HEAD 2>/dev/null)-g/" | grep . || echo 0.0.0)
+# Read once, so that all of one run has one version.
+VERSION := $(VERSION)
 # Further arguments for test, chaos and bench, as in: make test ARGS='-run Failover -v ./e2e'
 ARGS ?=
 # Where make install puts steward.
