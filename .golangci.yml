@@ -49,7 +49,7 @@ linters:
           deny:
             - {pkg: steward/, desc: imports point towards manifest}
         testenv:
-          files: ["!$test", "!${config-path}/testenv/**"]
+          files: ["!$test", "!${config-path}/testenv/**", "!${config-path}/bench/**"]
           deny:
             - {pkg: steward/testenv, desc: testenv is no part of the product}
 

@@ -15,6 +15,8 @@ func TestStatusPage(t *testing.T) {
 	w := newWorld(t, files{"units/web.service": with(service(), "Environment=PASSWORD="+password)})
 	a := w.lone("--listen", ":9180")
 	w.contains(w.page(a, "/", "", http.StatusForbidden), "--page-token-file")
+	overLoopback := `exec 3<>/dev/tcp/127.0.0.1/9180; printf 'GET /status.json HTTP/1.0\r\nHost: localhost\r\n\r\n' >&3; cat <&3`
+	w.contains(a.Must("bash", "-c", overLoopback), "200 OK", `"verdict"`)
 
 	a.WriteFile("/etc/steward/page-token", token+"\n", 0o600)
 	a.StartSteward("--repo", w.repo.URL, "--listen", ":9180", "--page-token-file", "/etc/steward/page-token")
@@ -22,8 +24,6 @@ func TestStatusPage(t *testing.T) {
 	w.page(a, "/status.json", "wrong", http.StatusUnauthorized)
 	w.page(a, "/v1/status", token, http.StatusNotFound)
 	w.contains(w.page(a, "/", token, http.StatusOK), "<title>steward</title>")
-	overLoopback := `exec 3<>/dev/tcp/127.0.0.1/9180; printf 'GET /status.json HTTP/1.0\r\nHost: localhost\r\n\r\n' >&3; cat <&3`
-	w.contains(a.Must("bash", "-c", overLoopback), "200 OK", `"verdict"`)
 
 	shows := func(parts ...string) {
 		t.Helper()

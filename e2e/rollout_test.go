@@ -144,3 +144,35 @@ func TestMassRemovalAndPauseHoldCommits(t *testing.T) {
 	w.repo.Git("push", "-q", "origin", "main")
 	w.awaitStatus(a, "the pause runs out, and the trailer does the rest", func(s view.Status) bool { return s.Converged && len(s.Units) == 0 })
 }
+
+func TestSocketActivatedServiceIsJudgedToo(t *testing.T) {
+	w := newWorld(t, files{"units/x.service": versioned("good", staysUp, "HealthyAfter=0"), "units/x.socket": "[Socket]\nListenStream=127.0.0.1:8099\n[X-Steward]\nHealthyAfter=0\n"})
+	hosts := w.external(w.Etcd(), "a", "b")
+	for _, h := range hosts {
+		h.Must("systemctl", "start", "x.service")
+	}
+	w.contains(w.fails(hosts[0], "wait", w.repo.Push(files{"units/x.service": versioned("bad", "sleep 1; exit 3")})), "rolled back")
+	if got := w.reached("bad"); len(got) != 1 {
+		t.Fatalf("the bad version reached %v", got)
+	}
+}
+
+func TestDrainToASickMachineStallsAndSaysSo(t *testing.T) {
+	w := newWorld(t, files{"units/web@.service": service("Replicas=2", "HealthDeadline=2s", "HealthCheck=grep -qx a /etc/hostname")})
+	a := w.external(w.Etcd(), "a")[0]
+	w.external(w.etcd, "b")
+	w.contains(w.fails(a, "wait", "--timeout", "1m", w.repo.Push(files{"machines/a.yaml": "state: drained"})), "web@1.service on b is unhealthy")
+	w.runsOn("web@2.service", "a")
+	w.contains(a.MustSteward("wait", "--timeout", "1m", w.repo.Push(files{"units/other.service": service()})), "is live")
+}
+
+func TestHeldRemovalOutlastsAWipe(t *testing.T) {
+	global := service("Global=true")
+	w := newWorld(t, files{"machines/a.yaml": "", "units/x-1.service": global, "units/x-2.service": global, "units/x-3.service": global})
+	a, good := w.external(w.Etcd(), "a")[0], w.repo.Head()
+	before := w.runs("x-*")
+	w.contains(w.fails(a, "wait", w.repo.Remove("units")), "held")
+	w.etcd.Wipe()
+	w.awaitStatus(a, "the new store holds it too", func(s view.Status) bool { return s.Recovering && s.Converged && s.Commit == good && s.Refusal != nil })
+	w.undisturbed("x-*", before)
+}

@@ -23,8 +23,8 @@ func encrypt(t *testing.T, plaintext string, to ...age.Recipient) string {
 
 func TestSecretsAndFilesReachTheUnitAndNowhereElse(t *testing.T) {
 	const first, second = "plaintext-number-one", "plaintext-number-two"
-	ours, _ := age.GenerateX25519Identity()
-	stranger, _ := age.GenerateX25519Identity()
+	ours, _ := age.GenerateHybridIdentity()
+	stranger, _ := age.GenerateHybridIdentity()
 	unit := service("Global=true", "Secrets=secrets/token.age", "Files=files/motd.tmpl:/etc/motd:0640")
 	w := newWorld(t, files{"units/x.service": unit, "secrets/token.age": encrypt(t, first, ours.Recipient()), "files/motd.tmpl": "{{.Machine}} in {{.Metadata.zone}}\n"})
 	a := w.Boot("a")

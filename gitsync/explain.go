@@ -71,7 +71,7 @@ func explainNetwork(err error) error {
 	case isOp && op.Timeout():
 		return errors.New("the server is unreachable: the connection timed out")
 	case isOp && isErrno && (op.Op == "dial" || op.Op == "proxyconnect"):
-		return fmt.Errorf("the server is unreachable: %w", errno)
+		return fmt.Errorf("the server is unreachable: %w; check the host and port in --repo", errno)
 	case isOp, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("the server closed the connection early")
 	}

@@ -20,7 +20,7 @@ type local struct{ dir, branch string }
 func (l *local) open() (*repository, error) {
 	r, err := openRepository(l.dir)
 	if errors.Is(err, errNoRepository) {
-		return nil, fmt.Errorf("%w at %s: --repo takes a URL or a repository's top folder, and --path a folder inside it", err, l.dir)
+		return nil, fmt.Errorf("%w at %s: --repo takes a URL, with its https:// or git@, or a repository's top folder, and --path a folder inside it", err, l.dir)
 	}
 	return r, err
 }

@@ -114,3 +114,9 @@ func Identity(address string) string {
 	name := strings.TrimSuffix(path.Clean("/"+u.Path), ".git")
 	return strings.ToLower(u.Hostname()) + strings.TrimSuffix(name, "/")
 }
+
+// CheckURL says why an address can be no repository's.
+func CheckURL(address string) error {
+	_, err := parseURL(address)
+	return err
+}

@@ -109,6 +109,9 @@ type Report struct {
 	Serial int64 `json:"serial"`
 	// Seen is the store's epoch as the machine last read it, which tells a report from a restored one.
 	Seen int64 `json:"seen"`
+	// Commit is the last that it saw accepted. Like CopyReport.Version, it is there only while Seen
+	// is not Epoch, for a store that has lost its memory.
+	Commit string `json:"commit,omitempty"`
 	// Acted says that Copies is complete for that assignment: a unit that is absent is stopped.
 	Acted  bool         `json:"acted"`
 	Copies []CopyReport `json:"copies"` // by unit
@@ -153,8 +156,9 @@ type CopyReport struct {
 	Reason string    `json:"reason,omitempty"`
 	Health Health    `json:"health,omitempty"`
 	// Port is the copy's, and Restart the latest that it has been through.
-	Port    int   `json:"port,omitempty"`
-	Restart int64 `json:"restart,omitempty"`
+	Port    int      `json:"port,omitempty"`
+	Restart int64    `json:"restart,omitempty"`
+	Version *Version `json:"version,omitempty"`
 	// Stale says that it has yet to load the assignment's addresses.
 	Stale bool `json:"stale,omitempty"`
 }
@@ -176,7 +180,9 @@ type Rollout struct {
 	Good string `json:"good"`
 	// Restarts has the restarts that an operator asked for, by family or unit.
 	Restarts map[string]int64 `json:"restarts,omitempty"`
-	Failure  *Failure         `json:"failure,omitempty"`
+	// Casualties are the machines that were lost while they tried the unproven version.
+	Casualties []string `json:"casualties,omitempty"`
+	Failure    *Failure `json:"failure,omitempty"`
 }
 
 // Failure is why a rollout has halted. Its content is quarantined for as long as the repository

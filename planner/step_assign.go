@@ -95,11 +95,16 @@ func (m *site) givePorts() {
 	// Every base goes to a copy that asks for it before any copy has to move up.
 	for _, exactly := range []bool{true, false} {
 		for _, t := range needy {
+			// Only a copy that is down anyway waits for the port of one that is leaving.
+			inUse := func(port int) bool {
+				return taken[port] || (t.inPlace() || t.source != nil && overlaps(t.spec)) &&
+					slices.ContainsFunc(m.unwanted, func(c Copy) bool { return c.Port == port })
+			}
 			port := t.next.BasePort
-			for !exactly && taken[port] {
+			for !exactly && inUse(port) {
 				port++
 			}
-			if t.next.Port == 0 && !taken[port] {
+			if t.next.Port == 0 && !inUse(port) {
 				t.next.Port, taken[port] = port, true
 			}
 		}

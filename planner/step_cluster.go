@@ -98,6 +98,8 @@ func (c *Cluster) adopt(m *site, reported CopyReport, elsewhere Phase) Copy {
 		if adopted.Version = versionOf(content, c.Commit); m.Report.Fencing {
 			adopted.Guard = content.Fence
 		}
+	} else if reported.Version != nil && reported.Version.Hash == reported.Hash {
+		adopted.Version = *reported.Version
 	}
 	switch {
 	case m.Assignment.Serial != 0, reported.State == Stopping, elsewhere == Run && !u.Global:

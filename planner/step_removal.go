@@ -41,7 +41,7 @@ func MassRemoval(c Cluster, before *manifest.Repo) string {
 			if was != nil {
 				family = familyOf(was)
 			}
-			if held.Phase != Run || !m.present() || was != nil && was.State != manifest.Launched {
+			if !m.runs(held) || was != nil && was.State != manifest.Launched {
 				continue
 			}
 			copies, families[family] = copies+1, true
@@ -59,4 +59,10 @@ func MassRemoval(c Cluster, before *manifest.Repo) string {
 	}
 	return fmt.Sprintf("it would stop %d of %d running copies, and %d of %d units altogether (%s)",
 		stopped, copies, len(emptied), len(families), NameList(slices.Sorted(maps.Keys(affected))))
+}
+
+// runs reports whether a copy is granted, or is running with no assignment to say so. Absent machines
+// count too, or a commit could slip through while they are away.
+func (m *site) runs(c Copy) bool {
+	return c.Phase == Run || m.Assignment.Serial == 0 && m.Report.Copy(c.Unit).State != Stopping
 }

@@ -44,7 +44,7 @@ func (h *handover) gatherRollouts() map[string]*rolling {
 	changing := map[string]*target{}
 	for _, t := range h.all {
 		family := familyOf(t.spec)
-		outdated := t.inPlace() && (t.old.Hash != t.head.Hash || t.old.Previous != nil)
+		outdated := t.inPlace() && (t.old.Hash != t.head.Hash || t.old.Previous != nil) || h.movesOutdated(t)
 		if changing[family] == nil && (outdated || of[family] != nil && of[family].Failure == nil || h.restartAsked(t)) {
 			changing[family] = t
 		}
@@ -61,6 +61,9 @@ func (h *handover) gatherRollouts() map[string]*rolling {
 		}).spec)
 		if of[lead] == nil {
 			old := changing[lead].old
+			if source := changing[lead].source; source != nil {
+				old = *source.Copy
+			}
 			of[lead] = &rolling{Rollout: Rollout{Families: []string{lead}, Good: cmp.Or(old.Previous, &old.Version).Commit}}
 			rollouts[lead] = of[lead]
 		}
@@ -79,6 +82,12 @@ func (h *handover) gatherRollouts() map[string]*rolling {
 	return rollouts
 }
 
+// movesOutdated reports whether one commit both moves and changes a copy that could be rolled back.
+// It then moves as it is, and is updated in its new place.
+func (h *handover) movesOutdated(t *target) bool {
+	return t.source != nil && !t.inPlace() && t.spec.Rollback && h.Repo.Render(t.spec, t.source.on.machine).Hash != t.source.Hash
+}
+
 func (h *handover) restartAsked(t *target) bool {
 	return slices.Contains(h.Restarts, t.name) || slices.Contains(h.Restarts, familyOf(t.spec))
 }
@@ -87,14 +96,24 @@ func (h *handover) restartAsked(t *target) bool {
 func (h *handover) advance(r *rolling) bool {
 	h.takeRestarts(r)
 	if r.Failure != nil && h.lifted(r) {
-		r.Failure = nil
+		r.Failure, r.Casualties = nil, nil
+	}
+	for _, t := range r.targets {
+		if t.old.Excused && t.on.health(t.old) == Healthy { // what has mended it is its last good version
+			t.old.Excused, t.old.Previous = false, new(t.old.Version)
+		}
 	}
 	slots := r.slots()
 	if r.Failure == nil {
 		r.Failure = h.failure(r, slots)
 	}
 	proven := r.Failure == nil && slices.ContainsFunc(slots, r.proves)
-	if r.Failure == nil && !slices.ContainsFunc(slots, func(s slot) bool { return r.pending(s) || r.onTrial(s) }) {
+	if r.Failure == nil && !proven {
+		r.Failure = h.casualty(r)
+	}
+	open := slices.ContainsFunc(slots, func(s slot) bool { return r.pending(s) || r.onTrial(s) }) ||
+		!proven && slices.ContainsFunc(r.targets, h.undecided)
+	if r.Failure == nil && !open {
 		for _, t := range r.targets {
 			if t.inPlace() && !t.reachable() && !proven { // it has its turn when it is back
 				t.next.Version = t.old.Version
@@ -107,11 +126,16 @@ func (h *handover) advance(r *rolling) bool {
 	for _, t := range r.targets {
 		if t.inPlace() {
 			t.next.Version, t.next.Previous, t.next.Excused = t.old.Version, t.old.Previous, t.old.Excused
-		} else if !proven {
-			h.fallBack(r, t)
+		} else if h.fallBack(r, t); proven && t.next.Hash != t.head.Hash {
+			t.next.Version, t.next.Previous = t.head, new(t.next.Version)
 		}
 	}
 	h.admitUpdates(r, slots, proven)
+	for _, t := range r.targets {
+		if r.Failure != nil && t.inPlace() && !t.reachable() { // so that it does not come back to what failed
+			t.next.Version, _ = r.wants(t)
+		}
+	}
 	for _, t := range r.targets {
 		if r.Failure != nil && t.next.Hash != t.head.Hash {
 			h.holdBack(t, "the accepted commit's version is quarantined")
@@ -120,6 +144,11 @@ func (h *handover) advance(r *rolling) bool {
 		}
 	}
 	return len(r.targets) > 0 || r.Failure != nil
+}
+
+// undecided reports whether a copy that is in no slot for the moment will need the rollout again.
+func (h *handover) undecided(t *target) bool {
+	return t.triesUnseen() || h.movesOutdated(t) || t.old.Phase == Prepare && t.old.From != "" && t.old.Hash != t.head.Hash
 }
 
 func (h *handover) holdBack(t *target, reason string) {
@@ -134,7 +163,7 @@ func (h *handover) takeRestarts(r *rolling) {
 				restarts := map[string]int64{}
 				maps.Copy(restarts, r.Restarts)
 				restarts[name] = h.token()
-				r.Restarts, r.Failure = restarts, nil
+				r.Restarts, r.Failure, r.Casualties = restarts, nil, nil
 			}
 		}
 	}
@@ -154,6 +183,6 @@ func (h *handover) lifted(r *rolling) bool {
 		}
 	}
 	return slices.ContainsFunc(r.targets, func(t *target) bool {
-		return t.name == f.Unit && (t.on.Host.Name == f.Machine || !t.spec.Global) && t.old.Hash == t.head.Hash && t.on.health(t.old) == Healthy
+		return t.name == f.Unit && (t.on.Host.Name == f.Machine || !t.spec.Global && t.old.Hash == f.Hashes[f.Unit]) && t.on.Alive && t.old.Hash == t.head.Hash && t.on.health(t.old) == Healthy
 	})
 }

@@ -80,7 +80,7 @@ func TestFailedRolloutGoesBackOnceAndIsQuarantined(t *testing.T) {
 	if f := w.cluster.Rollouts["web@.service"].Failure; f == nil || !f.RolledBack || f.Machine != "a" || f.Reason != "it failed" {
 		t.Fatalf("the failure is %+v", f)
 	}
-	stepWaits(t, w.lead(nil), "not proven")
+	stepWaits(t, w.lead(nil), "has no other for it")
 
 	w.push("other.service", "MachineID=b")
 	w.wantWaves("other on b at c5")

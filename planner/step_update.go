@@ -66,6 +66,36 @@ func (h *handover) failure(r *rolling, slots []slot) *Failure {
 	return nil
 }
 
+// triesUnseen reports whether a copy has been given the new version, and its machine has dropped out with no verdict.
+func (t *target) triesUnseen() bool {
+	return t.inPlace() && !t.reachable() && t.old.Previous != nil && t.on.health(t.old) != Healthy
+}
+
+// casualty fails an unproven version that has been tried on two machines which were then lost. One
+// may be chance; but a version that takes its host down must not go on to the next, and the next.
+func (h *handover) casualty(r *rolling) *Failure {
+	for _, t := range r.targets {
+		tried := []located{{&t.old, t.on}}
+		if !t.spec.Global {
+			tried = h.copies[t.name]
+		}
+		for _, c := range tried {
+			m := c.on
+			if c.Phase != Run || c.Previous == nil || c.Excused || m.present() || m.Left || slices.Contains(r.Casualties, m.Host.Name) ||
+				c.Hash == c.Previous.Hash || c.Hash != h.Repo.Render(t.spec, m.machine).Hash {
+				continue
+			}
+			if r.Casualties = append(slices.Clip(r.Casualties), m.Host.Name); len(r.Casualties) > 1 {
+				return &Failure{
+					Unit: t.name, Machine: m.Host.Name, Commit: c.Commit, Reason: NameList(r.Casualties) + " were each lost while they tried it",
+					RolledBack: t.spec.Rollback, MachineID: m.Host.ID, Metadata: m.machine.Metadata, Hashes: map[string]string{t.name: c.Hash},
+				}
+			}
+		}
+	}
+	return nil
+}
+
 // wants is the version that a running copy should end up with, and its restart.
 func (r *rolling) wants(t *target) (Version, int64) {
 	switch {
@@ -107,20 +137,31 @@ func (h *handover) admitUpdates(r *rolling, slots []slot, proven bool) {
 		return
 	}
 	b := h.budgetOf(slots[0][0].spec)
+	for _, t := range r.targets {
+		b.changing += count(t.triesUnseen() && t.on.Grace() > 0)
+	}
+	careful := !proven && r.Failure == nil
+	canary := slices.ContainsFunc(slots, func(s slot) bool { return !r.pending(s) && r.onTrial(s) && !s[0].old.Excused })
 	var waiting []slot
 	for _, s := range slots {
 		busy := r.onTrial(s) || r.pending(s) && slices.ContainsFunc(s, func(t *target) bool { return t.old.Draining })
 		broken := slices.ContainsFunc(s, func(t *target) bool { return r.lags(t) && t.on.broken(t.old) })
 		// What this rollout has broken counts against its budget; what was broken before does not.
 		b.changing += count(busy || broken && slices.ContainsFunc(s, func(t *target) bool { return t.old.Previous != nil && !t.old.Excused }))
-		if r.pending(s) && (busy || broken) {
+		reverts := s[0].old.Previous != nil && s[0].old.Previous.Hash == s[0].head.Hash
+		switch {
+		case !r.pending(s):
+		case broken, busy && (!careful || reverts):
 			h.update(r, s)
-		} else if r.pending(s) {
+		case busy && !canary: // it is trying a version that a later push has overtaken
+			h.update(r, s)
+			canary = true
+		case !busy:
 			waiting = append(waiting, s)
 		}
 	}
 	limit := b.limit(slots[0][0].spec)
-	if !proven && r.Failure == nil {
+	if careful {
 		limit = 1
 	}
 	for ; len(waiting) > 0 && b.changing < limit; waiting = waiting[1:] {
@@ -165,7 +206,7 @@ func (h *handover) fallBack(r *rolling, t *target) {
 	} else if known.Hash != "" {
 		t.next.Version = known.Version // its machine will say so if it cannot get that
 	} else if t.spec.Rollback {
-		t.blocked = fmt.Sprintf("its version is not proven, and the last good commit, %.7s, has no other for it", r.Good)
+		t.blocked = fmt.Sprintf("it waits for its version to be rolled out: the last good commit, %.7s, has no other for it", r.Good)
 	}
 }
 

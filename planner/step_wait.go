@@ -57,6 +57,9 @@ func (h *handover) heldElsewhere(t *target) string {
 		case c.Phase == Run && m.Alive && !t.holdsContent():
 			return fmt.Sprintf("it stays on %s until %s holds its content", m.Host.Name, t.on.Host.Name)
 		case c.Phase == Run && m.Alive && !t.admitted:
+			if t.stuck = h.budgetOf(t.spec).stalled >= h.budgetOf(t.spec).limit(t.spec); t.stuck {
+				return fmt.Sprintf("it stays on %s, because a copy that moved before it is unhealthy", m.Host.Name)
+			}
 			return fmt.Sprintf("it stays on %s until it is its turn to move", m.Host.Name)
 		case overlaps(t.spec), !exclusive(t.spec) && !m.present():
 		default:

@@ -159,15 +159,14 @@ func (l *loop) read(current *link) bool {
 	}
 	l.trusted, l.readOn = true, current
 	if l.head.Accepted != "" && l.head.Accepted != l.held.Commit {
-		l.held.Commit = l.head.Accepted
-		l.saved.Set(l.held)
+		l.held.Commit, l.unsaved = l.head.Accepted, true
 	}
 	return true
 }
 
 func (l *loop) situation(status executor.Status) situation {
 	return situation{
-		assignment: l.held.Assignment, contents: l.held.Contents, last: l.held.Last, seen: l.seen, displaced: l.displaced,
+		assignment: l.held.Assignment, contents: l.held.Contents, last: l.held.Last, seen: l.seen, commit: l.held.Commit, displaced: l.displaced,
 		resolution: l.resolved, expansions: l.expansions, status: status,
 		trusted: l.trusted, confirmed: l.readOn != nil && l.readOn == l.link.Get() && l.trouble.Get() == nil, leaving: l.leaving.Get() != nil,
 		fencing: l.guard.on(), guardValid: l.guard.valid(), guard: l.GuardContent, guarded: l.timeouts != nil,

@@ -34,6 +34,14 @@ func (s situation) report() planner.Report {
 			report.Copies = append(report.Copies, planner.CopyReport{Unit: c.Unit, State: planner.Missing, Reason: s.missing[c.Unit]})
 		}
 	}
+	if s.seen != s.assignment.Epoch {
+		report.Commit = s.commit
+		for i, reported := range report.Copies {
+			if c, assigned := s.assignment.Copy(reported.Unit); assigned {
+				report.Copies[i].Version = &c.Version
+			}
+		}
+	}
 	slices.SortFunc(report.Copies, func(a, b planner.CopyReport) int { return strings.Compare(a.Unit, b.Unit) })
 	return report
 }

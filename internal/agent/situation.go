@@ -21,6 +21,7 @@ type situation struct {
 	assignment planner.Assignment
 	contents   map[string]*manifest.Content
 	last       map[string]string
+	commit     string
 	seen       int64
 	displaced  bool
 	resolution

@@ -45,7 +45,7 @@ func (c Client) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("you may not use %s; run this with sudo, or join the group that --socket-group names", c.Socket)
 	case err != nil:
-		return nil, fmt.Errorf("%w (nothing answers on %s); start it with `systemctl start stewardd`, or give --socket", ErrNoDaemon, c.Socket)
+		return nil, fmt.Errorf("%w (nothing answers on %s); `systemctl status stewardd` says why, or give --socket", ErrNoDaemon, c.Socket)
 	}
 	return conn, nil
 }

@@ -49,7 +49,7 @@ func (s *Server) sync(r *http.Request) (Synced, error) {
 	case errors.Is(err, context.DeadlineExceeded):
 		return Synced{}, refuse(http.StatusGatewayTimeout, "the leader has not finished fetching after %s; `stewardd status` shows which machine leads", syncTimeout)
 	case err == nil && head.FetchError != "":
-		return Synced{}, refuse(http.StatusBadGateway, "the leader cannot fetch: %s", head.FetchError)
+		return Synced{}, refuse(http.StatusBadGateway, "%s", view.FetchText(head.FetchError))
 	}
 	return Synced{head.Announced, head.Accepted, head.Refusal}, err
 }

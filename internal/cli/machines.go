@@ -56,7 +56,7 @@ func (f filter) printMachines(p *printer, list view.MachineList) {
 			}
 		}
 		row := cells(m.Name, machineState(m), m.Metadata["ip"], fmt.Sprint(m.Copies), load(m, false), strings.Join(metadata, " "), strings.Join(m.Problems, "; "))
-		row[1].tone, row[6].tone = presenceTone(m.Presence), warning
+		row[1].tone, row[6].tone = m.Presence.Tone(), warning
 		if m.Alive && m.State == manifest.Active && len(m.Problems) == 0 {
 			well = append(well, row)
 		} else {
@@ -98,7 +98,7 @@ func printMachine(p *printer, m view.MachineDetail) {
 	if m.Server {
 		state += ", server"
 	}
-	p.line(presenceTone(m.Presence), "state     %s", state)
+	p.line(m.Presence.Tone(), "state     %s", state)
 	p.line(plain, "reserved  %s", load(m.Machine, true))
 	for _, problem := range m.Problems {
 		p.line(warning, "problem   %s", problem)
@@ -124,10 +124,6 @@ func shown(source manifest.Source) string {
 		return "(unset)"
 	}
 	return cmp.Or(source.Value, `""`)
-}
-
-func presenceTone(presence view.Presence) tone {
-	return map[view.Presence]tone{view.Alive: good, view.Stopped: warning, view.Left: warning, view.Lost: bad}[presence]
 }
 
 func expiry(o view.Override) string {

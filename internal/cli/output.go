@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"steward/internal/view"
 	"steward/manifest"
 )
 
@@ -51,16 +52,15 @@ func show[T any](cmd *cobra.Command, f *format, value T, text func(*printer, T))
 	return p.flush()
 }
 
-// tone is the colour of a piece of text, as an ANSI code.
-type tone string
+// tone is how a piece of text is shown: as one of the view's, or plain or strong.
+type tone = view.Tone
 
 const (
-	plain   tone = ""
-	good    tone = "32"
-	warning tone = "33"
-	bad     tone = "31"
-	strong  tone = "1"
+	good, warning, bad      = view.Good, view.Warning, view.Bad
+	plain, strong      tone = "", "strong"
 )
+
+var ansiCodes = map[tone]string{good: "32", warning: "33", bad: "31", strong: "1"}
 
 // cell is text with its tone.
 type cell struct {
@@ -102,7 +102,7 @@ func printableLines(text string) string {
 
 func (p *printer) paint(t tone, text string) {
 	if p.colour && t != plain {
-		text = "\x1b[" + string(t) + "m" + text + "\x1b[0m"
+		text = "\x1b[" + ansiCodes[t] + "m" + text + "\x1b[0m"
 	}
 	p.text.WriteString(text)
 }
@@ -117,6 +117,12 @@ func (p *printer) indented(messages []string) {
 	for _, message := range messages {
 		p.line(plain, "  %s", strings.ReplaceAll(message, "\n", "\n  "))
 	}
+}
+
+func (p *printer) notice(n view.Notice) {
+	p.gap()
+	p.line(n.Tone, "%s", n.Text)
+	p.indented(slices.Concat(n.Details, n.Problems))
 }
 
 // gap separates what follows from what has been printed, if anything has.

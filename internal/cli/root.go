@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/signal"
@@ -17,8 +16,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"steward/internal/clusterkey"
-	"steward/internal/config"
 	"steward/manifest"
 )
 
@@ -29,6 +26,11 @@ const exitSettings = 78
 var oneLineSuggestion = strings.NewReplacer("\n\nDid you mean this?\n\t", "; did you mean ", "\n\t", " or ")
 
 const onHost = "On a host:"
+
+// passingError is a failure of run that the same settings may not meet again.
+type passingError struct{ error }
+
+func (e passingError) Unwrap() error { return e.error }
 
 // errShown ends a command that has already printed why it failed.
 var errShown = errors.New("failed")
@@ -55,26 +57,10 @@ func Main() int {
 	}
 	// `systemctl status` shows this. Outside systemd it does nothing.
 	_, _ = sd.SdNotify(false, "STATUS="+strings.ReplaceAll(message, "\n", " | "))
-	if !soundSettings(os.Args[1:]) {
+	if _, mendable := errors.AsType[passingError](err); !mendable {
 		return exitSettings
 	}
 	return 1
-}
-
-// soundSettings reports whether run, with these arguments, could succeed if it were tried again.
-func soundSettings(args []string) bool {
-	var c config.Config
-	flags := c.Flags()
-	flags.Usage = func() {}
-	flags.SetOutput(io.Discard)
-	if flags.Parse(args) != nil || flags.NArg() != 1 || c.Load(flags, os.Getenv) != nil || c.Validate() != nil {
-		return false
-	}
-	if c.KeyFile == "" {
-		return true
-	}
-	_, err := clusterkey.Load(c.KeyFile)
-	return err == nil
 }
 
 // Root returns the tree of commands.

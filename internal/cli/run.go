@@ -32,7 +32,13 @@ func runCommand() *cobra.Command {
 			if err := settings.Load(flags, os.Getenv); err != nil {
 				return err
 			}
-			return daemon.Run(cmd.Context(), &settings, log)
+			if err := daemon.Check(&settings); err != nil {
+				return err
+			}
+			if err := daemon.Run(cmd.Context(), &settings, log); err != nil {
+				return passingError{err}
+			}
+			return nil
 		},
 	}
 	cmd.Flags().AddFlagSet(flags)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,12 +70,11 @@ func (f filter) apply(s view.Status) view.Status {
 
 func printStale(p *printer, why string) {
 	if why != "" {
-		p.line(bad, "stale: showing only this host, because %s", why)
+		p.line(bad, "%s", view.StaleText(why))
 	}
 }
 
 func printSummary(p *printer, s view.Status) {
-	printStale(p, s.Stale)
 	name := strings.TrimSpace(commits.Short(s.Commit) + " " + s.Subject)
 	switch {
 	case s.Commit == "":
@@ -99,54 +99,25 @@ func printSummary(p *printer, s view.Status) {
 	}
 	p.line(plain, "units     %s", units)
 
-	if s.Refusal != nil {
-		p.gap()
-		printRefusal(p, s.Announced, s.Commit, s.Refusal)
+	for _, n := range s.Notices() {
+		p.notice(n)
 	}
-	if s.FetchError != "" {
-		p.gap()
-		p.line(bad, "the leader cannot fetch: %s", s.FetchError)
-	}
-	if s.Pause != nil {
-		p.gap()
-		p.line(warning, "%s", s.Pause)
-	}
-	if len(s.Rollouts) > 0 {
+	rolling := slices.DeleteFunc(slices.Clone(s.Rollouts), func(r view.Rollout) bool { return r.Failure != nil })
+	if rolling, _ = limit(filter{}, rolling); len(rolling) > 0 {
 		p.gap()
 	}
-	for _, r := range s.Rollouts {
-		if r.Failure != nil {
-			p.line(bad, "%s", r)
-		} else if len(s.Rollouts) <= screenful {
-			p.line(warning, "%s", r)
-		}
-	}
-	if s.StoreProblem != "" {
-		p.gap()
-		p.line(bad, "%s", s.StoreProblem)
-	}
-	if s.Recovering {
-		p.gap()
-		p.line(warning, "the store was wiped or restored; no one-copy unit starts until `stewardd resume`")
+	for _, r := range rolling {
+		p.line(warning, "%s", r)
 	}
 }
 
-// tally gives "7 running, 1 failed", the commonest first.
+// tally gives "7 running, 1 failed".
 func tally[T any](items []T, kind func(T) string) string {
-	counts, kinds := map[string]int{}, []string{}
-	for _, item := range items {
-		if counts[kind(item)]++; counts[kind(item)] == 1 {
-			kinds = append(kinds, kind(item))
-		}
+	var parts []string
+	for _, c := range view.Tally(items, kind) {
+		parts = append(parts, fmt.Sprintf("%d %s", c.N, c.Kind))
 	}
-	slices.SortStableFunc(kinds, func(a, b string) int { return counts[b] - counts[a] })
-	for i, k := range kinds {
-		kinds[i] = fmt.Sprintf("%d %s", counts[k], k)
-	}
-	if len(kinds) == 0 {
-		return "none"
-	}
-	return strings.Join(kinds, ", ")
+	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
 // printDetails puts what is wrong first. What is well is listed only while that is short.
@@ -154,7 +125,7 @@ func printDetails(p *printer, s view.Status, f filter) {
 	var troubled, unplaced, overrides [][]cell
 	for _, m := range s.Machines {
 		if !m.Alive {
-			troubled = append(troubled, []cell{{text: m.Name}, {string(m.Presence), presenceTone(m.Presence)}})
+			troubled = append(troubled, []cell{{text: m.Name}, {string(m.Presence), m.Presence.Tone()}})
 		}
 		for _, problem := range m.Problems {
 			troubled = append(troubled, []cell{{text: m.Name}, {problem, warning}})
@@ -199,14 +170,7 @@ func copyRows(copies []view.Copy) [][]cell {
 	rows := make([][]cell, len(copies))
 	for i, c := range copies {
 		rows[i] = cells(c.Unit, c.Machine, c.Condition(), c.Active+"/"+c.Sub, commits.Short(c.Commit), c.Reason)
-		switch {
-		case c.Settled && c.State.Well():
-			rows[i][2].tone = good
-		case c.Health == planner.Unhealthy, c.State == planner.Failed, c.State == planner.Blocked, c.State == planner.Missing:
-			rows[i][2].tone = bad
-		default:
-			rows[i][2].tone = warning
-		}
+		rows[i][2].tone = c.Tone()
 	}
 	return rows
 }

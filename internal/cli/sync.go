@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"steward/internal/api"
-	"steward/internal/cluster"
 	"steward/internal/commits"
+	"steward/internal/view"
 )
 
 func syncCommand() *cobra.Command {
@@ -20,7 +20,7 @@ func syncCommand() *cobra.Command {
 		}
 		err = show(cmd, format, synced, func(p *printer, s api.Synced) {
 			if s.Refusal != nil {
-				printRefusal(p, s.Commit, s.Accepted, s.Refusal)
+				p.notice(view.Refused(s.Commit, s.Accepted, s.Refusal))
 			} else {
 				p.line(plain, "commit %s accepted", commits.Short(s.Commit))
 			}
@@ -31,13 +31,4 @@ func syncCommand() *cobra.Command {
 		return err
 	}
 	return cmd
-}
-
-func printRefusal(p *printer, announced, accepted string, refusal *cluster.Refusal) {
-	running := "nothing has been accepted yet"
-	if accepted != "" {
-		running = "still running " + commits.Short(accepted)
-	}
-	p.line(bad, "commit %s %s; %s", commits.Short(announced), refusal.Verdict(), running)
-	p.indented(refusal.Problems)
 }

@@ -10,6 +10,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
+
+	"steward/internal/clusterkey"
 )
 
 const quotaFull = "its storage quota is full; compact and defragment it, then disarm its alarm (an embedded store does this itself)"
@@ -46,6 +48,8 @@ func keepCause(ctx context.Context, method string, request, reply any, conn *grp
 
 func (c *lastCause) explain(err error) string {
 	switch {
+	case strings.Contains(c.message, clusterkey.ErrOtherKey.Error()):
+		return "the servers have another cluster key; copy theirs to this host's --key-file, and restart stewardd"
 	case strings.Contains(c.message, "tls:"), strings.Contains(c.message, "x509:"):
 		return c.message + "; check that this host has the cluster's key or etcd's certificates"
 	case c.message != "":

@@ -29,12 +29,19 @@ import (
 
 const runDir = "/run/steward"
 
-// Run is `stewardd run`. It returns when ctx ends or it cannot go on, and stops no unit.
-func Run(ctx context.Context, c *config.Config, log *slog.Logger) error {
-	hangups := catchHangups()
+// Check says why stewardd cannot run on this host with these settings, however often it is tried.
+func Check(c *config.Config) error {
 	if err := errors.Join(c.Validate(), checkHost()); err != nil {
 		return err
 	}
+	_, err := embeddedConfig(c, nil)
+	return errors.Join(err, gitsync.CheckURL(c.Repo))
+}
+
+// Run is `stewardd run`, with settings that have passed Check. It returns when ctx ends or it
+// cannot go on, and stops no unit.
+func Run(ctx context.Context, c *config.Config, log *slog.Logger) error {
+	hangups := catchHangups()
 	logShadowed(log, c.Settings)
 	unlock, err := lock(c.StateDir)
 	if err != nil {

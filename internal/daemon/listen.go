@@ -85,7 +85,7 @@ func listenPublic(c *config.Config) (net.Listener, error) {
 	}
 	listener, err := net.Listen("tcp", c.Listen)
 	if err != nil {
-		return nil, fmt.Errorf("--listen: %w; give a free address of this host, such as 127.0.0.1:9180", err)
+		return nil, fmt.Errorf("--listen: %w; stop what uses that port (see `ss -ltnp`), or give another address of this host", err)
 	}
 	if secure != nil {
 		listener = tls.NewListener(listener, secure)

@@ -53,7 +53,7 @@ func (r record) judge(s Subject, check *result, now time.Time) (next record, aga
 	if s.Hash != r.hash || s.Restart != r.restart {
 		r = record{hash: s.Hash, restart: s.Restart}
 	}
-	if r.run != "" && s.Run != r.run && s.up() {
+	if r.run != "" && s.Run != r.run && s.up() && !s.Triggered {
 		r.doubt("")
 	}
 	r.run, r.forgiven = cmp.Or(s.Run, r.run), min(r.forgiven, s.Failures)
@@ -62,10 +62,12 @@ func (r record) judge(s Subject, check *result, now time.Time) (next record, aga
 	case s.State == planner.Failed && s.Triggered:
 		r.Verdict = Verdict{planner.Unhealthy, s.Reason}
 		return r, again
-	case s.State == planner.Loaded || s.State == planner.Done || s.Triggered && s.State != planner.Blocked && s.Hash != "":
+	case s.State == planner.Loaded || s.State == planner.Done || s.Triggered && s.State == planner.Running && s.Active != "active":
 		return r.healthy(s), again
 	case s.State == planner.Failed:
 		r.doubt(s.Reason)
+	case s.Triggered && s.State == planner.Pending && r.Health == planner.Healthy:
+		return r, again
 	case !s.up():
 		if r.doubt(r.Reason); r.since.IsZero() {
 			return r, again // however long it takes to start, the deadline has not begun

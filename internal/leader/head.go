@@ -1,9 +1,11 @@
 package leader
 
 import (
+	"cmp"
 	"time"
 
 	"steward/internal/cluster"
+	"steward/planner"
 )
 
 // epochOrigin keeps epochs, which count seconds, small enough to be the upper half of a fencing token.
@@ -33,6 +35,25 @@ func withEpoch(state *cluster.State, lone bool, now time.Time) cluster.Head {
 func withSource(head cluster.Head, source cluster.Source) cluster.Head {
 	if head.Source != source {
 		head.Source, head.Announced, head.Accepted, head.Subject, head.Refusal = source, "", "", "", nil
+	}
+	return head
+}
+
+// withSurvivors returns the head with the commit that the machines last ran as the accepted one, until
+// the epoch has a plan. A wiped store knows of none, and a restored one of one that may be long past.
+func withSurvivors(head cluster.Head, state *cluster.State) cluster.Head {
+	var latest planner.Report
+	for _, name := range state.Names() {
+		report := state.Reports[name]
+		if state.Assignments[name].Epoch == head.Epoch {
+			return head
+		}
+		if state.Alive(name) && report.Commit != "" && cmp.Or(cmp.Compare(report.Epoch, latest.Epoch), cmp.Compare(report.Serial, latest.Serial)) >= 0 {
+			latest = report
+		}
+	}
+	if latest.Commit != "" && latest.Commit != head.Accepted {
+		head.Accepted, head.Subject = latest.Commit, ""
 	}
 	return head
 }

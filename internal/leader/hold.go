@@ -12,6 +12,7 @@ import (
 // judgement remembers why a commit is held, since that can last for many passes.
 type judgement struct {
 	tip, accepted string
+	epoch         int64
 	reasons       []string
 }
 
@@ -26,8 +27,8 @@ func (t *term) holds(state *cluster.State, tip *commits.Commit, now time.Time) [
 	case tip.ID == state.Intent.Approved:
 		return nil
 	}
-	if t.judged.tip != tip.ID || t.judged.accepted != accepted {
-		t.judged = judgement{tip.ID, accepted, t.doubts(state, tip, now)}
+	if t.judged.tip != tip.ID || t.judged.accepted != accepted || t.judged.epoch != state.Head.Epoch {
+		t.judged = judgement{tip.ID, accepted, state.Head.Epoch, t.doubts(state, tip, now)}
 	}
 	return t.judged.reasons
 }

@@ -103,7 +103,11 @@ func (t *term) pass(ctx context.Context, state *cluster.State) (alarm, error) {
 	t.noteAbsences(ctx, state, now)
 
 	latest, before := t.poller.latest.Get(), state.Head
-	state.Head = withSource(withEpoch(state, t.Lone, now), t.Source)
+	state.Head = withSurvivors(withSource(withEpoch(state, t.Lone, now), t.Source), state)
+	gathered := t.gatheredBy(state)
+	if now.Before(gathered) && state.Head.Recovering {
+		latest = fetched{} // what a commit would remove cannot be told yet
+	}
 	state.Head = withFetch(state.Head, latest, t.holds(state, latest.tip, now))
 	if state.Head.Accepted != before.Accepted {
 		state.Head.Spread = time.Duration(len(state.Leases)) * fetchSpacing
@@ -118,7 +122,7 @@ func (t *term) pass(ctx context.Context, state *cluster.State) (alarm, error) {
 
 	repo, unreadable := t.accepted(state.Head)
 	var steps planner.Steps
-	if gathered := t.gatheredBy(state); now.Before(gathered) {
+	if now.Before(gathered) {
 		again.by(gathered)
 	} else if repo != nil {
 		steps = planner.Step(t.cluster(state, repo, now))

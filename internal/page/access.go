@@ -9,11 +9,12 @@ import (
 	"strings"
 )
 
-// guard lets through what is local or has the token.
+// guard lets through what has the token or, if there is none, what is local. Once there is one it
+// holds for loopback too, since a proxy on this host can make any request look local.
 func guard(token string, next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case local(r), token != "" && equal(presented(r), token):
+		case token == "" && local(r), token != "" && equal(presented(r), token):
 			next(w, r)
 		case token == "":
 			http.Error(w, "the status page has no token, so it answers only on loopback, and not through a proxy\n"+

@@ -8,14 +8,13 @@ import (
 	"steward/internal/commits"
 	"steward/internal/view"
 	"steward/manifest"
-	"steward/planner"
 )
 
 type machine struct {
 	Name     string `json:"name"`
 	Presence label  `json:"presence"`
 	// Tone is the worst of its own and its copies'.
-	Tone     tone       `json:"tone"`
+	Tone     view.Tone  `json:"tone"`
 	Tags     []string   `json:"tags,omitempty"`
 	Metadata []string   `json:"metadata,omitempty"`
 	Loads    []load     `json:"loads,omitempty"`
@@ -48,20 +47,20 @@ func machines(s view.Status) []machine {
 	for i, m := range s.Machines {
 		list[i] = describe(m, copies[m.Name], m.Name == s.Leader)
 	}
-	slices.SortStableFunc(list, func(a, b machine) int { return cmp.Compare(b.Tone.severity(), a.Tone.severity()) })
+	slices.SortStableFunc(list, func(a, b machine) int { return cmp.Compare(severity(b.Tone), severity(a.Tone)) })
 	return list
 }
 
 func describe(m view.Machine, copies []unitCopy, leads bool) machine {
 	d := machine{Name: m.Name, Presence: presence(m), Tags: tags(m, leads), Loads: loads(m), Copies: copies}
-	tones := []tone{d.Presence.Tone}
+	tones := []view.Tone{d.Presence.Tone}
 	for _, problem := range m.Problems {
 		d.Problems, tones = append(d.Problems, unquoted(problem)), append(tones, warning)
 	}
 	for _, c := range copies {
 		tones = append(tones, c.Tone)
 	}
-	d.Tone = slices.MaxFunc(tones, func(a, b tone) int { return cmp.Compare(a.severity(), b.severity()) })
+	d.Tone = slices.MaxFunc(tones, func(a, b view.Tone) int { return cmp.Compare(severity(a), severity(b)) })
 	for _, key := range slices.Sorted(maps.Keys(m.Metadata)) {
 		d.Metadata = append(d.Metadata, key+"="+m.Metadata[key])
 	}
@@ -94,16 +93,5 @@ func loads(m view.Machine) []load {
 	return list
 }
 
-func presence(m view.Machine) label {
-	return label{string(m.Presence), map[view.Presence]tone{view.Alive: good, view.Stopped: warning, view.Left: warning, view.Lost: bad}[m.Presence]}
-}
-
-func condition(c view.Copy) label {
-	switch {
-	case c.Settled && c.State.Well():
-		return label{c.Condition(), good}
-	case c.Health == planner.Unhealthy, c.State == planner.Failed, c.State == planner.Blocked, c.State == planner.Missing:
-		return label{c.Condition(), bad}
-	}
-	return label{c.Condition(), warning}
-}
+func presence(m view.Machine) label { return label{string(m.Presence), m.Presence.Tone()} }
+func condition(c view.Copy) label   { return label{c.Condition(), c.Tone()} }

@@ -47,9 +47,9 @@ func TestAccess(t *testing.T) {
 		peer, host, header      string
 		withToken, withoutToken int
 	}{
-		{here, "localhost:7070", "", 200, 200},
-		{here, "127.0.0.1", "", 200, 200},
-		{"[::1]:50000", "[::1]:7070", "", 200, 200},
+		{here, "localhost:7070", "", 401, 200},
+		{here, "127.0.0.1", "", 401, 200},
+		{"[::1]:50000", "[::1]:7070", "", 401, 200},
 		{here, "example.com", "", 401, 403},
 		{here, "localhost.example.com", "", 401, 403},
 		{here, "127.0.0.1.example.com", "", 401, 403},

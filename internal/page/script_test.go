@@ -26,7 +26,9 @@ type site struct {
 	down   atomic.Bool
 }
 
-func serve(t *testing.T, status view.Status) *site {
+func serve(t *testing.T, status view.Status) *site { return serveWith(t, status, "") }
+
+func serveWith(t *testing.T, status view.Status, token string) *site {
 	s := new(site)
 	s.set(status)
 	handler := Handler(func(context.Context) view.Status { return *s.status.Load() }, token)
@@ -168,9 +170,8 @@ func (b *browser) photograph(path string) {
 	}
 }
 
-// The browser resolves the name to loopback, where the page takes it for another site's.
 func tokenPrompt(t *testing.T, b *browser) {
-	site := serve(t, healthy())
+	site := serveWith(t, healthy(), token)
 	b.password = token
 	b.call("Fetch.enable", object{"handleAuthRequests": true})
 	defer b.call("Fetch.disable", nil)

@@ -1,15 +1,12 @@
 package page
 
 import (
-	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"steward/internal/commits"
 	"steward/internal/view"
-	"steward/planner"
 )
 
 // summary is all that the browser is told. It embeds no type of another package, so that a field
@@ -26,20 +23,14 @@ type summary struct {
 	Machines      []machine  `json:"machines"`
 }
 
-// tone is a class in page.css, which gives it a colour and a shape.
-type tone string
+// A tone is a class in page.css, which gives it a colour and a shape.
+const good, warning, bad = view.Good, view.Warning, view.Bad
 
-const (
-	good    tone = "good"
-	warning tone = "warning"
-	bad     tone = "bad"
-)
-
-func (t tone) severity() int { return slices.Index([]tone{good, warning, bad}, t) }
+func severity(t view.Tone) int { return slices.Index([]view.Tone{good, warning, bad}, t) }
 
 type label struct {
-	Text string `json:"text"`
-	Tone tone   `json:"tone"`
+	Text string    `json:"text"`
+	Tone view.Tone `json:"tone"`
 }
 
 type count struct {
@@ -101,65 +92,21 @@ func verdict(s view.Status, notices []notice) label {
 	return label{"The latest commit is live", good}
 }
 
-// notices lists what concerns the whole cluster, starting with what most decides whether a push goes live.
+// notices gives the cluster's, with nothing that they quote from a file.
 func notices(s view.Status) []notice {
 	var list []notice
-	add := func(t tone, verdict, text string, details ...string) {
-		list = append(list, notice{label{text, t}, details, verdict})
-	}
-	if s.Stale != "" {
-		add(bad, "Stale", "showing only this host, because "+s.Stale)
-	}
-	if s.StoreProblem != "" {
-		add(bad, "The store has a problem", s.StoreProblem)
-	}
-	if s.Recovering {
-		add(warning, "Recovering", "the store was wiped or restored; no one-copy unit starts until `stewardd resume`")
-	}
-	if s.FetchError != "" {
-		add(bad, "Cannot fetch", "the leader cannot fetch: "+s.FetchError)
-	}
-	if s.Refusal != nil {
-		list = append(list, refusal(s))
-	}
-	for _, r := range s.Rollouts {
-		if r.Failure != nil {
-			failure := *r.Failure
-			failure.Reason, r.Failure = unquoted(failure.Reason), &failure
-			add(bad, failureVerdict(failure), r.String())
+	for _, n := range s.Notices() {
+		shown := notice{label{unquoted(n.Text), n.Tone}, n.Details, n.Headline}
+		if len(n.Problems) > 0 {
+			shown.Text += ". For the messages, run `stewardd status`"
 		}
-	}
-	if s.Pause != nil {
-		add(warning, "Paused", s.Pause.String())
-	}
-	if s.Leader == "" && s.Stale == "" {
-		add(warning, "No leader", "nothing is fetched or moved until a machine leads")
+		for _, problem := range n.Problems {
+			place, _, _ := strings.Cut(problem, ": ")
+			shown.Details = slices.Compact(append(shown.Details, place))
+		}
+		list = append(list, shown)
 	}
 	return list
-}
-
-func failureVerdict(f planner.Failure) string {
-	if f.RolledBack {
-		return "Rolled back"
-	}
-	return "Rollout halted"
-}
-
-func refusal(s view.Status) notice {
-	running := "nothing has been accepted yet"
-	if s.Commit != "" {
-		running = "still running " + commits.Short(s.Commit)
-	}
-	text := fmt.Sprintf("commit %s %s; %s", commits.Short(s.Announced), s.Refusal.Verdict(), running)
-	verdict := "The latest commit is " + s.Refusal.Verdict()
-	if s.Refusal.Held {
-		return notice{label{text, warning}, s.Refusal.Problems, verdict}
-	}
-	places := make([]string, len(s.Refusal.Problems))
-	for i, problem := range s.Refusal.Problems {
-		places[i], _, _ = strings.Cut(problem, ": ") // the message may quote the file
-	}
-	return notice{label{text + ". For the messages, run `stewardd status`", bad}, slices.Compact(places), verdict}
 }
 
 // fileMessage finds where a reason goes on about what is in a file of the repository: a machine's own
@@ -180,17 +127,10 @@ func counted(c view.Copy) label {
 	return l
 }
 
-// tally counts items by their label, the commonest first.
 func tally[T any](items []T, labelOf func(T) label) []count {
 	counts := []count{}
-	for _, item := range items {
-		l := labelOf(item)
-		i := slices.IndexFunc(counts, func(c count) bool { return c.label == l })
-		if i < 0 {
-			i, counts = len(counts), append(counts, count{label: l})
-		}
-		counts[i].Count++
+	for _, c := range view.Tally(items, labelOf) {
+		counts = append(counts, count{c.Kind, c.N})
 	}
-	slices.SortStableFunc(counts, func(a, b count) int { return cmp.Compare(b.Count, a.Count) })
 	return counts
 }

@@ -90,13 +90,19 @@ func (s Scenario) Preview() (Preview, error) {
 	if removal := planner.MassRemoval(s.Cluster, s.Base); removal != "" && len(s.lost) == 0 {
 		p.Hold = removal + "; " + planner.ApproveRemoval
 	}
-	quarantined := map[string]bool{}
+	quarantined, withheld := map[string]bool{}, map[string]bool{}
 	for _, r := range steps.Rollouts {
 		if r.Failure != nil {
 			p.Notes = append(p.Notes, planner.Reason{Unit: r.Failure.Unit, Reason: "still quarantined: " + r.Failure.String()})
 			for _, family := range r.Families {
 				quarantined[family] = true
 			}
+		}
+	}
+	for _, w := range steps.Waits {
+		if u := s.Cluster.Repo.Unit(w.Unit); quarantined[cmp.Or(u.Template, u.Name)] {
+			p.Notes = append(p.Notes, planner.Reason{Unit: w.Unit, Reason: w.Reason})
+			withheld[w.Unit] = true
 		}
 	}
 	granted, hosts := s.granted()
@@ -119,6 +125,7 @@ func (s Scenario) Preview() (Preview, error) {
 		hash, known := granted[from]
 		delete(granted, from)
 		switch {
+		case !known && withheld[placed.Unit]:
 		case !known && content.Start:
 			change.Action = Start
 		case !known:

@@ -43,7 +43,7 @@ func (v *View) Progress(commit string, includes func(later string) bool) Progres
 	case head.Refusal != nil && includes(head.Announced):
 		return Progress{Commit: commit, Outcome: Outcome(head.Refusal.Verdict()), Details: head.Refusal.Problems}
 	case head.FetchError != "":
-		return Progress{Commit: commit, Details: []string{"the leader cannot fetch: " + head.FetchError}}
+		return Progress{Commit: commit, Details: []string{FetchText(head.FetchError)}}
 	}
 	return Progress{Commit: commit, Details: []string{fmt.Sprintf("%s is not on the branch yet; has it been pushed?", commits.Short(commit))}}
 }
@@ -71,10 +71,13 @@ func (v *View) judge(commit string, includes func(string) bool) Progress {
 		}
 	}
 	// A copy that cannot be updated stalls those behind it, for as long as nobody mends its machine.
-	stalled := map[string]bool{}
+	stalled, unwell := map[string]bool{}, map[string]bool{}
 	for _, c := range copies {
 		if c.State == planner.Blocked && !c.Behind {
 			stalled[v.family(c.Unit)] = true
+		}
+		if c.Health == planner.Unhealthy {
+			unwell[v.family(c.Unit)] = true
 		}
 	}
 	for _, c := range copies {
@@ -87,6 +90,8 @@ func (v *View) judge(commit string, includes func(string) bool) Progress {
 		case c.Settled:
 			p.Done++
 		case halted[family] && (failed || c.State == Waiting || c.Behind && c.Health == planner.Healthy), stalled[family] && c.Behind:
+		case unwell[family] && c.State == Waiting && c.stuck:
+			notes = append(notes, c.String())
 		case (failed || c.stuck) && !includes(c.Commit):
 			notes = append(notes, c.String())
 		case failed:

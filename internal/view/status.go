@@ -122,7 +122,9 @@ func (v *View) Copies() []Copy {
 			}
 		}
 	}
-	slices.SortFunc(copies, func(a, b Copy) int { return cmp.Or(strings.Compare(a.Unit, b.Unit), strings.Compare(a.Machine, b.Machine)) })
+	slices.SortFunc(copies, func(a, b Copy) int {
+		return cmp.Or(strings.Compare(a.Unit, b.Unit), strings.Compare(a.Machine, b.Machine))
+	})
 	return copies
 }
 
