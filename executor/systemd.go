@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path"
 	"strconv"
@@ -38,7 +39,11 @@ type systemd struct {
 
 // dial connects for as long as ctx lasts. hear gets each message before any later reply is delivered.
 func dial(ctx context.Context, hear func(*dbus.Message)) (*systemd, error) {
-	raw, err := dbus.Dial("unix:path="+privateSocket, dbus.WithContext(ctx), dbus.WithIncomingInterceptor(hear))
+	conn, err := net.Dial("unix", privateSocket)
+	if err != nil {
+		return nil, err
+	}
+	raw, err := dbus.NewConn(newSieve(conn), dbus.WithContext(ctx), dbus.WithIncomingInterceptor(hear))
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,7 @@ import (
 	"steward/internal/commits"
 	"steward/internal/config"
 	"steward/internal/fence"
+	"steward/internal/idle"
 	"steward/internal/leader"
 )
 
@@ -154,6 +155,7 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	group.Go(func() error { defer stop(); d.agent.Run(ctx); return nil })
 	group.Go(func() error { return serveHTTP(ctx, socket, server.Handler()) })
 	group.Go(func() error { d.host.follow(ctx, hangups, func() { d.agent.SetMachine(d.record()) }); return nil })
+	group.Go(func() error { idle.TrimWhenQuiet(ctx); return nil })
 	group.Go(func() error { notifySystemd(ctx, d.agent.Ping); return nil })
 	d.log.Info("stewardd is running", "machine", d.agent.Name, "repo", gitsync.Redact(d.config.Repo))
 	return group.Wait()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
+	"steward/internal/idle"
 	"steward/internal/wake"
 )
 
@@ -26,6 +27,7 @@ func (f Files) Guard(ctx context.Context, log *slog.Logger) error {
 	if left == 0 {
 		return errors.New("this machine holds no lease in etcd, so fenced units may not run; `stewardd status` says why")
 	}
+	defer time.AfterFunc(recheck/2, idle.Trim).Stop() // later, so as not to delay the units that wait for it
 	for ; left > 0; left = f.Remaining() {
 		if _, err := daemon.SdNotify(false, fmt.Sprintf("READY=1\nWATCHDOG_USEC=%d", (left+watchdogSlack).Microseconds())); err != nil {
 			log.Warn("cannot reach systemd's watchdog", "error", err)

@@ -92,9 +92,11 @@ func (s *Server) etcdConfig() config.ServerConfig {
 		StrictReconfigCheck: false,
 		MaxLearners:         1,
 
+		// etcd's election timeout of a second, with half its heartbeats, which are most of an idle server's work.
+		TickMs:        200,
+		ElectionTicks: 5,
+
 		// The rest are etcd's defaults.
-		TickMs:                      100,
-		ElectionTicks:               10,
 		InitialElectionTickAdvance:  true,
 		PreVote:                     true,
 		MaxTxnOps:                   128,
