@@ -2,7 +2,7 @@
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || git describe --always --dirty 2>/dev/null | sed "s/^/0.0.$$(git rev-list --count HEAD 2>/dev/null)-g/" | grep . || echo 0.0.0)
 # Read once, so that all of one run has one version.
 VERSION := $(VERSION)
-# Further arguments for test, chaos and bench, as in: make test ARGS='-run Failover -v ./e2e'
+# Further arguments for test, chaos, bench and scale, as in: make test ARGS='-run Failover -v ./e2e'
 ARGS ?=
 # Where make install puts steward.
 PREFIX ?= /usr/local
@@ -24,7 +24,7 @@ STEWARDD ?= bin/stewardd
 # The stewardd that is packaged for an architecture, which is %.
 PACKAGED ?= bin/linux-%/stewardd
 
-.PHONY: build install uninstall package test lint chaos bench demo FORCE
+.PHONY: build install uninstall package test lint chaos bench scale demo FORCE
 
 build: bin/stewardd
 
@@ -59,6 +59,10 @@ bench: build
 	scripts/setup demo
 	$(GO_BUILD) -o bin/bench ./bench
 	@scripts/as-root "boot hosts in private namespaces" env "PATH=$$PATH" "STEWARD_TEST_BINARY=$${STEWARD_TEST_BINARY:-$$PWD/bin/stewardd}" "NOMAD=$$NOMAD" bin/bench $(ARGS)
+
+scale: build
+	$(GO_BUILD) -o bin/scale ./bench/scale
+	bin/scale -stewardd "$$PWD/bin/stewardd" $(ARGS)
 
 demo: build
 	scripts/setup demo

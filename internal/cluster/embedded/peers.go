@@ -93,7 +93,8 @@ func (s *Server) prepareDialling() (err error) {
 
 func (s *Server) servePeers() error {
 	// Raft's streams rely on these timeouts to notice a dead peer.
-	port, err := transport.NewListenerWithOpts(s.self.bind(1), "tcp", transport.WithTimeout(rafthttp.ConnReadTimeout, rafthttp.ConnWriteTimeout))
+	// etcd probes its peers once per read timeout. With no more than that, each probe would need a new handshake.
+	port, err := transport.NewListenerWithOpts(s.self.bind(1), "tcp", transport.WithTimeout(2*rafthttp.ConnReadTimeout, rafthttp.ConnWriteTimeout))
 	if err != nil {
 		return listenError("other servers", err)
 	}
