@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -94,6 +95,9 @@ func (u *Unit) NameOn(machine string) string {
 	}
 	return u.Name
 }
+
+// Family names what is rolled out as one: an instance's template, or else the unit itself.
+func (u *Unit) Family() string { return cmp.Or(u.Template, u.Name) }
 
 // Position says where an option or one of systemd's keys is last written. If it is not, it gives the unit's file.
 func (u *Unit) Position(key string) Position {

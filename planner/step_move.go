@@ -16,20 +16,18 @@ type budget struct {
 	stalled int
 }
 
-func familyOf(u *manifest.Unit) string { return cmp.Or(u.Template, u.Name) }
-
 // budgetOf counts a family's copies on first use, which a settled cluster never comes to.
 func (h *handover) budgetOf(u *manifest.Unit) *budget {
 	if len(h.budgets) == 0 {
 		for _, t := range h.all {
-			family := familyOf(t.spec)
+			family := t.spec.Family()
 			if h.budgets[family] == nil {
 				h.budgets[family] = &budget{}
 			}
 			h.budgets[family].size++
 		}
 	}
-	return h.budgets[familyOf(u)]
+	return h.budgets[u.Family()]
 }
 
 // limit is how many of a unit's family may be changing at once.

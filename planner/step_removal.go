@@ -29,7 +29,7 @@ func MassRemoval(c Cluster, before *manifest.Repo) string {
 	}
 	for _, p := range plan.Placements {
 		if p.Spec.State == manifest.Launched {
-			kept[key(p.Spec, p.Unit, p.Machine)], keptFamilies[familyOf(p.Spec)] = true, true
+			kept[key(p.Spec, p.Unit, p.Machine)], keptFamilies[p.Spec.Family()] = true, true
 		}
 	}
 
@@ -39,7 +39,7 @@ func MassRemoval(c Cluster, before *manifest.Repo) string {
 		for _, held := range m.copies {
 			was, family := before.Unit(held.Unit), held.Unit
 			if was != nil {
-				family = familyOf(was)
+				family = was.Family()
 			}
 			if !m.runs(held) || was != nil && was.State != manifest.Launched {
 				continue

@@ -43,7 +43,7 @@ func (h *handover) gatherRollouts() map[string]*rolling {
 	}
 	changing := map[string]*target{}
 	for _, t := range h.all {
-		family := familyOf(t.spec)
+		family := t.spec.Family()
 		outdated := t.inPlace() && (t.old.Hash != t.head.Hash || t.old.Previous != nil) || h.movesOutdated(t)
 		if changing[family] == nil && (outdated || of[family] != nil && of[family].Failure == nil || h.restartAsked(t)) {
 			changing[family] = t
@@ -53,12 +53,12 @@ func (h *handover) gatherRollouts() map[string]*rolling {
 		if of[family] != nil {
 			continue
 		}
-		lead := familyOf(leadOf(changing[family], func(name string) *target {
-			if u := h.Repo.Unit(name); u != nil && (of[familyOf(u)] == nil || of[familyOf(u)].Failure == nil) {
-				return changing[familyOf(u)]
+		lead := leadOf(changing[family], func(name string) *target {
+			if u := h.Repo.Unit(name); u != nil && (of[u.Family()] == nil || of[u.Family()].Failure == nil) {
+				return changing[u.Family()]
 			}
 			return nil
-		}).spec)
+		}).spec.Family()
 		if of[lead] == nil {
 			old := changing[lead].old
 			if source := changing[lead].source; source != nil {
@@ -74,7 +74,7 @@ func (h *handover) gatherRollouts() map[string]*rolling {
 	}
 	if len(of) > 0 {
 		for _, t := range h.all {
-			if r := of[familyOf(t.spec)]; r != nil {
+			if r := of[t.spec.Family()]; r != nil {
 				r.targets = append(r.targets, t)
 			}
 		}
@@ -89,7 +89,7 @@ func (h *handover) movesOutdated(t *target) bool {
 }
 
 func (h *handover) restartAsked(t *target) bool {
-	return slices.Contains(h.Restarts, t.name) || slices.Contains(h.Restarts, familyOf(t.spec))
+	return slices.Contains(h.Restarts, t.name) || slices.Contains(h.Restarts, t.spec.Family())
 }
 
 // advance takes a rollout one step further, and reports whether it goes on.
@@ -158,7 +158,7 @@ func (h *handover) holdBack(t *target, reason string) {
 // takeRestarts records the requests to restart a rollout's units. They also end its quarantine.
 func (h *handover) takeRestarts(r *rolling) {
 	for _, t := range r.targets {
-		for _, name := range []string{t.name, familyOf(t.spec)} {
+		for _, name := range []string{t.name, t.spec.Family()} {
 			if slices.Contains(h.Restarts, name) && r.Restarts[name] != h.token() {
 				restarts := map[string]int64{}
 				maps.Copy(restarts, r.Restarts)
@@ -170,7 +170,7 @@ func (h *handover) takeRestarts(r *rolling) {
 }
 
 func (r *rolling) restartOf(t *target) int64 {
-	return max(t.old.Restart, r.Restarts[t.name], r.Restarts[familyOf(t.spec)])
+	return max(t.old.Restart, r.Restarts[t.name], r.Restarts[t.spec.Family()])
 }
 
 // lifted reports whether a quarantine is over: the content has changed, or has turned out well after all.

@@ -100,7 +100,7 @@ func (s Scenario) Preview() (Preview, error) {
 		}
 	}
 	for _, w := range steps.Waits {
-		if u := s.Cluster.Repo.Unit(w.Unit); quarantined[cmp.Or(u.Template, u.Name)] {
+		if quarantined[s.Cluster.Repo.Unit(w.Unit).Family()] {
 			p.Notes = append(p.Notes, planner.Reason{Unit: w.Unit, Reason: w.Reason})
 			withheld[w.Unit] = true
 		}
@@ -130,7 +130,7 @@ func (s Scenario) Preview() (Preview, error) {
 			change.Action = Start
 		case !known:
 			change.Action = Install
-		case hash != content.Hash && !quarantined[cmp.Or(placed.Spec.Template, placed.Spec.Name)]:
+		case hash != content.Hash && !quarantined[placed.Spec.Family()]:
 			replaced = append(replaced, replacement{change, content})
 			continue
 		}

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,7 +28,7 @@ func (r Rollout) String() string {
 
 func (v *View) family(unit string) string {
 	if u := v.Repo.Unit(unit); u != nil {
-		return cmp.Or(u.Template, u.Name)
+		return u.Family()
 	}
 	return unit
 }
