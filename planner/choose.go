@@ -89,7 +89,7 @@ func (s *scorer) score(n *node) score {
 		}
 	}
 	for _, u := range s.evicting {
-		result.evictions += int32(count(!n.opposed(u).none()))
+		result.evictions += int32(oneIf(!n.opposed(u).none()))
 	}
 	return result
 }

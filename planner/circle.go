@@ -17,7 +17,7 @@ func (b *board) placeCircles(groups []*group) {
 			if u.home != nil {
 				nodes = append(nodes, u.home)
 			}
-			slices.SortStableFunc(nodes, func(x, y *node) int { return count(s.score(y).less(s.score(x))) - count(s.score(x).less(s.score(y))) })
+			slices.SortStableFunc(nodes, func(x, y *node) int { return oneIf(s.score(y).less(s.score(x))) - oneIf(s.score(x).less(s.score(y))) })
 			for _, n := range nodes {
 				if b.attempts > limit || b.admitCircle(u, n) {
 					break
@@ -69,5 +69,5 @@ func (b *board) fetch(p *pattern, n *node, onlyGlobal bool) *unit {
 
 // lacks reports whether a unit on a machine is without another that matches a pattern.
 func (n *node) lacks(u *unit, p *pattern) bool {
-	return int(n.marks[p].matches) == count(slices.Contains(u.matchedBy, p))
+	return int(n.marks[p].matches) == oneIf(slices.Contains(u.matchedBy, p))
 }

@@ -1,9 +1,6 @@
 package planner
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // part is units that are all tied to each other, in a cycle, and so are placed all or none.
 // Most parts are one unit.
@@ -19,8 +16,6 @@ type group struct {
 	// visited is set once the group has had its turn in a round of placing.
 	visited bool
 }
-
-func byName(x, y *unit) int { return strings.Compare(x.Name, y.Name) }
 
 // formGroups gives each unit that is not global its part and its group, and returns the groups by name.
 func (b *board) formGroups() []*group {

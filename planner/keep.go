@@ -24,11 +24,11 @@ func (b *board) locate(current []Current) {
 }
 
 func betterHome(u *unit, n, than *node) bool {
-	drawbacks := func(n *node) int { return 2*count(!n.refuses(u, staying).none()) + count(n.Lost) }
+	drawbacks := func(n *node) int { return 2*oneIf(!n.refuses(u, staying).none()) + oneIf(n.Lost) }
 	return cmp.Or(drawbacks(n)-drawbacks(than), n.index-than.index) < 0
 }
 
-func count(yes bool) int {
+func oneIf(yes bool) int {
 	if yes {
 		return 1
 	}

@@ -119,7 +119,7 @@ func (b *board) guaranteed(u *unit, p *pattern) bool {
 	}
 	return slices.ContainsFunc(p.matches, func(needed *unit) bool {
 		switch {
-		case needed == u, u.group != nil && u.group == needed.group, Follows(u.Unit, needed.Name):
+		case needed == u, u.group != nil && u.group == needed.group, follows(u.Unit, needed.Name):
 			return true
 		case !needed.Global:
 			return u.MachineID != "" && u.MachineID == needed.MachineID

@@ -67,6 +67,8 @@ type unit struct {
 	cause      string
 }
 
+func byName(x, y *unit) int { return strings.Compare(x.Name, y.Name) }
+
 type demand struct {
 	resource string
 	index    int
@@ -96,7 +98,7 @@ func newBoard(in Input) *board {
 			b.units, b.named[spec.Name] = append(b.units, &units[i]), &units[i]
 		}
 	}
-	slices.SortFunc(b.units, func(x, y *unit) int { return strings.Compare(x.Name, y.Name) })
+	slices.SortFunc(b.units, byName)
 	for _, u := range b.units {
 		b.index(u)
 	}

@@ -22,7 +22,7 @@ func (b *board) placeGroups(groups []*group) {
 	for i, g := range groups {
 		units := g.pending()
 		g.visited = false
-		turns[i] = turn{g, g.units[0].demand, count(units[0].next == nil && len(units[0].Replaces) == 0), b.choices(units, known), b.eligible(units[0]).size, i}
+		turns[i] = turn{g, g.units[0].demand, oneIf(units[0].next == nil && len(units[0].Replaces) == 0), b.choices(units, known), b.eligible(units[0]).size, i}
 	}
 	for _, p := range b.patterns {
 		p.awaited = false
@@ -65,7 +65,7 @@ func (b *board) choices(units []*unit, known map[string]int) int {
 	first, _ := firstPart(units)
 	n := -rivals
 	for candidate := range b.lightestFirst(b.candidates(first)) {
-		if n += count(b.trial(units, candidate) == len(units)); n == roomy {
+		if n += oneIf(b.trial(units, candidate) == len(units)); n == roomy {
 			break
 		}
 	}

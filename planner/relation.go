@@ -6,13 +6,13 @@ import (
 	"steward/manifest"
 )
 
-// Clash says whether either unit has a Conflicts= that matches the other. No unit clashes with itself.
-func Clash(a, b *manifest.Unit) bool {
+// clash says whether either unit has a Conflicts= that matches the other. No unit clashes with itself.
+func clash(a, b *manifest.Unit) bool {
 	return a.Name != b.Name && (matchesAny(a.Conflicts, b.Name) || matchesAny(b.Conflicts, a.Name))
 }
 
-// Follows says whether follower has a MachineOf= or MachineOfAll= that matches another unit's name.
-func Follows(follower *manifest.Unit, name string) bool {
+// follows says whether follower has a MachineOf= or MachineOfAll= that matches another unit's name.
+func follows(follower *manifest.Unit, name string) bool {
 	return follower.Name != name && (matchesAny(follower.MachineOf, name) || matchesAny(follower.MachineOfAll, name))
 }
 

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -70,6 +69,9 @@ type target struct {
 	cramped, stuck bool
 }
 
+// inPlace reports whether the copy is already granted on the machine where it belongs.
+func (t *target) inPlace() bool { return t.old.Phase == Run }
+
 // Step places the cluster's units and says which assignments may change now. A one-copy unit is
 // prepared on its new machine, withdrawn from its old one, seen to stop, and only then granted.
 // Updates and moves of a family go a few at a time, each healthy before the next.
@@ -77,7 +79,7 @@ type target struct {
 // The caller writes the result, while it is the leader and the members' records are unchanged, and
 // calls Step again after any change.
 func Step(c Cluster) Steps {
-	h := handover{Cluster: &c, machines: c.machines(), budgets: map[string]*budget{}}
+	h := handover{Cluster: &c, machines: c.sites(), budgets: map[string]*budget{}}
 	h.copies, h.listings = copiesByUnit(h.machines), listingsOf(h.machines)
 	var steps Steps
 	steps.Input, steps.Plan = c.place(h.machines, h.copies)
@@ -161,17 +163,4 @@ func sooner(a, b time.Duration) time.Duration {
 		return b
 	}
 	return a
-}
-
-// same reports whether a stored assignment says all that the next would.
-func (a Assignment) same(next Assignment) bool {
-	return a.Serial != 0 && a.Loss.Noticed.Equal(next.Loss.Noticed) && a.Loss.Mass == next.Loss.Mass &&
-		maps.Equal(a.Metadata, next.Metadata) && maps.EqualFunc(a.Addresses, next.Addresses, slices.Equal) &&
-		slices.EqualFunc(a.Copies, next.Copies, Copy.same)
-}
-
-func (c Copy) same(d Copy) bool {
-	return c.Unit == d.Unit && c.Hash == d.Hash && c.Phase == d.Phase && c.Port == d.Port && c.Restart == d.Restart &&
-		(c.Previous == nil) == (d.Previous == nil) && c.Excused == d.Excused && c.Draining == d.Draining && c.From == d.From &&
-		c.Rooted == d.Rooted && c.Withdrawn == d.Withdrawn && c.Token == d.Token && c.Guard == d.Guard && maps.Equal(c.Resources, d.Resources)
 }

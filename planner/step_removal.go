@@ -18,7 +18,7 @@ const ApproveRemoval = "if that is meant, run `stewardd approve`, or end the com
 // units that run or of their copies; else it returns "". before is the repository that they run
 // from, and may be nil if that is not at hand.
 func MassRemoval(c Cluster, before *manifest.Repo) string {
-	machines := c.machines()
+	machines := c.sites()
 	_, plan := c.place(machines, copiesByUnit(machines))
 	kept, keptFamilies := map[[2]string]bool{}, map[string]bool{}
 	key := func(u *manifest.Unit, unit, machine string) [2]string {

@@ -29,8 +29,6 @@ func (h *handover) roll() map[string]Rollout {
 	return next
 }
 
-func (t *target) inPlace() bool { return t.old.Phase == Run }
-
 // gatherRollouts gives each family that is changing to a rollout: the one that has it already, that of
 // a family which it is tied to, or a new one.
 func (h *handover) gatherRollouts() map[string]*rolling {

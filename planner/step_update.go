@@ -138,7 +138,7 @@ func (h *handover) admitUpdates(r *rolling, slots []slot, proven bool) {
 	}
 	b := h.budgetOf(slots[0][0].spec)
 	for _, t := range r.targets {
-		b.changing += count(t.triesUnseen() && t.on.Grace() > 0)
+		b.changing += oneIf(t.triesUnseen() && t.on.Grace() > 0)
 	}
 	careful := !proven && r.Failure == nil
 	canary := slices.ContainsFunc(slots, func(s slot) bool { return !r.pending(s) && r.onTrial(s) && !s[0].old.Excused })
@@ -147,7 +147,7 @@ func (h *handover) admitUpdates(r *rolling, slots []slot, proven bool) {
 		busy := r.onTrial(s) || r.pending(s) && slices.ContainsFunc(s, func(t *target) bool { return t.old.Draining })
 		broken := slices.ContainsFunc(s, func(t *target) bool { return r.lags(t) && t.on.broken(t.old) })
 		// What this rollout has broken counts against its budget; what was broken before does not.
-		b.changing += count(busy || broken && slices.ContainsFunc(s, func(t *target) bool { return t.old.Previous != nil && !t.old.Excused }))
+		b.changing += oneIf(busy || broken && slices.ContainsFunc(s, func(t *target) bool { return t.old.Previous != nil && !t.old.Excused }))
 		reverts := s[0].old.Previous != nil && s[0].old.Previous.Hash == s[0].head.Hash
 		switch {
 		case !r.pending(s):

@@ -28,7 +28,7 @@ func (h *handover) block(m *site) {
 	for i := 0; i < len(queue); i++ {
 		principal := queue[i]
 		free = slices.DeleteFunc(free, func(t *target) bool {
-			if !Follows(t.spec, principal.name) || t.hasOtherPrincipal(principal.name) {
+			if !follows(t.spec, principal.name) || t.hasOtherPrincipal(principal.name) {
 				return false
 			}
 			t.blocked, t.cramped = fmt.Sprintf("waiting for %s, which it follows", principal.name), principal.cramped
@@ -100,7 +100,7 @@ func (h *handover) inTheWay(t *target) string {
 		if other == nil {
 			other = &manifest.Unit{Name: c.Unit}
 		}
-		if Clash(t.spec, other) || slices.Contains(t.spec.Replaces, c.Unit) {
+		if clash(t.spec, other) || slices.Contains(t.spec.Replaces, c.Unit) {
 			return fmt.Sprintf("waiting for %s to stop: they may not share a machine", c.Unit)
 		}
 	}

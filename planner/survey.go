@@ -134,7 +134,7 @@ func (b *board) whyUnplaced(u *unit, copies int, known map[string]string) string
 		if g.none() || copies > 0 && g.rule != ruleCapacity {
 			continue
 		}
-		for _, v := range g.verdicts(u, count(len(g.nodes) <= 4*maxNames)*3) {
+		for _, v := range g.verdicts(u, oneIf(len(g.nodes) <= 4*maxNames)*3) {
 			parts = append(parts, NameList(v.Machines)+": "+v.Reason)
 		}
 	}
