@@ -14,6 +14,17 @@ import (
 // longAgo is past every wait for a lost machine.
 const longAgo = 365 * 24 * time.Hour
 
+// Scenario is a cluster, with the repository that it would get.
+type Scenario struct {
+	Cluster planner.Cluster
+	// Base is the repository that the cluster runs now, if that is at hand.
+	Base *manifest.Repo
+	// Contents returns the present content of some of its copies, in the same order; nil where unknown.
+	Contents    func([]Copy) ([]*manifest.Content, error)
+	Assumptions []string
+	lost        map[string]bool
+}
+
 // Offline imagines a cluster of the machines in machines/ that has settled on base, and now gets
 // next. With no base, nothing runs yet.
 func Offline(base, next *manifest.Repo) Scenario {
