@@ -48,68 +48,30 @@ func (v *View) Progress(commit string, includes func(later string) bool) Progres
 	return Progress{Commit: commit, Details: []string{fmt.Sprintf("%s is not on the branch yet; has it been pushed?", commits.Short(commit))}}
 }
 
-// judge judges an accepted commit by the copies that it, or a later one, changed. Trouble that was
-// there before it is mentioned, but is not its fault.
+// findings are what there is to say of a commit. Notes are trouble that is not its fault.
+type findings struct {
+	waiting, failures, notes []string
+	rolledBack               bool
+	halted                   map[string]bool // by family
+}
+
+// judge judges an accepted commit by the copies that it, or a later one, changed.
 func (v *View) judge(commit string, includes func(string) bool) Progress {
-	p := Progress{Commit: commit}
-	var waiting, failures, notes []string
-	copies, halted, outcome := v.Copies(), map[string]bool{}, Failed
-	for _, r := range v.rollouts(copies) {
-		switch {
-		case r.Failure == nil:
-			continue
-		case !includes(r.Failure.Commit):
-			notes = append(notes, r.String())
-		case r.Failure.RolledBack:
-			outcome = RolledBack
-			fallthrough
-		default:
-			failures = append(failures, r.String())
-		}
-		for _, family := range r.Units {
-			halted[family] = true
-		}
-	}
-	// A copy that cannot be updated stalls those behind it, for as long as nobody mends its machine.
-	stalled, unwell := map[string]bool{}, map[string]bool{}
-	for _, c := range copies {
-		if c.State == planner.Blocked && !c.Behind {
-			stalled[v.family(c.Unit)] = true
-		}
-		if c.Health == planner.Unhealthy {
-			unwell[v.family(c.Unit)] = true
-		}
-	}
-	for _, c := range copies {
-		if c.Settled && c.State == Unknown {
-			continue
-		}
-		p.Total++
-		failed, family := c.State == planner.Blocked || c.Health == planner.Unhealthy, v.family(c.Unit)
-		switch {
-		case c.Settled:
-			p.Done++
-		case halted[family] && (failed || c.State == Waiting || c.Behind && c.Health == planner.Healthy), stalled[family] && c.Behind:
-		case unwell[family] && c.State == Waiting && c.stuck:
-			notes = append(notes, c.String())
-		case (failed || c.stuck) && !includes(c.Commit):
-			notes = append(notes, c.String())
-		case failed:
-			failures = append(failures, c.String())
-		default:
-			waiting = append(waiting, c.String())
-		}
-	}
+	p, copies := Progress{Commit: commit}, v.Copies()
+	f := judgeRollouts(v.rollouts(copies), includes)
+	p.Done, p.Total = v.judgeCopies(&f, copies, includes)
 	for _, u := range v.Steps.Plan.Unplaced {
-		notes = append(notes, fmt.Sprintf("%s is unplaced: %s", u.Unit, u.Reason))
+		f.notes = append(f.notes, fmt.Sprintf("%s is unplaced: %s", u.Unit, u.Reason))
 	}
 	switch {
-	case !v.planned() || len(waiting) > 0:
-		p.Details = append(failures, waiting...)
-	case len(failures) > 0:
-		p.Outcome, p.Details = outcome, failures
+	case !v.planned() || len(f.waiting) > 0:
+		p.Details = append(f.failures, f.waiting...)
+	case f.rolledBack:
+		p.Outcome, p.Details = RolledBack, f.failures
+	case len(f.failures) > 0:
+		p.Outcome, p.Details = Failed, f.failures
 	default:
-		p.Outcome, p.Details = Live, notes
+		p.Outcome, p.Details = Live, f.notes
 	}
 	if more := len(p.Details) - maxDetails; more > 0 {
 		p.Details = append(p.Details[:maxDetails], fmt.Sprintf("and %d more", more))
@@ -117,18 +79,56 @@ func (v *View) judge(commit string, includes func(string) bool) Progress {
 	return p
 }
 
-func (c Copy) String() string {
-	text := fmt.Sprintf("%s on %s is %s", c.Unit, c.Machine, c.Condition())
-	if c.Reason != "" {
-		text += ": " + c.Reason
+func judgeRollouts(rollouts []Rollout, includes func(string) bool) findings {
+	f := findings{halted: map[string]bool{}}
+	for _, r := range rollouts {
+		if r.Failure == nil {
+			continue
+		}
+		if includes(r.Failure.Commit) {
+			f.failures, f.rolledBack = append(f.failures, r.String()), f.rolledBack || r.Failure.RolledBack
+		} else {
+			f.notes = append(f.notes, r.String())
+		}
+		for _, family := range r.Units {
+			f.halted[family] = true
+		}
 	}
-	return text
+	return f
 }
 
-// Condition is the copy's state in one word, which tells a running copy that is unhealthy.
-func (c Copy) Condition() string {
-	if c.State == planner.Running && c.Health == planner.Unhealthy {
-		return string(c.Health)
+// judgeCopies adds the copies that are not as they should be to the findings, and counts those that are.
+func (v *View) judgeCopies(f *findings, copies []Copy, includes func(string) bool) (done, total int) {
+	// A copy that cannot be updated stalls those behind it, for as long as nobody mends its machine.
+	stalled := v.familiesWith(copies, func(c Copy) bool { return c.State == planner.Blocked && !c.Behind })
+	unwell := v.familiesWith(copies, func(c Copy) bool { return c.Health == planner.Unhealthy })
+	for _, c := range copies {
+		if c.Settled && c.State == Unknown {
+			continue
+		}
+		total++
+		failed, family := c.State == planner.Blocked || c.Health == planner.Unhealthy, v.family(c.Unit)
+		switch {
+		case c.Settled:
+			done++
+		case f.halted[family] && (failed || c.State == Waiting || c.Behind && c.Health == planner.Healthy), stalled[family] && c.Behind:
+		case unwell[family] && c.State == Waiting && c.stuck, (failed || c.stuck) && !includes(c.Commit):
+			f.notes = append(f.notes, c.String())
+		case failed:
+			f.failures = append(f.failures, c.String())
+		default:
+			f.waiting = append(f.waiting, c.String())
+		}
 	}
-	return string(c.State)
+	return done, total
+}
+
+func (v *View) familiesWith(copies []Copy, chosen func(Copy) bool) map[string]bool {
+	families := map[string]bool{}
+	for _, c := range copies {
+		if chosen(c) {
+			families[v.family(c.Unit)] = true
+		}
+	}
+	return families
 }

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"fmt"
 	"slices"
 
 	"steward/planner"
@@ -40,51 +39,4 @@ func (v *View) Why(name string) Why {
 		why.Units = append(why.Units, Explained{e, slices.DeleteFunc(slices.Clone(copies), func(c Copy) bool { return v.Repo.Unit(c.Unit) != spec })})
 	}
 	return why
-}
-
-// Outcome lists every unit that some moves would take to another machine, followers included.
-func (v *View) Outcome(moves []planner.Move) []planner.Move {
-	now := v.places()
-	in := v.Steps.Input
-	in.Moves = slices.Concat(slices.DeleteFunc(slices.Clone(in.Moves), func(old planner.Move) bool {
-		return slices.ContainsFunc(moves, func(move planner.Move) bool { return move.Unit == old.Unit })
-	}), moves)
-	outcome := []planner.Move{}
-	for _, p := range planner.Place(in).Placements {
-		if from := now[p.Unit]; from != "" && from != p.Machine {
-			outcome = append(outcome, planner.Move{Unit: p.Unit, From: from, To: p.Machine})
-		}
-	}
-	return outcome
-}
-
-// places gives the machine of each placed unit that is not global.
-func (v *View) places() map[string]string {
-	places := map[string]string{}
-	for _, p := range v.Steps.Plan.Placements {
-		if !p.Spec.Global {
-			places[p.Unit] = p.Machine
-		}
-	}
-	return places
-}
-
-// Move returns the move that takes a unit to a machine, or why it cannot go there.
-func (v *View) Move(unit, to string) (planner.Move, error) {
-	move := planner.Move{Unit: unit, From: v.places()[unit], To: to}
-	switch move.From {
-	case "":
-		return move, fmt.Errorf("%s is not on one machine: it is global, a template or unplaced; see `stewardd why %[1]s`", unit)
-	case to:
-		return move, fmt.Errorf("%s is on %s already", unit, to)
-	}
-	if slices.Contains(v.Outcome([]planner.Move{move}), move) {
-		return move, nil
-	}
-	for _, verdict := range planner.Why(v.Steps.Input, unit)[0].RuledOut {
-		if slices.Contains(verdict.Machines, to) {
-			return move, fmt.Errorf("%s cannot go to %s: %s", unit, to, verdict.Reason)
-		}
-	}
-	return move, fmt.Errorf("%s cannot go to %s now: it is still on its way to %s, or its followers do not fit there", unit, to, move.From)
 }
