@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -36,4 +37,15 @@ func writeEnvFile(dir, machine string, metadata manifest.Metadata) error {
 		return err
 	}
 	return renameio.WriteFile(filepath.Join(dir, "metadata.env"), envFile(machine, metadata), 0o644, renameio.WithTempDir(dir), renameio.IgnoreUmask())
+}
+
+func (l *loop) export() {
+	if metadata := l.held.Assignment.Metadata; l.exported == nil || !maps.Equal(metadata, l.exported) {
+		if err := writeEnvFile(l.RunDir, l.Name, metadata); err != nil {
+			l.Log.Error("cannot write metadata.env", "error", err)
+			l.retry = time.After(retryEvery)
+			return
+		}
+		l.exported = metadata
+	}
 }

@@ -12,7 +12,6 @@ import (
 	"steward/internal/fence"
 	"steward/internal/health"
 	"steward/manifest"
-	"steward/planner"
 )
 
 const (
@@ -25,6 +24,8 @@ const (
 // loop is the state that only the agent's loop touches.
 type loop struct {
 	*Agent
+	retry <-chan time.Time
+
 	held saved
 	// trusted says that held may be acted on: it came from the store, or the store has been waited for.
 	trusted bool
@@ -35,18 +36,20 @@ type loop struct {
 	head   cluster.Head
 	seen   int64 // the epoch of the store as it is now
 
-	repo                *manifest.Repo // the accepted commit, as last read
-	scanned             time.Time      // when the host was last searched for foreign units
-	health              *health.Tracker
-	expansions          map[string]*expansion
-	resolved            resolution
-	goal                executor.Goal
-	timeouts            fence.Timeouts
-	exported            manifest.Metadata
 	unsaved, saveFailed bool
 	// outdated means that the disk may hold an earlier assignment, which a reboot would act on.
 	outdated bool
-	retry    <-chan time.Time
+
+	repo       *manifest.Repo // the accepted commit, as last read
+	resolved   resolution
+	scanned    time.Time // when the host was last searched for foreign units
+	expansions map[string]*expansion
+	health     *health.Tracker
+
+	// What systemd, the guard and metadata.env were last given.
+	goal     executor.Goal
+	timeouts fence.Timeouts
+	exported manifest.Metadata
 }
 
 func newLoop(a *Agent, held saved) *loop {
@@ -100,12 +103,7 @@ func (l *loop) pass(ctx context.Context) {
 		l.export()
 	}
 	if l.trusted || (heard || l.goal.Serial != 0) && l.held.exists() {
-		now.armed = l.arm(now)
-		if copies := now.copies(); l.goal.Serial == 0 || !reflect.DeepEqual(copies, l.goal.Copies) {
-			l.goal = executor.Goal{Serial: l.goal.Serial + 1, Copies: copies}
-			l.Systemd.Set(l.goal)
-		}
-		now.acted = now.status.Serial == l.goal.Serial
+		l.act(&now)
 	}
 	l.save()
 	l.settle(now)
@@ -120,6 +118,21 @@ func (l *loop) pass(ctx context.Context) {
 	}
 	// A stop that a reboot could undo is not confirmed.
 	now.acted = now.acted && !l.outdated
+	l.tell(now)
+}
+
+// act arms the guard and gives systemd its goal, and notes in now how far each has got.
+func (l *loop) act(now *situation) {
+	now.armed = l.arm(*now)
+	if copies := now.goal(); l.goal.Serial == 0 || !reflect.DeepEqual(copies, l.goal.Copies) {
+		l.goal = executor.Goal{Serial: l.goal.Serial + 1, Copies: copies}
+		l.Systemd.Set(l.goal)
+	}
+	now.acted = now.status.Serial == l.goal.Serial
+}
+
+// tell hands the report to the publisher, and ends a shutdown's wait once nothing is left.
+func (l *loop) tell(now situation) {
 	report := now.report()
 	if last := l.report.Get(); (now.acted || !last.Acted || l.outdated) && !reflect.DeepEqual(report, last) {
 		l.report.Set(report)
@@ -166,10 +179,11 @@ func (l *loop) read(current *link) bool {
 
 func (l *loop) situation(status executor.Status) situation {
 	return situation{
-		assignment: l.held.Assignment, contents: l.held.Contents, last: l.held.Last, seen: l.seen, commit: l.held.Commit, displaced: l.displaced,
-		resolution: l.resolved, expansions: l.expansions, status: status,
-		trusted: l.trusted, confirmed: l.readOn != nil && l.readOn == l.link.Get() && l.trouble.Get() == nil, leaving: l.leaving.Get() != nil,
-		fencing: l.guard.on(), guardValid: l.guard.valid(), guard: l.GuardContent, guarded: l.timeouts != nil,
+		assignment: l.held.Assignment, commit: l.held.Commit, seen: l.seen,
+		trusted: l.trusted, displaced: l.displaced, leaving: l.leaving.Get() != nil,
+		confirmed: l.readOn != nil && l.readOn == l.link.Get() && l.trouble.Get() == nil,
+		contents:  l.held.Contents, last: l.held.Last, resolution: l.resolved, expansions: l.expansions, status: status,
+		fencing: l.guard.on(), guard: l.GuardContent, guardValid: l.guard.valid(), guarded: l.timeouts != nil,
 	}
 }
 
@@ -187,38 +201,3 @@ func (l *loop) arm(now situation) bool {
 	l.timeouts = timeouts
 	return true
 }
-
-func (l *loop) export() {
-	if metadata := l.held.Assignment.Metadata; l.exported == nil || !maps.Equal(metadata, l.exported) {
-		if err := writeEnvFile(l.RunDir, l.Name, metadata); err != nil {
-			l.Log.Error("cannot write metadata.env", "error", err)
-			l.retry = time.After(retryEvery)
-			return
-		}
-		l.exported = metadata
-	}
-}
-
-func (l *loop) save() {
-	if !l.unsaved {
-		return
-	}
-	l.saved.Set(l.held)
-	err := savedFile(l.StateDir).Save(l.held)
-	if err == nil {
-		l.unsaved, l.outdated, l.saveFailed = false, false, false
-		return
-	}
-	if l.outdated {
-		discardErr := savedFile(l.StateDir).Remove()
-		l.outdated, err = discardErr != nil, errors.Join(err, discardErr)
-	}
-	if !l.saveFailed {
-		l.saveFailed = true
-		l.Log.Error("cannot save the assignment; after a reboot nothing will start without etcd", "error", err)
-	}
-	l.retry = time.After(retryEvery)
-}
-
-// wantsContent reports whether the machine needs a copy's content.
-func wantsContent(c planner.Copy) bool { return c.Phase == planner.Run || c.Phase == planner.Prepare }

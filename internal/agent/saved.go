@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"time"
 
 	"steward/internal/statefile"
 	"steward/manifest"
@@ -62,4 +63,25 @@ func (s saved) name(c Config) (string, error) {
 	}
 	return "", fmt.Errorf("the cluster knows this host as %q, not %q; to rename it, which restarts its units, remove %s, start stewardd, and run `stewardd forget --force %[1]s`",
 		s.Name, c.Name, savedFile(c.StateDir).Path)
+}
+
+func (l *loop) save() {
+	if !l.unsaved {
+		return
+	}
+	l.saved.Set(l.held)
+	err := savedFile(l.StateDir).Save(l.held)
+	if err == nil {
+		l.unsaved, l.outdated, l.saveFailed = false, false, false
+		return
+	}
+	if l.outdated {
+		discardErr := savedFile(l.StateDir).Remove()
+		l.outdated, err = discardErr != nil, errors.Join(err, discardErr)
+	}
+	if !l.saveFailed {
+		l.saveFailed = true
+		l.Log.Error("cannot save the assignment; after a reboot nothing will start without etcd", "error", err)
+	}
+	l.retry = time.After(retryEvery)
 }
