@@ -4,38 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"time"
 
 	"steward/internal/cluster"
 	"steward/internal/view"
-	"steward/manifest"
 )
-
-const (
-	maxBody      = 1 << 20
-	writeTimeout = 10 * time.Second
-)
-
-func readBody(r *http.Request, limit int64) ([]byte, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, limit))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes; split the request", limit)
-	}
-	return body, err
-}
-
-// write runs a change to the store with a deadline, or fails at once if etcd is known to be away.
-func (s *Server) write(r *http.Request, change func(context.Context) error) error {
-	if err := s.joined(); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), writeTimeout)
-	defer cancel()
-	return change(ctx)
-}
 
 func (s *Server) machines(r *http.Request) (view.MachineList, error) {
 	v := s.viewOrLocal(r.Context())
@@ -53,17 +28,6 @@ func (s *Server) machine(r *http.Request) (view.MachineDetail, error) {
 		return detail, refuse(http.StatusServiceUnavailable, "%s", v.Stale)
 	}
 	return detail, noSuch("machine", name, v.State.Names())
-}
-
-func noSuch(kind, name string, known []string) error {
-	return refuse(http.StatusNotFound, "there is no %s %q%s", kind, name, didYouMean(name, known))
-}
-
-func didYouMean(name string, known []string) string {
-	if meant := manifest.Suggest(name, known); meant != "" {
-		return fmt.Sprintf("; did you mean %q?", meant)
-	}
-	return ""
 }
 
 // Patched is the outcome of a patch on steward's own route.
@@ -120,9 +84,4 @@ func (s *Server) forget(v *view.View, r *http.Request) (forgotten Forgotten, err
 		return err
 	})
 	return forgotten, err
-}
-
-// flagged reports whether a query has ?name or ?name=true.
-func flagged(r *http.Request, name string) bool {
-	return r.URL.Query().Has(name) && r.URL.Query().Get(name) != "false"
 }

@@ -161,19 +161,3 @@ func applyEdits(state *cluster.State, edits []edit, self string, now time.Time) 
 	}
 	return next, nil
 }
-
-// resolveMachine turns "self", an ID or its first 8 characters into a name. Anything else is a name already.
-func resolveMachine(state *cluster.State, given, self string) string {
-	if given == "self" {
-		return self
-	}
-	if _, known := state.Machines[given]; known {
-		return given
-	}
-	for _, name := range state.Names() {
-		if (manifest.Machine{Name: name, ID: state.Machines[name].ID}).Is(given) {
-			return name
-		}
-	}
-	return given
-}

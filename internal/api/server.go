@@ -3,9 +3,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"time"
@@ -17,8 +14,11 @@ import (
 	"steward/manifest"
 )
 
-// readTimeout bounds the wait for etcd before this host answers from what it knows alone.
-const readTimeout = 2 * time.Second
+const (
+	// readTimeout bounds the wait for etcd before this host answers from what it knows alone.
+	readTimeout  = 2 * time.Second
+	writeTimeout = 10 * time.Second
+)
 
 // Agent is what the API needs of this host's agent.
 type Agent interface {
@@ -64,80 +64,6 @@ func (s *Server) Handler() http.Handler {
 	return withJSONErrors(mux)
 }
 
-// Error is the body of every answer that is not a success, under the key "error".
-type Error struct {
-	Code    int    `json:"code"`
-	Message string `json:"message"`
-}
-
-func (e *Error) Error() string { return e.Message }
-
-type errorBody struct {
-	Error *Error `json:"error"`
-}
-
-func refuse(code int, format string, args ...any) error {
-	return &Error{code, fmt.Sprintf(format, args...)}
-}
-
-// nothing is the result of a route that answers 204.
-type nothing struct{}
-
-// answer makes a handler of a function that returns a value to send as JSON.
-func answer[T any](route func(*http.Request) (T, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		result, err := route(r)
-		if _, empty := any(result).(nothing); err != nil {
-			fail(w, err)
-		} else if empty {
-			w.WriteHeader(http.StatusNoContent)
-		} else {
-			send(w, http.StatusOK, result)
-		}
-	}
-}
-
-func send[T any](w http.ResponseWriter, code int, body T) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(body) // it fails only when the client has gone
-}
-
-func fail(w http.ResponseWriter, err error) {
-	e, ok := errors.AsType[*Error](err)
-	if !ok {
-		e = &Error{http.StatusInternalServerError, err.Error()}
-		switch {
-		case errors.Is(err, cluster.ErrUnavailable):
-			e.Code = http.StatusServiceUnavailable
-		case errors.Is(err, cluster.ErrAlive):
-			e.Code = http.StatusConflict
-		}
-	}
-	send(w, e.Code, errorBody{e})
-}
-
-// withJSONErrors gives the mux's own 404 and 405 the form of every other error.
-func withJSONErrors(mux *http.ServeMux) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, pattern := mux.Handler(r); pattern == "" {
-			w = muxError{w, r}
-		}
-		mux.ServeHTTP(w, r)
-	})
-}
-
-type muxError struct {
-	http.ResponseWriter
-	request *http.Request
-}
-
-func (w muxError) WriteHeader(code int) {
-	fail(w.ResponseWriter, refuse(code, "there is no route %s %s", w.request.Method, w.request.URL.Path))
-}
-
-func (muxError) Write(text []byte) (int, error) { return len(text), nil }
-
 // joined fails at once while this machine is not in the cluster, since waiting for etcd would not help.
 func (s *Server) joined() error {
 	if err := s.Agent.Trouble(); err != nil {
@@ -153,6 +79,20 @@ func (s *Server) read(ctx context.Context) (*cluster.State, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	return s.Store.Read(ctx, cluster.Everything)
+}
+
+// write runs a change to the store with a deadline, or fails at once if etcd is known to be away.
+func (s *Server) write(r *http.Request, change func(context.Context) error) error {
+	if err := s.joined(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), writeTimeout)
+	defer cancel()
+	return change(ctx)
+}
+
+func (s *Server) updateIntent(r *http.Request, change func(cluster.Head, *cluster.Intent) error) error {
+	return s.write(r, func(ctx context.Context) error { return s.Store.UpdateIntent(ctx, change) })
 }
 
 // reading makes a handler of a route that starts from the cluster as it is now.

@@ -25,7 +25,7 @@ const callTimeout = 3 * time.Second
 // ErrUnavailable wraps every failure to get an answer from etcd. A write that fails so may still have happened.
 var ErrUnavailable = errors.New("etcd is unavailable")
 
-// ErrStarting is the usual cause of that while an embedded server waits for the others.
+// ErrStarting is the cause of ErrUnavailable while an embedded server is not ready yet.
 var ErrStarting = errors.New("it is starting, or waiting for the other servers; the log says for which")
 
 // Store is a connection to etcd. It uses one endpoint at a time, so that calls and watches share

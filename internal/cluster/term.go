@@ -17,8 +17,8 @@ const (
 	maxBatchBytes = 1 << 20
 )
 
-// ErrConflict means that a record changed after it was read, or that the leadership is gone.
-var ErrConflict = errors.New("the records changed meanwhile")
+// errConflict means that a record changed after it was read, or that the leadership is gone.
+var errConflict = errors.New("the records changed meanwhile")
 
 // Term is one machine's time as the leader.
 type Term struct {
@@ -54,6 +54,13 @@ func (s *Session) Campaign(ctx context.Context, eligible func(context.Context) (
 
 // Leads reports whether a state shows this term.
 func (t *Term) Leads(state *State) bool { return t.Holds(state) && state.LeaderLease == int64(t.lease) }
+
+// Leads reports whether the store answers that a machine is the leader. It reads two keys,
+// whatever the cluster's size.
+func (s *Store) Leads(ctx context.Context, name string) bool {
+	state, err := s.Read(ctx, Scope{leaderKey, aliveKey + name})
+	return err == nil && state.Leader() == name
+}
 
 // Resign gives up the leadership and keeps the lease.
 func (t *Term) Resign(ctx context.Context) error {
@@ -127,7 +134,7 @@ func (t *Term) Commit(ctx context.Context, state *State, changes Changes) error 
 			return err
 		}
 		if !response.Succeeded {
-			return ErrConflict
+			return errConflict
 		}
 		previous, t.Written = response.Header.Revision, response.Header.Revision
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// DefaultSocket is where the CLI finds stewardd.
-const DefaultSocket = "/run/steward/api.sock"
+// defaultSocket is where the CLI finds stewardd.
+const defaultSocket = "/run/steward/api.sock"
 
 // Config is a host's settings.
 type Config struct {
@@ -93,7 +93,7 @@ func (c *Config) Flags() *pflag.FlagSet {
 	f.StringVar(&c.WebhookSecretFile, "webhook-secret-file", "", "a `file` that holds the webhook's secret")
 
 	f.StringVar(&c.StateDir, "state-dir", "/var/lib/steward", "the `folder` for the clone, the assignment and etcd's data")
-	f.StringVar(&c.Socket, "socket", DefaultSocket, "the `path` of the API's socket")
+	f.StringVar(&c.Socket, "socket", defaultSocket, "the `path` of the API's socket")
 	f.StringVar(&c.SocketGroup, "socket-group", "", "the `group` that may use the socket besides root")
 	f.StringVar(&c.File, "config", "/etc/steward/stewardd.yaml", "the settings `file`")
 

@@ -173,7 +173,7 @@ func (c *Config) LoadSocket(flags *pflag.FlagSet, getenv func(string) string) {
 	}
 	if c.Socket = getenv(variable("socket")); c.Socket == "" {
 		file, _ := readSettings(cmp.Or(getenv(variable("config")), c.File))
-		c.Socket = cmp.Or(strings.Join(file.Values["socket"].Values, ""), DefaultSocket)
+		c.Socket = cmp.Or(strings.Join(file.Values["socket"].Values, ""), defaultSocket)
 	}
 }
 

@@ -80,15 +80,6 @@ func (t *term) run(ctx context.Context) error {
 	return group.Wait()
 }
 
-// alarm is the earliest of the times at which a pass must run again.
-type alarm time.Time
-
-func (a *alarm) by(t time.Time) {
-	if t.Before(time.Time(*a)) {
-		*a = alarm(t)
-	}
-}
-
 // pass plans one state and writes the outcome.
 func (t *term) pass(ctx context.Context, state *cluster.State) (alarm, error) {
 	now := time.Now()

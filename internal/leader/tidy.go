@@ -47,15 +47,6 @@ func (t *term) tidy(state *cluster.State, repo *manifest.Repo, now time.Time, ch
 	}
 }
 
-// due reports whether a time has come, and otherwise sets the alarm for it.
-func due(t, now time.Time, again *alarm) bool {
-	if now.Before(t) {
-		again.by(t)
-		return false
-	}
-	return true
-}
-
 // disposable reports whether an absent machine may be forgotten: Git does not expect it back, and
 // it cannot be running anything that must not run twice.
 func disposable(state *cluster.State, repo *manifest.Repo, name string) bool {

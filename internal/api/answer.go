@@ -1,0 +1,96 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"steward/internal/cluster"
+	"steward/manifest"
+)
+
+// Error is the body of every answer that is not a success, under the key "error".
+type Error struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+type errorBody struct {
+	Error *Error `json:"error"`
+}
+
+func refuse(code int, format string, args ...any) error {
+	return &Error{code, fmt.Sprintf(format, args...)}
+}
+
+// nothing is the result of a route that answers 204.
+type nothing struct{}
+
+// answer makes a handler of a function that returns a value to send as JSON.
+func answer[T any](route func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		result, err := route(r)
+		if _, empty := any(result).(nothing); err != nil {
+			fail(w, err)
+		} else if empty {
+			w.WriteHeader(http.StatusNoContent)
+		} else {
+			send(w, http.StatusOK, result)
+		}
+	}
+}
+
+func send[T any](w http.ResponseWriter, code int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(body) // it fails only when the client has gone
+}
+
+func fail(w http.ResponseWriter, err error) {
+	e, ok := errors.AsType[*Error](err)
+	if !ok {
+		e = &Error{http.StatusInternalServerError, err.Error()}
+		switch {
+		case errors.Is(err, cluster.ErrUnavailable):
+			e.Code = http.StatusServiceUnavailable
+		case errors.Is(err, cluster.ErrAlive):
+			e.Code = http.StatusConflict
+		}
+	}
+	send(w, e.Code, errorBody{e})
+}
+
+// withJSONErrors gives the mux's own 404 and 405 the form of every other error.
+func withJSONErrors(mux *http.ServeMux) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, pattern := mux.Handler(r); pattern == "" {
+			w = muxError{w, r}
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+type muxError struct {
+	http.ResponseWriter
+	request *http.Request
+}
+
+func (w muxError) WriteHeader(code int) {
+	fail(w.ResponseWriter, refuse(code, "there is no route %s %s", w.request.Method, w.request.URL.Path))
+}
+
+func (muxError) Write(text []byte) (int, error) { return len(text), nil }
+
+func noSuch(kind, name string, known []string) error {
+	return refuse(http.StatusNotFound, "there is no %s %q%s", kind, name, didYouMean(name, known))
+}
+
+func didYouMean(name string, known []string) string {
+	if meant := manifest.Suggest(name, known); meant != "" {
+		return fmt.Sprintf("; did you mean %q?", meant)
+	}
+	return ""
+}

@@ -1,0 +1,65 @@
+package api
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"steward/internal/cluster"
+	"steward/internal/commits"
+	"steward/internal/view"
+	"steward/manifest"
+)
+
+const maxBody = 1 << 20
+
+func readBody(r *http.Request, limit int64) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, limit))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes; split the request", limit)
+	}
+	return body, err
+}
+
+// flagged reports whether a query has ?name or ?name=true.
+func flagged(r *http.Request, name string) bool {
+	return r.URL.Query().Has(name) && r.URL.Query().Get(name) != "false"
+}
+
+// resolveMachine turns "self", an ID or its first 8 characters into a name. Anything else is a name already.
+func resolveMachine(state *cluster.State, given, self string) string {
+	if given == "self" {
+		return self
+	}
+	if _, known := state.Machines[given]; known {
+		return given
+	}
+	for _, name := range state.Names() {
+		if (manifest.Machine{Name: name, ID: state.Machines[name].ID}).Is(given) {
+			return name
+		}
+	}
+	return given
+}
+
+// resolveUnit takes a unit's name with or without ".service", as systemctl does.
+func resolveUnit(v *view.View, given string) (string, error) {
+	if err := needsCommit(v); err != nil {
+		return "", err
+	}
+	var names []string
+	for _, u := range v.Repo.Units {
+		names = append(names, u.Name, u.Template)
+	}
+	for _, name := range []string{given, given + ".service", strings.TrimSuffix(given, "@") + "@.service"} {
+		if name != "" && (v.Repo.Unit(name) != nil || slices.Contains(names, name)) {
+			return name, nil
+		}
+	}
+	if manifest.Suggest(given, names) == "" {
+		return "", refuse(http.StatusNotFound, "there is no unit %q in commit %s%s", given, commits.Short(v.State.Head.Accepted), didYouMean(given+".service", names))
+	}
+	return "", noSuch("unit", given, names)
+}
