@@ -132,11 +132,3 @@ func expiry(o view.Override) string {
 	}
 	return "in " + max(0, time.Until(o.Expires)).Round(time.Second).String()
 }
-
-func overrideRow(machine string, o view.Override) []cell {
-	below := manifest.Source{Hidden: true}
-	if len(o.Shadows) > 0 {
-		below = o.Shadows[0]
-	}
-	return cells(machine, o.Key+"="+shown(o.Source), shown(below), expiry(o))
-}

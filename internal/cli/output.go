@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -172,4 +173,13 @@ func count(n int, one, many string) string {
 		return "1 " + one
 	}
 	return fmt.Sprintf("%d %s", n, many)
+}
+
+// tally gives "7 running, 1 failed".
+func tally[T any](items []T, kind func(T) string) string {
+	var parts []string
+	for _, c := range view.Tally(items, kind) {
+		parts = append(parts, fmt.Sprintf("%d %s", c.N, c.Kind))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none")
 }

@@ -57,7 +57,7 @@ func Main() int {
 	}
 	// `systemctl status` shows this. Outside systemd it does nothing.
 	_, _ = sd.SdNotify(false, "STATUS="+strings.ReplaceAll(message, "\n", " | "))
-	if _, mendable := errors.AsType[passingError](err); !mendable {
+	if _, passing := errors.AsType[passingError](err); !passing {
 		return exitSettings
 	}
 	return 1
@@ -116,5 +116,8 @@ func arguments(least, most int) cobra.PositionalArgs {
 
 // optional returns the first argument, or a default.
 func optional(args []string, otherwise string) string {
-	return cmp.Or(strings.Join(args[:min(len(args), 1)], ""), otherwise)
+	if len(args) == 0 {
+		return otherwise
+	}
+	return cmp.Or(args[0], otherwise)
 }

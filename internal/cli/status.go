@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,30 +12,6 @@ import (
 	"steward/manifest"
 	"steward/planner"
 )
-
-// screenful is how many rows a list shows before it leaves the rest to --all and the filters.
-const screenful = 40
-
-// filter narrows a listing.
-type filter struct {
-	unit, machine string
-	all           bool
-}
-
-func (f filter) narrowed() bool { return f.unit != "" || f.machine != "" }
-
-// matches takes an empty pattern for any name, and a unit's name with or without its suffix.
-func matches(pattern, name string) bool {
-	return pattern == "" || manifest.Match(pattern, name) || manifest.Match(pattern+".*", name) && strings.Contains(name, ".")
-}
-
-// limit cuts a list to a screenful, and says how many it left out.
-func limit[T any](f filter, rows []T) (shown []T, more int) {
-	if f.all || len(rows) <= screenful {
-		return rows, 0
-	}
-	return rows[:screenful], len(rows) - screenful
-}
 
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status", Short: "Show what runs where, and what is wrong", Args: arguments(0, 0)}
@@ -61,13 +36,6 @@ func statusCommand() *cobra.Command {
 	return cmd
 }
 
-func (f filter) apply(s view.Status) view.Status {
-	s.Machines = slices.DeleteFunc(slices.Clone(s.Machines), func(m view.Machine) bool { return !matches(f.machine, m.Name) })
-	s.Units = slices.DeleteFunc(slices.Clone(s.Units), func(c view.Copy) bool { return !matches(f.machine, c.Machine) || !matches(f.unit, c.Unit) })
-	s.Unplaced = slices.DeleteFunc(slices.Clone(s.Unplaced), func(u planner.Reason) bool { return f.machine != "" || !matches(f.unit, u.Unit) })
-	return s
-}
-
 func printStale(p *printer, why string) {
 	if why != "" {
 		p.line(bad, "%s", view.StaleText(why))
@@ -75,17 +43,7 @@ func printStale(p *printer, why string) {
 }
 
 func printSummary(p *printer, s view.Status) {
-	name := strings.TrimSpace(commits.Short(s.Commit) + " " + s.Subject)
-	switch {
-	case s.Commit == "":
-		p.line(warning, "commit    none accepted yet")
-	case s.Stale != "":
-		p.line(plain, "commit    %s", name)
-	case s.Converged:
-		p.line(good, "commit    %s (converged)", name)
-	default:
-		p.line(warning, "commit    %s (not converged)", name)
-	}
+	printCommit(p, s)
 	if s.Stale == "" {
 		leader := "no leader"
 		if s.Leader != "" {
@@ -111,32 +69,22 @@ func printSummary(p *printer, s view.Status) {
 	}
 }
 
-// tally gives "7 running, 1 failed".
-func tally[T any](items []T, kind func(T) string) string {
-	var parts []string
-	for _, c := range view.Tally(items, kind) {
-		parts = append(parts, fmt.Sprintf("%d %s", c.N, c.Kind))
+func printCommit(p *printer, s view.Status) {
+	name := strings.TrimSpace(commits.Short(s.Commit) + " " + s.Subject)
+	switch {
+	case s.Commit == "":
+		p.line(warning, "commit    none accepted yet")
+	case s.Stale != "":
+		p.line(plain, "commit    %s", name)
+	case s.Converged:
+		p.line(good, "commit    %s (converged)", name)
+	default:
+		p.line(warning, "commit    %s (not converged)", name)
 	}
-	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
 // printDetails puts what is wrong first. What is well is listed only while that is short.
 func printDetails(p *printer, s view.Status, f filter) {
-	var troubled, unplaced, overrides [][]cell
-	for _, m := range s.Machines {
-		if !m.Alive {
-			troubled = append(troubled, []cell{{text: m.Name}, {string(m.Presence), m.Presence.Tone()}})
-		}
-		for _, problem := range m.Problems {
-			troubled = append(troubled, []cell{{text: m.Name}, {problem, warning}})
-		}
-		for _, o := range m.Overrides {
-			overrides = append(overrides, overrideRow(m.Name, o))
-		}
-	}
-	for _, u := range s.Unplaced {
-		unplaced = append(unplaced, []cell{{u.Unit, bad}, {text: u.Reason}})
-	}
 	var wrong, well []view.Copy
 	for _, c := range s.Units {
 		if c.Settled && c.Reason == "" {
@@ -146,22 +94,41 @@ func printDetails(p *printer, s view.Status, f filter) {
 		}
 	}
 	hidden := 0
+	if len(well) > screenful && !f.all && !f.narrowed() {
+		well, hidden = nil, len(well)
+	}
 	list := func(headings []string, rows [][]cell) {
 		shown, more := limit(f, rows)
 		p.table(headings, shown)
 		hidden += more
 	}
-	list([]string{"MACHINE", "PROBLEM"}, troubled)
-	list([]string{"UNPLACED", "REASON"}, unplaced)
-	if len(well) > screenful && !f.all && !f.narrowed() {
-		well, hidden = nil, hidden+len(well)
-	}
+	list([]string{"MACHINE", "PROBLEM"}, problemRows(s.Machines))
+	list([]string{"UNPLACED", "REASON"}, unplacedRows(s.Unplaced))
 	list(copyHeadings, copyRows(append(wrong, well...)))
-	list([]string{"MACHINE", "RUNTIME OVERRIDE", "WITHOUT IT", "EXPIRES"}, overrides)
+	list([]string{"MACHINE", "RUNTIME OVERRIDE", "WITHOUT IT", "EXPIRES"}, overrideRows(s.Machines))
 	if hidden > 0 {
 		p.gap()
 		p.line(plain, "%s not shown; see them with --all, --unit GLOB or --machine GLOB", count(hidden, "row", "rows"))
 	}
+}
+
+func problemRows(machines []view.Machine) (rows [][]cell) {
+	for _, m := range machines {
+		if !m.Alive {
+			rows = append(rows, []cell{{text: m.Name}, {string(m.Presence), m.Presence.Tone()}})
+		}
+		for _, problem := range m.Problems {
+			rows = append(rows, []cell{{text: m.Name}, {problem, warning}})
+		}
+	}
+	return rows
+}
+
+func unplacedRows(unplaced []planner.Reason) (rows [][]cell) {
+	for _, u := range unplaced {
+		rows = append(rows, []cell{{u.Unit, bad}, {text: u.Reason}})
+	}
+	return rows
 }
 
 var copyHeadings = []string{"UNIT", "MACHINE", "STATE", "SYSTEMD", "COMMIT", ""}
@@ -171,6 +138,19 @@ func copyRows(copies []view.Copy) [][]cell {
 	for i, c := range copies {
 		rows[i] = cells(c.Unit, c.Machine, c.Condition(), c.Active+"/"+c.Sub, commits.Short(c.Commit), c.Reason)
 		rows[i][2].tone = c.Tone()
+	}
+	return rows
+}
+
+func overrideRows(machines []view.Machine) (rows [][]cell) {
+	for _, m := range machines {
+		for _, o := range m.Overrides {
+			below := manifest.Source{Hidden: true}
+			if len(o.Shadows) > 0 {
+				below = o.Shadows[0]
+			}
+			rows = append(rows, cells(m.Name, o.Key+"="+shown(o.Source), shown(below), expiry(o)))
+		}
 	}
 	return rows
 }

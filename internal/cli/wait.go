@@ -87,14 +87,15 @@ func (w *waiter) wait(ctx context.Context) error {
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		if refused, ok := errors.AsType[*api.Error](err); ok {
+		refused, reached := errors.AsType[*api.Error](err)
+		if reached {
 			if refused.Code != http.StatusServiceUnavailable {
 				return err
 			}
 			w.last.Details = []string{refused.Message}
 			w.meter.show(w.last)
 		}
-		if _, dialled := errors.AsType[*api.Error](err); dialled || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		if reached || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			answered = time.Now()
 		} else if !w.synced || time.Since(answered) > daemonPatience {
 			return err
