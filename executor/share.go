@@ -15,6 +15,8 @@ type stake struct {
 	name string
 	file manifest.Shipped
 	held bool // it has this very file installed
+	// sharer says that it has some version of the file installed.
+	sharer bool
 }
 
 // settleShared refuses the copies that would overwrite a file which another needs. A refusal
@@ -47,7 +49,7 @@ func stakes(wants map[string]*want, m machine) map[string][]stake {
 			if r == nil {
 				held = slices.Contains(m.holders[f.Path], name) && install.SameFile(m.placed[f.Path], f)
 			}
-			all[f.Path] = append(all[f.Path], stake{name, f, held})
+			all[f.Path] = append(all[f.Path], stake{name, f, held, held || r != nil && slices.ContainsFunc(r.Shipped, func(old manifest.Shipped) bool { return old.Path == f.Path })})
 		}
 	}
 	for name, w := range wants {
@@ -63,7 +65,7 @@ func stakes(wants map[string]*want, m machine) map[string][]stake {
 	for path, names := range m.holders {
 		for _, name := range names {
 			if w := wants[name]; w != nil && w.Content == nil {
-				all[path] = append(all[path], stake{name, m.placed[path], true})
+				all[path] = append(all[path], stake{name, m.placed[path], true, true})
 			}
 		}
 	}
@@ -74,11 +76,12 @@ func stakes(wants map[string]*want, m machine) map[string][]stake {
 }
 
 // rival returns a copy that s must give way to: one that holds the path, or else comes first by name.
-// Instances of one template are no rivals, or none of them could be updated first.
+// Instances of one template are no rivals, nor are units that share the path already, or none of
+// them could be updated first.
 func (s stake) rival(all []stake) string {
 	for _, other := range all {
 		if !s.held && (other.held || other.name < s.name) && install.TemplateOf(other.name) != install.TemplateOf(s.name) &&
-			!install.SameFile(s.file, other.file) {
+			(!s.sharer || !other.sharer) && !install.SameFile(s.file, other.file) {
 			return other.name
 		}
 	}

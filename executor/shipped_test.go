@@ -82,12 +82,14 @@ func shipsFiles(r *rig) {
 func sharesFile(r *rig) {
 	with := func(name, text string) Copy { return copyOf(name, sleeper, shipping(r.dir+"/conf", text)) }
 	r.deploy(with("a.service", "1"), with("b.service", "1"))
-	pid := r.pid("a.service")
-	r.set(with("a.service", "2"), with("b.service", "1"), with("c.service", "3"))
-	r.awaitState("a.service", Blocked, "b.service has other content at")
-	r.awaitState("c.service", Blocked, "other content")
-	equal(r, "file and pid", r.read("conf")+r.pid("a.service"), "1"+pid)
+	pid := r.pid("b.service")
+	r.set(with("a.service", "1"), with("b.service", "1"), with("c.service", "3"))
+	r.awaitState("c.service", Blocked, "a.service has other content at")
+	equal(r, "file", r.read("conf"), "1")
 
+	// Their rollouts reach a machine at different times.
+	r.deploy(with("a.service", "2"), with("b.service", "1"))
+	equal(r, "file and pid", r.read("conf")+r.pid("b.service"), "2"+pid)
 	r.deploy(with("a.service", "2"), with("b.service", "2"))
 	r.deploy(with("b.service", "2"))
 	r.awaitState("a.service", "", "")
