@@ -41,7 +41,7 @@ func TestPatchedRoleMovesUnitsAndSurvives(t *testing.T) {
 	a, b := hosts[0], hosts[1]
 
 	c := w.Boot("c") // it has not joined yet
-	w.patch(a, http.StatusNoContent, add(b.MachineID, "role", `{"value":"web"}`), add(c.MachineID, "role", `"web"`))
+	w.patch(a, http.StatusNoContent, add(b.MachineID, "role", `{"value":"web"}`), add(c.MachineID, "role", `"web"`), add(c.MachineID[:8], "early", `"yes"`))
 	w.awaitOn("web.service", "b")
 	w.contains(a.MustSteward("status"), "RUNTIME OVERRIDE", "role=web")
 
@@ -49,6 +49,9 @@ func TestPatchedRoleMovesUnitsAndSurvives(t *testing.T) {
 	c.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", etcd.URL)
 	w.awaitOn("web.service", "b c")
 
+	w.awaitValue(c, "early", "yes")
+	a.MustSteward("meta", "set", "a", "roles=db", "roles=cache")
+	w.awaitValue(a, "role", "cache,db")
 	a.MustSteward("meta", "reset", "c")
 	w.awaitOn("web.service", "b")
 }

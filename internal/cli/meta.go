@@ -72,7 +72,7 @@ func operations(op, machine string, words []string) ([]api.Operation, error) {
 			return nil, fmt.Errorf("%q has no value; write KEY=VALUE, or use `stewardd meta unset` to hide a key", word)
 		case op != "add" && paired:
 			return nil, fmt.Errorf("%q has a value; give only the key, %s", word, key)
-		case key == "role": // the one key with several values
+		case key == "role" || key == "roles": // the one key with several values
 			roles += "," + value
 			value = roles
 		case strings.Contains(value, ",") && strings.Contains(value[strings.Index(value, ","):], "="):

@@ -130,10 +130,23 @@ func (s *State) Host(name string) manifest.Host {
 	return host
 }
 
+// EarlyOverride is the ID, or its first 8 characters, under which a machine was given runtime
+// metadata before it joined; "" if there is none.
+func (s *State) EarlyOverride(name string) string {
+	id := s.Machines[name].ID
+	for _, key := range []string{id, id[:min(len(id), 8)]} {
+		_, set := s.Overrides[key]
+		if _, isName := s.Machines[key]; set && !isName {
+			return key
+		}
+	}
+	return ""
+}
+
 // Override is a machine's runtime metadata, with any that was set under its ID before it joined.
 func (s *State) Override(name string) Override {
 	named := s.Overrides[name]
-	early, ok := s.Overrides[s.Machines[name].ID]
+	early, ok := s.Overrides[s.EarlyOverride(name)]
 	if !ok {
 		return named
 	}

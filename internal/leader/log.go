@@ -1,12 +1,23 @@
 package leader
 
 import (
+	"context"
+	"errors"
 	"reflect"
 
 	"steward/internal/cluster"
 	"steward/internal/commits"
 	"steward/planner"
 )
+
+// logWrite records the first of a run of failed writes. A conflict only means that there is news.
+func (t *term) logWrite(ctx context.Context, err error) {
+	failing := errors.Is(err, cluster.ErrUnavailable) && ctx.Err() == nil
+	if failing && !t.writeFailing {
+		t.Log.Error("cannot write the plan; trying again", "error", err)
+	}
+	t.writeFailing = failing
+}
 
 func (t *term) logHead(before, head cluster.Head) {
 	if head.FetchError != before.FetchError {

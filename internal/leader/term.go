@@ -31,14 +31,15 @@ var errDeposed = errors.New("its lease lapsed")
 // term is the leader's memory while it leads. A new leader starts every wait again.
 type term struct {
 	Config
-	lease    *cluster.Term
-	began    time.Time
-	changed  wake.Signal
-	poller   *poller
-	absences map[string]absence
-	lapses   map[overrideWrite]time.Time
-	judged   judgement
-	unplaced map[planner.Reason]bool
+	lease        *cluster.Term
+	began        time.Time
+	changed      wake.Signal
+	poller       *poller
+	absences     map[string]absence
+	lapses       map[overrideWrite]time.Time
+	judged       judgement
+	writeFailing bool
+	unplaced     map[planner.Reason]bool
 }
 
 func newTerm(c Config, lease *cluster.Term) *term {
@@ -125,7 +126,8 @@ func (t *term) pass(ctx context.Context, state *cluster.State) (alarm, error) {
 	}
 	t.tidy(state, repo, now, &changes, &again)
 
-	if err := t.lease.Commit(ctx, state, changes); err != nil {
+	err := t.lease.Commit(ctx, state, changes)
+	if t.logWrite(ctx, err); err != nil {
 		again.by(time.Now().Add(retryPause))
 		return again, nil
 	}

@@ -21,9 +21,9 @@ type overrideWrite struct {
 // tidy adds the removal of what has outlived its time: absent machines and runtime metadata.
 func (t *term) tidy(state *cluster.State, repo *manifest.Repo, now time.Time, changes *cluster.Changes, again *alarm) {
 	changes.Overrides = t.lapsed(state, now, again)
-	for name, m := range state.Machines {
-		if _, early := state.Overrides[m.ID]; early && m.ID != name {
-			changes.Overrides[name], changes.Overrides[m.ID] = state.Override(name), cluster.Override{}
+	for name := range state.Machines {
+		if early := state.EarlyOverride(name); early != "" {
+			changes.Overrides[name], changes.Overrides[early] = state.Override(name), cluster.Override{}
 			return // one at a time, since Commit may split the two writes of several
 		}
 	}
