@@ -51,7 +51,7 @@ func treeOf(archive *txtar.Archive) fstest.MapFS {
 		if name, target, isLink := strings.Cut(f.Name, " -> "); isLink {
 			tree[name] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte(target)}
 		} else if !strings.HasPrefix(name, "want") {
-			tree[name] = &fstest.MapFile{Data: []byte(shorthands.Replace(string(f.Data)))}
+			tree[name] = &fstest.MapFile{Data: []byte(shorthands.Replace("\n" + string(f.Data))[1:])}
 		}
 	}
 	return tree
@@ -59,7 +59,8 @@ func treeOf(archive *txtar.Archive) fstest.MapFS {
 
 const runs = "[Service]\nExecStart=/bin/true\n"
 
-var shorthands = strings.NewReplacer("RUN\n", runs, "AGE\n", armored)
+// shorthands take only whole lines: random ciphertext has lines that end in RUN.
+var shorthands = strings.NewReplacer("\nRUN\n", "\n"+runs, "\nAGE\n", "\n"+armored)
 
 func files(text string) fstest.MapFS { return treeOf(txtar.Parse([]byte(text))) }
 
