@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// troubleDelay is the wait after a failure to write, remove or reload.
+	// troubleDelay is the wait after a failure to write, remove, decrypt or reload.
 	troubleDelay = 2 * time.Second
 	// busyDelay is the wait for something that no event will announce.
 	busyDelay = 250 * time.Millisecond
@@ -186,7 +186,7 @@ func (l *loop) start(ctx context.Context, e *entry) (err error) {
 // noteAnswer records what came of a call, and has the next pass see its effect.
 func (l *loop) noteAnswer(e *entry, err error) {
 	e.unitStale = true
-	signal(l.events.wake)
+	l.events.wake.Notify()
 	s := &e.step
 	var refusal dbus.Error
 	switch {

@@ -7,11 +7,13 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 	"github.com/godbus/dbus/v5"
+
+	"steward/internal/wake"
 )
 
 // events gathers what systemd and the file system report, and wakes the loop. It never blocks them.
 type events struct {
-	wake chan struct{}
+	wake wake.Signal
 
 	mu      sync.Mutex
 	watched map[dbus.ObjectPath]*watched
@@ -34,16 +36,9 @@ type watched struct {
 }
 
 func newEvents() *events {
-	e := &events{wake: make(chan struct{}, 1), watched: map[dbus.ObjectPath]*watched{}}
+	e := &events{wake: wake.NewSignal(), watched: map[dbus.ObjectPath]*watched{}}
 	e.take()
 	return e
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
 
 func (e *events) take() news {
@@ -109,7 +104,7 @@ func (e *events) hear(m *dbus.Message) {
 	switch as[string](m.Headers[dbus.FieldMember]) {
 	case "Reloading":
 		e.news.reloaded = true
-		signal(e.wake)
+		e.wake.Notify()
 		return
 	case "JobRemoved":
 		if w = e.watched[unitPath(argument[string](m, 2))]; w == nil {
@@ -125,7 +120,7 @@ func (e *events) hear(m *dbus.Message) {
 		return
 	}
 	e.news.units[w.name] = true
-	signal(e.wake)
+	e.wake.Notify()
 }
 
 func (w *watched) jobEnded(result string) {
@@ -212,5 +207,5 @@ func (e *events) fileChanged(path string) {
 	default:
 		return
 	}
-	signal(e.wake)
+	e.wake.Notify()
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"steward/internal/install"
+	"steward/internal/wake"
 )
 
 const (
@@ -50,7 +51,7 @@ type Executor struct {
 	events  *events
 	goal    atomic.Pointer[Goal]
 	status  atomic.Pointer[Status]
-	changed chan struct{}
+	changed wake.Signal
 }
 
 // New returns an executor that does nothing until it is run and given a goal.
@@ -60,7 +61,7 @@ func New(log *slog.Logger, options Options) *Executor {
 		options: options,
 		store:   sync.OnceValues(func() (*install.Store, error) { return openStore(options.StateDir) }),
 		events:  newEvents(),
-		changed: make(chan struct{}, 1),
+		changed: wake.NewSignal(),
 	}
 	e.status.Store(&Status{})
 	return e
@@ -123,10 +124,8 @@ func (e *Executor) stayConnected(ctx context.Context, l *loop) error {
 		if wait == firstRedial {
 			e.log.Warn("lost systemd; reconnecting", "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if !wake.Pause(ctx, wait) {
 			return nil
-		case <-time.After(wait):
 		}
 	}
 }
@@ -135,7 +134,7 @@ func (e *Executor) stayConnected(ctx context.Context, l *loop) error {
 func (e *Executor) Set(goal Goal) {
 	goal.Copies = slices.Clone(goal.Copies)
 	e.goal.Store(&goal)
-	signal(e.events.wake)
+	e.events.wake.Notify()
 }
 
 // Status returns a snapshot.
@@ -150,7 +149,7 @@ func (e *Executor) Changed() <-chan struct{} { return e.changed }
 
 func (e *Executor) publish(status Status) {
 	if old := e.status.Swap(&status); old.Serial != status.Serial || !slices.Equal(old.Copies, status.Copies) {
-		signal(e.changed)
+		e.changed.Notify()
 	}
 }
 

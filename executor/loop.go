@@ -121,7 +121,7 @@ func (l *loop) pass(ctx context.Context) error {
 			}
 			continue
 		} else if len(owing) > 0 {
-			signal(l.events.wake)
+			l.events.wake.Notify()
 		}
 		l.tidy()
 		l.save()

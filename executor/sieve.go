@@ -8,6 +8,8 @@ import (
 	"net"
 	"slices"
 	"sync/atomic"
+
+	"github.com/godbus/dbus/v5"
 )
 
 const fixedHeader = 16
@@ -55,10 +57,9 @@ func (s *sieve) nextMessage() error {
 	if err != nil {
 		return err
 	}
-	const signal = 4
 	body, fields := int(binary.NativeEndian.Uint32(header[4:])), int(binary.NativeEndian.Uint32(header[12:]))
 	length := fixedHeader + (fields+7)&^7 + body
-	if header[1] == signal {
+	if dbus.Type(header[1]) == dbus.TypeSignal {
 		if header, err = s.in.Peek(fixedHeader + fields); err != nil {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 	"steward/internal/install"
 )
 
-// manyFailures is what a unit counts that systemd cannot load: no retry will help it.
+// manyFailures is the count of failures for a unit that systemd cannot load: no retry will help it.
 const manyFailures = 100
 
 func (l *loop) report() {

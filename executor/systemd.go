@@ -2,14 +2,11 @@ package executor
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"net"
 	"os"
-	"path"
 	"strconv"
-	"strings"
 	"time"
 
 	sd "github.com/coreos/go-systemd/v22/dbus"
@@ -81,12 +78,9 @@ func (s *systemd) deadline() (met func() bool) {
 	return time.AfterFunc(callTimeout, func() { s.raw.Close() }).Stop
 }
 
-// refused reports whether err is an answer from systemd, as opposed to the loss of the connection.
-func refused(err error) bool { return errors.As(err, new(dbus.Error)) }
-
-// lost returns err unless it is an answer from systemd.
+// lost returns err if it is the loss of the connection, and nil if it is an answer from systemd.
 func lost(err error) error {
-	if refused(err) {
+	if errors.As(err, new(dbus.Error)) {
 		return nil
 	}
 	return err
@@ -121,65 +115,4 @@ func (s *systemd) list(ctx context.Context, names []string) ([]sd.UnitStatus, er
 
 func unitPath(name string) dbus.ObjectPath {
 	return dbus.ObjectPath(managerPath + "/unit/" + sd.PathBusEscape(name))
-}
-
-// properties reads those of one unit, one by one: asking for all costs systemd many times as much.
-type properties struct {
-	systemd *systemd
-	name    string
-	err     error // set once the connection is lost
-}
-
-// get returns a property, or its zero value if the unit has no such property.
-func get[T bool | string | []string | []byte](ctx context.Context, p *properties, iface, key string) (value T) {
-	if p.err == nil {
-		object := p.systemd.raw.Object(service, unitPath(p.name))
-		p.err = lost(object.CallWithContext(ctx, "org.freedesktop.DBus.Properties.Get", 0, service+"."+iface, key).Store(&value))
-	}
-	return value
-}
-
-// readRun fills in what the list of units leaves out about the present run.
-func (p *properties) readRun(ctx context.Context, u *unit) {
-	if u.active != "inactive" {
-		u.invocation = hex.EncodeToString(get[[]byte](ctx, p, "Unit", "InvocationID"))
-	}
-	if u.active == "failed" || u.restarting() {
-		kind := path.Ext(p.name)[1:]
-		u.result = get[string](ctx, p, strings.ToUpper(kind[:1])+kind[1:], "Result")
-	}
-}
-
-func (p *properties) readDefinition(ctx context.Context, triggered bool) definition {
-	d := definition{
-		known:    true,
-		fragment: get[string](ctx, p, "Unit", "FragmentPath"),
-		dropIns:  get[[]string](ctx, p, "Unit", "DropInPaths"),
-	}
-	switch path.Ext(p.name) {
-	case ".service":
-		d.runsOnce = get[string](ctx, p, "Service", "Type") == "oneshot" && !get[bool](ctx, p, "Service", "RemainAfterExit")
-	case ".socket":
-		d.triggers = get[[]string](ctx, p, "Unit", "Triggers")
-	}
-	if triggered {
-		d.triggeredBy = get[[]string](ctx, p, "Unit", "TriggeredBy")
-	}
-	return d
-}
-
-// instances lists those of a service template that are active or about to be.
-func (p *properties) instances(ctx context.Context, template string) []string {
-	if p.err != nil {
-		return nil
-	}
-	var units []sd.UnitStatus
-	units, p.err = p.systemd.ListUnitsByPatternsContext(ctx, nil, []string{strings.Replace(template, "@.", "@*.", 1)})
-	var names []string
-	for _, u := range units {
-		if !isDown(u.ActiveState) || u.JobType != "" {
-			names = append(names, u.Name)
-		}
-	}
-	return names
 }

@@ -61,8 +61,10 @@ func (u unit) ending() bool { return u.job == "stop" || u.job == "restart" }
 func (u unit) restarting() bool { return strings.HasPrefix(u.sub, "auto-restart") }
 
 // timed reports whether the unit's runs are a timer's, or otherwise end by themselves.
-func (u unit) timed() bool {
-	return u.runsOnce || slices.ContainsFunc(u.triggeredBy, func(name string) bool { return strings.HasSuffix(name, ".timer") })
+func (u unit) timed() bool { return u.runsOnce || hasTimer(u.triggeredBy) }
+
+func hasTimer(triggers []string) bool {
+	return slices.ContainsFunc(triggers, func(name string) bool { return strings.HasSuffix(name, ".timer") })
 }
 
 // failure says why a unit that should be active is not.

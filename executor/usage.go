@@ -4,8 +4,6 @@ import (
 	"context"
 	"math"
 	"path"
-	"slices"
-	"strings"
 	"time"
 )
 
@@ -72,7 +70,7 @@ func (p *properties) readUsage(ctx context.Context) (u Usage) {
 	}
 	u.Restarts = p.figure(ctx, iface, "NRestarts", 1)
 	u.Started = p.moment(ctx, iface, "ExecMainStartTimestamp")
-	if slices.ContainsFunc(get[[]string](ctx, p, "Unit", "TriggeredBy"), func(name string) bool { return strings.HasSuffix(name, ".timer") }) {
+	if hasTimer(get[[]string](ctx, p, "Unit", "TriggeredBy")) {
 		u.Succeeded = p.success(ctx)
 	}
 	return u
@@ -93,11 +91,7 @@ func (p *properties) success(ctx context.Context) Reading {
 
 // figure reads a number and divides it by a scale. systemd gives the highest number for none.
 func (p *properties) figure(ctx context.Context, iface, key string, scale float64) Reading {
-	value := uint64(math.MaxUint64)
-	if p.err == nil {
-		object := p.systemd.raw.Object(service, unitPath(p.name))
-		p.err = lost(object.CallWithContext(ctx, "org.freedesktop.DBus.Properties.Get", 0, service+"."+iface, key).Store(&value))
-	}
+	value := getOr(ctx, p, iface, key, uint64(math.MaxUint64))
 	if value == math.MaxUint64 {
 		return Reading{}
 	}
