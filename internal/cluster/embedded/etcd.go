@@ -3,14 +3,11 @@ package embedded
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"math"
 	"os"
-	"sync/atomic"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
-	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/config"
 	"go.etcd.io/etcd/server/v3/etcdserver"
@@ -19,9 +16,6 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
-	"golang.org/x/sys/unix"
-
-	"steward/internal/clusterkey"
 )
 
 // openEtcd loads the member's data. The member does not run yet.
@@ -121,79 +115,6 @@ func membersOf(etcd *etcdserver.EtcdServer) []member {
 		members = append(members, member{m.ID, m.PeerURLs[0], m.IsLearner})
 	}
 	return members
-}
-
-// tlsFiles hands certificates to etcd, which reads them from files at every
-// handshake. The files are in memory, so no copy of the data folder holds a credential.
-type tlsFiles struct{ identity, authorities *os.File }
-
-func newTLSFiles(key *clusterkey.Key) (f tlsFiles, err error) {
-	identity, authorities, err := key.PEM()
-	if err == nil {
-		f.identity, err = memoryFile(identity)
-	}
-	if err == nil {
-		f.authorities, err = memoryFile(authorities)
-	}
-	return f, err
-}
-
-func memoryFile(content []byte) (*os.File, error) {
-	fd, err := unix.MemfdCreate("steward-tls", unix.MFD_CLOEXEC)
-	if err != nil {
-		return nil, fmt.Errorf("cannot hold certificates in memory: %w", err)
-	}
-	file := os.NewFile(uintptr(fd), fmt.Sprintf("/proc/self/fd/%d", fd))
-	_, err = file.Write(content)
-	return file, err
-}
-
-func (f tlsFiles) info() transport.TLSInfo {
-	if f.identity == nil {
-		return transport.TLSInfo{}
-	}
-	return transport.TLSInfo{
-		CertFile:      f.identity.Name(),
-		KeyFile:       f.identity.Name(),
-		TrustedCAFile: f.authorities.Name(),
-		ServerName:    clusterkey.ServerName,
-	}
-}
-
-func (f tlsFiles) close() { _, _ = f.identity.Close(), f.authorities.Close() }
-
-// errorCore passes etcd's errors to slog while on is set, and drops its chatter.
-type errorCore struct {
-	log *slog.Logger
-	on  *atomic.Bool
-}
-
-// etcd reports as an error what is here the normal wait for a learner.
-const learnerBehind = "rejecting promote learner: learner is not ready"
-
-func (errorCore) Enabled(level zapcore.Level) bool    { return level >= zapcore.ErrorLevel }
-func (c errorCore) With([]zapcore.Field) zapcore.Core { return c }
-func (errorCore) Sync() error                         { return nil }
-
-func (c errorCore) Check(e zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	if c.Enabled(e.Level) && e.Message != learnerBehind && (c.on.Load() || e.Level > zapcore.ErrorLevel) {
-		return checked.AddCore(e, c)
-	}
-	return checked
-}
-
-func (c errorCore) Write(e zapcore.Entry, fields []zapcore.Field) error {
-	details := zapcore.NewMapObjectEncoder()
-	for _, f := range fields {
-		f.AddTo(details)
-	}
-	c.log.Error("etcd: "+e.Message, "details", details.Fields)
-	return nil
-}
-
-// quietLogger logs nothing, and turns etcd's exits into panics for recoverInto.
-func quietLogger() *zap.Logger {
-	return zap.NewNop().WithOptions(zap.WithFatalHook(zapcore.WriteThenPanic))
 }
 
 // recoverInto turns the panic with which etcd reports a damaged file or a full disk into an error.

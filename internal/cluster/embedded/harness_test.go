@@ -234,3 +234,6 @@ func (b *logBuffer) String() string {
 	defer b.mu.Unlock()
 	return b.text.String()
 }
+
+// countVoters returns how many servers vote, as far as this member knows.
+func (s *Server) countVoters() int { return len(voters(membersOf(s.etcd()))) }

@@ -62,7 +62,7 @@ func TestReplacingADeadServer(t *testing.T) {
 	d.launch(list(d, b, c))
 	b.launch(list(d, b, c)).ready()
 	d.says("which most of them must list")
-	if b.Voters() != 3 || hasData(d.cfg.Dir) {
+	if b.countVoters() != 3 || hasData(d.cfg.Dir) {
 		t.Fatal("one new list out of three changed the members")
 	}
 	c.launch(list(d, b, c)).ready()

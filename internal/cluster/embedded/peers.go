@@ -113,10 +113,7 @@ func (s *Server) answerPeer(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == statePath:
 		st := s.state()
 		if r.Method == http.MethodPost && st.leads() {
-			select {
-			case s.wake <- struct{}{}:
-			default:
-			}
+			s.wake.Notify()
 		}
 		_ = json.NewEncoder(w).Encode(st) // the asker reports a broken answer
 	case peers == nil:

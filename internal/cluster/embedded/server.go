@@ -24,6 +24,7 @@ import (
 	"google.golang.org/grpc"
 
 	"steward/internal/clusterkey"
+	"steward/internal/wake"
 )
 
 const (
@@ -60,8 +61,8 @@ type Server struct {
 	client     *clientv3.Client
 
 	life      atomic.Pointer[life]
-	reporting atomic.Bool   // whether etcd's errors are logged
-	wake      chan struct{} // another server waits for a change of membership
+	reporting atomic.Bool // whether etcd's errors are logged
+	wake      wake.Signal // another server waits for a change of membership
 	waiting   notice
 	errs      chan error
 	cancel    context.CancelFunc // ends the loops
@@ -102,7 +103,7 @@ func newServer(cfg Config) (*Server, error) {
 		log:    cmp.Or(cfg.Log, slog.Default()),
 		key:    cfg.Key,
 		quota:  cmp.Or(cfg.quota, storage.DefaultQuotaBytes),
-		wake:   make(chan struct{}, 1),
+		wake:   wake.NewSignal(),
 		errs:   make(chan error, 1),
 		cancel: func() {},
 	}
@@ -167,9 +168,6 @@ func (s *Server) peerURL() string {
 
 // Client returns a client of this member that needs no socket. Close closes it.
 func (s *Server) Client() *clientv3.Client { return s.client }
-
-// Voters returns how many servers vote, as far as this member knows.
-func (s *Server) Voters() int { return len(voters(membersOf(s.etcd()))) }
 
 // Err delivers the reason if the member stops serving by itself, for instance
 // because it was removed from the cluster. Close must still be called.

@@ -55,8 +55,8 @@ func TestThreeServers(t *testing.T) {
 	must(t, err)
 	_, err = dial(t, clientv3.Config{Endpoints: endpoints, TLS: a.cfg.Key.ClientTLS()}).Put(soon(t, testTimeout), "k", "v")
 	must(t, err)
-	if a.Voters() != 3 {
-		t.Errorf("%d voters, want 3", a.Voters())
+	if a.countVoters() != 3 {
+		t.Errorf("%d voters, want 3", a.countVoters())
 	}
 
 	a.stop()
@@ -133,7 +133,7 @@ func TestCrashWhileFoundingOrJoining(t *testing.T) {
 		must(t, errors.Join(err, s.prepareDialling(), s.servePeers()))
 		must(t, s.foundOrJoin(soon(t, testTimeout)))
 		s.Close()
-		if a.ready().Voters() != 1 {
+		if a.ready().countVoters() != 1 {
 			t.Fatal("a member that never ran has a vote")
 		}
 		if planted {

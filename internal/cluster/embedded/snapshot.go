@@ -23,8 +23,8 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// Snapshot writes a copy of the store to w, in etcd's format, which ends in a checksum.
-func Snapshot(ctx context.Context, client *clientv3.Client, w io.Writer) error {
+// writeSnapshot writes a copy of the store to w, in etcd's format, which ends in a checksum.
+func writeSnapshot(ctx context.Context, client *clientv3.Client, w io.Writer) error {
 	resp, err := client.SnapshotWithVersion(ctx)
 	if err == nil {
 		defer resp.Snapshot.Close()

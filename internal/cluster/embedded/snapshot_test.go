@@ -27,7 +27,7 @@ func TestRestore(t *testing.T) {
 	a.put("k", "first")
 	a.put("k", "saved")
 	var snapshot bytes.Buffer
-	must(t, Snapshot(t.Context(), a.Client(), &snapshot))
+	must(t, writeSnapshot(t.Context(), a.Client(), &snapshot))
 	a.put("k", "later")
 	old := a.get("k").Header
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,6 +14,8 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/etcdhttp"
 	"go.etcd.io/raft/v3/raftpb"
+
+	"steward/internal/wake"
 )
 
 // patience is how long a wait goes unmentioned: servers never start at quite the same time.
@@ -160,23 +161,8 @@ func (s *Server) poll(ctx context.Context, try func() (waitFor string, err error
 		if waited > patience && ctx.Err() == nil {
 			s.waiting.say("the store is not ready", "waiting for "+last)
 		}
-		select {
-		case <-ctx.Done():
+		if !wake.Pause(ctx, min(5*time.Millisecond+waited/10, time.Second)) {
 			return fmt.Errorf("the store was still waiting for %s: %w", cmp.Or(last, waitFor), ctx.Err())
-		case <-time.After(min(5*time.Millisecond+waited/10, time.Second)):
 		}
 	}
-}
-
-// A notice logs a lasting condition once, and again only when its reason changes.
-type notice struct {
-	log  *slog.Logger
-	said string
-}
-
-func (n *notice) say(message, reason string) {
-	if reason != n.said && reason != "" {
-		n.log.Warn(message, "reason", reason)
-	}
-	n.said = reason
 }

@@ -36,7 +36,7 @@ func Store(cfg Config) (*cluster.Store, func(context.Context) error) {
 	}
 }
 
-// SnapshotOf is Snapshot through whichever server a store is using.
+// SnapshotOf writes a snapshot to w, through whichever server a store is using.
 func SnapshotOf(ctx context.Context, store *cluster.Store, w io.Writer) error {
-	return store.Client(ctx, func(ctx context.Context, client *clientv3.Client) error { return Snapshot(ctx, client, w) })
+	return store.Client(ctx, func(ctx context.Context, client *clientv3.Client) error { return writeSnapshot(ctx, client, w) })
 }
