@@ -16,6 +16,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+
+	"steward/internal/statefile"
 )
 
 const (
@@ -158,11 +160,7 @@ func (p *pack) sync() error {
 		return err
 	}
 	for _, ext := range []string{packExt, indexExt} {
-		f, err := os.Open(p.path + ext)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		if err := statefile.Sync(p.path + ext); err != nil {
 			return err
 		}
 	}

@@ -178,7 +178,7 @@ func (s *Store) restore(c *claim) error {
 	case !c.Kept:
 		err = nil // Whatever the host has put in its place stays.
 		if info != nil {
-			err = cmp.Or(remove(s.at(c.Path)), syncPath(s.at(filepath.Dir(c.Path))))
+			err = cmp.Or(remove(s.at(c.Path)), statefile.Sync(s.at(filepath.Dir(c.Path))))
 		}
 		_ = os.Remove(s.at(filepath.Dir(c.Path), tempName))
 	case err == nil:

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"steward/internal/statefile"
 )
 
 // replace puts what build makes at path, atomically and durably. It follows no symlink there.
@@ -25,7 +27,7 @@ func replace(path string, build func(temp string) error) error {
 	if err := os.Rename(temp, path); err != nil {
 		return err
 	}
-	return syncPath(filepath.Dir(path))
+	return statefile.Sync(filepath.Dir(path))
 }
 
 // create makes a new file. An ID of -1 leaves the owner or the group as it comes.
@@ -62,14 +64,6 @@ func clone(from, to string) error {
 		defer f.Close()
 		return cmp.Or(create(temp, f, info.Mode(), uid, gid), os.Chtimes(temp, info.ModTime(), info.ModTime()))
 	})
-}
-
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(f.Sync(), f.Close())
 }
 
 // cannot words a failure without the name of a temporary file, which would differ from one try to the next.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"steward/internal/statefile"
 	"steward/manifest"
 )
 
@@ -160,7 +161,7 @@ func (s *Store) makeDirs(deepestFirst []string) error {
 		if err := os.Mkdir(s.at(dir), 0o755); err != nil {
 			return err
 		}
-		if err := errors.Join(os.Chmod(s.at(dir), 0o755), syncPath(s.at(dir, ".."))); err != nil {
+		if err := errors.Join(os.Chmod(s.at(dir), 0o755), statefile.Sync(s.at(dir, ".."))); err != nil {
 			return err
 		}
 	}

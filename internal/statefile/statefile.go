@@ -54,7 +54,7 @@ func (f File[T]) Save(value T) error {
 	if err := renameio.WriteFile(f.Path, data, 0o600, renameio.WithTempDir(filepath.Dir(f.Path))); err != nil {
 		return err
 	}
-	return f.syncDir()
+	return Sync(filepath.Dir(f.Path))
 }
 
 // Remove deletes the file durably, which works even on a full disk.
@@ -62,13 +62,14 @@ func (f File[T]) Remove() error {
 	if err := os.Remove(f.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return f.syncDir()
+	return Sync(filepath.Dir(f.Path))
 }
 
-func (f File[T]) syncDir() error {
-	dir, err := os.Open(filepath.Dir(f.Path))
+// Sync makes a file's content, or a directory's entries, durable.
+func Sync(path string) error {
+	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return errors.Join(f.Sync(), f.Close())
 }

@@ -23,6 +23,8 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"go.uber.org/zap"
 	"golang.org/x/sys/unix"
+
+	"steward/internal/statefile"
 )
 
 func init() {
@@ -127,11 +129,7 @@ func (s seed) write(dir string) (err error) {
 	if err := s.writeDatabase(datadir.ToBackendFileName(dir)); err != nil {
 		return err
 	}
-	snapDir, err := os.Open(datadir.ToSnapDir(dir))
-	if err != nil {
-		return err
-	}
-	return errors.Join(snapDir.Sync(), snapDir.Close())
+	return statefile.Sync(datadir.ToSnapDir(dir))
 }
 
 func (s seed) writeDatabase(path string) error {
