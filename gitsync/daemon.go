@@ -3,7 +3,6 @@ package gitsync
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
 	"net/url"
 
@@ -11,8 +10,6 @@ import (
 )
 
 type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
-
-var errPlaintext = errors.New("credentials are never sent unencrypted: use an https:// address, or drop the token and the user")
 
 // daemon is the git:// transport.
 type daemon struct {
@@ -40,31 +37,3 @@ func (d *daemon) open(ctx context.Context) (conversation, error) {
 }
 
 func (*daemon) close() {}
-
-// A stream is a conversation over one two-way connection.
-type stream struct {
-	io.Reader
-	w       io.Writer
-	closer  io.Closer
-	release func() bool
-	asked   bool
-}
-
-// newStream returns a stream that ends by closing closer, or abort if ctx ends first.
-func newStream(ctx context.Context, r io.Reader, w io.Writer, closer, abort io.Closer) *stream {
-	return &stream{Reader: r, w: w, closer: closer, release: context.AfterFunc(ctx, func() { _ = abort.Close() })}
-}
-
-func (s *stream) request(body []byte) error {
-	s.asked = true
-	_, err := s.w.Write(body)
-	return err
-}
-
-func (s *stream) Close() error {
-	defer s.release()
-	if !s.asked {
-		_ = s.request(pktline.FlushPkt) // or the server logs an error for each poll
-	}
-	return s.closer.Close()
-}

@@ -87,3 +87,5 @@ func explainCertificate(err error) error {
 	}
 	return fmt.Errorf("the server's certificate is refused: %w", err)
 }
+
+var errPlaintext = errors.New("credentials are never sent unencrypted: use an https:// address, or drop the token and the user")

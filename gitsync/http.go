@@ -11,7 +11,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"unicode"
 )
@@ -19,7 +18,6 @@ import (
 const (
 	refsPath     = "/info/refs"
 	maxRedirects = 5
-	byteOrder    = "\uFEFF"
 )
 
 // smartHTTP is the http:// and https:// transport.
@@ -28,10 +26,6 @@ type smartHTTP struct {
 	user   *url.Userinfo
 	cfg    Config
 	client *http.Client
-}
-
-func hasCredentials(u *url.URL, cfg Config) bool {
-	return u.User != nil || cfg.Token != "" || cfg.TokenFile != ""
 }
 
 func newHTTP(u *url.URL, cfg Config) (*smartHTTP, error) {
@@ -77,12 +71,6 @@ func authorities(file string) (*x509.CertPool, error) {
 		return nil, fmt.Errorf("--git-ca-file %q holds no PEM certificate", file)
 	}
 	return pool, nil
-}
-
-// readText reads a file without the marks that some editors add.
-func readText(file string) (string, error) {
-	data, err := os.ReadFile(file)
-	return strings.ReplaceAll(strings.TrimPrefix(string(data), byteOrder), "\r\n", "\n"), err
 }
 
 // credentials returns nil if there are none.

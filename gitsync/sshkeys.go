@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/skeema/knownhosts"
@@ -88,13 +87,6 @@ func sshFile(name string) string {
 		}
 	}
 	return filepath.Join(home, ".ssh", name)
-}
-
-func existing(files ...string) []string {
-	return slices.DeleteFunc(files, func(file string) bool {
-		_, err := os.Stat(file)
-		return err != nil
-	})
 }
 
 func (t *secureShell) explainHostKey(err error, key ssh.PublicKey) error {

@@ -77,7 +77,7 @@ func TestHTTPSCredentials(t *testing.T) {
 		write(t, file, text)
 		wantFetchError(t, s, words)
 	}
-	write(t, file, byteOrder+token+" \r\n")
+	write(t, file, byteOrderMark+token+" \r\n")
 	wantTip(t, s, tip)
 }
 

@@ -120,3 +120,7 @@ func CheckURL(address string) error {
 	_, err := parseURL(address)
 	return err
 }
+
+func hasCredentials(u *url.URL, cfg Config) bool {
+	return u.User != nil || cfg.Token != "" || cfg.TokenFile != ""
+}

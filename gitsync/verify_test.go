@@ -61,7 +61,7 @@ func TestSSHSignatures(t *testing.T) {
 	verdict := judge(t, w, key)
 	wantUnsigned(t, verdict(unsigned, key), "no signature")
 	wantUnsigned(t, verdict(commit, other), "not in --allowed-signers")
-	check(t, verdict(commit, byteOrder+"# team\r\n\r\nold valid-before=\"20200101\" "+key+"\r\n  \"a b\"\t"+key+"\r\n"))
+	check(t, verdict(commit, byteOrderMark+"# team\r\n\r\nold valid-before=\"20200101\" "+key+"\r\n  \"a b\"\t"+key+"\r\n"))
 	for _, copied := range w.tampered(commit) {
 		wantUnsigned(t, verdict(copied, key), "does not match")
 	}

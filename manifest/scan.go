@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// generatedDropIn is the name of steward's own drop-in, without .conf. It must sort last to win.
-const generatedDropIn = "zzz-steward"
+// GeneratedDropIn is the name of steward's own drop-in, without .conf. It must sort last to win.
+const GeneratedDropIn = "zzz-steward"
 
 // catalog holds the unit files and drop-ins found in the unit folders.
 type catalog struct {
@@ -134,7 +134,7 @@ func (c *catalog) scanDropIns(dir item, suffix string) {
 }
 
 func checkDropInName(name string) error {
-	if name >= generatedDropIn {
+	if name >= GeneratedDropIn {
 		return mistake("start its name with a number, as in 90-limits.conf", "drop-in %q would be applied after steward's own", name)
 	}
 	return checkName("drop-in name", name, "._-@:+ ", maxKey)

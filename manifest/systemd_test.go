@@ -45,7 +45,7 @@ func deploy(t *testing.T, repo *Repo, machine string) {
 		for _, s := range c.Settings {
 			dropIn += fmt.Sprintf("[%s]\n%s=%s\n", s.Section, s.Key, s.Value)
 		}
-		install(t, c.Name+".d/"+generatedDropIn+".conf", dropIn)
+		install(t, c.Name+".d/"+GeneratedDropIn+".conf", dropIn)
 		install(t, c.Name, string(c.Files[0].Data))
 	}
 }

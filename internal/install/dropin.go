@@ -10,7 +10,7 @@ import (
 )
 
 // Drop-ins apply in the order of their names, and the generated one must have the last word.
-const dropInName = "zzz-steward.conf"
+const dropInName = manifest.GeneratedDropIn + ".conf"
 
 // maxName leaves room for ".d" in a file name.
 const maxName = 253

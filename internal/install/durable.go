@@ -2,8 +2,6 @@ package install
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -64,12 +62,4 @@ func clone(from, to string) error {
 		defer f.Close()
 		return cmp.Or(create(temp, f, info.Mode(), uid, gid), os.Chtimes(temp, info.ModTime(), info.ModTime()))
 	})
-}
-
-// cannot words a failure without the name of a temporary file, which would differ from one try to the next.
-func cannot(what, path string, err error) error {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		err = errno
-	}
-	return fmt.Errorf("cannot %s %s: %w", what, path, err)
 }

@@ -1,10 +1,7 @@
 package install
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -175,44 +172,6 @@ func (s *Store) Templates(name string) []string {
 	return templates
 }
 
-func (s *Store) exists(path string) bool {
-	_, err := os.Lstat(s.at(path))
-	return err == nil
-}
-
-func (s *Store) holds(f manifest.File) bool {
-	info, err := os.Lstat(s.at(f.Path))
-	if err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(f.Data)) {
-		return false
-	}
-	data, err := os.ReadFile(s.at(f.Path))
-	return err == nil && bytes.Equal(data, f.Data)
-}
-
 // touch makes systemd list its unit directories again, which it does when their mtimes change.
 // The kernel's own stamps cannot tell two quick writes apart, and that of takeOverDir is never looked at.
 func (s *Store) touch() { _ = os.Chtimes(s.at(unitDir), time.Time{}, time.Now()) }
-
-// write replaces a file atomically.
-func write(path string, data []byte, mode fs.FileMode) error {
-	temp := filepath.Join(filepath.Dir(path), tempName)
-	err := os.MkdirAll(filepath.Dir(path), 0o755)
-	if err == nil {
-		err = os.WriteFile(temp, data, mode)
-	}
-	if err == nil {
-		err = os.Rename(temp, path)
-	}
-	if err != nil {
-		_ = os.Remove(temp)
-		return cannot("write", path, err)
-	}
-	return nil
-}
-
-func remove(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}

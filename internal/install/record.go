@@ -10,9 +10,7 @@ package install
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -224,19 +222,4 @@ func (s *Store) keep(name string, r *Record) {
 			s.owners[path]++
 		}
 	}
-}
-
-func (s *Store) at(path ...string) string { return filepath.Join(s.root, filepath.Join(path...)) }
-
-// list returns the names in a directory, which need not exist.
-func (s *Store) list(dir string) ([]string, error) {
-	f, err := os.Open(s.at(dir))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	names, err := f.Readdirnames(0)
-	return slices.DeleteFunc(names, func(name string) bool { return name == tempName }), err
 }
