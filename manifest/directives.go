@@ -2,7 +2,6 @@ package manifest
 
 import (
 	_ "embed"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -33,8 +32,6 @@ var typeSections = map[string]string{
 
 var unitSuffixes = sortedKeys(typeSections)
 
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
-
 func isDirective(section, key string) bool {
 	_, found := slices.BinarySearch(directives()[section], key)
 	return found
@@ -48,14 +45,6 @@ func homeOf(key string) string {
 		}
 	}
 	return ""
-}
-
-func setOf(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
 }
 
 var (
@@ -110,13 +99,4 @@ func orderGroup(s Setting) string {
 		group = s.Key
 	}
 	return group
-}
-
-func prefixAmong(key string, prefixes ...string) string {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(key, prefix) {
-			return prefix
-		}
-	}
-	return ""
 }

@@ -10,7 +10,7 @@ import (
 const (
 	// defaultFence stands in for systemd's 90 s, which every failover would have to wait out.
 	defaultFence = 10 * time.Second
-	maxFence     = 24 * time.Hour
+	maxSpan      = 24 * time.Hour
 )
 
 // fenceAfter applies a setting to the time that a fenced unit gets to stop. A timeout that is
@@ -32,7 +32,7 @@ var timeUnits = map[string]time.Duration{
 	"": time.Second, "s": time.Second, "sec": time.Second, "second": time.Second, "seconds": time.Second,
 	"m": time.Minute, "min": time.Minute, "minute": time.Minute, "minutes": time.Minute,
 	"h": time.Hour, "hr": time.Hour, "hour": time.Hour, "hours": time.Hour,
-	"d": maxFence, "day": maxFence, "days": maxFence, "w": maxFence, "week": maxFence, "weeks": maxFence,
+	"d": maxSpan, "day": maxSpan, "days": maxSpan, "w": maxSpan, "week": maxSpan, "weeks": maxSpan,
 }
 
 // parseTimeSpan reads systemd's "1min 30s", up to a day.
@@ -46,5 +46,5 @@ func parseTimeSpan(text string) (time.Duration, bool) {
 		number, _ := strconv.ParseFloat(part[1], 64) // the pattern admits only numbers
 		total, text = total+number*float64(timeUnits[part[2]]), text[len(part[0]):]
 	}
-	return time.Duration(min(total, float64(maxFence))), true
+	return time.Duration(min(total, float64(maxSpan))), true
 }

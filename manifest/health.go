@@ -68,7 +68,7 @@ func (h Health) checkProbe(port int) error {
 	if !probeScheme.MatchString(h.Check) {
 		return nil
 	}
-	address, ok := Health{Check: strings.ReplaceAll(h.Check, unknownInstance, "i")}.Address(port)
+	address, ok := Health{Check: withAnyInstance(h.Check)}.Address(port)
 	if !ok || strings.Contains(address.Host, "$") || strings.Count(address.Host, ":") > 1 && net.ParseIP(address.Hostname()) == nil {
 		return mistake("write it as http://HOST:PORT/PATH or tcp://HOST:PORT; the only variable is $STEWARD_PORT", "invalid address %q in HealthCheck=", h.Check)
 	}
@@ -83,7 +83,7 @@ func (h Health) checkProbe(port int) error {
 
 func readSpan(into *time.Duration, key, text string) error {
 	span, ok := parseTimeSpan(unquote(text[:min(len(text), maxKey)]))
-	if !ok || len(text) > maxKey || span >= maxFence {
+	if !ok || len(text) > maxKey || span >= maxSpan {
 		return mistake("write a time below a day, such as 500ms, 10s or 1min 30s", "invalid value %q of %s=", text, key)
 	}
 	*into = span

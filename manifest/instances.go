@@ -65,14 +65,6 @@ func (l *loader) read(n unitName, file *unitFile) *draft {
 	return d
 }
 
-// copyOptions takes the options of another instance. Only the lists that are edited later are not shared.
-func (d *draft) copyOptions(from *draft) {
-	name := d.Name
-	*d.Unit = *from.Unit
-	d.Name, d.notGlobal, d.rollback, d.origin = name, from.notGlobal, from.rollback, from
-	d.MachineOf, d.MachineOfAll, d.Conflicts = slices.Clone(d.MachineOf), slices.Clone(d.MachineOfAll), slices.Clone(d.Conflicts)
-}
-
 func isCount(key string) bool { return key == "Replicas" || key == "Instances" }
 
 // checkCount reports options that disagree on how many copies there are.

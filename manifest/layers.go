@@ -45,7 +45,7 @@ func (r *Repo) roleOverlays(roles string) []*overlay {
 		return nil
 	}
 	var found []*overlay
-	for _, role := range splitRoles(roles) {
+	for _, role := range splitList(roles) {
 		if o := r.roles[role]; o != nil {
 			found = append(found, o)
 		}

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -77,7 +76,7 @@ func (l *loader) scanUnits(standard item) {
 	}
 	for _, named := range l.folders {
 		dir, err := l.resolve(item{path: named.text, real: named.text})
-		if _, missing := fs.Lstat(l.fsys, named.text); err != nil && missing != nil || err == nil && !dir.IsDir() {
+		if err != nil && !l.exists(named.text) || err == nil && !dir.IsDir() {
 			l.errorf(named.Position, "correct the name; Git keeps an empty folder only if it holds a file such as .gitkeep", "there is no folder %q", named.text)
 		} else if l.check(named.Position, err) {
 			l.scan(dir, 0)

@@ -1,8 +1,5 @@
 package manifest
 
-// MaxMetadataKeys is the most keys that one source may set for a machine.
-const MaxMetadataKeys = 256
-
 // The limits that docs/repository.md states.
 const (
 	maxUnitFileSize = 512 << 10 // below systemd's limit for one line, so that no line can pass it
@@ -18,6 +15,7 @@ const (
 	maxUnitName     = 255
 	maxPolicy       = 256
 	maxMachineName  = 128
+	maxMetadataKeys = 256 // that one source sets for a machine
 	maxKey          = 128
 	maxValue        = 1024
 	maxProblems     = 1000

@@ -159,7 +159,7 @@ func (l *loader) readLinks(d *draft) {
 
 // isCopyName says whether name is fit to be a file's name once the instance is known.
 func isCopyName(name string) bool {
-	name = strings.ReplaceAll(name, unknownInstance, "i")
+	name = withAnyInstance(name)
 	return checkUnitName(name) == nil && !splitName(name).isTemplate()
 }
 
@@ -180,7 +180,7 @@ func (l *loader) readDependency(d *draft, e entry, name string) {
 			l.errorf(e.Position, "use Wants=; steward restarts its units itself", "Upholds= would restart %q after steward has stopped it", publicName(name))
 		}
 	case glob:
-		if !l.check(e.Position, checkPattern(strings.ReplaceAll(name, unknownInstance, "i"))) {
+		if !l.check(e.Position, checkPattern(withAnyInstance(name))) {
 			return
 		}
 		d.content.Globs = append(d.content.Globs, Setting{e.Section, e.Key, name})

@@ -63,8 +63,6 @@ func directiveHint(r *report, s Setting) string {
 	return r.suggest(s.Key, directives()[s.Section], "")
 }
 
-func oneOf(values []string) string { return "use one of " + strings.Join(values, ", ") }
-
 // checkLoadable reports the common causes for which systemd refuses to load a unit.
 // Such an edit must be rejected: no copy could be started again after it.
 func (s *source) checkLoadable(r *report, suffix string) {

@@ -51,7 +51,7 @@ type Resources map[string]int64
 const roleKey = "role"
 
 // Roles lists the machine's roles, sorted.
-func (m Metadata) Roles() []string { return splitRoles(m[roleKey]) }
+func (m Metadata) Roles() []string { return splitList(m[roleKey]) }
 
 // Is says whether id is the machine's name, its ID or the ID's first 8 characters.
 func (m Machine) Is(id string) bool {

@@ -39,7 +39,7 @@ func CheckMetadata(key, value string) error {
 		return mistake("write one line of UTF-8 text", "the value %q of %q holds a control character", value, key)
 	}
 	if key == roleKey {
-		for _, role := range splitRoles(value) {
+		for _, role := range splitList(value) {
 			if err := checkRole(role); err != nil {
 				return err
 			}
@@ -75,9 +75,10 @@ func alphanumeric(c byte) bool {
 }
 
 // NormalizeRoles turns a typed list such as "web, cache" into the value of the key role: "cache,web".
-func NormalizeRoles(value string) string { return strings.Join(splitRoles(value), ",") }
+func NormalizeRoles(value string) string { return strings.Join(splitList(value), ",") }
 
-func splitRoles(value string) []string {
+// splitList reads names that commas or blanks separate, as a sorted set.
+func splitList(value string) []string {
 	return sortedSet(strings.FieldsFunc(value, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }))
 }
 
@@ -115,6 +116,19 @@ func checkPattern(text string) error {
 	_, err := path.Match(strings.ReplaceAll(text, `\`, `\\`), "")
 	if err != nil || text == "" || len(text) > maxUnitName || !madeOf(text, unitPunctuation+"*?[]^") {
 		return mistake("write names or globs such as web@*.service, separated by spaces", "invalid unit name or glob %q", text)
+	}
+	return nil
+}
+
+func checkUnitName(name string) error {
+	n := splitName(name)
+	switch {
+	case len(name) > maxUnitName:
+		return mistake("shorten it", "unit name %q has %d characters; the limit is %d", name, len(name), maxUnitName)
+	case n.prefix == "" || !madeOf(name, unitPunctuation):
+		return mistake(`use letters, digits and any of ":_.-\", and @ before an instance`, "invalid unit name %q", name)
+	case name == "stewardd.service" || strings.HasPrefix(name, "steward-") && n.suffix == ".service":
+		return mistake("rename it; stewardd.service and steward-*.service are reserved", "unit name %q is steward's own", name)
 	}
 	return nil
 }

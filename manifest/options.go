@@ -6,40 +6,6 @@ import (
 	"strings"
 )
 
-// draft is a unit while it is being worked out.
-type draft struct {
-	*Unit
-	name unitName // a template's instance is unknownInstance
-
-	replicas  int // -1 if not set
-	instances []string
-	notGlobal bool  // Global=false is written
-	rollback  *bool // nil if not set
-	// reading is where the option that is being read is written.
-	reading Position
-	// origin is the instance whose options it has copied, if any.
-	origin *draft
-	delivery
-	// perInstance is an option that cannot be read until the instance is known.
-	perInstance *entry
-
-	service  *draft // what this trigger starts
-	accepted *draft // the service template of a socket with Accept=yes
-	group    []*draft
-}
-
-func newDraft(n unitName) *draft {
-	d := &draft{Unit: &Unit{Name: publicName(n.String()), State: Launched}, name: n, replicas: -1}
-	d.content.Health = defaultHealth
-	if n.instance != unknownInstance {
-		d.Template = n.template()
-	}
-	return d
-}
-
-// publicName gives a template's name for its unknown instance.
-func publicName(name string) string { return strings.ReplaceAll(name, unknownInstance, "") }
-
 // option says how to read one key of [X-Steward].
 type option struct {
 	single bool // it takes one word, and the last assignment wins
@@ -204,7 +170,7 @@ func (d *draft) readReplicas(word string) error {
 }
 
 func (d *draft) readInstances(word string) error {
-	for _, instance := range splitRoles(word) {
+	for _, instance := range splitList(word) {
 		if !madeOf(instance, unitPunctuation) {
 			return mistake(`use letters, digits and any of ":_.-\"`, "invalid instance name %q", instance)
 		}
@@ -214,7 +180,7 @@ func (d *draft) readInstances(word string) error {
 }
 
 func (d *draft) readRoles(word string) error {
-	roles := splitRoles(word)
+	roles := splitList(word)
 	if len(roles) == 0 {
 		return checkRole(word)
 	}
@@ -266,7 +232,7 @@ func addCondition(s *Selector, word string) error {
 }
 
 func addPattern(list *[]string, word string) error {
-	err := checkPattern(strings.ReplaceAll(word, unknownInstance, "i"))
+	err := checkPattern(withAnyInstance(word))
 	if err == nil {
 		*list = append(*list, word)
 	}

@@ -94,8 +94,8 @@ func checkChoice(what, value string, values ...string) error {
 // readMetadata reads keys and their values. The key roles is another spelling of role, and both take a list.
 func (r *report) readMetadata(fields []node) claims {
 	all := claims{}
-	if len(fields) > MaxMetadataKeys {
-		r.errorf(fields[MaxMetadataKeys].Position, "", "there are more than %d metadata keys", MaxMetadataKeys)
+	if len(fields) > maxMetadataKeys {
+		r.errorf(fields[maxMetadataKeys].Position, "", "there are more than %d metadata keys", maxMetadataKeys)
 		return all
 	}
 	for _, field := range fields {
@@ -117,8 +117,8 @@ func (r *report) readMetadata(fields []node) claims {
 
 func (o *overlay) readCapacity(r *report, capacity node) {
 	fields := r.fields(capacity)
-	if len(fields) > MaxMetadataKeys {
-		r.errorf(capacity.Position, "", "there are more than %d capacities", MaxMetadataKeys)
+	if len(fields) > maxMetadataKeys {
+		r.errorf(capacity.Position, "", "there are more than %d capacities", maxMetadataKeys)
 		return
 	}
 	for _, field := range fields {

@@ -152,7 +152,7 @@ func (l *loader) checkRoles(repo *Repo) {
 	wanted, held := l.wantedRoles(), map[string]Position{}
 	for _, name := range sortedKeys(repo.machines) {
 		roles := repo.machines[name].metadata[roleKey]
-		for _, role := range splitRoles(roles.text) {
+		for _, role := range splitList(roles.text) {
 			if _, seen := held[role]; !seen {
 				held[role] = roles.Position
 			}

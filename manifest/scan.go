@@ -81,19 +81,6 @@ func (c *catalog) addUnit(it item) {
 	c.files[name] = f
 }
 
-func checkUnitName(name string) error {
-	n := splitName(name)
-	switch {
-	case len(name) > maxUnitName:
-		return mistake("shorten it", "unit name %q has %d characters; the limit is %d", name, len(name), maxUnitName)
-	case n.prefix == "" || !madeOf(name, unitPunctuation):
-		return mistake(`use letters, digits and any of ":_.-\", and @ before an instance`, "invalid unit name %q", name)
-	case name == "stewardd.service" || strings.HasPrefix(name, "steward-") && n.suffix == ".service":
-		return mistake("rename it; stewardd.service and steward-*.service are reserved", "unit name %q is steward's own", name)
-	}
-	return nil
-}
-
 // load parses each file once, however many symlinks lead to it.
 func (c *catalog) load(it item, suffix string) *unitFile {
 	if first := c.parsed[it.real+suffix]; first != nil {

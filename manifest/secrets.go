@@ -19,7 +19,7 @@ func (d *draft) readSecret(word string) error {
 	if strings.ContainsAny(word, ":=") {
 		return mistake("write only the file's path; secrets/token.age becomes the credential token", "an entry of Secrets= is not a path")
 	}
-	if err := checkName("secret name", strings.ReplaceAll(name, unknownInstance, "i"), "._-@", maxKey); err != nil {
+	if err := checkName("secret name", withAnyInstance(name), "._-@", maxKey); err != nil {
 		return err
 	}
 	return d.addShipment(&d.secrets, "Secrets", word, shipment{target: name})

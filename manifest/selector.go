@@ -169,9 +169,3 @@ func (s Selector) Keys() []string {
 	}
 	return sortedSet(keys)
 }
-
-// sortedSet sorts list in place and drops its repeats.
-func sortedSet(list []string) []string {
-	slices.Sort(list)
-	return slices.Compact(list)
-}

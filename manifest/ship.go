@@ -216,11 +216,6 @@ func (l *loader) locate(s shipment, what string) (item, bool) {
 	return it, false
 }
 
-func (t *tree) exists(name string) bool {
-	_, err := fs.Lstat(t.fsys, name)
-	return err == nil
-}
-
 // nearestFile gives the hint for a source that is missing.
 func (l *loader) nearestFile(source string) string {
 	const fallback = "add it to Git; paths start at the repository's top"

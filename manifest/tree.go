@@ -185,3 +185,8 @@ func cause(err error) error {
 	}
 	return err
 }
+
+func (t *tree) exists(name string) bool {
+	_, err := fs.Lstat(t.fsys, name)
+	return err == nil
+}

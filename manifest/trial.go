@@ -78,7 +78,7 @@ func (l *loader) try(d *draft, s *script) {
 
 // tryWith supplies each metadata key that the template asks for, since a host may do the same.
 func (l *loader) tryWith(c *Content, s *script, around Surroundings) *Problem {
-	for len(around.Metadata) < MaxMetadataKeys {
+	for len(around.Metadata) < maxMetadataKeys {
 		e := newExpansion(c.Name, c.Discover, around)
 		if l.work > maxWork {
 			break
