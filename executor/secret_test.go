@@ -17,7 +17,7 @@ func TestSecrets(t *testing.T) {
 		scenario{"a secret reaches its unit and nothing else", passesSecret},
 		scenario{"no key keeps the old version", cannotDecrypt},
 		scenario{"plaintext is not written to a disk", secretsOffDisk},
-		scenario{"connections get extra lines, secrets and the bar", connectionsGetExtra},
+		scenario{"connections get extra lines and the bar", connectionsGetExtra},
 	)
 }
 
@@ -88,10 +88,8 @@ func secretsOffDisk(r *rig) {
 }
 
 func connectionsGetExtra(r *rig) {
-	secret, key := r.sealed("1")
-	r.write(r.dir+"/identity", key)
-	c := copyOf("echo.socket", "[Socket]\nListenStream=/run/echo.sock\nAccept=yes\n", secret,
-		withFile("echo@.service", "[Service]\nType=oneshot\nExecStart="+r.script("cat ${CREDENTIALS_DIRECTORY}/token >>seen")))
+	c := copyOf("echo.socket", "[Socket]\nListenStream=/run/echo.sock\nAccept=yes\n",
+		withFile("echo@.service", "[Service]\nType=oneshot\nExecStart="+r.script("printf 1 >>seen")))
 	c.Extra = []manifest.Setting{{Section: "Unit", Key: "Description", Value: "extra"}}
 	r.deploy(c)
 	equal(r, "description", r.show("echo@x.service", "Description"), "extra")

@@ -12,7 +12,8 @@ const (
 	maxReplicas     = 10_000
 	maxUnits        = 200_000
 	maxRules        = 1000 // entries under units in one overlay
-	maxUnitName     = 255
+	maxFileName     = 255
+	maxUnitName     = maxFileName - len(".d") // every unit gets a folder of drop-ins
 	maxPolicy       = 256
 	maxMachineName  = 128
 	maxMetadataKeys = 256 // that one source sets for a machine

@@ -127,6 +127,8 @@ func checkUnitName(name string) error {
 		return mistake("shorten it", "unit name %q has %d characters; the limit is %d", name, len(name), maxUnitName)
 	case n.prefix == "" || !madeOf(name, unitPunctuation):
 		return mistake(`use letters, digits and any of ":_.-\", and @ before an instance`, "invalid unit name %q", name)
+	case n.suffix == ".device":
+		return mistake("remove it, and describe the device in a udev rule", "steward cannot start or stop the device unit %q", name)
 	case name == "stewardd.service" || strings.HasPrefix(name, "steward-") && n.suffix == ".service":
 		return mistake("rename it; stewardd.service and steward-*.service are reserved", "unit name %q is steward's own", name)
 	}

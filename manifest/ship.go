@@ -83,8 +83,8 @@ func checkDestination(target string) error {
 		return mistake("add the file's name", "the destination %q in Files= is a folder", target)
 	case path.Clean(target) != target:
 		return mistake(suggestion(path.Clean(target)), `the destination %q in Files= holds "//", "." or ".."`, target)
-	case len(target) > maxPath || strings.Count(target, "/") > maxDepth || len(path.Base(target)) > maxUnitName:
-		return mistake("shorten it", "the destination %q in Files= passes the limit of %d bytes, %d folders or %d bytes in a name", target, maxPath, maxDepth, maxUnitName)
+	case len(target) > maxPath || strings.Count(target, "/") > maxDepth || len(path.Base(target)) > maxFileName:
+		return mistake("shorten it", "the destination %q in Files= passes the limit of %d bytes, %d folders or %d bytes in a name", target, maxPath, maxDepth, maxFileName)
 	case strings.ContainsFunc(target, unicode.IsControl):
 		return mistake("", "the destination %q in Files= holds a control character", target)
 	}

@@ -81,18 +81,16 @@ func connectionTemplate(c *manifest.Content) string {
 
 // Generate returns a copy's drop-ins. extra comes last, and also goes to the connections of an Accept=yes socket.
 func Generate(c *manifest.Content, settings, extra []manifest.Setting) (g Generated, err error) {
-	credentials := credentials(c)
 	if connectionTemplate(c) != "" {
 		bar := c.Name
 		if TemplateOf(c.Name) != c.Name {
 			bar = connectionTemplate(c) // Instances share the template, so none of them may bar it.
 		}
-		if g.ConnectionDropIn, err = dropIn(bar, slices.Concat(credentials, extra)); err != nil {
+		if g.ConnectionDropIn, err = dropIn(bar, extra); err != nil {
 			return g, err
 		}
-		credentials = nil
 	}
-	g.DropIn, err = dropIn(c.Name, slices.Concat(settings, credentials, extra))
+	g.DropIn, err = dropIn(c.Name, slices.Concat(settings, credentials(c), extra))
 	return g, err
 }
 
