@@ -86,7 +86,7 @@ func (w *world) follow(page, heading string, between ...func(script string)) (pr
 func TestPackageFromGettingStartedToRemoval(t *testing.T) {
 	w := newWorld(t, nil)
 	if _, err := exec.LookPath("dpkg"); err != nil {
-		t.Skip("hosts have this machine's programs, and it has no dpkg")
+		testenv.Unavailable(t, "hosts have this machine's programs, and it has no dpkg")
 	}
 	a, b, c := w.Boot("a"), w.Boot("b"), w.Boot("c")
 	for _, h := range w.Hosts() {

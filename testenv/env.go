@@ -63,14 +63,14 @@ func New(t TB) *Env {
 	t.Helper()
 	e := &Env{t: t}
 	if os.Geteuid() != 0 {
-		e.unavailable("booting hosts needs root")
+		Unavailable(e.t, "booting hosts needs root")
 	}
 	for _, name := range []string{"/lib/systemd/systemd", "dbus-daemon", "ip", "nsenter", "setpriv"} {
 		e.program(name)
 	}
 	cgroups, err := cgroupMount()
 	if err != nil {
-		e.unavailable(err.Error())
+		Unavailable(e.t, err.Error())
 	}
 	sweep(cgroups)
 	e.scratch, err = newScratch(cgroups)
@@ -105,12 +105,13 @@ func (e *Env) close() {
 	}
 }
 
-func (e *Env) unavailable(reason string) {
-	e.t.Helper()
+// Unavailable skips a test that lacks something, or fails it where every test must run.
+func Unavailable(t TB, reason string) {
+	t.Helper()
 	if os.Getenv("CI") == "true" || os.Getenv("TESTENV_REQUIRED") != "" {
-		e.t.Fatalf("testenv: %s", reason)
+		t.Fatalf("testenv: %s", reason)
 	}
-	e.t.Skipf("testenv: %s; `make test` sets everything up", reason)
+	t.Skipf("testenv: %s; `make test` sets everything up", reason)
 }
 
 func (e *Env) check(err error) {
@@ -164,7 +165,7 @@ func (e *Env) program(name string) string {
 			return path
 		}
 	}
-	e.unavailable(fmt.Sprintf("%q is not installed", name))
+	Unavailable(e.t, fmt.Sprintf("%q is not installed", name))
 	return ""
 }
 

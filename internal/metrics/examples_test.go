@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"steward/testenv"
 )
 
 const (
@@ -53,8 +55,8 @@ func TestPromtool(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", tools+":"+os.Getenv("PATH"))
-	if _, err := exec.LookPath("promtool"); err != nil && os.Getenv("CI") != "true" && os.Getenv("TESTENV_REQUIRED") == "" {
-		t.Skip("promtool is missing; `scripts/setup test` provides it")
+	if _, err := exec.LookPath("promtool"); err != nil {
+		testenv.Unavailable(t, "promtool is missing")
 	}
 	s, _ := leader(t)
 	_, body := get(Handler(s))

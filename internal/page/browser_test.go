@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"testing"
 	"time"
+
+	"steward/testenv"
 )
 
 const patience = time.Minute
@@ -32,8 +34,8 @@ type browser struct {
 func startBrowser(t *testing.T) *browser {
 	t.Helper()
 	path, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("CI") != "true" && os.Getenv("TESTENV_REQUIRED") == "" {
-		t.Skip("chromium is not on PATH; run scripts/setup test")
+	if err != nil {
+		testenv.Unavailable(t, "chromium is not on PATH")
 	}
 	check(t, err)
 	cmd := exec.Command(path, "--headless", "--remote-debugging-pipe", "--user-data-dir="+t.TempDir(), "--disable-gpu", "--disable-quic",
