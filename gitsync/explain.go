@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"net"
@@ -15,24 +14,26 @@ import (
 	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"steward/gitsync/internal/failure"
 )
 
 const maxListed = 10
 
 var (
-	errSHA256 = errors.New("the repository uses SHA-256 object names, which steward cannot read: use a SHA-1 repository")
-	errNotGit = errors.New("the answer is not from a Git server: check --repo (Git's dumb HTTP protocol is not supported)")
+	errSHA256 = failure.Errorf(failure.Unsupported, "the repository uses SHA-256 object names, which steward cannot read: use a SHA-1 repository")
+	errNotGit = failure.Errorf(failure.Protocol, "the answer is not from a Git server: check --repo (Git's dumb HTTP protocol is not supported)")
 )
 
 func noBranch(branch string, branches map[string]plumbing.Hash) error {
 	names := listing(slices.Sorted(maps.Keys(branches)))
 	switch {
 	case len(branches) == 0:
-		return errors.New("the repository is empty: push a first commit")
+		return failure.Errorf(failure.NoBranch, "the repository is empty: push a first commit")
 	case branch == "":
-		return fmt.Errorf("the repository's HEAD names no existing branch: set --branch; it has %s", names)
+		return failure.Errorf(failure.NoBranch, "the repository's HEAD names no existing branch: set --branch; it has %s", names)
 	}
-	return fmt.Errorf("there is no branch %q: check --branch; the repository has %s", branch, names)
+	return failure.Errorf(failure.NoBranch, "there is no branch %q: check --branch; the repository has %s", branch, names)
 }
 
 func listing(names []string) string {
@@ -44,7 +45,7 @@ func listing(names []string) string {
 }
 
 func serverSays(text string) error {
-	return fmt.Errorf("the server refused: %.300s (check --repo, and that this machine may read it)", printable(text))
+	return failure.Errorf(failure.Refused, "the server refused: %.300s (check --repo, and that this machine may read it)", printable(text))
 }
 
 // printable makes foreign text one line that cannot steer a terminal.
@@ -59,33 +60,33 @@ func explainNetwork(err error) error {
 		return explainCertificate(e.Err)
 	}
 	if e, ok := errors.AsType[*net.DNSError](err); ok {
-		return fmt.Errorf("the server is unreachable: cannot look up %q: check --repo and this machine's DNS", e.Name)
+		return failure.Errorf(failure.Unreachable, "the server is unreachable: cannot look up %q: check --repo and this machine's DNS", e.Name)
 	}
 	op, isOp := errors.AsType[*net.OpError](err)
 	errno, isErrno := errors.AsType[syscall.Errno](err)
 	switch {
 	case errors.Is(err, http.ErrSchemeMismatch), errors.As(err, new(tls.RecordHeaderError)):
-		return errors.New("the server does not speak TLS: check the scheme and port in --repo")
+		return failure.Errorf(failure.TLS, "the server does not speak TLS: check the scheme and port in --repo")
 	case isOp && op.Op == "remote error":
-		return fmt.Errorf("the server refused the connection: %w", op.Err)
+		return failure.Errorf(failure.TLS, "the server refused the connection: %w", op.Err)
 	case isOp && op.Timeout():
-		return errors.New("the server is unreachable: the connection timed out")
+		return failure.Errorf(failure.Unreachable, "the server is unreachable: the connection timed out")
 	case isOp && isErrno && (op.Op == "dial" || op.Op == "proxyconnect"):
-		return fmt.Errorf("the server is unreachable: %w; check the host and port in --repo", errno)
+		return failure.Errorf(failure.Unreachable, "the server is unreachable: %w; check the host and port in --repo", errno)
 	case isOp, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("the server closed the connection early")
+		return failure.Errorf(failure.Unreachable, "the server closed the connection early")
 	}
 	return err
 }
 
 func explainCertificate(err error) error {
 	if errors.As(err, new(x509.UnknownAuthorityError)) {
-		return errors.New("the server's certificate is signed by an unknown authority: name its CA with --git-ca-file")
+		return failure.Errorf(failure.TLS, "the server's certificate is signed by an unknown authority: name its CA with --git-ca-file")
 	}
 	if e, ok := errors.AsType[x509.CertificateInvalidError](err); ok && e.Reason == x509.Expired {
-		return errors.New("the server's certificate has expired or is not yet valid: renew it, or set this machine's clock")
+		return failure.Errorf(failure.TLS, "the server's certificate has expired or is not yet valid: renew it, or set this machine's clock")
 	}
-	return fmt.Errorf("the server's certificate is refused: %w", err)
+	return failure.Errorf(failure.TLS, "the server's certificate is refused: %w", err)
 }
 
 var errPlaintext = errors.New("credentials are never sent unencrypted: use an https:// address, or drop the token and the user")

@@ -46,7 +46,7 @@ func (s *Source) Fetch(ctx context.Context) (commit string, err error) {
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
 	if err := s.fetch(ctx); err != nil {
-		return "", fmt.Errorf("cannot fetch %s: %w", Redact(s.cfg.URL), err)
+		return "", newFetchError(s.cfg.URL, err)
 	}
 	return s.current().tip.String(), nil
 }

@@ -60,6 +60,14 @@ func (f *fixture) shared(inHost string) string {
 	return filepath.Join(f.env.Shared, filepath.Base(inHost))
 }
 
+// whenStopped is the failure that a fetch meets after stop.
+func (f *fixture) whenStopped() (FetchKind, string) {
+	if f.cfg.URL == f.bare() {
+		return FetchNoRepository, "no Git repository"
+	}
+	return FetchUnreachable, "unreachable: connection refused"
+}
+
 func (f *fixture) bare() string { return f.shared(f.LocalPath) }
 
 // stop also waits for the port, which a process forked by another test holds until it execs.
@@ -208,11 +216,24 @@ func wantIs(t testing.TB, err, want error) {
 	}
 }
 
+func wantCommitError(t testing.TB, err error, kind CommitKind, words string) {
+	t.Helper()
+	wantError(t, err, words)
+	refused, ok := errors.AsType[*CommitError](err)
+	if !ok || refused.Kind != kind || len(refused.Commit) != 40 {
+		t.Fatalf("got %#v; want a CommitError of kind %s", err, kind)
+	}
+}
+
 // wantFetchError also checks that the words are the same each time.
-func wantFetchError(t testing.TB, s *Source, words string) {
+func wantFetchError(t testing.TB, s *Source, kind FetchKind, words string) {
 	t.Helper()
 	_, first := s.Fetch(t.Context())
 	wantError(t, first, words)
+	failed, ok := errors.AsType[*FetchError](first)
+	if !ok || failed.Kind != kind || failed.Remote != Redact(s.cfg.URL) {
+		t.Fatalf("got %#v, %q; want a FetchError of kind %s", first, first, kind)
+	}
 	if _, second := s.Fetch(t.Context()); cmp.Or(second, errors.New("")).Error() != first.Error() {
 		t.Fatalf("the error changed from %q to %q", first, second)
 	}

@@ -13,6 +13,8 @@ import (
 	"net/url"
 	"strings"
 	"unicode"
+
+	"steward/gitsync/internal/failure"
 )
 
 const (
@@ -78,15 +80,15 @@ func (h *smartHTTP) credentials() (_ *url.Userinfo, err error) {
 	token := h.cfg.Token
 	if h.cfg.TokenFile != "" {
 		if token, err = readText(h.cfg.TokenFile); err != nil {
-			return nil, fmt.Errorf("--git-token-file: %w", err)
+			return nil, failure.Errorf(failure.Settings, "--git-token-file: %w", err)
 		}
 		if strings.TrimSpace(token) == "" {
-			return nil, fmt.Errorf("--git-token-file %q is empty", h.cfg.TokenFile)
+			return nil, failure.Errorf(failure.Settings, "--git-token-file %q is empty", h.cfg.TokenFile)
 		}
 	}
 	token = strings.TrimSpace(token)
 	if strings.ContainsFunc(token, unicode.IsControl) {
-		return nil, errors.New("the token has several lines or control characters: give the token alone, in UTF-8")
+		return nil, failure.Errorf(failure.Settings, "the token has several lines or control characters: give the token alone, in UTF-8")
 	}
 	if token == "" {
 		return h.user, nil
@@ -101,10 +103,10 @@ func (h *smartHTTP) owns(u *url.URL) bool {
 
 func (h *smartHTTP) checkRedirect(req *http.Request, via []*http.Request) error {
 	if via[len(via)-1].URL.Scheme == "https" && req.URL.Scheme != "https" {
-		return errors.New("the server redirects to an unencrypted address, which is refused: check --repo")
+		return failure.Errorf(failure.TLS, "the server redirects to an unencrypted address, which is refused: check --repo")
 	}
 	if len(via) > maxRedirects {
-		return errors.New("the server redirects too often: check --repo")
+		return failure.Errorf(failure.Protocol, "the server redirects too often: check --repo")
 	}
 	if !h.owns(req.URL) {
 		req.Header.Del("Authorization")
@@ -163,15 +165,15 @@ func (h *smartHTTP) checkResponse(resp *http.Response, authenticated bool) error
 	denied := code == http.StatusUnauthorized || code == http.StatusForbidden
 	switch {
 	case denied && !authenticated:
-		return fmt.Errorf("the server wants credentials (HTTP %d): set --git-token-file or STEWARD_GIT_TOKEN", code)
+		return failure.Errorf(failure.Authentication, "the server wants credentials (HTTP %d): set --git-token-file or STEWARD_GIT_TOKEN", code)
 	case denied && !h.owns(resp.Request.URL):
-		return fmt.Errorf("the server redirects to %s, which is not given the token: put the new address in --repo", resp.Request.URL.Host)
+		return failure.Errorf(failure.Authentication, "the server redirects to %s, which is not given the token: put the new address in --repo", resp.Request.URL.Host)
 	case denied:
-		return fmt.Errorf("the server refused the credentials (HTTP %d): check the token, its right to read, and --git-username", code)
+		return failure.Errorf(failure.Authentication, "the server refused the credentials (HTTP %d): check the token, its right to read, and --git-username", code)
 	case code == http.StatusNotFound:
-		return errors.New("the repository was not found (HTTP 404): check --repo and, if it is private, the token")
+		return failure.Errorf(failure.NoRepository, "the repository was not found (HTTP 404): check --repo and, if it is private, the token")
 	case code != http.StatusOK:
-		return fmt.Errorf("the server answered HTTP %d %s", code, http.StatusText(code))
+		return failure.Errorf(failure.Refused, "the server answered HTTP %d %s", code, http.StatusText(code))
 	case !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/x-git-upload-pack-"):
 		return errNotGit
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 
+	"steward/gitsync/internal/failure"
 	"steward/internal/statefile"
 )
 
@@ -79,7 +80,7 @@ func (w *packWriter) Write(b []byte) (n int, err error) {
 // diskError drops the file's random name, which would differ on each attempt.
 func diskError(err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot write the clone in %s: %v", filepath.Dir(e.Path), e.Err) //nolint:errorlint // must not pass for a network error
+		return failure.Errorf(failure.Storage, "cannot write the clone in %s: %v", filepath.Dir(e.Path), e.Err) //nolint:errorlint // must not pass for a network error
 	}
 	return err
 }
@@ -88,7 +89,7 @@ func diskError(err error) error {
 func (p *pack) finish(f *os.File, objects cache.Object) error {
 	index, err := indexPack(f)
 	if err != nil {
-		return fmt.Errorf("received a broken pack: %w", err)
+		return failure.Errorf(failure.Protocol, "received a broken pack: %w", err)
 	}
 	var encoded bytes.Buffer
 	if _, err := idxfile.NewEncoder(&encoded).Encode(index); err != nil {

@@ -15,9 +15,11 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/storer"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+
+	"steward/gitsync/internal/failure"
 )
 
-var errNoRepository = errors.New("there is no Git repository")
+var errNoRepository = failure.Errorf(failure.NoRepository, "there is no Git repository")
 
 // A repository is somebody else's, on this machine. It does not see packs made
 // after its first read, so each job opens its own.
@@ -78,7 +80,7 @@ func checkFormat(file string) error {
 	case extensions.Option("objectformat") == "sha256":
 		return errSHA256
 	case extensions.Option("refstorage") == "reftable":
-		return errors.New("the repository keeps its branches in a reftable, which steward cannot read: run git refs migrate --ref-format=files")
+		return failure.Errorf(failure.Unsupported, "the repository keeps its branches in a reftable, which steward cannot read: run git refs migrate --ref-format=files")
 	}
 	return nil
 }
@@ -95,7 +97,7 @@ func (r *repository) tip(branch string) (plumbing.Hash, error) {
 	}
 	refs, err := r.storage.IterReferences()
 	if err != nil {
-		return plumbing.ZeroHash, fmt.Errorf("cannot read the repository's branches: %w", err)
+		return plumbing.ZeroHash, failure.Errorf(failure.Storage, "cannot read the repository's branches: %w", err)
 	}
 	branches := map[string]plumbing.Hash{}
 	for ref, err := refs.Next(); err == nil; ref, err = refs.Next() {

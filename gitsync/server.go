@@ -14,6 +14,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+
+	"steward/gitsync/internal/failure"
 )
 
 const (
@@ -48,12 +50,12 @@ type server struct {
 }
 
 func (s *server) pull(ctx context.Context, have *clone, w io.Writer) (plumbing.Hash, error) {
-	ctx, stop := context.WithTimeoutCause(ctx, maxFetchTime, errors.New("the fetch did not finish within an hour"))
+	ctx, stop := context.WithTimeoutCause(ctx, maxFetchTime, failure.Errorf(failure.Unreachable, "the fetch did not finish within an hour"))
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	silence := time.AfterFunc(s.patience, func() {
-		cancel(fmt.Errorf("the server is unreachable or stuck: it sent nothing for %v", s.patience))
+		cancel(failure.Errorf(failure.Unreachable, "the server is unreachable or stuck: it sent nothing for %v", s.patience))
 	})
 	defer silence.Stop()
 	tip, err := s.converse(ctx, have, w, func() { silence.Reset(s.patience) })
@@ -143,7 +145,7 @@ func (a *advertisement) tip(branch string) (plumbing.Hash, error) {
 // could not be stored as it comes.
 func packRequest(tip plumbing.Hash, offered []string, have *clone) ([]byte, error) {
 	if !slices.Contains(offered, "side-band-64k") {
-		return nil, errors.New("the server's Git is too old: it lacks side-band-64k")
+		return nil, failure.Errorf(failure.Unsupported, "the server's Git is too old: it lacks side-band-64k")
 	}
 	wanted := slices.DeleteFunc([]string{"multi_ack_detailed", "side-band-64k", "ofs-delta", "no-progress"},
 		func(c string) bool { return !slices.Contains(offered, c) })
@@ -168,7 +170,7 @@ func receivePack(lines *pktline.Scanner, w io.Writer) error {
 		line := lines.Bytes()
 		if len(line) == 0 {
 			if !received {
-				return errors.New("the server sent no pack")
+				return failure.Errorf(failure.Protocol, "the server sent no pack")
 			}
 			return nil
 		}

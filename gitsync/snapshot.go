@@ -72,7 +72,7 @@ func newSnapshot(from objects, id plumbing.Hash, folder string) (*Snapshot, erro
 	if errors.Is(err, ErrDamaged) {
 		return nil, err
 	} else if err != nil {
-		return nil, fmt.Errorf("commit %.7s has %w as %q: %s", id, ErrNoPath, folder, s.pathHint(folder, err))
+		return nil, &CommitError{Kind: CommitNoPath, Commit: s.Commit, Folder: folder, Cause: errors.New(s.pathHint(folder, err))}
 	}
 	s.root = root
 	return s, nil
@@ -283,7 +283,7 @@ func (s *Snapshot) content(e object.TreeEntry, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	} else if size > limit {
-		return nil, errTooLarge
+		return nil, &CommitError{Kind: CommitFileTooLarge, Commit: s.Commit, Cause: errTooLarge}
 	}
 	return readContent(s.objects, e.Hash)
 }

@@ -34,7 +34,7 @@ func TestSnapshotIsAFileSystem(t *testing.T) {
 	for path, words := range map[string]string{"prod/unit/x": "it has prod/a, prod/units", "other": "it is a file"} {
 		_, err := open(t, Config{URL: w.dir, Path: path}).Snapshot(tip)
 		wantIs(t, err, ErrNoPath)
-		wantError(t, err, words)
+		wantCommitError(t, err, CommitNoPath, words)
 	}
 }
 
@@ -70,7 +70,7 @@ func TestLargeFileIsNotRead(t *testing.T) {
 		t.Errorf("got %v, %v", info, err)
 	}
 	_, err = snap.ReadFile("huge")
-	wantIs(t, err, errTooLarge)
+	wantCommitError(t, err, CommitFileTooLarge, "read huge: is larger than 64 MiB")
 }
 
 func TestSnapshotsShareWhatWasRead(t *testing.T) {

@@ -30,17 +30,6 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-var (
-	// ErrMissing means that the clone does not hold a commit. A Fetch may bring it.
-	ErrMissing = errors.New("not in this machine's clone")
-	// ErrNoPath means that a commit lacks the folder named by [Config.Path].
-	ErrNoPath = errors.New("no such folder")
-	// ErrUnsigned means that no key in [Config.AllowedSigners] signed a commit.
-	ErrUnsigned = errors.New("not signed by an allowed key")
-	// ErrDamaged blames the clone, not the commit. The next Fetch rebuilds it.
-	ErrDamaged = errors.New("the clone is damaged")
-)
-
 // Config says what to follow and how to reach it.
 type Config struct {
 	URL    string

@@ -17,7 +17,7 @@ import (
 func TestFollowsABranch(t *testing.T) {
 	eachTransport(t, transports, func(t *testing.T, f *fixture) {
 		s := open(t, f.cfg)
-		wantFetchError(t, s, "the repository is empty")
+		wantFetchError(t, s, FetchNoBranch, "the repository is empty")
 		first := f.Push(files{"units/a": "1"})
 		_, err := s.Snapshot(strings.Repeat("1", 40))
 		wantIs(t, err, ErrMissing)
@@ -40,7 +40,8 @@ func TestFollowsABranch(t *testing.T) {
 
 		f.stop()
 		_, _ = s.Fetch(t.Context()) // may still meet the kept connection
-		wantFetchError(t, s, map[bool]string{true: "no Git repository", false: "unreachable: connection refused"}[f.cfg.URL == f.bare()])
+		kind, words := f.whenStopped()
+		wantFetchError(t, s, kind, words)
 		check(t, s.Close())
 		s = open(t, f.cfg)
 		wantFile(t, snapshot(t, s, third), "units/a", "3")
@@ -54,19 +55,23 @@ func TestWrongBranchOrRepository(t *testing.T) {
 		f.Git("checkout", "-b", "env/prod")
 		tip := f.Push(nil)
 		f.cfg.Dir = ""
-		wantFetchError(t, open(t, f.cfg), "HEAD names no existing branch: set --branch; it has env/prod")
+		wantFetchError(t, open(t, f.cfg), FetchNoBranch, "HEAD names no existing branch: set --branch; it has env/prod")
 		f.cfg.Branch = "prod"
-		wantFetchError(t, open(t, f.cfg), `no branch "prod": check --branch; the repository has env/prod`)
+		wantFetchError(t, open(t, f.cfg), FetchNoBranch, `no branch "prod": check --branch; the repository has env/prod`)
 		f.cfg.Branch = "env/prod"
 		wantTip(t, open(t, f.cfg), tip)
 
 		check(t, os.RemoveAll(f.bare()))
-		wantFetchError(t, open(t, f.cfg), "--repo")
+		gone := FetchRefused
+		if f.cfg.URL == f.bare() || f.cfg.TokenFile != "" {
+			gone = FetchNoRepository // Only a folder and HTTP tell that apart from a refusal.
+		}
+		wantFetchError(t, open(t, f.cfg), gone, "--repo")
 		f.Git("init", "--bare", "--object-format=sha256", f.bare())
 		w := newWorkTree(t, "--object-format=sha256")
 		w.commit(nil)
 		w.git("push", f.bare(), "main")
-		wantFetchError(t, open(t, f.cfg), "SHA-256")
+		wantFetchError(t, open(t, f.cfg), FetchUnsupported, "SHA-256")
 	})
 }
 
@@ -151,7 +156,7 @@ func TestSilentServerBlocksNoReader(t *testing.T) {
 
 		remote := s.remote.(*server)
 		remote.patience = 200 * time.Millisecond
-		wantFetchError(t, s, "sent nothing") // over SSH, on a kept connection and then in a handshake
+		wantFetchError(t, s, FetchUnreachable, "sent nothing") // over SSH, on a kept connection and then in a handshake
 
 		remote.patience = time.Hour
 		dials, done := f.dials.Load(), make(chan error)
@@ -179,7 +184,8 @@ func TestFailedRebuildKeepsTheClone(t *testing.T) {
 
 		f.stop()
 		s = open(t, f.cfg)
-		wantFetchError(t, s, "cannot fetch")
+		kind, words := f.whenStopped()
+		wantFetchError(t, s, kind, words)
 		wantFile(t, snapshot(t, s, first), "a", "1")
 		_, err := s.Snapshot(second)
 		wantIs(t, err, ErrMissing)

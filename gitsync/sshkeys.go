@@ -2,7 +2,6 @@ package gitsync
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"os/user"
@@ -11,6 +10,8 @@ import (
 
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
+
+	"steward/gitsync/internal/failure"
 )
 
 // clientConfig reads the files anew, so that mending them needs no restart.
@@ -21,7 +22,7 @@ func (t *secureShell) clientConfig() (*ssh.ClientConfig, error) {
 	}
 	hosts, err := knownhosts.NewDB(t.knownHostsFiles()...)
 	if err != nil {
-		return nil, fmt.Errorf("--known-hosts: %w", err)
+		return nil, failure.Errorf(failure.Settings, "--known-hosts: %w", err)
 	}
 	return &ssh.ClientConfig{
 		User: t.user,
@@ -38,7 +39,7 @@ func (t *secureShell) privateKeys() ([]ssh.Signer, error) {
 	files := []string{t.cfg.SSHKey}
 	if t.cfg.SSHKey == "" {
 		if files = existing(sshFile("id_ed25519"), sshFile("id_ecdsa"), sshFile("id_rsa")); len(files) == 0 {
-			return nil, fmt.Errorf("there is no SSH key in %s: set --ssh-key", sshFile(""))
+			return nil, failure.Errorf(failure.Settings, "there is no SSH key in %s: set --ssh-key", sshFile(""))
 		}
 	}
 	var keys []ssh.Signer
@@ -59,13 +60,13 @@ func (t *secureShell) privateKeys() ([]ssh.Signer, error) {
 func readPrivateKey(file string) (ssh.Signer, error) {
 	text, err := readText(file)
 	if err != nil {
-		return nil, fmt.Errorf("--ssh-key: %w", err)
+		return nil, failure.Errorf(failure.Settings, "--ssh-key: %w", err)
 	}
 	key, err := ssh.ParsePrivateKey([]byte(text))
 	if errors.As(err, new(*ssh.PassphraseMissingError)) {
-		return nil, fmt.Errorf("the SSH key %q has a passphrase: give --ssh-key one without", file)
+		return nil, failure.Errorf(failure.Settings, "the SSH key %q has a passphrase: give --ssh-key one without", file)
 	} else if err != nil {
-		return nil, fmt.Errorf("%q is not an SSH private key: check --ssh-key, which is not the .pub file", file)
+		return nil, failure.Errorf(failure.Settings, "%q is not an SSH private key: check --ssh-key, which is not the .pub file", file)
 	}
 	return key, nil
 }
@@ -93,19 +94,19 @@ func (t *secureShell) explainHostKey(err error, key ssh.PublicKey) error {
 	host, shown := knownhosts.Normalize(t.address), key.Type()+" "+ssh.FingerprintSHA256(key)
 	switch {
 	case knownhosts.IsHostUnknown(err):
-		return fmt.Errorf("the host key of %s is unknown (%s): check it, then add it to the --known-hosts file, for example with ssh-keyscan", host, shown)
+		return failure.Errorf(failure.HostKey, "the host key of %s is unknown (%s): check it, then add it to the --known-hosts file, for example with ssh-keyscan", host, shown)
 	case knownhosts.IsHostKeyChanged(err):
-		return fmt.Errorf("the host key of %s has changed (now %s): if that was intended, update the --known-hosts file", host, shown)
+		return failure.Errorf(failure.HostKey, "the host key of %s has changed (now %s): if that was intended, update the --known-hosts file", host, shown)
 	}
 	return err
 }
 
 func (t *secureShell) explain(handshake error) error {
 	if e, ok := errors.AsType[*ssh.AlgorithmNegotiationError](handshake); ok && e.What == "host key" {
-		return fmt.Errorf("the host key of %s has changed to another type: if that was intended, update the --known-hosts file", knownhosts.Normalize(t.address))
+		return failure.Errorf(failure.HostKey, "the host key of %s has changed to another type: if that was intended, update the --known-hosts file", knownhosts.Normalize(t.address))
 	}
 	if strings.Contains(handshake.Error(), "unable to authenticate") { // the library has no type for it
-		return fmt.Errorf("the server refused the SSH key for user %q: check --ssh-key, and that its public half may read the repository", t.user)
+		return failure.Errorf(failure.Authentication, "the server refused the SSH key for user %q: check --ssh-key, and that its public half may read the repository", t.user)
 	}
 	if cause := errors.Unwrap(handshake); cause != nil {
 		return cause

@@ -18,6 +18,12 @@ import (
 	"time"
 )
 
+// expected is the failure that a case should end in.
+type expected struct {
+	kind  FetchKind
+	words string
+}
+
 func TestConnectionIsKept(t *testing.T) {
 	eachTransport(t, []string{"https", "ssh"}, func(t *testing.T, f *fixture) {
 		s := open(t, f.cfg)
@@ -64,18 +70,22 @@ func TestHTTPSCredentials(t *testing.T) {
 	inURL := func(secret string) func(*Config) {
 		return func(c *Config) { c.URL = strings.Replace(c.URL, "//", "//me:"+secret+"@", 1) }
 	}
-	wantFetchError(t, with(func(*Config) {}), "wants credentials")
-	wantFetchError(t, with(func(c *Config) { c.CAFile = "" }), "unknown authority")
-	wantFetchError(t, with(inURL("s3cret")), "refused the credentials")
+	wantFetchError(t, with(func(*Config) {}), FetchAuthentication, "wants credentials")
+	wantFetchError(t, with(func(c *Config) { c.CAFile = "" }), FetchTLS, "unknown authority")
+	wantFetchError(t, with(inURL("s3cret")), FetchAuthentication, "refused the credentials")
 	wantTip(t, with(inURL(token)), tip)
 	wantTip(t, with(func(c *Config) { c.Token = token }), tip)
 
 	file := filepath.Join(t.TempDir(), "token")
 	s := with(func(c *Config) { c.TokenFile = file })
-	wantFetchError(t, s, "no such file")
-	for text, words := range map[string]string{"\n": "is empty", "me\ns3cret": "several lines", "s3cret": "refused the credentials"} {
+	wantFetchError(t, s, FetchSettings, "no such file")
+	for text, want := range map[string]expected{
+		"\n":         {FetchSettings, "is empty"},
+		"me\ns3cret": {FetchSettings, "several lines"},
+		"s3cret":     {FetchAuthentication, "refused the credentials"},
+	} {
 		write(t, file, text)
-		wantFetchError(t, s, words)
+		wantFetchError(t, s, want.kind, want.words)
 	}
 	write(t, file, byteOrderMark+token+" \r\n")
 	wantTip(t, s, tip)
@@ -104,16 +114,19 @@ func TestHTTPRedirectsAndStrangeAnswers(t *testing.T) {
 	defer front.Close()
 	ca := tempFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})))
 
-	for url, words := range map[string]string{
-		front.URL + "/plain": "unencrypted", front.URL + "/other": "not given the token", front.URL + "/loop": "too often",
-		front.URL + "/page": "not from a Git server", front.URL + "/silent": "sent nothing",
-		strings.Replace(plain.URL, "http", "https", 1): "does not speak TLS",
+	for url, want := range map[string]expected{
+		front.URL + "/plain":                           {FetchTLS, "unencrypted"},
+		front.URL + "/other":                           {FetchAuthentication, "not given the token"},
+		front.URL + "/loop":                            {FetchProtocol, "too often"},
+		front.URL + "/page":                            {FetchProtocol, "not from a Git server"},
+		front.URL + "/silent":                          {FetchUnreachable, "sent nothing"},
+		strings.Replace(plain.URL, "http", "https", 1): {FetchTLS, "does not speak TLS"},
 	} {
 		s := open(t, Config{URL: url, Token: "s3cret", CAFile: ca})
-		if words == "sent nothing" {
+		if want.words == "sent nothing" {
 			s.remote.(*server).patience = 200 * time.Millisecond
 		}
-		wantFetchError(t, s, words)
+		wantFetchError(t, s, want.kind, want.words)
 	}
 }
 
@@ -129,13 +142,17 @@ func TestSSHKeys(t *testing.T) {
 	stranger, changed := newKey("a", "ed25519", "")
 	locked, otherType := newKey("b", "ecdsa", "s3cret")
 	t.Setenv("HOME", w.dir)
-	for words, paths := range map[string][2]string{
-		"refused the SSH key": {stranger, f.cfg.KnownHosts}, "has a passphrase": {locked, f.cfg.KnownHosts},
-		"not the .pub file": {stranger + ".pub", f.cfg.KnownHosts}, "there is no SSH key": {"", f.cfg.KnownHosts},
-		"is unknown (ssh-ed25519 SHA256:": {f.cfg.SSHKey, ""}, "has changed (now": {f.cfg.SSHKey, changed},
-		"has changed to another type": {f.cfg.SSHKey, otherType},
+	for want, paths := range map[expected][2]string{
+		{FetchAuthentication, "refused the SSH key"}:      {stranger, f.cfg.KnownHosts},
+		{FetchSettings, "has a passphrase"}:               {locked, f.cfg.KnownHosts},
+		{FetchSettings, "not the .pub file"}:              {stranger + ".pub", f.cfg.KnownHosts},
+		{FetchSettings, "there is no SSH key"}:            {"", f.cfg.KnownHosts},
+		{FetchHostKey, "is unknown (ssh-ed25519 SHA256:"}: {f.cfg.SSHKey, ""},
+		{FetchHostKey, "has changed (now"}:                {f.cfg.SSHKey, changed},
+		{FetchHostKey, "has changed to another type"}:     {f.cfg.SSHKey, otherType},
 	} {
-		wantFetchError(t, open(t, Config{URL: f.cfg.URL, SSHKey: paths[0], KnownHosts: paths[1], dial: f.cfg.dial}), words)
+		s := open(t, Config{URL: f.cfg.URL, SSHKey: paths[0], KnownHosts: paths[1], dial: f.cfg.dial})
+		wantFetchError(t, s, want.kind, want.words)
 	}
 
 	check(t, os.Mkdir(sshFile(""), 0o700))

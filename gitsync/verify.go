@@ -43,7 +43,7 @@ func verifyCommit(from objects, id plumbing.Hash, file string) error {
 		err = errors.New("its signature is neither SSH nor OpenPGP")
 	}
 	if err != nil {
-		return fmt.Errorf("commit %.7s is %w: %w", id, ErrUnsigned, err)
+		return &CommitError{Kind: CommitUnsigned, Commit: id.String(), Cause: err}
 	}
 	return nil
 }

@@ -22,7 +22,7 @@ func judge(t *testing.T, w *workTree, firstKey string) func(commit, allowed stri
 func wantUnsigned(t *testing.T, err error, words string) {
 	t.Helper()
 	wantIs(t, err, ErrUnsigned)
-	wantError(t, err, words)
+	wantCommitError(t, err, CommitUnsigned, words)
 }
 
 // tampered returns copies of a commit that keep its signature.
