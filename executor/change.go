@@ -19,6 +19,13 @@ func (f facts) takeRestart(s step) step {
 	return s
 }
 
+// content returns the wanted content, with what only systemd knows of it on this machine.
+func (f facts) content() *manifest.Content {
+	c := *f.want.Content
+	c.Timed = f.unit.timed()
+	return &c
+}
+
 // update installs what differs from the record, if anything does, and notes what the run will owe.
 func (f facts) update(s step) step {
 	w, r, p := f.want, f.record, &s.progress
@@ -26,7 +33,7 @@ func (f facts) update(s step) step {
 		p.Failures = 0
 	}
 	shipped := !install.SameFiles(r.Shipped, w.Shipped)
-	if shipped && w.Content.OnChange != manifest.LeaveAsIs {
+	if shipped && manifest.DiffTemplates(*f.content()) != manifest.EffectNextRun {
 		p.Refresh, p.Finished, p.Skipped = true, false, false
 		p.Tried = p.Tried && !f.unit.down()
 		s.retries.forgive()
@@ -44,18 +51,18 @@ func (f facts) update(s step) step {
 	return s
 }
 
-// upgrade applies OnChange=. A run that is not to be restarted counts as the new version's from here on.
+// upgrade applies the effect of a new version. A run that is not to be restarted counts as the new version's from here on.
 func (f facts) upgrade(s step) step {
-	c, u, p := f.want.Content, f.unit, &s.progress
+	c, u, p := f.content(), f.unit, &s.progress
+	effect := manifest.DiffRun(*f.record.Content, *c)
 	p.Tried, p.Refreshing = false, false
-	if c.OnChange != manifest.LeaveAsIs {
+	if effect != manifest.EffectNextRun {
 		p.Finished, p.Skipped = false, false
 	}
-	stays := c.OnChange == manifest.Reload || c.OnChange == manifest.LeaveAsIs
-	timersRun := c.Triggered && u.timed()
-	if stays && !timersRun && !u.down() && !u.restarting() && p.Ran == f.record.Content.Version {
+	stays := effect == manifest.EffectReload || effect == manifest.EffectNextRun && !c.IsTriggeredJob()
+	if stays && !u.down() && !u.restarting() && p.Ran == f.record.Content.Version {
 		p.Ran, s.retries.crashes = c.Version, u.crashes
-		p.Refresh = p.Refresh || c.OnChange == manifest.Reload
+		p.Refresh = p.Refresh || effect == manifest.EffectReload
 	}
 	return s
 }
@@ -64,7 +71,7 @@ func (f facts) upgrade(s step) step {
 func (f facts) trackRefresh(s step) step {
 	u, p := f.unit, &s.progress
 	switch {
-	case f.want.Content.Triggered && u.timed():
+	case (p.Refresh || p.Refreshing) && f.content().IsTriggeredJob():
 		p.Refresh, p.Refreshing = false, false
 	case u.idle() || u.restarting():
 		// The next run reads the new files. A oneshot that may have read the old ones gets one.

@@ -71,7 +71,7 @@ func (f facts) supervise(s step) step {
 		p.Launched = false
 	}
 	outdated := u.invocation != "" && p.Ran != c.Version
-	if outdated && !u.down() && (!c.Triggered || !u.timed()) {
+	if outdated && !u.down() && !f.content().IsTriggeredJob() {
 		return f.renew(s)
 	}
 

@@ -43,6 +43,9 @@ type Content struct {
 	Discover []string `json:"discover,omitempty"`
 	OnChange OnChange `json:"onChange,omitempty"`
 	Health   Health   `json:"health"`
+
+	// Timed marks a service that a timer starts, for [Diff]. It is neither stored nor hashed: a machine asks systemd.
+	Timed bool `json:"-"`
 }
 
 // Shipped is a file that comes with a unit.

@@ -39,6 +39,7 @@ func (l *loader) tieTriggers() {
 			l.checkWithoutInstance(d.accepted)
 		case service != nil:
 			d.service, service.triggered = service, true
+			service.content.Timed = service.content.Timed || d.name.suffix == ".timer"
 		default:
 			at := cmp.Or(d.source.activates.Position, Position{Path: d.Path})
 			l.warnOfUnknown(at, target, "it starts %q, which is not in the repository, so every machine must have it")
