@@ -45,6 +45,9 @@ type Env struct {
 	// OwnBinaries gives each host its own copy of stewardd, so that hosts share
 	// none of its pages, as real ones share none. Set it before the first boot.
 	OwnBinaries bool
+	// Release is the commit of a release that hosts have in place of the current
+	// build, each until [Host.InstallUpgrade]. Set it before the first boot.
+	Release string
 
 	t       TB
 	scratch *scratch

@@ -32,6 +32,7 @@ type Host struct {
 	init     atomic.Pointer[process]
 
 	stewardLinked sync.Once
+	upgraded      atomic.Bool
 
 	mu      sync.Mutex // Held while power or the network changes.
 	boots   int

@@ -17,6 +17,9 @@ const (
 	// StewardUnit is the unit that runs stewardd.
 	StewardUnit = "stewardd.service"
 
+	stewardPath     = "/usr/bin/stewardd"
+	stewardUnitPath = "/etc/systemd/system/" + StewardUnit
+
 	// raceOptions collect race reports in one place. base.txtar sets the same for units.
 	raceOptions = "GORACE=log_path=/var/log/race/report atexit_sleep_ms=0"
 )
@@ -62,31 +65,50 @@ func buildSteward(checkout, path string) error {
 func (h *Host) installBinary() {
 	e := h.env
 	e.t.Helper()
-	e.stewardAdded.Do(func() { e.addProgram("stewardd", e.stewardBinary()) })
-	h.stewardLinked.Do(func() {
-		if e.OwnBinaries {
-			h.Must("install", programsDir+"stewardd", "/usr/bin/stewardd")
-		} else {
-			h.Must("ln", "-sf", programsDir+"stewardd", "/usr/bin/stewardd")
+	e.stewardAdded.Do(func() {
+		e.addProgram("stewardd", e.stewardBinary())
+		if e.Release != "" {
+			e.addProgram(releaseProgram, e.releaseFile("stewardd"))
 		}
 	})
+	h.stewardLinked.Do(func() {
+		switch {
+		case h.OnRelease():
+			// A link would not do: stewardd writes its own real path into the
+			// guard's unit, and an upgrade leaves that path as it is.
+			h.Must("install", programsDir+releaseProgram, stewardPath)
+		case e.OwnBinaries:
+			h.Must("install", programsDir+"stewardd", stewardPath)
+		default:
+			h.Must("ln", "-sf", programsDir+"stewardd", stewardPath)
+		}
+	})
+}
+
+// installUnit gives the host the stewardd.service that is packaged with its binary.
+func (h *Host) installUnit() {
+	e := h.env
+	e.t.Helper()
+	source := filepath.Join(e.checkout(), "packaging", StewardUnit)
+	if h.OnRelease() {
+		source = e.releaseFile(StewardUnit)
+	}
+	unit, err := os.ReadFile(source)
+	e.check(err)
+	h.WriteFile(stewardUnitPath, string(unit), 0o644)
 }
 
 // InstallSteward installs and enables packaging/stewardd.service, with flags
 // after `stewardd run` in place of any earlier ones. It starts nothing.
 func (h *Host) InstallSteward(flags ...string) {
-	e := h.env
-	e.t.Helper()
+	h.env.t.Helper()
 	h.installBinary()
-	unit, err := os.ReadFile(filepath.Join(e.checkout(), "packaging", StewardUnit))
-	e.check(err)
-	line := "/usr/bin/stewardd run"
+	h.installUnit()
+	line := stewardPath + " run"
 	for _, flag := range flags {
 		line += " " + strings.NewReplacer("%", "%%", "$", "$$").Replace(strconv.Quote(flag))
 	}
-	const path = "/etc/systemd/system/" + StewardUnit
-	h.WriteFile(path, string(unit), 0o644)
-	h.WriteFile(path+".d/flags.conf", "[Service]\nExecStart=\nExecStart="+line+"\n", 0o644)
+	h.WriteFile(stewardUnitPath+".d/flags.conf", "[Service]\nExecStart=\nExecStart="+line+"\n", 0o644)
 	h.Must("systemctl", "enable", StewardUnit)
 }
 
