@@ -1,0 +1,181 @@
+package record
+
+import (
+	"maps"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"steward/manifest"
+)
+
+// Assignment is what the leader tells one machine.
+type Assignment struct {
+	Epoch int64 `json:"epoch"`
+	// Serial is at least 1, and rises with every change.
+	Serial   int64             `json:"serial"`
+	Metadata manifest.Metadata `json:"metadata"`
+	// Copies is sorted by unit.
+	Copies []Copy `json:"copies"`
+	// Addresses has the healthy matches of each Discover= entry of its copies.
+	Addresses map[string][]manifest.Address `json:"addresses,omitempty"`
+	Loss      Loss                          `json:"loss,omitzero"`
+}
+
+// Exists tells an assignment, even one with no copies, from the zero value that stands for none.
+func (a Assignment) Exists() bool { return a.Serial != 0 }
+
+// Copy finds a unit's copy.
+func (a Assignment) Copy(unit string) (Copy, bool) { return FindCopy(a.Copies, unit) }
+
+// FindCopy finds a unit's copy in a list that is sorted by unit.
+func FindCopy(copies []Copy, unit string) (Copy, bool) {
+	i, found := sort.Find(len(copies), func(i int) int { return strings.Compare(unit, copies[i].Unit) })
+	if !found {
+		return Copy{}, false
+	}
+	return copies[i], true
+}
+
+// Exclusive lists the units that must never run twice and that the machine may still be running.
+func (a Assignment) Exclusive() []string {
+	var units []string
+	for _, c := range a.Copies {
+		if c.Exclusive() && c.Phase.MayRun() {
+			units = append(units, c.Unit)
+		}
+	}
+	return units
+}
+
+// SameOrders reports whether two assignments differ in nothing but their epochs and serials.
+func (a Assignment) SameOrders(b Assignment) bool {
+	return a.Loss.Noticed.Equal(b.Loss.Noticed) && a.Loss.Mass == b.Loss.Mass &&
+		maps.Equal(a.Metadata, b.Metadata) && maps.EqualFunc(a.Addresses, b.Addresses, slices.Equal) &&
+		slices.EqualFunc(a.Copies, b.Copies, Copy.Equal)
+}
+
+// Loss is what the leader knows of a machine's absence. It is zero while the machine is alive.
+type Loss struct {
+	// Noticed is for display. Waits run on the leader's own monotonic clock.
+	Noticed time.Time `json:"noticed"`
+	// Mass is set if the machine vanished with most others, which is more likely the network's fault.
+	Mass bool `json:"mass,omitempty"`
+}
+
+// Phase is a copy's place in a hand-over. Package step has the table of transitions.
+type Phase string
+
+// The phases, in the order in which a copy passes through them.
+const (
+	// Absent is the phase of the zero Copy, which stands for a unit that the assignment does not list.
+	Absent Phase = ""
+	// Prepare tells the machine to get the content and to start nothing.
+	Prepare Phase = "prepare"
+	// Run grants the copy to the machine.
+	Run Phase = "run"
+	// Leave withdraws the copy. It may be running until the machine confirms the stop.
+	Leave Phase = "leave"
+	// Gone marks a withdrawn copy that is certainly dead, because its machine's guard was waited out.
+	Gone Phase = "gone"
+)
+
+// MayRun reports whether a copy in this phase may have a running process.
+func (p Phase) MayRun() bool { return p == Run || p == Leave }
+
+// Withdrawn reports whether the machine has been told to stop the copy.
+func (p Phase) Withdrawn() bool { return p == Leave || p == Gone }
+
+// NeedsContent reports whether the machine must get the copy's content.
+func (p Phase) NeedsContent() bool { return p == Prepare || p == Run }
+
+// Version names a copy's content, with what the leader must know of it once the repository has moved on.
+type Version struct {
+	// Commit is the one that last changed Hash, so that other commits rewrite no assignment.
+	Commit string `json:"commit"`
+	Hash   string `json:"hash"`
+	// Fence is how long the content may take to stop once the guard has ended. Only fenced content has one.
+	Fence    time.Duration `json:"fence,omitempty"`
+	BasePort int           `json:"basePort,omitempty"`
+	Discover []string      `json:"discover,omitempty"`
+}
+
+// Fenced reports whether the content is to be bound to the guard.
+func (v Version) Fenced() bool { return v.Fence != 0 }
+
+// Equal reports whether two versions agree in every field.
+func (v Version) Equal(w Version) bool {
+	return v.Hash == w.Hash && v.Commit == w.Commit && v.Fence == w.Fence && v.BasePort == w.BasePort && slices.Equal(v.Discover, w.Discover)
+}
+
+// Copy is one unit in an assignment.
+type Copy struct {
+	Unit string `json:"unit"`
+	Version
+	Phase Phase `json:"phase"`
+	Port  int   `json:"port,omitempty"`
+	// Restart asks for one restart whenever it rises.
+	Restart int64 `json:"restart,omitempty"`
+	Trial
+	// Draining keeps the copy's address out of every list, ahead of a planned stop or restart.
+	Draining bool `json:"draining,omitempty"`
+	// MovingFrom is the live machine that the copy is moving from, until it is healthy here and gone there.
+	MovingFrom string `json:"from,omitempty"`
+	// HasLocalData is set for a Failover=manual copy that may have left data on its machine.
+	HasLocalData bool `json:"rooted,omitempty"`
+	// WithdrawnAt is the serial of the first assignment that told the machine to stop the copy.
+	WithdrawnAt int64 `json:"withdrawn,omitempty"`
+	Fencing
+	Resources manifest.Resources `json:"resources,omitempty"`
+}
+
+// CopyID names a unit on a machine.
+type CopyID struct {
+	Unit    string `json:"unit"`
+	Machine string `json:"machine"`
+}
+
+// Equal reports whether two copies agree in every field.
+func (c Copy) Equal(d Copy) bool {
+	return c.Unit == d.Unit && c.Version.Equal(d.Version) && c.Phase == d.Phase && c.Port == d.Port && c.Restart == d.Restart &&
+		c.Trial.equal(d.Trial) && c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.HasLocalData == d.HasLocalData &&
+		c.WithdrawnAt == d.WithdrawnAt && c.Fencing == d.Fencing && maps.Equal(c.Resources, d.Resources)
+}
+
+// Trial is what a rollout remembers of a copy that it has changed. It is zero outside a rollout.
+type Trial struct {
+	// Previous is the copy's last good version, to which a rollback returns it.
+	Previous *Version `json:"previous,omitempty"`
+	// WasUnhealthy is set if the copy was already broken when the rollout reached it. Its failures then
+	// do not halt the rollout.
+	WasUnhealthy bool `json:"excused,omitempty"`
+}
+
+// OnTrial reports whether an unfinished rollout has changed the copy.
+func (t Trial) OnTrial() bool { return t.Previous != nil }
+
+// Counts reports whether the copy is on trial and its failure would be the new version's fault.
+func (t Trial) Counts() bool { return t.OnTrial() && !t.WasUnhealthy }
+
+func (t Trial) equal(u Trial) bool {
+	if t.OnTrial() && u.OnTrial() {
+		return t.WasUnhealthy == u.WasUnhealthy && t.Previous.Equal(*u.Previous)
+	}
+	return t == u
+}
+
+// Fencing is what keeps a copy from running twice.
+type Fencing struct {
+	// Token rises with each grant of a unit that must never run twice. No other copy has one.
+	Token int64 `json:"token,omitempty"`
+	// KilledWithin is how long the copy can outlive its machine's guard. It is set only once the copy is
+	// known to be bound to the guard.
+	KilledWithin time.Duration `json:"guard,omitempty"`
+}
+
+// Exclusive reports whether the copy was granted as one that must never run twice.
+func (f Fencing) Exclusive() bool { return f.Token != 0 }
+
+// Bound reports whether the copy is known to die with its machine's guard.
+func (f Fencing) Bound() bool { return f.KilledWithin != 0 }

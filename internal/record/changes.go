@@ -1,0 +1,24 @@
+package record
+
+// Changes are the leader's writes, worked out from one state.
+type Changes struct {
+	// Head and Intent are nil if they do not change.
+	Head   *Head
+	Intent *Intent
+	// Rollouts replace those of the same name. They must be stored no later than Assignments.
+	Rollouts map[string]Rollout
+	// Finished names the rollouts to delete.
+	Finished []string
+	// Assignments are each safe without the others, and in any order.
+	Assignments []Write
+	// Overrides replace machines' runtime metadata. One with no values is deleted.
+	Overrides map[string]Override
+	// Forget names the machines whose records are deleted.
+	Forget []string
+}
+
+// Write is a machine's next assignment.
+type Write struct {
+	Machine    string
+	Assignment Assignment
+}

@@ -1,0 +1,57 @@
+package record
+
+import "strings"
+
+// Kind is a kind of record in etcd. One that ends in a slash has a record for each name.
+type Kind string
+
+// The kinds of record. A rollout is named after the family that leads it, and the rest after machines.
+const (
+	// LeaderKind and AliveKind hold nothing but a lease.
+	LeaderKind     Kind = "leader"
+	AliveKind      Kind = "alive/"
+	HeadKind       Kind = "head"
+	IntentKind     Kind = "intent"
+	MachineKind    Kind = "machine/"
+	ReportKind     Kind = "report/"
+	AssignmentKind Kind = "assignment/"
+	OverrideKind   Kind = "override/"
+	RolloutKind    Kind = "rollout/"
+)
+
+// The keys of which there is only one.
+var (
+	LeaderKey = Key{Kind: LeaderKind}
+	HeadKey   = Key{Kind: HeadKind}
+	IntentKey = Key{Kind: IntentKind}
+)
+
+// Key names one record.
+type Key struct {
+	Kind Kind
+	Name string
+}
+
+// Of returns the key of the record with a name.
+func (k Kind) Of(name string) Key { return Key{k, name} }
+
+// ParseKey reads a key as String writes it. The kind may be one that only a later release knows.
+func ParseKey(text string) Key {
+	end := strings.IndexByte(text, '/') + 1
+	if end == 0 {
+		return Key{Kind: Kind(text)}
+	}
+	return Key{Kind(text[:end]), text[end:]}
+}
+
+// String gives the key in etcd, without steward's prefix.
+func (k Key) String() string { return string(k.Kind) + k.Name }
+
+// MarshalText lets keys index a map in JSON.
+func (k Key) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// UnmarshalText is the inverse of MarshalText.
+func (k *Key) UnmarshalText(text []byte) error {
+	*k = ParseKey(string(text))
+	return nil
+}

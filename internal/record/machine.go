@@ -1,0 +1,77 @@
+package record
+
+import (
+	"time"
+
+	"steward/manifest"
+)
+
+const (
+	// Lease is how long a machine counts as alive after a renewal.
+	Lease = 6 * time.Second
+	// PlannedStop is how long a machine keeps its units after stewardd was stopped cleanly.
+	PlannedStop = 5 * time.Minute
+)
+
+// Machine is what a machine says of itself.
+type Machine struct {
+	// ID is systemd's machine ID, and Boot the kernel's boot ID.
+	ID     string `json:"id"`
+	Boot   string `json:"boot"`
+	Source Source `json:"source"`
+	Server bool   `json:"server,omitempty"`
+	// Version is the release of its stewardd. The first release recorded none.
+	Version string `json:"version,omitempty"`
+	// Features is all that its stewardd supports beyond the first release.
+	Features Features `json:"features,omitempty"`
+
+	Facts manifest.Metadata `json:"facts"`
+	// Settings is the host's own metadata, and Sources names the flag, variable or file behind each key.
+	Settings manifest.Layer    `json:"settings,omitempty"`
+	Sources  map[string]string `json:"sources,omitempty"`
+	// Shadowed has, for each key of Settings, what weaker settings of the host say of it.
+	Shadowed map[string][]manifest.Source `json:"shadowed,omitempty"`
+	// Problems are the faults in the host's own metadata files, whose last good values stay in force.
+	Problems []Reason `json:"problemCauses,omitempty"`
+
+	// FenceDelay bounds how long the machine's guard lasts after the last renewal of its lease.
+	FenceDelay time.Duration `json:"fenceDelay,omitempty"`
+	Departure  Departure     `json:"departure,omitempty"`
+}
+
+// Departure is how a machine's stewardd said that it would end.
+type Departure string
+
+// The departures.
+const (
+	// Unannounced is the departure of a machine that is alive, or that vanished without a word.
+	Unannounced Departure = ""
+	// DaemonStopped means that stewardd was stopped cleanly, and that the units keep running.
+	DaemonStopped Departure = "daemon-stopped"
+	// ShutDown means that the host shut down, after it had seen all its units stop.
+	ShutDown Departure = "shut-down"
+)
+
+// Lacks says why the machine's stewardd is too old for what needs some features, or is zero if it is not.
+func (m Machine) Lacks(needs Features) Reason {
+	lacking := needs.Without(m.Features)
+	if len(lacking) == 0 {
+		return Reason{}
+	}
+	return Reason{Code: TooOld, Value: m.Version, Names: lacking.Names()}
+}
+
+// Override is one machine's runtime metadata.
+type Override struct {
+	Values map[string]OverrideValue `json:"values"`
+	// Touched is the time of the last write, or of when the machine was forgotten for being absent.
+	Touched time.Time `json:"touched"`
+}
+
+// OverrideValue is one runtime value.
+type OverrideValue struct {
+	// Value is nil to hide what the lower layers set.
+	Value *string       `json:"value"`
+	Set   time.Time     `json:"set"`
+	TTL   time.Duration `json:"ttl,omitempty"`
+}

@@ -1,0 +1,27 @@
+package record
+
+// The reasons why a commit is not fetched, is rejected, or is held.
+const (
+	// FetchFailed has the remote and the cause in Value, which quotes no file.
+	FetchFailed Code = "fetch-failed"
+
+	// InvalidFile is an error At a place in the repository, with the message in Quote.
+	InvalidFile Code = "invalid-file"
+	// MoreErrors stands for Count errors that are not listed.
+	MoreErrors Code = "more-errors"
+	// UnusableCommit rejects a commit as a whole, for its signature or a missing folder. Value says which.
+	UnusableCommit Code = "unusable-commit"
+
+	// Paused has who paused in Names, their reason in Value, and the end in Until if there is one.
+	Paused Code = "paused"
+	// ClusterPaused holds a commit. Its cause is Paused.
+	ClusterPaused Code = "cluster-paused"
+	// ServerTooOld holds a commit that a live server could not lead with. Its cause is TooOld.
+	ServerTooOld Code = "server-too-old"
+	// HistoryRewritten holds a signed commit that does not descend from the accepted Commit.
+	HistoryRewritten Code = "history-rewritten"
+	// MassRemoval holds a commit that would stop Count of Total running copies. Its cause is UnitsRemoved.
+	MassRemoval Code = "mass-removal"
+	// UnitsRemoved says that Count of Total units would have no copy left. Names are all that lose a copy.
+	UnitsRemoved Code = "units-removed"
+)

@@ -1,0 +1,120 @@
+package record
+
+import (
+	"sort"
+	"strings"
+)
+
+// Report is what one machine tells the leader.
+type Report struct {
+	// Epoch and Serial name the newest assignment that the machine has read.
+	Epoch  int64 `json:"epoch"`
+	Serial int64 `json:"serial"`
+	// SeenEpoch is the store's epoch as the machine last read it. It tells a fresh report from one that a
+	// restore has brought back.
+	SeenEpoch int64 `json:"seen"`
+	// SeenUnreadable is the revision of the machine's assignment, while the machine cannot decode it.
+	SeenUnreadable int64 `json:"seenUnreadable,omitempty"`
+	// Commit is the last that the machine saw accepted. Like CopyReport.Version, it is there only while
+	// the store has lost the machine's assignment.
+	Commit string `json:"commit,omitempty"`
+	// Acted says that Copies is complete for that assignment, so that a unit which is absent is stopped.
+	Acted bool `json:"acted"`
+	// Copies is sorted by unit.
+	Copies []CopyReport `json:"copies"`
+	// Fencing says that the machine binds fenced copies to the guard. A lone machine does not.
+	Fencing bool `json:"fencing,omitempty"`
+	// Foreign lists the repository's unit names for which the host has units of its own.
+	Foreign []string `json:"foreign,omitempty"`
+	// Problem says why the machine cannot get the accepted commit.
+	Problem Reason `json:"problemCause,omitzero"`
+}
+
+// Copy finds a unit's state. It is the zero value if the report has none.
+func (r Report) Copy(unit string) CopyReport {
+	i, found := sort.Find(len(r.Copies), func(i int) int { return strings.Compare(unit, r.Copies[i].Unit) })
+	if !found {
+		return CopyReport{}
+	}
+	return r.Copies[i]
+}
+
+// CopyReport is the state of one copy, as its machine sees it.
+type CopyReport struct {
+	Unit string `json:"unit"`
+	// Hash is that of the content to which State and Health apply.
+	Hash  string    `json:"hash,omitempty"`
+	State CopyState `json:"state"`
+	// Load, Active and Sub are systemd's states.
+	Load   string `json:"load,omitempty"`
+	Active string `json:"active,omitempty"`
+	Sub    string `json:"sub,omitempty"`
+	Reason Reason `json:"cause,omitzero"`
+	Health Health `json:"health,omitempty"`
+	// Unbound is set for a fenced copy while the guard does not run. Nothing would then stop it in time.
+	Unbound bool `json:"unbound,omitempty"`
+	Port    int  `json:"port,omitempty"`
+	// Restart is the latest Copy.Restart that the copy has been through.
+	Restart int64    `json:"restart,omitempty"`
+	Version *Version `json:"version,omitempty"`
+	// Stale says that the copy has yet to load the assignment's addresses.
+	Stale bool `json:"stale,omitempty"`
+}
+
+// Confirms reports whether the report is of the content with that hash, bound to the guard if it must be.
+func (r CopyReport) Confirms(hash string) bool { return r.Hash == hash && !r.Unbound }
+
+// CopyState is how far a copy has got.
+type CopyState string
+
+// The states that an agent reports before anything is installed.
+const (
+	// Ready means that the machine holds the content of a copy that it is to prepare.
+	Ready CopyState = "ready"
+	// Missing means that the machine cannot get the content.
+	Missing CopyState = "missing"
+)
+
+// The states of a copy that systemd has.
+const (
+	// Pending means that the copy is being installed, started or restarted.
+	Pending CopyState = "pending"
+	// Running means that the copy is active, which includes a trigger that waits.
+	Running CopyState = "running"
+	// Loaded means that the copy is installed, and is not for steward to start.
+	Loaded CopyState = "loaded"
+	// Done means that the copy is a oneshot that has finished.
+	Done CopyState = "done"
+	// Failed means that the copy has failed or keeps crashing, and is retried with backoff.
+	Failed CopyState = "failed"
+	// Blocked means that something keeps the copy from being installed or started.
+	Blocked CopyState = "blocked"
+	// Stopping means that the copy is withdrawn, and not yet certain to be stopped.
+	Stopping CopyState = "stopping"
+)
+
+// The states that only a view of the whole cluster can tell. No machine reports them.
+const (
+	// Waiting means that the copy is placed, and not granted yet.
+	Waiting CopyState = "waiting"
+	// Updating means that the copy runs another version than it has been given.
+	Updating CopyState = "updating"
+	// Unknown means that the copy's machine holds no lease, or that its report cannot be read.
+	Unknown CopyState = "unknown"
+)
+
+// Installed reports whether a machine that reports this state has given the copy to systemd, so that it may be running.
+func (s CopyState) Installed() bool { return s != "" && s != Ready && s != Missing }
+
+// Well reports whether the copy is as it should be.
+func (s CopyState) Well() bool { return s == Running || s == Loaded || s == Done }
+
+// Health is a machine's verdict on a copy.
+type Health string
+
+// The verdicts.
+const (
+	Undecided Health = ""
+	Healthy   Health = "healthy"
+	Unhealthy Health = "unhealthy"
+)

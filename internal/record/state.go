@@ -1,0 +1,123 @@
+package record
+
+import (
+	"maps"
+	"slices"
+
+	"steward/manifest"
+)
+
+// State is the store's records at one revision. The records in it are shared, so they must not be changed.
+type State struct {
+	// Store is the ID of the etcd cluster.
+	Store    uint64 `json:"store"`
+	Revision int64  `json:"revision"`
+	Head     Head   `json:"head"`
+	Intent   Intent `json:"intent"`
+	// LeaderLease is the lease of the machine that leads, or 0.
+	LeaderLease int64 `json:"leaderLease"`
+	// These maps are keyed by machine. Leases has the machines that are alive.
+	Leases      map[string]int64      `json:"leases"`
+	Machines    map[string]Machine    `json:"machines"`
+	Reports     map[string]Report     `json:"reports"`
+	Assignments map[string]Assignment `json:"assignments"`
+	Overrides   map[string]Override   `json:"overrides"`
+	// Rollouts is keyed by the family that leads each.
+	Rollouts map[string]Rollout `json:"rollouts"`
+
+	// Unreadable has the records that cannot be decoded. Each is left out above, except that Machines
+	// keeps a zero value, so that the machine stays known.
+	Unreadable map[Key]Unreadable `json:"unreadable,omitempty"`
+	// Modified has the revision of each key's last write.
+	Modified map[Key]int64 `json:"-"`
+}
+
+// Unreadable is a record that cannot be decoded.
+type Unreadable struct {
+	Reason   Reason `json:"reason"`
+	Revision int64  `json:"revision"`
+}
+
+// NewState returns a state with no records.
+func NewState() *State {
+	return &State{
+		Leases: map[string]int64{}, Machines: map[string]Machine{}, Reports: map[string]Report{},
+		Assignments: map[string]Assignment{}, Overrides: map[string]Override{}, Rollouts: map[string]Rollout{},
+		Unreadable: map[Key]Unreadable{}, Modified: map[Key]int64{},
+	}
+}
+
+// Clone returns a state whose maps can change without changing this one's.
+func (s *State) Clone() *State {
+	c := *s
+	c.Leases = maps.Clone(s.Leases)
+	c.Machines = maps.Clone(s.Machines)
+	c.Reports = maps.Clone(s.Reports)
+	c.Assignments = maps.Clone(s.Assignments)
+	c.Overrides = maps.Clone(s.Overrides)
+	c.Rollouts = maps.Clone(s.Rollouts)
+	c.Unreadable = maps.Clone(s.Unreadable)
+	c.Modified = maps.Clone(s.Modified)
+	return &c
+}
+
+// Names lists the known machines in order.
+func (s *State) Names() []string { return slices.Sorted(maps.Keys(s.Machines)) }
+
+// Alive reports whether a machine holds a lease.
+func (s *State) Alive(name string) bool { return s.Leases[name] != 0 }
+
+// Joined is the revision of a machine's record, which changes at least whenever it takes a new lease.
+func (s *State) Joined(name string) int64 { return s.Modified[MachineKind.Of(name)] }
+
+// Leader names the machine that leads, if any does.
+func (s *State) Leader() string {
+	for name, lease := range s.Leases {
+		if lease == s.LeaderLease {
+			return name
+		}
+	}
+	return ""
+}
+
+// Damage says why a record cannot be decoded. It is zero for one that can, or that does not exist.
+func (s *State) Damage(key Key) Reason { return s.Unreadable[key].Reason }
+
+// Host is a machine's metadata from outside the repository.
+func (s *State) Host(name string) manifest.Host {
+	m := s.Machines[name]
+	host := manifest.Host{Name: name, ID: m.ID, Facts: m.Facts, Settings: m.Settings, Sources: m.Sources}
+	for key, v := range s.Override(name).Values {
+		if host.Runtime == nil {
+			host.Runtime = manifest.Layer{}
+		}
+		host.Runtime[key] = v.Value
+	}
+	return host
+}
+
+// EarlyOverride is the ID, or its first 8 characters, under which a machine was given runtime
+// metadata before it joined. It is empty if there is none.
+func (s *State) EarlyOverride(name string) string {
+	id := s.Machines[name].ID
+	for _, key := range []string{id, id[:min(len(id), 8)]} {
+		_, isSet := s.Overrides[key]
+		_, isName := s.Machines[key]
+		if isSet && !isName {
+			return key
+		}
+	}
+	return ""
+}
+
+// Override is a machine's runtime metadata, with any that was set under its ID before it joined.
+func (s *State) Override(name string) Override {
+	named := s.Overrides[name]
+	early, found := s.Overrides[s.EarlyOverride(name)]
+	if !found {
+		return named
+	}
+	early.Values = maps.Clone(early.Values)
+	maps.Copy(early.Values, named.Values)
+	return early
+}

@@ -1,0 +1,20 @@
+package words
+
+import "steward/internal/record"
+
+func init() {
+	define(map[record.Code]string{
+		record.FetchFailed:    "cannot fetch {value}",
+		record.InvalidFile:    "{at}: {quote|it is invalid; `stewardd check` has the message}",
+		record.MoreErrors:     "and {count} more; `stewardd check` prints them all",
+		record.UnusableCommit: "{value}",
+
+		record.Paused:           "paused by {first} until {until|`stewardd resume`}: {value}",
+		record.ClusterPaused:    "the cluster is {cause}",
+		record.ServerTooOld:     "the server {machine} could not lead with it: {cause}",
+		record.HistoryRewritten: "it does not descend from {commit}; if the history was rewritten on purpose, run `stewardd approve`",
+		record.MassRemoval: "it would stop {count} of {total} running copies, and {cause}; " +
+			"if that is meant, run `stewardd approve`, or end the commit's message with `Steward-Approve: removal`",
+		record.UnitsRemoved: "{count} of {total} units altogether ({names})",
+	})
+}
