@@ -4,6 +4,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"steward/manifest/diag"
 )
 
 const sizePrefixes = "KMGTP"
@@ -48,11 +50,11 @@ func parseAmount(name, text string) (int64, error) {
 	}
 	switch {
 	case !ok || number < 0:
-		return 0, mistake(hint, "invalid amount %q for %q", text, name)
+		return 0, diag.Errorf(hint, "invalid amount %q for %q", text, name)
 	case number > maxAmount:
-		return 0, mistake("the limit is 1P", "amount %q for %q is too large", text, name)
+		return 0, diag.Errorf("the limit is 1P", "amount %q for %q is too large", text, name)
 	case number > 0 && number < 0.001:
-		return 0, mistake("the least is 0.001", "amount %q for %q is too small", text, name)
+		return 0, diag.Errorf("the least is 0.001", "amount %q for %q is too small", text, name)
 	}
 	return int64(math.Round(number * 1000)), nil
 }

@@ -4,6 +4,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/strs"
+	"steward/manifest/unitfile"
 )
 
 // occupant is a unit's use of a path on its machine.
@@ -26,7 +30,7 @@ func (l *loader) checkPaths() {
 			paths[file.target] = append(paths[file.target], occupant{d, file, d.variantOf(file)})
 		}
 	}
-	targets := sortedKeys(paths)
+	targets := strs.SortedKeys(paths)
 	for _, target := range targets {
 		for folder := path.Dir(target); folder != "/"; folder = path.Dir(folder) {
 			if paths[folder] == nil || !l.spend(paths[target][0].file.Position, 10*len(paths[target])) {
@@ -53,7 +57,7 @@ func (d *draft) variantOf(file *shipment) string {
 	case s.uses["Unit"] || s.uses["Port"]:
 		return variant + d.Name
 	case s.uses["Instance"]:
-		variant += d.name.instance
+		variant += d.name.Instance
 	}
 	if file.script.discovers() {
 		variant += " " + strings.Join(d.content.Discover, " ")
@@ -67,7 +71,7 @@ func (l *loader) checkPath(target string, all []occupant) {
 	excludesAll := func(pattern string) bool {
 		if _, known := coversAll[pattern]; !known {
 			coversAll[pattern] = !slices.ContainsFunc(all, func(o occupant) bool {
-				return !l.spend(o.file.Position, matchWork(pattern, o.Name)) || !Match(pattern, o.Name)
+				return !l.spend(o.file.Position, matchWork(pattern, o.Name)) || !unitfile.Match(pattern, o.Name)
 			})
 		}
 		return coversAll[pattern]
@@ -111,9 +115,9 @@ func pinOf(id string) string {
 
 // keepsAway says whether a's options rule out every machine that b could be on.
 func (l *loader) keepsAway(a, b *draft) bool {
-	at := Position{Path: a.Path}
+	at := diag.Position{Path: a.Path}
 	for _, pattern := range a.Conflicts {
-		if !l.spend(at, 4*matchWork(pattern, b.Name)) || Match(pattern, b.Name) {
+		if !l.spend(at, 4*matchWork(pattern, b.Name)) || unitfile.Match(pattern, b.Name) {
 			return true
 		}
 	}
@@ -137,13 +141,13 @@ func (l *loader) reportClash(target string, a, b occupant) {
 	const hint = "give each its own path, or keep them apart with Conflicts="
 	switch {
 	case b.variant == "folder":
-		l.errorf(b.file.Position, "", "%q must be a folder for %s, but %s ships a file to it (%s)", target, b.file.target, a.Name, a.file.Position)
+		l.Errorf(b.file.Position, "", "%q must be a folder for %s, but %s ships a file to it (%s)", target, b.file.target, a.Name, a.file.Position)
 	case a.Template != "" && a.Template == b.Template:
-		l.errorf(b.file.Position, "put %i in the destination, or keep them apart with Conflicts="+b.name.with("*"),
+		l.Errorf(b.file.Position, "put %i in the destination, or keep them apart with Conflicts="+b.name.WithInstance("*"),
 			"%s and %s can share a machine, and want different content at %q", a.Name, b.Name, target)
 	case a.file.asset == b.file.asset && a.file.mode != b.file.mode:
-		l.errorf(b.file.Position, "give both the same mode", "%s (%s) and %s can share a machine, and want different modes for %q", a.Name, a.file.Position, b.Name, target)
+		l.Errorf(b.file.Position, "give both the same mode", "%s (%s) and %s can share a machine, and want different modes for %q", a.Name, a.file.Position, b.Name, target)
 	default:
-		l.errorf(b.file.Position, hint, "%s (%s) and %s can share a machine, and want different content at %q", a.Name, a.file.Position, b.Name, target)
+		l.Errorf(b.file.Position, hint, "%s (%s) and %s can share a machine, and want different content at %q", a.Name, a.file.Position, b.Name, target)
 	}
 }

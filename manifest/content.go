@@ -3,6 +3,8 @@ package manifest
 import (
 	"io/fs"
 	"time"
+
+	"steward/manifest/unitfile"
 )
 
 // Content is all that a machine gets for one copy. It is stored on the machine as JSON.
@@ -18,7 +20,7 @@ type Content struct {
 	// A socket with Accept=yes also brings its service template.
 	Files []File `json:"files"`
 	// Settings come from presets and overlays, and go into the generated drop-in in this order.
-	Settings []Setting `json:"settings,omitempty"`
+	Settings []unitfile.Setting `json:"settings,omitempty"`
 
 	// Start is false for State=loaded and for a service that a trigger starts.
 	Start bool `json:"start,omitempty"`
@@ -28,11 +30,11 @@ type Content struct {
 	// Fence is how long it may take to stop once its machine's guard has ended; 0 unless Failover=fenced.
 	Fence time.Duration `json:"fence,omitempty"`
 	// Globs are the [Unit] dependencies that stand for their matches on the same machine.
-	Globs []Setting `json:"globs,omitempty"`
+	Globs []unitfile.Setting `json:"globs,omitempty"`
 	// BoundTo lists the units that it both follows and binds to: it starts only while they are active.
 	BoundTo []string `json:"boundTo,omitempty"`
 	// Install lists WantedBy= and RequiredBy= towards other units of the repository, one unit each.
-	Install []Setting `json:"install,omitempty"`
+	Install []unitfile.Setting `json:"install,omitempty"`
 
 	// Shipped and Secrets come from Files= and Secrets=. Like Port, they are part of Version.
 	Shipped []Shipped `json:"shipped,omitempty"`
@@ -106,11 +108,4 @@ type Surroundings struct {
 type File struct {
 	Path string `json:"path"`
 	Data []byte `json:"data"`
-}
-
-// Setting is one assignment in a unit file. No field holds a line break.
-type Setting struct {
-	Section string `json:"section"`
-	Key     string `json:"key"`
-	Value   string `json:"value"`
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"strconv"
+
+	"steward/manifest/unitfile"
 )
 
 // digest gathers fields, each with its length, so that no two lists of fields give the same bytes.
@@ -26,7 +28,7 @@ func (d digest) texts(list []string) digest {
 	return d
 }
 
-func (d digest) settings(list []Setting) digest {
+func (d digest) settings(list []unitfile.Setting) digest {
 	d = binary.AppendUvarint(d, uint64(len(list)))
 	for _, s := range list {
 		d = d.text(s.Section).text(s.Key).text(s.Value)

@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"steward/manifest/internal/strs"
 )
 
 func TestEveryOptionIsDocumented(t *testing.T) {
@@ -11,7 +13,7 @@ func TestEveryOptionIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range append(sortedKeys(fleetNames), optionNames...) {
+	for _, name := range append(strs.SortedKeys(fleetNames), optionNames...) {
 		if !strings.Contains(string(manual), "`"+name) {
 			t.Errorf("docs/units.md lacks %s=", name)
 		}

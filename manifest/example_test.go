@@ -17,6 +17,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"gopkg.in/yaml.v3"
+
+	"steward/manifest/internal/strs"
 )
 
 const exampleDir = "../examples/repo"
@@ -189,7 +191,7 @@ func TestSchemasListTheReadersKeys(t *testing.T) {
 		"machine": {read("machine"), overlayKeys},
 		"role":    {read("role"), overlayKeys[1:]},
 	} {
-		if diff := cmp.Diff(slices.Sorted(slices.Values(c.keys)), sortedKeys(c.schema.Properties)); diff != "" {
+		if diff := cmp.Diff(slices.Sorted(slices.Values(c.keys)), strs.SortedKeys(c.schema.Properties)); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}

@@ -3,6 +3,9 @@ package manifest
 import (
 	"cmp"
 	"slices"
+
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
 )
 
 var strictness = []Failover{"", Immediate, Fenced, Manual}
@@ -76,10 +79,10 @@ func (l *loader) addFollower(nodes map[string]*heritage, d *draft) {
 	for _, pattern := range slices.Concat(d.MachineOf, d.MachineOfAll) {
 		principal := l.units[pattern]
 		switch {
-		case IsGlob(pattern):
+		case unitfile.IsGlob(pattern):
 			if nodes[pattern] == nil {
 				nodes[pattern] = &heritage{}
-				for _, match := range l.matches(Position{Path: d.Path}, pattern) {
+				for _, match := range l.matches(diag.Position{Path: d.Path}, pattern) {
 					if !match.Global {
 						nodes[match.Name].followers = append(nodes[match.Name].followers, nodes[pattern])
 					}
@@ -87,7 +90,7 @@ func (l *loader) addFollower(nodes map[string]*heritage, d *draft) {
 			}
 		case principal == nil || principal.Global:
 			continue
-		case d.name.templated && d.name.instance == principal.name.instance:
+		case d.name.Templated && d.name.Instance == principal.name.Instance:
 			nodes[pattern].twins = append(nodes[pattern].twins, self)
 			self.waiting++
 		}

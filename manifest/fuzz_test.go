@@ -6,6 +6,9 @@ import (
 	"testing/fstest"
 
 	"github.com/rogpeppe/go-internal/txtar"
+
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
 )
 
 // seed adds the files with the given endings from the golden tests.
@@ -52,9 +55,9 @@ func checkOutcome(t *testing.T, tree fstest.MapFS) {
 			t.Fatalf("%+v", c.Health)
 		}
 		for _, s := range c.Settings {
-			dropIn := unitFile{data: []byte("[" + s.Section + "]\n" + s.Key + "=" + s.Value + "\nNext=line\n")}
-			if dropIn.parse(&report{}); len(dropIn.entries) != 2 || dropIn.entries[0].Setting != s {
-				t.Fatalf("%+v is read back as %+v", s, dropIn.entries)
+			dropIn := unitfile.Parse(&diag.Collector{}, "", []byte("["+s.Section+"]\n"+s.Key+"="+s.Value+"\nNext=line\n"))
+			if len(dropIn.Entries) != 2 || dropIn.Entries[0].Setting != s {
+				t.Fatalf("%+v is read back as %+v", s, dropIn.Entries)
 			}
 		}
 	}

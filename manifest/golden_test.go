@@ -13,6 +13,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
+
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
 )
 
 var update = flag.Bool("update", false, "rewrite the want sections in testdata/load")
@@ -74,7 +77,7 @@ func mustLoad(t testing.TB, tree fs.FS) *Repo {
 }
 
 // describe gives the problems, each unit, and each machine with the units whose content is its own.
-func describe(repo *Repo, problems Problems) string {
+func describe(repo *Repo, problems diag.Problems) string {
 	var b strings.Builder
 	for _, p := range problems {
 		fmt.Fprintln(&b, p)
@@ -167,7 +170,7 @@ func describeUpdates(u *Unit, c Content, show func(name string, value any)) {
 	show("norollback", !u.Rollback && (u.Global || u.Replica))
 }
 
-func lines(settings []Setting) string {
+func lines(settings []unitfile.Setting) string {
 	var list []string
 	for _, s := range settings {
 		list = append(list, s.Key+"="+s.Value)

@@ -8,6 +8,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
 )
 
 var (
@@ -42,19 +45,19 @@ func (h Health) Address(port int) (*url.URL, bool) {
 }
 
 func (d *draft) readHealthCheck(line string) error {
-	words, closed := rawWords(line)
-	if len(words) == 1 && closed && (probeScheme.MatchString(unquote(line)) || nearAddress.MatchString(unquote(line))) {
-		line = unquote(line)
+	words, closed := unitfile.Words(line)
+	if len(words) == 1 && closed && (probeScheme.MatchString(unitfile.Unquote(line)) || nearAddress.MatchString(unitfile.Unquote(line))) {
+		line = unitfile.Unquote(line)
 	}
 	switch isAddress := probeScheme.MatchString(line); {
 	case !closed:
-		return mistake("", "unclosed quote in HealthCheck=%s", line)
+		return diag.Errorf("", "unclosed quote in HealthCheck=%s", line)
 	case isAddress && len(words) > 1:
-		return mistake("give one address, and put a comment on a line of its own", "HealthCheck= has more than an address: %q", line)
+		return diag.Errorf("give one address, and put a comment on a line of its own", "HealthCheck= has more than an address: %q", line)
 	case !isAddress && nearAddress.MatchString(line):
-		return mistake("start an address with http://, https:// or tcp://, as in http://:8080/health", "HealthCheck= is neither an address nor a command: %q", line)
+		return diag.Errorf("start an address with http://, https:// or tcp://, as in http://:8080/health", "HealthCheck= is neither an address nor a command: %q", line)
 	case line == "yes" || line == "no" || line == "on" || line == "off" || line == "none":
-		return mistake("give an address or a command, or leave it empty for no check", "invalid value %q of HealthCheck=", line)
+		return diag.Errorf("give an address or a command, or leave it empty for no check", "invalid value %q of HealthCheck=", line)
 	}
 	d.content.Health.Check = line
 	return nil
@@ -63,28 +66,28 @@ func (d *draft) readHealthCheck(line string) error {
 // checkProbe says why the check cannot work for a unit with the given Port=.
 func (h Health) checkProbe(port int) error {
 	if port == 0 && portVariable.MatchString(h.Check) {
-		return mistake("set Port=, or write the number", "HealthCheck= uses $STEWARD_PORT, but the unit has no Port=")
+		return diag.Errorf("set Port=, or write the number", "HealthCheck= uses $STEWARD_PORT, but the unit has no Port=")
 	}
 	if !probeScheme.MatchString(h.Check) {
 		return nil
 	}
 	address, ok := Health{Check: withAnyInstance(h.Check)}.Address(port)
 	if !ok || strings.Contains(address.Host, "$") || strings.Count(address.Host, ":") > 1 && net.ParseIP(address.Hostname()) == nil {
-		return mistake("write it as http://HOST:PORT/PATH or tcp://HOST:PORT; the only variable is $STEWARD_PORT", "invalid address %q in HealthCheck=", h.Check)
+		return diag.Errorf("write it as http://HOST:PORT/PATH or tcp://HOST:PORT; the only variable is $STEWARD_PORT", "invalid address %q in HealthCheck=", h.Check)
 	}
 	switch _, valid := parsePort(address.Port()); {
 	case !valid:
-		return mistake("give a port from 1 to 65535, or set Port=", "the address %q in HealthCheck= has no valid port", h.Check)
+		return diag.Errorf("give a port from 1 to 65535, or set Port=", "the address %q in HealthCheck= has no valid port", h.Check)
 	case address.Scheme == "tcp" && strings.Trim(address.RequestURI(), "/") != "":
-		return mistake("remove the path, or use http://", "the tcp:// address %q in HealthCheck= has a path", h.Check)
+		return diag.Errorf("remove the path, or use http://", "the tcp:// address %q in HealthCheck= has a path", h.Check)
 	}
 	return nil
 }
 
 func readSpan(into *time.Duration, key, text string) error {
-	span, ok := parseTimeSpan(unquote(text[:min(len(text), maxKey)]))
-	if !ok || len(text) > maxKey || span >= maxSpan {
-		return mistake("write a time below a day, such as 500ms, 10s or 1min 30s", "invalid value %q of %s=", text, key)
+	span, ok := unitfile.ParseTimeSpan(unitfile.Unquote(text[:min(len(text), maxKey)]))
+	if !ok || len(text) > maxKey || span >= unitfile.MaxTimeSpan {
+		return diag.Errorf("write a time below a day, such as 500ms, 10s or 1min 30s", "invalid value %q of %s=", text, key)
 	}
 	*into = span
 	return nil
@@ -93,14 +96,14 @@ func readSpan(into *time.Duration, key, text string) error {
 func (l *loader) checkHealth(d *draft) {
 	h := d.content.Health
 	if h.Check != "" {
-		l.check(d.Position("HealthCheck"), h.checkProbe(d.content.Port))
+		l.Check(d.Position("HealthCheck"), h.checkProbe(d.content.Port))
 	}
 	if h.Deadline <= h.After {
 		at := d.Position("HealthDeadline")
 		if at.Line == 0 {
 			at = d.Position("HealthyAfter")
 		}
-		l.errorf(at, "raise HealthDeadline=, or lower HealthyAfter=",
+		l.Errorf(at, "raise HealthDeadline=, or lower HealthyAfter=",
 			"no copy could become healthy: it must stay well for %v (HealthyAfter=) within %v (HealthDeadline=)", h.After, h.Deadline)
 	}
 }

@@ -3,6 +3,8 @@ package manifest
 import (
 	"slices"
 	"strings"
+
+	"steward/manifest/diag"
 )
 
 // HostSettings is the content of a host's settings file.
@@ -20,44 +22,44 @@ type HostSetting struct {
 }
 
 // ReadSettings reads a host's settings file: a map of known keys to values or lists.
-func ReadSettings(path string, data []byte, known []string) (HostSettings, Problems) {
-	var r report
+func ReadSettings(path string, data []byte, known []string) (HostSettings, diag.Problems) {
+	var r diag.Collector
 	top, _ := parseYAML(&r, path, data)
 	settings := HostSettings{Values: map[string]HostSetting{}}
 	lines := map[string]int{}
-	for _, field := range r.fields(top) {
+	for _, field := range fieldsOf(&r, top) {
 		key := strings.ReplaceAll(field.key, "_", "-")
 		switch {
 		case !slices.Contains(known, key):
-			r.errorf(field.Position, r.suggest(key, known, ""), "unknown setting %q", field.key)
+			r.Errorf(field.Position, r.DidYouMean(key, known, ""), "unknown setting %q", field.key)
 		case lines[key] != 0:
-			r.errorf(field.Position, "remove one", "duplicate key %q; the first is on line %d", field.key, lines[key])
+			r.Errorf(field.Position, "remove one", "duplicate key %q; the first is on line %d", field.key, lines[key])
 		case key == "metadata" && field.kind == mapping:
-			settings.Metadata = r.readMetadata(field.children).layer()
+			settings.Metadata = readMetadata(&r, field.children).layer()
 		case field.kind != null:
-			settings.Values[key] = HostSetting{texts(r.scalars(field)), field.Line}
+			settings.Values[key] = HostSetting{texts(scalars(&r, field)), field.Line}
 		}
 		lines[key] = field.Line
 	}
-	return settings, r.sorted()
+	return settings, r.Problems()
 }
 
 // ReadHostMetadata reads a host's metadata file: a flat map, or roles and metadata as in an overlay.
 // The layer is nil if there is an error.
-func ReadHostMetadata(path string, data []byte) (Layer, Problems) {
-	var r report
+func ReadHostMetadata(path string, data []byte) (Layer, diag.Problems) {
+	var r diag.Collector
 	top, _ := parseYAML(&r, path, data)
 	var fields []node
-	for _, field := range r.fields(top) {
+	for _, field := range fieldsOf(&r, top) {
 		if field.key == "metadata" && field.kind != scalar {
-			fields = append(fields, r.fields(field)...)
+			fields = append(fields, fieldsOf(&r, field)...)
 		} else {
 			fields = append(fields, field)
 		}
 	}
-	layer := r.readMetadata(fields).layer()
-	if r.errors > 0 {
+	layer := readMetadata(&r, fields).layer()
+	if r.HasErrors() {
 		layer = nil
 	}
-	return layer, r.sorted()
+	return layer, r.Problems()
 }

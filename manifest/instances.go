@@ -4,20 +4,24 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/strs"
+	"steward/manifest/unitfile"
 )
 
 // makeUnits turns files into units: plain ones, the instances of templates, and global templates.
 func (l *loader) makeUnits() {
-	names := sortedKeys(l.files)
+	names := strs.SortedKeys(l.files)
 	var templates []*draft
 	hasFiles := map[string]bool{}
 	for _, name := range names {
-		if n := splitName(name); n.isTemplate() {
-			n.instance = unknownInstance
+		if n := unitfile.ParseName(name); n.IsTemplate() {
+			n.Instance = unknownInstance
 			l.templates[name] = l.read(n, l.files[name])
 			templates = append(templates, l.templates[name])
 		} else {
-			hasFiles[n.template()] = true
+			hasFiles[n.Template()] = true
 		}
 	}
 	for _, t := range templates {
@@ -25,10 +29,10 @@ func (l *loader) makeUnits() {
 	}
 	for _, t := range templates {
 		for i := 1; i <= t.replicas; i++ {
-			l.instantiate(t.name.with(strconv.Itoa(i)), true)
+			l.instantiate(t.name.WithInstance(strconv.Itoa(i)), true)
 		}
 		for _, instance := range t.instances {
-			l.instantiate(t.name.with(instance), false)
+			l.instantiate(t.name.WithInstance(instance), false)
 		}
 	}
 	for _, name := range names {
@@ -48,18 +52,18 @@ func (l *loader) makeUnits() {
 }
 
 // read makes the draft of one unit or template from its file.
-func (l *loader) read(n unitName, file *unitFile) *draft {
+func (l *loader) read(n unitfile.Name, file *namedFile) *draft {
 	s, d := l.sourceOf(n, file), newDraft(n)
-	d.Path, d.source = file.path, s
+	d.Path, d.source = file.Path, s
 	switch {
-	case !l.spend(Position{Path: d.Path}, s.weight):
-	case !n.templated || n.instance == unknownInstance:
-		d.readOptions(l.report, s.options)
+	case !l.spend(diag.Position{Path: d.Path}, s.weight):
+	case !n.Templated || n.Instance == unknownInstance:
+		d.readOptions(l.Collector, s.options)
 		l.checkCount(d)
 	case s.uniform && s.first != nil:
 		d.copyOptions(s.first)
 	default:
-		d.readOptions(l.report, keep(s.options, func(key string) bool { return !isCount(key) }))
+		d.readOptions(l.Collector, keep(s.options, func(key string) bool { return !isCount(key) }))
 		s.first = d
 	}
 	return d
@@ -75,12 +79,12 @@ func (l *loader) checkCount(d *draft) {
 	}
 	switch {
 	case d.replicas < 0 && d.instances == nil:
-	case !d.name.templated:
-		l.errorf(d.Position(key), "rename the file to "+d.name.with(""), "%s= needs a template", key)
+	case !d.name.Templated:
+		l.Errorf(d.Position(key), "rename the file to "+d.name.WithInstance(""), "%s= needs a template", key)
 	case d.replicas >= 0 && d.instances != nil:
-		l.errorf(d.Position(key), "use Replicas= for interchangeable copies, or Instances= for named ones", "Replicas= and Instances= exclude each other")
+		l.Errorf(d.Position(key), "use Replicas= for interchangeable copies, or Instances= for named ones", "Replicas= and Instances= exclude each other")
 	case d.replicas >= 0 && d.Global:
-		l.errorf(d.Position(key), "a global unit has one copy on every machine; remove one of the two", "Replicas= and Global=true exclude each other")
+		l.Errorf(d.Position(key), "a global unit has one copy on every machine; remove one of the two", "Replicas= and Global=true exclude each other")
 	}
 }
 
@@ -88,14 +92,14 @@ func (l *loader) checkCount(d *draft) {
 func (l *loader) findHeirs(t *draft, hasFiles bool) {
 	if t.replicas < 0 && t.instances == nil && !hasFiles {
 		for _, principal := range t.MachineOf {
-			if n := splitName(principal); n.instance == unknownInstance {
-				l.heirs[n.template()] = append(l.heirs[n.template()], t)
+			if n := unitfile.ParseName(principal); n.Instance == unknownInstance {
+				l.heirs[n.Template()] = append(l.heirs[n.Template()], t)
 			}
 		}
 	}
-	if n := splitName(t.target()); n.instance == unknownInstance && l.templates[n.template()] != nil {
-		l.heirs[n.template()] = append(l.heirs[n.template()], t)
-		l.heirs[t.Name] = append(l.heirs[t.Name], l.templates[n.template()])
+	if n := unitfile.ParseName(t.target()); n.Instance == unknownInstance && l.templates[n.Template()] != nil {
+		l.heirs[n.Template()] = append(l.heirs[n.Template()], t)
+		l.heirs[t.Name] = append(l.heirs[t.Name], l.templates[n.Template()])
 	}
 }
 
@@ -104,20 +108,20 @@ func (l *loader) instantiate(name string, replica bool) {
 	if l.units[name] != nil || len(l.made) > maxUnits || l.work > maxWork {
 		return
 	}
-	n := splitName(name)
-	file, t := l.files[name], l.templates[n.template()]
+	n := unitfile.ParseName(name)
+	file, t := l.files[name], l.templates[n.Template()]
 	// A symlink to the template is the template.
-	if t != nil && (file == nil || file.path == t.Path) {
+	if t != nil && (file == nil || file.Path == t.Path) {
 		file = t.source.main
 	}
-	if file == nil || !l.check(Position{Path: file.path}, checkUnitName(name)) {
+	if file == nil || !l.Check(diag.Position{Path: file.Path}, unitfile.CheckName(name)) {
 		return
 	}
 	d := l.read(n, file)
 	d.Replica = replica
-	if n.templated && t == nil {
-		for _, e := range keep(file.entries, isCount) {
-			l.warnf(e.Position, "rename the file to "+n.template(), "%s= has no effect in an instance's own file", e.Key)
+	if n.Templated && t == nil {
+		for _, e := range keep(file.Entries, isCount) {
+			l.Warnf(e.Position, "rename the file to "+n.Template(), "%s= has no effect in an instance's own file", e.Key)
 		}
 	}
 	l.admit(d)
@@ -125,9 +129,9 @@ func (l *loader) instantiate(name string, replica bool) {
 
 func (l *loader) admit(d *draft) {
 	l.units[d.Name], l.made = d, append(l.made, d)
-	l.instantiated[d.name.template()] = true
+	l.instantiated[d.name.Template()] = true
 	if len(l.made) > maxUnits {
-		l.errorf(Position{Path: d.Path}, "", "the repository has more than %d units and instances", maxUnits)
+		l.Errorf(diag.Position{Path: d.Path}, "", "the repository has more than %d units and instances", maxUnits)
 	}
 }
 
@@ -135,17 +139,17 @@ func (l *loader) admit(d *draft) {
 func (l *loader) bequeath(start int) {
 	for i := start; i < len(l.made); i++ {
 		d := l.made[i]
-		for _, heir := range l.heirs[d.name.template()] {
-			if !l.spend(Position{Path: heir.Path}, 4) {
+		for _, heir := range l.heirs[d.name.Template()] {
+			if !l.spend(diag.Position{Path: heir.Path}, 4) {
 				return
 			}
-			if d.name.instance == unknownInstance {
+			if d.name.Instance == unknownInstance {
 				l.makeGlobalTemplate(heir)
 			} else {
-				l.instantiate(heir.name.with(d.name.instance), d.Replica)
+				l.instantiate(heir.name.WithInstance(d.name.Instance), d.Replica)
 			}
 		}
-		if target := d.target(); target != "" && !d.source.accepts && madeOf(target, unitPunctuation) && !splitName(target).isTemplate() {
+		if target := d.target(); target != "" && !d.source.accepts && unitfile.HasNameCharacters(target) && !unitfile.ParseName(target).IsTemplate() {
 			l.instantiate(target, false)
 		}
 	}
@@ -157,8 +161,8 @@ func (l *loader) makeGlobalTemplate(t *draft) {
 		return
 	}
 	l.checkWithoutInstance(t)
-	if len(t.Name)+maxMachineName > maxUnitName {
-		l.errorf(Position{Path: t.Path}, "shorten it", "a global template's name is limited to %d characters", maxUnitName-maxMachineName)
+	if len(t.Name)+maxMachineName > unitfile.MaxNameLength {
+		l.Errorf(diag.Position{Path: t.Path}, "shorten it", "a global template's name is limited to %d characters", unitfile.MaxNameLength-maxMachineName)
 	}
 	t.Global = true
 	l.admit(t)
@@ -167,16 +171,16 @@ func (l *loader) makeGlobalTemplate(t *draft) {
 // checkWithoutInstance reports an option that needs an instance, in a template that is placed as a whole.
 func (l *loader) checkWithoutInstance(t *draft) {
 	if e := t.perInstance; e != nil {
-		l.errorf(e.Position, "leave it out, or name the instances with Instances=",
+		l.Errorf(e.Position, "leave it out, or name the instances with Instances=",
 			"%s= uses the instance's name, which is not known until the template is on a machine", e.Key)
 	}
 }
 
 // isAccepted says whether a socket with Accept=yes starts the template, once for each connection.
 func (l *loader) isAccepted(t *draft) bool {
-	socket := l.units[t.name.prefix+".socket"]
+	socket := l.units[t.name.Prefix+".socket"]
 	if socket == nil {
-		socket = l.templates[t.name.prefix+"@.socket"]
+		socket = l.templates[t.name.Prefix+"@.socket"]
 	}
-	return t.name.suffix == ".service" && socket != nil && socket.source.accepts
+	return t.name.Kind == ".service" && socket != nil && socket.source.accepts
 }

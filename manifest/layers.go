@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"steward/manifest/internal/strs"
 )
 
 // Origin says where a key's value comes from.
@@ -45,7 +47,7 @@ func (r *Repo) roleOverlays(roles string) []*overlay {
 		return nil
 	}
 	var found []*overlay
-	for _, role := range splitList(roles) {
+	for _, role := range strs.SplitList(roles) {
 		if o := r.roles[role]; o != nil {
 			found = append(found, o)
 		}
@@ -98,7 +100,7 @@ func (r *Repo) Trace(h Host) []Origin {
 	sources := map[string][]Source{}
 	r.stack(h).walk(func(key string, from Source) { sources[key] = slices.Insert(sources[key], 0, from) })
 	var origins []Origin
-	for _, key := range sortedKeys(sources) {
+	for _, key := range strs.SortedKeys(sources) {
 		origin := Origin{Key: key, Source: sources[key][0]}
 		origin.Shadows = append(origin.Shadows, sources[key][1:]...)
 		origins = append(origins, origin)
@@ -152,7 +154,7 @@ func (r *Repo) disagreements(s stack) []string {
 			found = append(found, text)
 		}
 	}
-	return sortedSet(found)
+	return strs.SortedSet(found)
 }
 
 func (s stack) differences(of func(*overlay) claims, runtime Layer) []string {

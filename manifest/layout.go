@@ -4,6 +4,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
 )
 
 var topNames = []string{"steward.yaml", "steward.yml", "envs", "machines", "roles", "units", "files", "secrets"}
@@ -20,17 +23,17 @@ func (t *tree) readTop() (known map[string]item, others []item) {
 	}
 	if yml, found := known["steward.yml"]; found {
 		if _, both := known["steward.yaml"]; both {
-			t.errorf(yml.at(), "remove one", "there is also a steward.yaml")
+			t.Errorf(yml.at(), "remove one", "there is also a steward.yaml")
 		} else {
 			known["steward.yaml"] = yml
 		}
 	}
-	if len(known) == 0 && t.errors == 0 {
+	if len(known) == 0 && !t.HasErrors() {
 		hint := "check the repository's address and --path"
-		if slices.ContainsFunc(others, func(it item) bool { return typeSections[it.suffix()] != "" }) {
+		if slices.ContainsFunc(others, func(it item) bool { return unitfile.Kind(it.suffix()).Section() != "" }) {
 			hint = `for units at the top, add a steward.yaml with the line: units: ["."]`
 		}
-		t.errorf(root.at(), hint, "this is no steward repository: it has none of steward.yaml, units/, machines/, roles/ and envs/")
+		t.Errorf(root.at(), hint, "this is no steward repository: it has none of steward.yaml, units/, machines/, roles/ and envs/")
 	}
 	return known, others
 }
@@ -38,18 +41,18 @@ func (t *tree) readTop() (known map[string]item, others []item) {
 // checkTop reports entries that were probably meant to be read.
 func (l *loader) checkTop(known map[string]item, others []item) {
 	for _, it := range others {
-		meant := Suggest(it.path, topNames[:6])
+		meant := diag.Suggest(it.path, topNames[:6])
 		_, present := known[meant]
 		switch {
 		case l.ignored(it) || l.visited[it.path]:
-		case typeSections[it.suffix()] != "" && !l.visited["."]:
-			l.warnf(it.at(), "move it into units/, or add its folder to units in steward.yaml", "the file is in no folder of units, and is passed over")
+		case unitfile.Kind(it.suffix()).Section() != "" && !l.visited["."]:
+			l.Warnf(it.at(), "move it into units/, or add its folder to units in steward.yaml", "the file is in no folder of units, and is passed over")
 		case meant == "" || present || it.IsDir() == strings.Contains(meant, "."):
 		case meant == "units" && len(l.files) == 0 || strings.EqualFold(meant, it.path):
 			// Read as it stands, this would stop units or strip machines of their roles.
-			l.errorf(it.at(), didYouMean(it.path, topNames, ""), "steward does not read %q", it.path)
+			l.Errorf(it.at(), diag.DidYouMean(it.path, topNames, ""), "steward does not read %q", it.path)
 		default:
-			l.warnf(it.at(), didYouMean(it.path, topNames, ""), "steward does not read %q", it.path)
+			l.Warnf(it.at(), diag.DidYouMean(it.path, topNames, ""), "steward does not read %q", it.path)
 		}
 	}
 }
@@ -61,7 +64,7 @@ func (t *tree) folder(it item) (item, bool) {
 	}
 	it, ok := t.follow(it)
 	if ok && !it.IsDir() {
-		t.errorf(it.at(), "", "it must be a folder")
+		t.Errorf(it.at(), "", "it must be a folder")
 		return it, false
 	}
 	return it, ok
@@ -77,8 +80,8 @@ func (l *loader) scanUnits(standard item) {
 	for _, named := range l.folders {
 		dir, err := l.resolve(item{path: named.text, real: named.text})
 		if err != nil && !l.exists(named.text) || err == nil && !dir.IsDir() {
-			l.errorf(named.Position, "correct the name; Git keeps an empty folder only if it holds a file such as .gitkeep", "there is no folder %q", named.text)
-		} else if l.check(named.Position, err) {
+			l.Errorf(named.Position, "correct the name; Git keeps an empty folder only if it holds a file such as .gitkeep", "there is no folder %q", named.text)
+		} else if l.Check(named.Position, err) {
 			l.scan(dir, 0)
 		}
 	}
@@ -94,7 +97,7 @@ func (t *tree) readYAML(it item) node {
 	if !ok || t.work > maxWork {
 		return empty
 	}
-	top, size := parseYAML(t.report, it.real, data)
+	top, size := parseYAML(t.Collector, it.real, data)
 	t.spend(it.at(), 10*size)
 	return top
 }
@@ -114,9 +117,9 @@ func (t *tree) eachYAML(dir item, what string, read func(name string, top node))
 		switch {
 		case !it.isYAMLName():
 			t.inspectNonYAML(it)
-		case !t.check(it.at(), checkName(what+" name", name, "._-", maxMachineName)):
+		case !t.Check(it.at(), diag.CheckName(what+" name", name, "._-", maxMachineName)):
 		case paths[name] != "":
-			t.errorf(it.at(), "remove one", "%s %q is also defined in %s", what, name, paths[name])
+			t.Errorf(it.at(), "remove one", "%s %q is also defined in %s", what, name, paths[name])
 		default:
 			paths[name] = it.path
 			read(name, t.readYAML(it))
@@ -132,10 +135,10 @@ func (t *tree) inspectNonYAML(it item) {
 	}
 	switch {
 	case it.IsDir():
-		t.warnf(it.at(), "move its files up, or "+hint, "folders in %s/ are not read", path.Dir(it.path))
-	case stem != it.stem() || it.suffix() != ".xml" && Suggest(it.suffix(), []string{".yaml", ".yml"}) != "":
-		t.errorf(it.at(), "rename it to "+stem+".yaml", "%q is not the ending of a YAML file", it.suffix())
-	case !isProse(it) && typeSections[it.suffix()] == "":
-		t.warnf(it.at(), "end its name in .yaml, or "+hint, "the file is passed over")
+		t.Warnf(it.at(), "move its files up, or "+hint, "folders in %s/ are not read", path.Dir(it.path))
+	case stem != it.stem() || it.suffix() != ".xml" && diag.Suggest(it.suffix(), []string{".yaml", ".yml"}) != "":
+		t.Errorf(it.at(), "rename it to "+stem+".yaml", "%q is not the ending of a YAML file", it.suffix())
+	case !isProse(it) && unitfile.Kind(it.suffix()).Section() == "":
+		t.Warnf(it.at(), "end its name in .yaml, or "+hint, "the file is passed over")
 	}
 }

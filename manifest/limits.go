@@ -13,13 +13,11 @@ const (
 	maxUnits        = 200_000
 	maxRules        = 1000 // entries under units in one overlay
 	maxFileName     = 255
-	maxUnitName     = maxFileName - len(".d") // every unit gets a folder of drop-ins
 	maxPolicy       = 256
 	maxMachineName  = 128
 	maxMetadataKeys = 256 // that one source sets for a machine
 	maxKey          = 128
 	maxValue        = 1024
-	maxProblems     = 1000
 	maxPath         = 1024
 	maxShipments    = 256 // entries of Files=, and of Secrets=
 	maxFileSize     = 4 << 20
@@ -31,6 +29,5 @@ const (
 	maxAmount       = 1 << 50
 
 	// These bound work that is the product of two things that are each within their limit.
-	maxWork           = 20_000_000 // a step is about one match of a glob
-	maxSuggestionWork = 200_000
+	maxWork = 20_000_000 // a step is about one match of a glob
 )

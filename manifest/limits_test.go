@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"steward/manifest/internal/strs"
 )
 
 func repeat(count int, format string) string {
@@ -88,7 +90,7 @@ func TestOnlyFilesThatMatterAreRead(t *testing.T) {
 	tree["units/image.tar"] = &fstest.MapFile{}
 	tree["units/large.service"] = &fstest.MapFile{Data: make([]byte, maxUnitFileSize+1)}
 	Load(watched{tree, func(name string) error {
-		if prefixAmong(name, "README", "schemas", ".github", "units/image", "units/large") != "" {
+		if strs.PrefixAmong(name, "README", "schemas", ".github", "units/image", "units/large") != "" {
 			t.Errorf("%s is opened", name)
 		}
 		return nil

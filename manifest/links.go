@@ -3,11 +3,15 @@ package manifest
 import (
 	"slices"
 	"strings"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/strs"
+	"steward/manifest/unitfile"
 )
 
 // matches returns the units that a name or glob matches, by name.
-func (l *loader) matches(at Position, pattern string) []*draft {
-	if !IsGlob(pattern) {
+func (l *loader) matches(at diag.Position, pattern string) []*draft {
+	if !unitfile.IsGlob(pattern) {
 		if d := l.units[pattern]; d != nil {
 			return []*draft{d}
 		}
@@ -21,7 +25,7 @@ func (l *loader) matches(at Position, pattern string) []*draft {
 		if !l.spend(at, 4*matchWork(pattern, d.Name)) {
 			return nil
 		}
-		if Match(pattern, d.Name) {
+		if unitfile.Match(pattern, d.Name) {
 			found = append(found, d)
 		}
 	}
@@ -41,39 +45,39 @@ func (l *loader) find(name string) *draft {
 	if d := l.units[publicName(name)]; d != nil {
 		return d
 	}
-	return l.units[splitName(name).template()]
+	return l.units[unitfile.ParseName(name).Template()]
 }
 
 // nearestUnit gives the hint for a name that is no unit's, or "" if none is close.
 func (l *loader) nearestUnit(name string) string {
-	if l.templates[splitName(name).template()] != nil {
-		return "add the instance to " + splitName(name).template() + " with Replicas= or Instances="
+	if l.templates[unitfile.ParseName(name).Template()] != nil {
+		return "add the instance to " + unitfile.ParseName(name).Template() + " with Replicas= or Instances="
 	}
 	if l.fileNames == nil {
-		l.fileNames = sortedKeys(l.files)
+		l.fileNames = strs.SortedKeys(l.files)
 	}
-	n := splitName(name)
-	if typeSections[n.suffix] == "" && l.find(name+".service") != nil {
-		return suggestion(name + ".service")
+	n := unitfile.ParseName(name)
+	if n.Kind.Section() == "" && l.find(name+".service") != nil {
+		return diag.Suggestion(name + ".service")
 	}
-	if !n.templated && l.templates[n.with("")] != nil {
-		return suggestion(n.with("*"))
+	if !n.Templated && l.templates[n.WithInstance("")] != nil {
+		return diag.Suggestion(n.WithInstance("*"))
 	}
-	instance := n.instance
-	n.instance = ""
+	instance := n.Instance
+	n.Instance = ""
 	hint, known := l.hints[n.String()]
 	if !known {
-		hint = l.suggest(n.String(), l.fileNames, "")
+		hint = l.DidYouMean(n.String(), l.fileNames, "")
 		l.hints[n.String()] = hint
 	}
 	return strings.Replace(hint, "@.", "@"+instance+".", 1)
 }
 
 // warnOfUnknown warns once for each line, however many instances it serves.
-func (l *loader) warnOfUnknown(at Position, name, format string) {
+func (l *loader) warnOfUnknown(at diag.Position, name, format string) {
 	if !l.warned[at] && l.work <= maxWork {
 		l.warned[at] = true
-		l.warnf(at, l.nearestUnit(name), format, name)
+		l.Warnf(at, l.nearestUnit(name), format, name)
 	}
 }
 
@@ -103,7 +107,7 @@ func (l *loader) checkRelations(d *draft) {
 				l.warnOfUnknown(at, pattern, relation.key+"= names %q, which matches no unit")
 			}
 		}
-		*relation.list = sortedSet(kept)
+		*relation.list = strs.SortedSet(kept)
 	}
 }
 
@@ -116,23 +120,23 @@ func (l *loader) checkOptions(d *draft) {
 		return
 	}
 	if len(d.Replaces) > 0 {
-		l.errorf(d.Position("Replaces"), "remove one of the two", "Replaces= and Global=true exclude each other")
+		l.Errorf(d.Position("Replaces"), "remove one of the two", "Replaces= and Global=true exclude each other")
 	}
 	if d.Failover == Fenced && d.Position("Failover").Path == d.Path {
-		l.errorf(d.Position("Failover"), "globals keep running and are not replaced; remove it", "a global unit cannot be fenced")
+		l.Errorf(d.Position("Failover"), "globals keep running and are not replaced; remove it", "a global unit cannot be fenced")
 	}
 	if d.Spread != "" && d.Position("Spread").Path == d.Path {
-		l.warnf(d.Position("Spread"), "remove it", "Spread= has no effect on a global unit")
+		l.Warnf(d.Position("Spread"), "remove it", "Spread= has no effect on a global unit")
 	}
 }
 
-func (l *loader) checkResources(at Position, resources Resources) {
+func (l *loader) checkResources(at diag.Position, resources Resources) {
 	const most = 4 * maxAmount * 1000 // so that no sum in placement can overflow
 	for name, amount := range resources {
-		warnOfResourceName(l.report, at, name)
+		warnOfResourceName(l.Collector, at, name)
 		if before := l.demand[name]; before <= most {
 			if l.demand[name] += amount; l.demand[name] > most {
-				l.errorf(at, "", "with this one, all units together ask for more than 4P of %q", name)
+				l.Errorf(at, "", "with this one, all units together ask for more than 4P of %q", name)
 			}
 		}
 	}
@@ -143,54 +147,54 @@ func (l *loader) readLinks(d *draft) {
 	c := &d.content
 	for _, e := range d.source.links {
 		if e.Section == "Install" && e.Value == "" {
-			c.Install = slices.DeleteFunc(c.Install, func(s Setting) bool { return s.Key == e.Key })
+			c.Install = slices.DeleteFunc(c.Install, func(s unitfile.Setting) bool { return s.Key == e.Key })
 		}
 		for word := range strings.FieldsSeq(e.Value) {
-			name, _ := d.name.expand(unquote(word))
+			name, _ := d.name.Expand(unitfile.Unquote(word))
 			if e.Section != "Install" {
 				l.readDependency(d, e, name)
 			} else if other := l.find(name); other != nil && other != d && (e.Key == "WantedBy" || e.Key == "RequiredBy") && isCopyName(name) {
-				c.Install = append(c.Install, Setting{e.Section, e.Key, name})
+				c.Install = append(c.Install, unitfile.Setting{Section: e.Section, Key: e.Key, Value: name})
 			}
 		}
 	}
-	c.Globs, c.Install, c.BoundTo = sortedSettings(c.Globs), sortedSettings(c.Install), sortedSet(c.BoundTo)
+	c.Globs, c.Install, c.BoundTo = sortedSettings(c.Globs), sortedSettings(c.Install), strs.SortedSet(c.BoundTo)
 }
 
 // isCopyName says whether name is fit to be a file's name once the instance is known.
 func isCopyName(name string) bool {
 	name = withAnyInstance(name)
-	return checkUnitName(name) == nil && !splitName(name).isTemplate()
+	return unitfile.CheckName(name) == nil && !unitfile.ParseName(name).IsTemplate()
 }
 
-func sortedSettings(list []Setting) []Setting {
-	slices.SortFunc(list, func(a, b Setting) int { return strings.Compare(a.Key+"="+a.Value, b.Key+"="+b.Value) })
+func sortedSettings(list []unitfile.Setting) []unitfile.Setting {
+	slices.SortFunc(list, func(a, b unitfile.Setting) int { return strings.Compare(a.Key+"="+a.Value, b.Key+"="+b.Value) })
 	return slices.Compact(list)
 }
 
-func (l *loader) readDependency(d *draft, e entry, name string) {
+func (l *loader) readDependency(d *draft, e unitfile.Entry, name string) {
 	// systemd completes a template's name with the unit's own instance.
-	if n := splitName(name); n.isTemplate() && d.name.templated {
-		name = n.with(d.name.instance)
+	if n := unitfile.ParseName(name); n.IsTemplate() && d.name.Templated {
+		name = n.WithInstance(d.name.Instance)
 	}
-	other, glob := l.find(name), IsGlob(name)
+	other, glob := l.find(name), unitfile.IsGlob(name)
 	switch {
 	case e.Key == "Upholds":
 		if other != nil || len(l.matches(e.Position, name)) > 0 {
-			l.errorf(e.Position, "use Wants=; steward restarts its units itself", "Upholds= would restart %q after steward has stopped it", publicName(name))
+			l.Errorf(e.Position, "use Wants=; steward restarts its units itself", "Upholds= would restart %q after steward has stopped it", publicName(name))
 		}
 	case glob:
-		if !l.check(e.Position, checkPattern(withAnyInstance(name))) {
+		if !l.Check(e.Position, unitfile.CheckPattern(withAnyInstance(name))) {
 			return
 		}
-		d.content.Globs = append(d.content.Globs, Setting{e.Section, e.Key, name})
+		d.content.Globs = append(d.content.Globs, unitfile.Setting{Section: e.Section, Key: e.Key, Value: name})
 		if len(l.matches(e.Position, publicName(name))) == 0 {
 			l.warnOfUnknown(e.Position, publicName(name), e.Key+"= names %q, which matches no unit")
 		}
-		if hardDependencies[e.Key] {
+		if unitfile.IsHardDependency(e.Key) {
 			d.Needs = append(d.Needs, Need{e.Key, publicName(name), e.Position})
 		}
-	case !hardDependencies[e.Key] || other == d:
+	case !unitfile.IsHardDependency(e.Key) || other == d:
 	case other != nil:
 		d.Needs = append(d.Needs, Need{e.Key, other.Name, e.Position})
 		if e.Key == "BindsTo" && isCopyName(name) && l.spend(e.Position, len(d.MachineOf)+len(d.MachineOfAll)) && d.follows(other) {
@@ -205,7 +209,7 @@ func (l *loader) readDependency(d *draft, e entry, name string) {
 // waited for, since only d's own dependency may ever start it.
 func (d *draft) follows(other *draft) bool {
 	return !other.triggered && other.State == Launched && other != d.service &&
-		slices.ContainsFunc(slices.Concat(d.MachineOf, d.MachineOfAll), func(pattern string) bool { return Match(pattern, other.Name) })
+		slices.ContainsFunc(slices.Concat(d.MachineOf, d.MachineOfAll), func(pattern string) bool { return unitfile.Match(pattern, other.Name) })
 }
 
 // breakBindingCycles keeps units that follow and bind to each other from waiting for each other forever.

@@ -1,6 +1,11 @@
 package manifest
 
-import "io/fs"
+import (
+	"io/fs"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/strs"
+)
 
 // loader holds the state of one [Load].
 type loader struct {
@@ -31,21 +36,21 @@ type loader struct {
 
 // Load reads the repository in fsys for the environment env, which may be empty. It returns every
 // problem, sorted by position; the repository is nil exactly when one of them is an error.
-func Load(fsys fs.FS, env string) (repo *Repo, problems Problems) {
+func Load(fsys fs.FS, env string) (repo *Repo, problems diag.Problems) {
 	// Every host reads each commit, so a fault here would take them all down at once.
 	defer func() {
 		if fault := recover(); fault != nil {
-			var r report
-			r.errorf(root.at(), "this is a bug in steward", "reading the repository failed: %v", fault)
-			repo, problems = nil, r.sorted()
+			var r diag.Collector
+			r.Errorf(root.at(), "this is a bug in steward", "reading the repository failed: %v", fault)
+			repo, problems = nil, r.Problems()
 		}
 	}()
 	return load(fsys, env)
 }
 
-func load(fsys fs.FS, env string) (*Repo, Problems) {
+func load(fsys fs.FS, env string) (*Repo, diag.Problems) {
 	l := &loader{
-		catalog: newCatalog(&tree{report: &report{}, fsys: fsys}),
+		catalog: newCatalog(&tree{Collector: &diag.Collector{}, fsys: fsys}),
 		sources: map[string]*source{}, templates: map[string]*draft{}, heirs: map[string][]*draft{},
 		instantiated: map[string]bool{}, usedDropIns: map[string]bool{}, units: map[string]*draft{}, demand: Resources{},
 		matched: map[string][]*draft{}, hints: map[string]string{}, warned: map[Position]bool{},
@@ -56,14 +61,14 @@ func load(fsys fs.FS, env string) (*Repo, Problems) {
 	if len(l.made) <= maxUnits && l.work <= maxWork {
 		l.relate(repo)
 	}
-	if l.errors > 0 {
-		return nil, l.sorted()
+	if l.HasErrors() {
+		return nil, l.Problems()
 	}
 	for _, d := range l.made {
 		d.prepare()
 		repo.Units = append(repo.Units, d.Unit)
 	}
-	return repo, l.sorted()
+	return repo, l.Problems()
 }
 
 func (l *loader) readFiles(env string) *Repo {
@@ -73,28 +78,28 @@ func (l *loader) readFiles(env string) *Repo {
 	if file, found := top["steward.yaml"]; found {
 		settings = l.readYAML(file)
 	}
-	l.config = readConfig(l.report, settings)
+	l.config = readConfig(l.Collector, settings)
 	l.ignore = l.skip
 
 	found := env == ""
 	l.eachYAML(top["envs"], "environment", func(name string, top node) {
 		repo.envs = append(repo.envs, name)
-		if presets := readPresets(l.report, l.known(top, "presets")["presets"]); name == env {
+		if presets := readPresets(l.Collector, knownFields(l.Collector, top, "presets")["presets"]); name == env {
 			l.presets, found = append(presets, l.presets...), true
 		}
 	})
-	if repo.envs = sortedSet(repo.envs); !found {
+	if repo.envs = strs.SortedSet(repo.envs); !found {
 		hint := "add the file, or leave --env out"
 		if repo.envs != nil {
-			hint = didYouMean(env, repo.envs, oneOf(repo.envs))
+			hint = diag.DidYouMean(env, repo.envs, diag.OneOf(repo.envs))
 		}
-		l.errorf(Position{Path: "envs"}, hint, "unknown environment %q: there is no envs/%s.yaml", env, env)
+		l.Errorf(diag.Position{Path: "envs"}, hint, "unknown environment %q: there is no envs/%s.yaml", env, env)
 	}
 	l.eachYAML(top["roles"], "role", func(name string, top node) {
-		repo.roles[name] = readOverlay(l.report, name, top, true, l.policy)
+		repo.roles[name] = readOverlay(l.Collector, name, top, true, l.policy)
 	})
 	l.eachYAML(top["machines"], "machine", func(name string, top node) {
-		repo.machines[name] = readOverlay(l.report, name, top, false, l.policy)
+		repo.machines[name] = readOverlay(l.Collector, name, top, false, l.policy)
 	})
 	l.scanUnits(top["units"])
 	l.scanSecrets(top["secrets"])
@@ -117,7 +122,7 @@ func (l *loader) relate(repo *Repo) {
 		l.deliver(d)
 		d.defaultUpdates()
 		// A glob may match some copies of a global template without matching its name.
-		d.overlaid = d.name.instance == unknownInstance
+		d.overlaid = d.name.Instance == unknownInstance
 	}
 	l.breakBindingCycles()
 	l.checkPaths()
@@ -135,27 +140,27 @@ func (l *loader) checkSource(d *draft) {
 	}
 	if !s.checked {
 		s.checked = true
-		s.checkLoadable(l.report, d.name.suffix)
+		s.checkLoadable(l.Collector, d.name.Kind)
 		if d.accepted != nil {
-			d.accepted.source.checkLoadable(l.report, ".service")
+			d.accepted.source.checkLoadable(l.Collector, ".service")
 		}
 	}
 	if !s.escapes && !d.Replica && d.Failover != Immediate {
 		s.escapes = true
-		s.warnOfEscape(l.report)
+		s.warnOfEscape(l.Collector)
 	}
 }
 
 // checkUnused warns of what is written but has no effect.
 func (l *loader) checkUnused() {
-	for _, name := range sortedKeys(l.templates) {
+	for _, name := range strs.SortedKeys(l.templates) {
 		if t := l.templates[name]; !l.instantiated[name] && t.Position("Replicas").Line == 0 && t.State != Inactive {
-			l.warnf(Position{Path: t.Path}, "set Replicas=, Instances= or Global=true, here or in a preset", "template %s has no instances, so nothing runs", name)
+			l.Warnf(diag.Position{Path: t.Path}, "set Replicas=, Instances= or Global=true, here or in a preset", "template %s has no instances, so nothing runs", name)
 		}
 	}
-	for _, owner := range sortedKeys(l.dropIns) {
+	for _, owner := range strs.SortedKeys(l.dropIns) {
 		if !l.usedDropIns[owner] {
-			l.warnf(Position{Path: l.dropIns[owner][0].path}, l.nearestUnit(owner), "the drop-in is for %q, which is not in the repository, so it is not installed", owner)
+			l.Warnf(diag.Position{Path: l.dropIns[owner][0].Path}, l.nearestUnit(owner), "the drop-in is for %q, which is not in the repository, so it is not installed", owner)
 		}
 	}
 	for _, p := range l.presets {
@@ -169,12 +174,12 @@ func (l *loader) checkPreset(p *preset) {
 		if len(p.globs) > 0 && len(l.matches(p.Position, p.globs[0])) == 0 {
 			hint = l.nearestUnit(p.globs[0])
 		}
-		l.warnf(p.Position, hint, "the preset selects no unit")
+		l.Warnf(p.Position, hint, "the preset selects no unit")
 		return
 	}
 	for _, c := range p.changes {
 		if !p.metTemplate && isCount(c.key) {
-			l.warnf(c.Position, "a template has a name such as web@.service", "%s has no effect, since the preset selects no template", c.key)
+			l.Warnf(c.Position, "a template has a name such as web@.service", "%s has no effect, since the preset selects no template", c.key)
 		}
 	}
 }

@@ -1,6 +1,10 @@
 package manifest
 
-import "strings"
+import (
+	"strings"
+
+	"steward/manifest/internal/strs"
+)
 
 // Metadata is a machine's merged metadata. The key "role" holds its roles, sorted and joined by commas.
 type Metadata map[string]string
@@ -51,7 +55,7 @@ type Resources map[string]int64
 const roleKey = "role"
 
 // Roles lists the machine's roles, sorted.
-func (m Metadata) Roles() []string { return splitList(m[roleKey]) }
+func (m Metadata) Roles() []string { return strs.SplitList(m[roleKey]) }
 
 // Is says whether id is the machine's name, its ID or the ID's first 8 characters.
 func (m Machine) Is(id string) bool {

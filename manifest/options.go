@@ -4,6 +4,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/strs"
+	"steward/manifest/unitfile"
 )
 
 // option says how to read one key of [X-Steward].
@@ -27,11 +31,11 @@ var options = map[string]option{
 	}},
 	"State": {single: true, read: func(d *draft, word string) error {
 		d.State = State(word)
-		return checkChoice("State=", word, string(Launched), string(Loaded), string(Inactive))
+		return diag.CheckChoice("State=", word, string(Launched), string(Loaded), string(Inactive))
 	}},
 	"Failover": {single: true, read: func(d *draft, word string) error {
 		d.Failover = Failover(word)
-		return checkChoice("Failover=", word, string(Immediate), string(Fenced), string(Manual))
+		return diag.CheckChoice("Failover=", word, string(Immediate), string(Fenced), string(Manual))
 	}},
 	"MachineID": {single: true, read: func(d *draft, word string) error {
 		d.MachineID = word
@@ -70,13 +74,13 @@ var options = map[string]option{
 }
 
 var (
-	optionNames = sortedKeys(options)
+	optionNames = strs.SortedKeys(options)
 	fleetNames  = map[string]string{
 		"X-ConditionMachineID": "MachineID", "X-ConditionMachineBootID": "MachineID", "X-ConditionMachineOf": "MachineOf",
 		"X-ConditionMachineMetadata": "MachineMetadata", "X-Conflicts": "Conflicts",
 	}
-	trueWords  = setOf("true yes on 1 t")
-	falseWords = setOf("false no off 0 f")
+	trueWords  = strs.Set("true yes on 1 t")
+	falseWords = strs.Set("false no off 0 f")
 )
 
 // optionName turns fleet's older spellings into today's.
@@ -87,13 +91,13 @@ func optionName(key string) string {
 	return key
 }
 
-func (d *draft) readOptions(r *report, entries []entry) {
+func (d *draft) readOptions(r *diag.Collector, entries unitfile.Entries) {
 	final := map[string]int{} // where each key's value begins
 	for i, e := range entries {
 		if first, set := final[e.Key]; set && e.Key == "MachineID" && e.Value != "" && entries[first].Value != "" &&
 			entries[first].Path == e.Path && entries[first].Value != e.Value {
 			// fleet takes the first, and systemd's habit is the last.
-			r.errorf(e.Position, "a unit is pinned to one machine; use Role= or MachineMetadata= for a choice", "MachineID= is also set on line %d", entries[first].Line)
+			r.Errorf(e.Position, "a unit is pinned to one machine; use Role= or MachineMetadata= for a choice", "MachineID= is also set on line %d", entries[first].Line)
 		}
 		if e.Value == "" || options[e.Key].single {
 			final[e.Key] = i
@@ -107,47 +111,47 @@ func (d *draft) readOptions(r *report, entries []entry) {
 		into.readOption(r, e)
 	}
 	d.MachineMetadata, d.PlacementMetadata = d.MachineMetadata.canonical(), d.PlacementMetadata.canonical()
-	d.Roles, d.instances = sortedSet(d.Roles), sortedSet(d.instances)
-	d.content.Discover = sortedSet(d.content.Discover)
+	d.Roles, d.instances = strs.SortedSet(d.Roles), strs.SortedSet(d.instances)
+	d.content.Discover = strs.SortedSet(d.content.Discover)
 }
 
-func (d *draft) readOption(r *report, e entry) {
+func (d *draft) readOption(r *diag.Collector, e unitfile.Entry) {
 	opt, known := options[e.Key]
-	words, closed := rawWords(e.Value)
+	words, closed := unitfile.Words(e.Value)
 	switch {
 	case !known:
-		hint := r.suggest(strings.TrimPrefix(strings.TrimPrefix(e.Key, "X-"), "Condition"), optionNames, oneOf(optionNames))
-		if home := homeOf(e.Key); home != "" {
+		hint := r.DidYouMean(strings.TrimPrefix(strings.TrimPrefix(e.Key, "X-"), "Condition"), optionNames, diag.OneOf(optionNames))
+		if home := unitfile.SectionOf(e.Key); home != "" {
 			hint = "it belongs in [" + home + "]"
 		}
-		r.errorf(e.Position, hint, "unknown placement key %q", e.Key)
+		r.Errorf(e.Position, hint, "unknown placement key %q", e.Key)
 	case opt.line && e.Value != "":
 		d.readWord(r, e, opt, e.Value)
 	case !closed:
-		r.errorf(e.Position, "", "unclosed quote in %s=%s", e.Key, e.Value)
-	case slices.ContainsFunc(words, isComment):
-		r.errorf(e.Position, "put the comment on a line of its own", "%s= is followed by a comment, which would be part of its value", e.Key)
+		r.Errorf(e.Position, "", "unclosed quote in %s=%s", e.Key, e.Value)
+	case slices.ContainsFunc(words, unitfile.IsComment):
+		r.Errorf(e.Position, "put the comment on a line of its own", "%s= is followed by a comment, which would be part of its value", e.Key)
 	case opt.single && len(words) > 1:
-		r.errorf(e.Position, "", "%s= takes one value, not %q", e.Key, e.Value)
+		r.Errorf(e.Position, "", "%s= takes one value, not %q", e.Key, e.Value)
 	default:
 		for _, word := range words {
-			d.readWord(r, e, opt, unquote(word))
+			d.readWord(r, e, opt, unitfile.Unquote(word))
 		}
 	}
 }
 
-func (d *draft) readWord(r *report, e entry, opt option, raw string) {
-	word, other := d.name.expand(raw)
+func (d *draft) readWord(r *diag.Collector, e unitfile.Entry, opt option, raw string) {
+	word, other := d.name.Expand(raw)
 	switch {
 	case other != "":
-		r.errorf(e.Position, "use %n, %N, %p or %i, or %% for a percent sign", "unknown specifier %q in %s=", other, e.Key)
-	case !d.name.templated && strings.Contains(strings.ReplaceAll(raw, "%%", ""), "%i") && !opt.names:
-		r.errorf(e.Position, "name the file "+d.name.with("")+" and give it instances", "%s= uses %%i, but the unit is no instance of a template", e.Key)
-	case d.name.instance == unknownInstance && strings.Contains(word, unknownInstance) && !opt.names && !opt.late && !isCount(e.Key):
-		d.perInstance = &entry{e.Setting, e.Position}
+		r.Errorf(e.Position, "use %n, %N, %p or %i, or %% for a percent sign", "unknown specifier %q in %s=", other, e.Key)
+	case !d.name.Templated && strings.Contains(strings.ReplaceAll(raw, "%%", ""), "%i") && !opt.names:
+		r.Errorf(e.Position, "name the file "+d.name.WithInstance("")+" and give it instances", "%s= uses %%i, but the unit is no instance of a template", e.Key)
+	case d.name.Instance == unknownInstance && strings.Contains(word, unknownInstance) && !opt.names && !opt.late && !isCount(e.Key):
+		d.perInstance = &unitfile.Entry{Setting: e.Setting, Position: e.Position}
 	default:
 		d.reading = e.Position
-		r.check(e.Position, opt.read(d, word))
+		r.Check(e.Position, opt.read(d, word))
 	}
 }
 
@@ -155,7 +159,7 @@ func isTrueWord(word string) bool { return trueWords[strings.ToLower(word)] }
 
 func parseBool(key, word string) (bool, error) {
 	if !isTrueWord(word) && !falseWords[strings.ToLower(word)] {
-		return false, mistake("write true or false", "invalid value %q of %s=", word, key)
+		return false, diag.Errorf("write true or false", "invalid value %q of %s=", word, key)
 	}
 	return isTrueWord(word), nil
 }
@@ -163,16 +167,16 @@ func parseBool(key, word string) (bool, error) {
 func (d *draft) readReplicas(word string) error {
 	count, err := strconv.Atoi(word)
 	if err != nil || count < 0 || count > maxReplicas {
-		return mistake("write a whole number from 0 to "+strconv.Itoa(maxReplicas), "invalid value %q of Replicas=", word)
+		return diag.Errorf("write a whole number from 0 to "+strconv.Itoa(maxReplicas), "invalid value %q of Replicas=", word)
 	}
 	d.replicas = count
 	return nil
 }
 
 func (d *draft) readInstances(word string) error {
-	for _, instance := range splitList(word) {
-		if !madeOf(instance, unitPunctuation) {
-			return mistake(`use letters, digits and any of ":_.-\"`, "invalid instance name %q", instance)
+	for _, instance := range strs.SplitList(word) {
+		if !unitfile.HasNameCharacters(instance) {
+			return diag.Errorf(`use letters, digits and any of ":_.-\"`, "invalid instance name %q", instance)
 		}
 		d.instances = append(d.instances, instance)
 	}
@@ -180,7 +184,7 @@ func (d *draft) readInstances(word string) error {
 }
 
 func (d *draft) readRoles(word string) error {
-	roles := splitList(word)
+	roles := strs.SplitList(word)
 	if len(roles) == 0 {
 		return checkRole(word)
 	}
@@ -191,7 +195,7 @@ func (d *draft) readRoles(word string) error {
 func (d *draft) readResource(word string) error {
 	name, text, assigns := strings.Cut(word, "=")
 	if !assigns {
-		return mistake("write name=amount with no spaces, such as memory=512M", "invalid resource %q", word)
+		return diag.Errorf("write name=amount with no spaces, such as memory=512M", "invalid resource %q", word)
 	}
 	if err := checkKey(name); err != nil {
 		return err
@@ -207,7 +211,7 @@ func (d *draft) readResource(word string) error {
 func (d *draft) readLabel(word string) error {
 	key, value, assigns := strings.Cut(word, "=")
 	if _, rest, _ := strings.Cut(value, ","); !assigns || strings.Contains(rest, "=") {
-		return mistake("write key=value, and separate labels with spaces", "invalid label %q", word)
+		return diag.Errorf("write key=value, and separate labels with spaces", "invalid label %q", word)
 	}
 	if d.Labels == nil {
 		d.Labels = map[string]string{}
@@ -217,8 +221,8 @@ func (d *draft) readLabel(word string) error {
 }
 
 func (d *draft) readReplaces(word string) error {
-	if IsGlob(word) {
-		return mistake("name the unit", "Replaces= takes no glob, but has %q", word)
+	if unitfile.IsGlob(word) {
+		return diag.Errorf("name the unit", "Replaces= takes no glob, but has %q", word)
 	}
 	return addPattern(&d.Replaces, word)
 }
@@ -232,7 +236,7 @@ func addCondition(s *Selector, word string) error {
 }
 
 func addPattern(list *[]string, word string) error {
-	err := checkPattern(withAnyInstance(word))
+	err := unitfile.CheckPattern(withAnyInstance(word))
 	if err == nil {
 		*list = append(*list, word)
 	}

@@ -3,6 +3,9 @@ package manifest
 import (
 	"slices"
 	"strings"
+
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
 )
 
 var overlayKeys = []string{"roles", "metadata", "capacity", "state", "units"}
@@ -25,7 +28,7 @@ const (
 type claims map[string]claim
 
 type claim struct {
-	Position
+	diag.Position
 	text   string
 	amount int64 // of a capacity
 	hidden bool
@@ -47,86 +50,79 @@ func (cs claims) layer() Layer {
 
 // rule is an overlay's settings for the units that match a glob.
 type rule struct {
-	Position
+	diag.Position
 	overlay *overlay
 	glob    string
 	changes []change
 }
 
-func readOverlay(r *report, name string, top node, isRole bool, policy policy) *overlay {
+func readOverlay(r *diag.Collector, name string, top node, isRole bool, policy policy) *overlay {
 	o := &overlay{name: name, path: top.Path, traits: claims{}}
-	fields := r.known(top, overlayKeys...)
-	metadata := r.fields(fields["metadata"])
+	fields := knownFields(r, top, overlayKeys...)
+	metadata := fieldsOf(r, fields["metadata"])
 	if roles, set := fields["roles"]; set {
 		metadata = append(slices.Clip(metadata), roles)
 	}
-	o.metadata = r.readMetadata(metadata)
+	o.metadata = readMetadata(r, metadata)
 	if roles, set := o.metadata[roleKey]; set && isRole {
-		r.errorf(roles.Position, "give roles to machines, in machines/NAME.yaml", "a role cannot set roles")
+		r.Errorf(roles.Position, "give roles to machines, in machines/NAME.yaml", "a role cannot set roles")
 		delete(o.metadata, roleKey)
 	}
 	o.readCapacity(r, fields["capacity"])
-	if state := fields["state"]; state.kind != null && r.isScalar(state) {
-		r.check(state.Position, checkChoice("state", state.text, string(Active), string(Cordoned), string(Drained)))
+	if state := fields["state"]; state.kind != null && isScalar(r, state) {
+		r.Check(state.Position, diag.CheckChoice("state", state.text, string(Active), string(Cordoned), string(Drained)))
 		o.traits[stateTrait] = claim{Position: state.Position, text: state.text}
 	}
-	rules := r.fields(fields["units"])
+	rules := fieldsOf(r, fields["units"])
 	if len(rules) > maxRules {
-		r.errorf(rules[maxRules].Position, "use globs", "units has more than %d entries", maxRules)
+		r.Errorf(rules[maxRules].Position, "use globs", "units has more than %d entries", maxRules)
 		return o
 	}
 	for _, field := range rules {
-		changes := slices.DeleteFunc(r.readChanges(field), func(c change) bool { return !r.check(c.Position, policy.allows(r, c)) })
-		if r.check(field.Position, checkPattern(field.key)) {
+		changes := slices.DeleteFunc(readChanges(r, field), func(c change) bool { return !r.Check(c.Position, policy.allows(r, c)) })
+		if r.Check(field.Position, unitfile.CheckPattern(field.key)) {
 			o.rules = append(o.rules, &rule{field.Position, o, field.key, changes})
 		}
 	}
 	return o
 }
 
-func checkChoice(what, value string, values ...string) error {
-	if slices.Contains(values, value) {
-		return nil
-	}
-	return mistake(didYouMean(value, values, oneOf(values)), "invalid value %q of %s", value, what)
-}
-
 // readMetadata reads keys and their values. The key roles is another spelling of role, and both take a list.
-func (r *report) readMetadata(fields []node) claims {
+func readMetadata(r *diag.Collector, fields []node) claims {
 	all := claims{}
 	if len(fields) > maxMetadataKeys {
-		r.errorf(fields[maxMetadataKeys].Position, "", "there are more than %d metadata keys", maxMetadataKeys)
+		r.Errorf(fields[maxMetadataKeys].Position, "", "there are more than %d metadata keys", maxMetadataKeys)
 		return all
 	}
 	for _, field := range fields {
 		key, c := field.key, claim{Position: field.Position, text: field.text, hidden: field.kind == null}
 		if key == roleKey || key == "roles" {
-			key, c.text = roleKey, NormalizeRoles(strings.Join(texts(r.scalars(field)), ","))
+			key, c.text = roleKey, NormalizeRoles(strings.Join(texts(scalars(r, field)), ","))
 			c.hidden = c.text == ""
-		} else if !c.hidden && !r.isScalar(field) {
+		} else if !c.hidden && !isScalar(r, field) {
 			continue
 		}
 		if first, set := all[key]; set {
-			r.errorf(field.Position, "remove one", "key %q is also set on line %d", key, first.Line)
-		} else if r.check(field.Position, CheckMetadata(key, c.text)) {
+			r.Errorf(field.Position, "remove one", "key %q is also set on line %d", key, first.Line)
+		} else if r.Check(field.Position, CheckMetadata(key, c.text)) {
 			all[key] = c
 		}
 	}
 	return all
 }
 
-func (o *overlay) readCapacity(r *report, capacity node) {
-	fields := r.fields(capacity)
+func (o *overlay) readCapacity(r *diag.Collector, capacity node) {
+	fields := fieldsOf(r, capacity)
 	if len(fields) > maxMetadataKeys {
-		r.errorf(capacity.Position, "", "there are more than %d capacities", maxMetadataKeys)
+		r.Errorf(capacity.Position, "", "there are more than %d capacities", maxMetadataKeys)
 		return
 	}
 	for _, field := range fields {
 		c := claim{Position: field.Position, text: field.text, hidden: field.kind == null}
-		if r.check(field.Position, checkKey(field.key)) && !c.hidden && r.isScalar(field) {
+		if r.Check(field.Position, checkKey(field.key)) && !c.hidden && isScalar(r, field) {
 			var err error
 			c.amount, err = parseAmount(field.key, field.text)
-			r.check(field.Position, err)
+			r.Check(field.Position, err)
 		}
 		warnOfResourceName(r, field.Position, field.key)
 		o.traits[capacityTrait+field.key] = c
@@ -136,12 +132,12 @@ func (o *overlay) readCapacity(r *report, capacity node) {
 var resourceAliases = map[string]string{"cpus": "cpu", "CPU": "cpu", "mem": "memory", "ram": "memory"}
 
 // warnOfResourceName catches near misses of the two resources that every host has.
-func warnOfResourceName(r *report, at Position, name string) {
+func warnOfResourceName(r *diag.Collector, at diag.Position, name string) {
 	meant := resourceAliases[name]
 	if meant == "" && name != "memory" && name != "cpu" {
-		meant = Suggest(name, []string{"memory"})
+		meant = diag.Suggest(name, []string{"memory"})
 	}
 	if meant != "" {
-		r.warnf(at, suggestion(meant), "%q is a resource of its own, not the host's %s", name, meant)
+		r.Warnf(at, diag.Suggestion(meant), "%q is a resource of its own, not the host's %s", name, meant)
 	}
 }

@@ -4,11 +4,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
 )
 
 // preset fills in settings that the units it selects leave unset.
 type preset struct {
-	Position
+	diag.Position
 	globs   []string
 	labels  map[string]string
 	changes []change
@@ -16,28 +19,28 @@ type preset struct {
 	used, metTemplate bool // it selects some unit; some template
 }
 
-func readPresets(r *report, list node) []*preset {
+func readPresets(r *diag.Collector, list node) []*preset {
 	var presets []*preset
 	for _, item := range list.items() {
-		fields := r.known(item, presetKeys...)
-		p := &preset{Position: item.Position, labels: map[string]string{}, changes: r.readChanges(fields["set"])}
-		for _, glob := range r.scalars(fields["units"]) {
-			if r.check(glob.Position, checkPattern(glob.text)) {
+		fields := knownFields(r, item, presetKeys...)
+		p := &preset{Position: item.Position, labels: map[string]string{}, changes: readChanges(r, fields["set"])}
+		for _, glob := range scalars(r, fields["units"]) {
+			if r.Check(glob.Position, unitfile.CheckPattern(glob.text)) {
 				p.globs = append(p.globs, glob.text)
 			}
 		}
-		for _, label := range r.fields(fields["labels"]) {
-			if r.isScalar(label) && r.check(label.Position, checkKey(label.key)) {
+		for _, label := range fieldsOf(r, fields["labels"]) {
+			if isScalar(r, label) && r.Check(label.Position, checkKey(label.key)) {
 				p.labels[label.key] = label.text
 			}
 		}
 		if item.kind == mapping && len(fields["units"].items())+len(fields["labels"].children) == 0 {
-			r.errorf(item.Position, `add labels or units; units: "*" selects all`, "the preset does not say which units it is for")
+			r.Errorf(item.Position, `add labels or units; units: "*" selects all`, "the preset does not say which units it is for")
 		}
 		// Mistakes count even in a preset that selects nothing here, such as another environment's.
-		probe := newDraft(splitName("preset@" + unknownInstance + ".service"))
+		probe := newDraft(unitfile.ParseName("preset@" + unknownInstance + ".service"))
 		for _, c := range p.changes {
-			if c.section == stewardSection {
+			if c.section == unitfile.StewardSection {
 				probe.readOptions(r, c.entries())
 			}
 		}
@@ -46,14 +49,14 @@ func readPresets(r *report, list node) []*preset {
 	return presets
 }
 
-func (c change) entries() []entry {
+func (c change) entries() unitfile.Entries {
 	values := c.values
 	if len(values) == 0 {
 		values = []string{""}
 	}
-	entries := make([]entry, len(values))
+	entries := make(unitfile.Entries, len(values))
 	for i, value := range values {
-		entries[i] = entry{Setting{c.section, c.key, value}, c.Position}
+		entries[i] = unitfile.Entry{Setting: unitfile.Setting{Section: c.section, Key: c.key, Value: value}, Position: c.Position}
 	}
 	return entries
 }
@@ -76,19 +79,21 @@ func (p *preset) work(name string) int {
 	return steps
 }
 
-func matchUnit(glob, name, template string) bool { return glob == template || Match(glob, name) }
+func matchUnit(glob, name, template string) bool {
+	return glob == template || unitfile.Match(glob, name)
+}
 
 // applyPresets returns s with what the presets for n fill in. The first preset to set a key wins.
-func (l *loader) applyPresets(n unitName, s *source) *source {
+func (l *loader) applyPresets(n unitfile.Name, s *source) *source {
 	if len(l.presets) == 0 {
 		return s
 	}
 	if s.selected == nil || !s.uniform {
 		s.selected = newDraft(n)
-		l.spend(Position{Path: s.main.path}, s.weight)
-		s.selected.readOptions(l.report, keep(s.options, func(key string) bool { return key == "Labels" || key == "Global" }))
+		l.spend(diag.Position{Path: s.main.Path}, s.weight)
+		s.selected.readOptions(l.Collector, keep(s.options, func(key string) bool { return key == "Labels" || key == "Global" }))
 	}
-	own, name, template := s.selected, publicName(n.String()), n.template()
+	own, name, template := s.selected, publicName(n.String()), n.Template()
 	var selected []*preset
 	var key []byte
 	for i, p := range l.presets {
@@ -117,8 +122,8 @@ func (l *loader) applyPresets(n unitName, s *source) *source {
 	return filled
 }
 
-func keep(entries []entry, wanted func(key string) bool) []entry {
-	var kept []entry
+func keep(entries unitfile.Entries, wanted func(key string) bool) unitfile.Entries {
+	var kept unitfile.Entries
 	for _, e := range entries {
 		if wanted(e.Key) {
 			kept = append(kept, e)
@@ -131,7 +136,7 @@ func keep(entries []entry, wanted func(key string) bool) []entry {
 func (l *loader) gaps(own *draft, s *source, presets []*preset) []change {
 	taken := s.assigned()
 	// How many copies there are is one choice, however it is written.
-	counted := own.Global || taken[stewardSection+".Replicas"] || taken[stewardSection+".Instances"]
+	counted := own.Global || taken[unitfile.StewardSection+".Replicas"] || taken[unitfile.StewardSection+".Instances"]
 	var gaps []change
 	for _, p := range presets {
 		if !l.spend(p.Position, 10*len(p.changes)) {
@@ -139,9 +144,9 @@ func (l *loader) gaps(own *draft, s *source, presets []*preset) []change {
 		}
 		before := counted
 		for _, c := range p.changes {
-			counts := c.section == stewardSection && (isCount(c.key) || c.key == "Global")
-			if taken[c.id()] || taken[c.section+"."+c.key] || !c.appliesTo(own.name.suffix) ||
-				counts && (before || c.key != "Global" && !splitName(s.main.name).isTemplate()) {
+			counts := c.section == unitfile.StewardSection && (isCount(c.key) || c.key == "Global")
+			if taken[c.id()] || taken[c.section+"."+c.key] || !c.appliesTo(own.name.Kind) ||
+				counts && (before || c.key != "Global" && !unitfile.ParseName(s.main.name).IsTemplate()) {
 				continue
 			}
 			taken[c.id()] = true
@@ -172,12 +177,12 @@ func (s *source) assigned() map[string]bool {
 	ids := map[string]bool{}
 	for _, e := range slices.Concat(s.entries, s.options) {
 		c := change{section: e.Section, key: e.Key}
-		if isOptions(c.section) {
-			c.section = stewardSection
+		if unitfile.IsOptionSection(c.section) {
+			c.section = unitfile.StewardSection
 		}
-		if words, _ := rawWords(e.Value); hasVariables(c.section, c.key) && len(words) > 0 {
+		if words, _ := unitfile.Words(e.Value); hasVariables(c.section, c.key) && len(words) > 0 {
 			for _, word := range words {
-				c.variable, _, _ = strings.Cut(unquote(word), "=")
+				c.variable, _, _ = strings.Cut(unitfile.Unquote(word), "=")
 				ids[c.id()] = true
 			}
 		} else {

@@ -1,9 +1,10 @@
 package manifest
 
 import (
-	"cmp"
 	"slices"
 	"strings"
+
+	"steward/manifest/unitfile"
 )
 
 // Render returns what machine m gets for u. It depends on m's name, ID and metadata alone, so a machine
@@ -13,7 +14,7 @@ func (r *Repo) Render(u *Unit, m Machine) Content {
 	if u.source == nil { // it was not loaded from files
 		c.Start, c.TakeOver = u.State != Loaded, u.TakeOver
 	}
-	var overrides []Setting
+	var overrides []unitfile.Setting
 	if u.overlaid && r != nil {
 		overrides = u.source.override(r.changesFor(name, m))
 	}
@@ -50,14 +51,14 @@ func (o *overlay) changesFor(name string) []change {
 		return nil
 	}
 	var changes []change
-	n := splitName(name)
-	template := n.template()
+	n := unitfile.ParseName(name)
+	template := n.Template()
 	for _, rule := range o.rules {
 		if !matchUnit(rule.glob, name, template) {
 			continue
 		}
 		for _, c := range rule.changes {
-			if c.appliesTo(n.suffix) {
+			if c.appliesTo(n.Kind) {
 				changes = append(changes, c)
 			}
 		}
@@ -85,9 +86,9 @@ func (d *draft) prepare() {
 }
 
 func (s *source) filesAs(name string) []File {
-	files := []File{{name, s.main.data}}
+	files := []File{{name, s.main.Data}}
 	for _, f := range s.dropIns {
-		files = append(files, File{name + ".d/" + f.name, f.data})
+		files = append(files, File{name + ".d/" + f.name, f.Data})
 	}
 	return files
 }
@@ -100,7 +101,7 @@ func (c Content) renamed(name, instance string) Content {
 			c.Files[i].Path = name + rest
 		}
 	}
-	for _, settings := range [][]Setting{c.Globs, c.Install} {
+	for _, settings := range [][]unitfile.Setting{c.Globs, c.Install} {
 		for i, s := range settings {
 			settings[i].Value = strings.ReplaceAll(s.Value, unknownInstance, instance)
 		}
@@ -129,31 +130,10 @@ func (c *Content) hash() string {
 }
 
 // versionOf hashes what systemd sees: neither the order of unrelated keys nor the blanks between words.
-func versionOf(entries []entry) string {
-	type grouped struct {
-		*Setting
-		group string
-	}
-	sorted := make([]grouped, len(entries))
-	for i := range entries {
-		sorted[i] = grouped{&entries[i].Setting, orderGroup(entries[i].Setting)}
-	}
-	slices.SortStableFunc(sorted, func(a, b grouped) int {
-		return cmp.Or(strings.Compare(a.Section, b.Section), strings.Compare(a.group, b.group))
-	})
+func versionOf(entries unitfile.Entries) string {
 	d := make(digest, 0, 1024)
-	for _, s := range sorted {
-		value := s.Value
-		if commands[s.Key] || dependencies[s.Key] || otherLists[s.Key] && !holdsBlanks(s.Key) {
-			words, _ := rawWords(value)
-			value = strings.Join(words, " ")
-		}
-		d = d.text(s.Section).text(s.Key).text(value)
+	for s := range entries.Canonical() {
+		d = d.text(s.Section).text(s.Key).text(s.Value)
 	}
 	return d.sum()
-}
-
-// holdsBlanks says whether a list takes each assignment whole instead of splitting it into words.
-func holdsBlanks(key string) bool {
-	return prefixAmong(key, "EnvironmentFile", "SetCredential", "LoadCredential", "LogFilter", "OpenFile", "ExecSearchPath", "IPIngress", "IPEgress", "BPF") != ""
 }

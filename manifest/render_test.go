@@ -7,6 +7,8 @@ import (
 	"testing/fstest"
 
 	"pgregory.net/rapid"
+
+	"steward/manifest/unitfile"
 )
 
 func render(t testing.TB, tree fstest.MapFS, unit string) Content {
@@ -97,7 +99,7 @@ units: {a@1.service: {Service: {Environment: [A=1, B=2]}}}
 func TestLayoutIsNoPartOfAVersion(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		words := rapid.SliceOfN(rapid.StringMatching(`[a-z=/]{1,5}|"[a-z #]{0,5}"`), 1, 4)
-		settings := []Setting{{"Service", "ExecStart", ""}, {"Service", "ExecStop", ""}, {"Service", "Environment", ""}, {"Unit", "Documentation", ""}}
+		settings := []unitfile.Setting{{Section: "Service", Key: "ExecStart", Value: ""}, {Section: "Service", Key: "ExecStop", Value: ""}, {Section: "Service", Key: "Environment", Value: ""}, {Section: "Unit", Key: "Documentation", Value: ""}}
 		values, clean := map[string][]string{}, ""
 		for _, s := range settings {
 			values[s.Key] = words.Draw(rt, s.Key)

@@ -10,6 +10,9 @@ package manifest
 import (
 	"slices"
 	"strings"
+
+	"steward/manifest/internal/strs"
+	"steward/manifest/unitfile"
 )
 
 // Repo is a valid repository. It never changes after [Load], and is safe for concurrent use.
@@ -30,7 +33,7 @@ func (r *Repo) Unit(name string) *Unit {
 	if u := r.named(name); u != nil {
 		return u
 	}
-	return r.named(splitName(name).template())
+	return r.named(unitfile.ParseName(name).Template())
 }
 
 func (r *Repo) named(name string) *Unit {
@@ -44,7 +47,7 @@ func (r *Repo) named(name string) *Unit {
 // Hosts returns a host for each file in machines/, sorted by name, for planning without a cluster.
 func (r *Repo) Hosts() []Host {
 	var hosts []Host
-	for _, name := range sortedKeys(r.machines) {
+	for _, name := range strs.SortedKeys(r.machines) {
 		h := Host{Name: name}
 		if isMachineID(name) {
 			h.ID = name

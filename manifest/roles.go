@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/strs"
+	"steward/manifest/unitfile"
 )
 
 // contest is a setting to which roles give different values for the same units.
@@ -46,7 +50,7 @@ func (l *loader) matchRules(repo *Repo) {
 	marked := map[string][]*draft{}
 	roleRules := map[*draft][]*rule{}
 	for _, overlays := range []map[string]*overlay{repo.roles, repo.machines} {
-		for _, name := range sortedKeys(overlays) {
+		for _, name := range strs.SortedKeys(overlays) {
 			for _, rule := range overlays[name].rules {
 				units, known := marked[rule.glob]
 				if !known {
@@ -54,7 +58,7 @@ func (l *loader) matchRules(repo *Repo) {
 					marked[rule.glob] = units
 				}
 				if len(units) == 0 && l.work <= maxWork {
-					l.warnf(rule.Position, l.nearestUnit(rule.glob), "%q matches no unit", rule.glob)
+					l.Warnf(rule.Position, l.nearestUnit(rule.glob), "%q matches no unit", rule.glob)
 				}
 				if repo.roles[name] == rule.overlay && l.spend(rule.Position, 4*len(units)) {
 					for _, d := range units {
@@ -70,9 +74,9 @@ func (l *loader) matchRules(repo *Repo) {
 // mark returns the units that a rule may apply to.
 func (l *loader) mark(rule *rule) []*draft {
 	units := l.matches(rule.Position, rule.glob)
-	if n := splitName(rule.glob); !IsGlob(rule.glob) && n.isTemplate() {
-		units = l.matches(rule.Position, n.with("*"))
-	} else if t := l.units[n.template()]; t != nil && !slices.Contains(units, t) {
+	if n := unitfile.ParseName(rule.glob); !unitfile.IsGlob(rule.glob) && n.IsTemplate() {
+		units = l.matches(rule.Position, n.WithInstance("*"))
+	} else if t := l.units[n.Template()]; t != nil && !slices.Contains(units, t) {
 		units = append(slices.Clip(units), t)
 	}
 	for _, d := range units {
@@ -86,7 +90,7 @@ func (l *loader) findContests(rules map[*draft][]*rule) []contest {
 	classes := map[string][]*draft{}
 	for _, d := range l.made {
 		if list := rules[d]; len(list) > 1 && list[0].overlay != list[len(list)-1].overlay {
-			key := []byte(d.name.suffix)
+			key := []byte(d.name.Kind)
 			for _, rule := range list {
 				key = fmt.Appendf(key, "/%s/%s", rule.overlay.name, rule.glob)
 			}
@@ -94,7 +98,7 @@ func (l *loader) findContests(rules map[*draft][]*rule) []contest {
 		}
 	}
 	var contests []contest
-	for _, key := range sortedKeys(classes) {
+	for _, key := range strs.SortedKeys(classes) {
 		contests = append(contests, l.contestsOver(classes[key], rules[classes[key][0]])...)
 	}
 	return contests
@@ -107,7 +111,7 @@ func (l *loader) contestsOver(class []*draft, rules []*rule) []contest {
 			return nil
 		}
 		for _, c := range rule.changes {
-			if !c.appliesTo(class[0].name.suffix) {
+			if !c.appliesTo(class[0].name.Kind) {
 				continue
 			}
 			if byID[c.id()] == nil {
@@ -117,7 +121,7 @@ func (l *loader) contestsOver(class []*draft, rules []*rule) []contest {
 		}
 	}
 	var contests []contest
-	for _, id := range sortedKeys(byID) {
+	for _, id := range strs.SortedKeys(byID) {
 		if len(byID[id]) > 1 {
 			contests = append(contests, contest{id, byID[id], class})
 		}
@@ -141,7 +145,7 @@ func (l *loader) checkMachines(repo *Repo) {
 			return
 		}
 		for _, text := range repo.disagreements(s) {
-			l.errorf(at, "settle it in this file, or make the roles agree", "%s", text)
+			l.Errorf(at, "settle it in this file, or make the roles agree", "%s", text)
 		}
 	}
 }
@@ -149,25 +153,25 @@ func (l *loader) checkMachines(repo *Repo) {
 // checkRoles warns of roles that nothing uses. Hosts can bring roles of their own, so a role
 // that only units name is suspect only if it is close to another.
 func (l *loader) checkRoles(repo *Repo) {
-	wanted, held := l.wantedRoles(), map[string]Position{}
-	for _, name := range sortedKeys(repo.machines) {
+	wanted, held := l.wantedRoles(), map[string]diag.Position{}
+	for _, name := range strs.SortedKeys(repo.machines) {
 		roles := repo.machines[name].metadata[roleKey]
-		for _, role := range splitList(roles.text) {
+		for _, role := range strs.SplitList(roles.text) {
 			if _, seen := held[role]; !seen {
 				held[role] = roles.Position
 			}
 		}
 	}
-	wantedNames, heldNames, fileNames := sortedKeys(wanted), sortedKeys(held), sortedKeys(repo.roles)
+	wantedNames, heldNames, fileNames := strs.SortedKeys(wanted), strs.SortedKeys(held), strs.SortedKeys(repo.roles)
 	// Of two spellings, only one is reported.
 	suggested := map[string]bool{}
-	warn := func(at Position, role string, others []string, format string, always bool) {
-		if suggested[suggestion(role)] {
+	warn := func(at diag.Position, role string, others []string, format string, always bool) {
+		if suggested[diag.Suggestion(role)] {
 			return
 		}
-		if hint := l.suggest(role, others, ""); hint != "" || always {
+		if hint := l.DidYouMean(role, others, ""); hint != "" || always {
 			suggested[hint] = true
-			l.warnf(at, hint, format, role)
+			l.Warnf(at, hint, format, role)
 		}
 	}
 	given, meaningful, used := slices.Concat(heldNames, fileNames), slices.Concat(wantedNames, fileNames), slices.Concat(heldNames, wantedNames)
@@ -183,16 +187,16 @@ func (l *loader) checkRoles(repo *Repo) {
 	}
 	for _, role := range fileNames {
 		if wanted[role].Path == "" && held[role].Path == "" {
-			warn(Position{Path: repo.roles[role].path}, role, used, "no machine in machines/ has role %q, and no unit asks for it", true)
+			warn(diag.Position{Path: repo.roles[role].path}, role, used, "no machine in machines/ has role %q, and no unit asks for it", true)
 		}
 	}
 }
 
-func (l *loader) wantedRoles() map[string]Position {
-	wanted := map[string]Position{}
+func (l *loader) wantedRoles() map[string]diag.Position {
+	wanted := map[string]diag.Position{}
 	for _, d := range l.made {
 		note := func(key string, roles []string) {
-			var at Position
+			var at diag.Position
 			for _, role := range roles {
 				if wanted[role].Path == "" {
 					if at.Path == "" {

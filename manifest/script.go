@@ -9,6 +9,8 @@ import (
 	"strings"
 	"text/template"
 	"text/template/parse"
+
+	"steward/manifest/diag"
 )
 
 // meterName is unknown while a template is parsed, so that only the calls added here can use it.
@@ -27,15 +29,15 @@ type script struct {
 	roots map[string]bool
 	// surveyed says of each template whether its survey is complete.
 	surveyed map[string]bool
-	fault    *Problem
+	fault    *diag.Problem
 }
 
 const scriptName = "file"
 
-func parseScript(path string, data []byte) (*script, *Problem) {
+func parseScript(path string, data []byte) (*script, *diag.Problem) {
 	s := &script{path: path, data: data, variables: bytes.Count(data, []byte(":=")), uses: map[string]bool{}, roots: map[string]bool{}, surveyed: map[string]bool{}}
 	if len(data) > maxTemplateSize || s.variables > maxVariables {
-		return nil, s.problem(mistake("", "a template is limited to %d KiB and %d variables", maxTemplateSize>>10, maxVariables))
+		return nil, s.problem(diag.Errorf("", "a template is limited to %d KiB and %d variables", maxTemplateSize>>10, maxVariables))
 	}
 	var err error
 	if s.Template, err = template.New(scriptName).Option("missingkey=error").Funcs(new(expansion).functions()).Parse(string(data)); err != nil {
@@ -163,7 +165,7 @@ func (s *script) surveyWord(node parse.Node, b *body) (root bool) {
 		// The trial cannot find a misspelling in a branch that it does not take. Variables may be reused for other things.
 		_, direct := node.(*parse.FieldNode)
 		if s.uses[fields[0]] = true; !slices.Contains(scopeFields, fields[0]) && (direct || strings.HasPrefix(node.String(), "$.")) {
-			s.fail(node, didYouMean(fields[0], scopeFields, oneOf(scopeFields)), "unknown field "+strconv.Quote(fields[0]))
+			s.fail(node, diag.DidYouMean(fields[0], scopeFields, diag.OneOf(scopeFields)), "unknown field "+strconv.Quote(fields[0]))
 		}
 	}
 	return root && len(fields) == 0
@@ -172,21 +174,21 @@ func (s *script) surveyWord(node parse.Node, b *body) (root bool) {
 func (s *script) fail(node parse.Node, hint, message string) {
 	if s.fault == nil {
 		line := 1 + bytes.Count(s.data[:node.Position()], []byte("\n"))
-		s.fault = &Problem{Position: Position{s.path, line}, Message: message, Hint: hint}
+		s.fault = &diag.Problem{Position: diag.Position{Path: s.path, Line: line}, Message: message, Hint: hint}
 	}
 }
 
 var templateError = regexp.MustCompile(`(?s)^template: ` + scriptName + `:(\d+)(?::\d+)?: (?:executing ".*?" )?(.*)`)
 
 // problem takes the line out of an error of text/template.
-func (s *script) problem(err error) *Problem {
-	p := &Problem{Position: Position{Path: s.path}, Message: err.Error()}
-	if parts := templateError.FindStringSubmatch(clip(p.Message)); parts != nil {
+func (s *script) problem(err error) *diag.Problem {
+	p := &diag.Problem{Position: diag.Position{Path: s.path}, Message: err.Error()}
+	if parts := templateError.FindStringSubmatch(diag.Clip(p.Message)); parts != nil {
 		p.Line, _ = strconv.Atoi(parts[1]) // the pattern admits only numbers
 		p.Message = strings.NewReplacer("manifest.", "", " at "+scriptName+":", " on line ").Replace(parts[2])
 	}
-	if h, ok := errors.AsType[hinted](err); ok {
-		p.Message, p.Hint = h.message, h.hint
+	if h, ok := errors.AsType[diag.Error](err); ok {
+		p.Message, p.Hint = h.Message, h.Hint
 	}
 	return p
 }

@@ -10,16 +10,21 @@ import (
 
 	"filippo.io/age"
 	"filippo.io/age/armor"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/strs"
 )
 
 // No message here may quote a file's content, or an error of age that does: it could be plaintext.
 
+const byteOrderMark = "\ufeff"
+
 func (d *draft) readSecret(word string) error {
 	name := strings.TrimSuffix(path.Base(word), ".age")
 	if strings.ContainsAny(word, ":=") {
-		return mistake("write only the file's path; secrets/token.age becomes the credential token", "an entry of Secrets= is not a path")
+		return diag.Errorf("write only the file's path; secrets/token.age becomes the credential token", "an entry of Secrets= is not a path")
 	}
-	if err := checkName("secret name", withAnyInstance(name), "._-@", maxKey); err != nil {
+	if err := diag.CheckName("secret name", withAnyInstance(name), "._-@", maxKey); err != nil {
 		return err
 	}
 	return d.addShipment(&d.secrets, "Secrets", word, shipment{target: name})
@@ -34,7 +39,7 @@ func (l *loader) loadSecrets(d *draft) {
 		d.digest = digest{}.text(d.digest).text("secret").text(s.target).text(s.asset.digest).sum()
 	}
 	if size > maxSecretsSize {
-		l.errorf(d.Position("Secrets"), "systemd takes no more", "the unit's secrets have %d bytes together; the limit is %d MiB", size, maxSecretsSize>>20)
+		l.Errorf(d.Position("Secrets"), "systemd takes no more", "the unit's secrets have %d bytes together; the limit is %d MiB", size, maxSecretsSize>>20)
 	}
 }
 
@@ -67,14 +72,14 @@ func (l *loader) inspectSecret(it item, used bool) {
 	switch {
 	case !ok:
 	case holdsPrivateKey(data):
-		l.errorf(it.at(), "remove it; if it was ever pushed, replace the key and all that it protects", "the file holds a private key")
+		l.Errorf(it.at(), "remove it; if it was ever pushed, replace the key and all that it protects", "the file holds a private key")
 	case err == nil:
 		l.ciphertexts[it.real] = &asset{data: ciphertext, digest: digest(ciphertext).sum()}
 		return
 	case !used && isCompanion(it, data):
 		return
 	default:
-		l.check(it.at(), err)
+		l.Check(it.at(), err)
 	}
 	l.ciphertexts[it.real] = nil
 }
@@ -89,7 +94,7 @@ func holdsPrivateKey(data []byte) bool {
 	})
 }
 
-var folderFiles = setOf(".gitkeep .keep .gitattributes .gitignore .DS_Store")
+var folderFiles = strs.Set(".gitkeep .keep .gitattributes .gitignore .DS_Store")
 
 // isCompanion says whether a file is one that people keep beside secrets, such as a list of public keys.
 func isCompanion(it item, data []byte) bool {
@@ -98,7 +103,7 @@ func isCompanion(it item, data []byte) bool {
 	}
 	isList := strings.Contains(strings.ToLower(it.name()), "recipients")
 	for line := range strings.Lines(strings.TrimPrefix(string(data), byteOrderMark)) {
-		if line = strings.TrimSpace(line); prefixAmong(line, "age1", "ssh-ed25519 ", "ssh-rsa ") != "" {
+		if line = strings.TrimSpace(line); strs.PrefixAmong(line, "age1", "ssh-ed25519 ", "ssh-rsa ") != "" {
 			isList = true
 		} else if line != "" && line[0] != '#' {
 			return false
@@ -114,19 +119,19 @@ func readAge(data []byte) ([]byte, error) {
 	switch text := bytes.TrimSpace(bytes.TrimPrefix(data, []byte(byteOrderMark))); {
 	case bytes.HasPrefix(text, []byte(armor.Header)):
 		if data, err = io.ReadAll(armor.NewReader(bytes.NewReader(text))); err != nil {
-			return nil, mistake(again, "the age file's armor is damaged, or has other text after it")
+			return nil, diag.Errorf(again, "the age file's armor is damaged, or has other text after it")
 		}
 	case bytes.HasPrefix(data, []byte(intro+"\r\n")):
-		return nil, mistake(again, "the binary age file was damaged by a change of its line endings")
+		return nil, diag.Errorf(again, "the binary age file was damaged by a change of its line endings")
 	case !bytes.HasPrefix(data, []byte(intro)):
-		return nil, mistake("encrypt it with age --armor -R RECIPIENTS -o NAME.age; if it was ever pushed, change the secret", "the file is not encrypted with age")
+		return nil, diag.Errorf("encrypt it with age --armor -R RECIPIENTS -o NAME.age; if it was ever pushed, change the secret", "the file is not encrypted with age")
 	}
 	var header headerReader
 	if _, err = age.Decrypt(bytes.NewReader(data), &header); !errors.Is(err, age.ErrIncorrectIdentity) {
-		return nil, mistake(again, "the age file's header is damaged")
+		return nil, diag.Errorf(again, "the age file's header is damaged")
 	}
 	if header.passphrase {
-		return nil, mistake(again, "the file is encrypted with a passphrase, which no machine can enter")
+		return nil, diag.Errorf(again, "the file is encrypted with a passphrase, which no machine can enter")
 	}
 	return data, nil
 }

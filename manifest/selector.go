@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/strs"
 )
 
 // Selector is a test of metadata. All of its conditions must hold, so an empty one matches everything.
@@ -37,7 +40,7 @@ func parseCondition(word string) (Condition, error) {
 	const hint = "write key=value, key!=value or a comparison such as memory>=4G, with no spaces"
 	at := strings.IndexAny(word, "=!<>")
 	if at <= 0 {
-		return Condition{}, mistake(hint, "invalid condition %q", word)
+		return Condition{}, diag.Errorf(hint, "invalid condition %q", word)
 	}
 	value := strings.TrimLeft(word[at:], "=!<>")
 	c := Condition{Key: word[:at], Op: word[at : len(word)-len(value)], Values: []string{value}}
@@ -48,13 +51,13 @@ func parseCondition(word string) (Condition, error) {
 	case "<", "<=", ">", ">=":
 		var ok bool
 		if c.bound, ok = parseNumber(value); !ok {
-			return c, mistake("compare with a number or a size, such as 2048 or 4G", "invalid number %q in %q", value, word)
+			return c, diag.Errorf("compare with a number or a size, such as 2048 or 4G", "invalid number %q in %q", value, word)
 		}
 	default:
-		return c, mistake("the operators are =, !=, <, <=, > and >=", "invalid operator %q in %q", c.Op, word)
+		return c, diag.Errorf("the operators are =, !=, <, <=, > and >=", "invalid operator %q in %q", c.Op, word)
 	}
 	if _, rest, found := strings.Cut(value, ","); found && (c.Key == roleKey || strings.Contains(rest, "=")) {
-		return c, mistake("separate conditions with spaces: role=web role=api disk=ssd", "invalid condition %q", word)
+		return c, diag.Errorf("separate conditions with spaces: role=web role=api disk=ssd", "invalid condition %q", word)
 	}
 	return c, CheckMetadata(c.Key, value)
 }
@@ -167,5 +170,5 @@ func (s Selector) Keys() []string {
 	for _, c := range s {
 		keys = append(keys, c.Key)
 	}
-	return sortedSet(keys)
+	return strs.SortedSet(keys)
 }

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
 )
 
 func selector(t *testing.T, text string) Selector {
@@ -76,7 +79,7 @@ func TestAmounts(t *testing.T) {
 }
 
 func TestNames(t *testing.T) {
-	if !Match(`mnt-a\x2d*.mount`, `mnt-a\x2db.mount`) || !Match("web@*.service", "web@1.service") || Match("web", "web.service") {
+	if !unitfile.Match(`mnt-a\x2d*.mount`, `mnt-a\x2db.mount`) || !unitfile.Match("web@*.service", "web@1.service") || unitfile.Match("web", "web.service") {
 		t.Error("Match is wrong")
 	}
 	if got := NormalizeRoles(" web, cache web,,"); got != "cache,web" {
@@ -102,14 +105,14 @@ func TestNames(t *testing.T) {
 
 func TestSuggest(t *testing.T) {
 	for word, want := range map[string]string{"wbe": "web", "WEB": "web", "api": "", "wep.service": "web.service", "db.service": "", "": ""} {
-		if got := Suggest(word, []string{"web", "web.service", "cache"}); got != want {
+		if got := diag.Suggest(word, []string{"web", "web.service", "cache"}); got != want {
 			t.Errorf("%q: got %q, want %q", word, got, want)
 		}
 	}
 }
 
 func TestProblemsAreSafeToPrint(t *testing.T) {
-	p := Problem{Position{"a\x1b[2J", 3}, true, "b\nc\u202e", "d\r"}
+	p := Problem{Position: diag.Position{Path: "a\x1b[2J", Line: 3}, Warning: true, Message: "b\nc\u202e", Hint: "d\r"}
 	if got, want := p.String(), `a\x1b[2J:3: warning: b\nc\u202e`+"\n"+`hint: d\r`; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -1,6 +1,11 @@
 package manifest
 
-import "strconv"
+import (
+	"strconv"
+
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
+)
 
 func parsePort(word string) (int, bool) {
 	port, err := strconv.ParseUint(word, 10, 16)
@@ -10,7 +15,7 @@ func parsePort(word string) (int, bool) {
 func (d *draft) readPort(word string) error {
 	port, valid := parsePort(word)
 	if !valid {
-		return mistake("write one number from 1 to 65535", "invalid value %q of Port=", word)
+		return diag.Errorf("write one number from 1 to 65535", "invalid value %q of Port=", word)
 	}
 	d.content.Port = port
 	return nil
@@ -19,24 +24,24 @@ func (d *draft) readPort(word string) error {
 // checkService reports options that the unit cannot act on.
 func (l *loader) checkService(d *draft) {
 	c := &d.content
-	if d.name.suffix != ".service" {
+	if d.name.Kind != ".service" {
 		const hint = "put it in the service that uses it"
 		if c.Port != 0 {
-			l.errorf(d.Position("Port"), hint, "Port= needs a service, not a %s unit", d.name.suffix)
+			l.Errorf(d.Position("Port"), hint, "Port= needs a service, not a %s unit", d.name.Kind)
 		}
 		if len(c.Secrets) > 0 {
-			l.errorf(d.Position("Secrets"), hint, "Secrets= needs a service, not a %s unit", d.name.suffix)
+			l.Errorf(d.Position("Secrets"), hint, "Secrets= needs a service, not a %s unit", d.name.Kind)
 		}
 	}
 	if c.OnChange == Reload && !d.canReload() {
-		l.errorf(d.Position("OnChange"), "add ExecReload= to a service, or use OnChange=restart", "OnChange=reload needs a unit that can be reloaded")
+		l.Errorf(d.Position("OnChange"), "add ExecReload= to a service, or use OnChange=restart", "OnChange=reload needs a unit that can be reloaded")
 	} else if c.Discover != nil && c.OnChange == "" && !d.canReload() && d.State == Launched && !d.triggered {
-		l.warnf(d.Position("Discover"), "add ExecReload=", "the unit cannot be reloaded, so it is restarted whenever its addresses change")
+		l.Warnf(d.Position("Discover"), "add ExecReload=", "the unit cannot be reloaded, so it is restarted whenever its addresses change")
 	}
 	if c.Discover != nil && d.State != Inactive {
 		l.checkDiscover(d)
 	}
-	if d.accepted != nil && l.spend(Position{Path: d.Path}, len(d.accepted.source.entries)) {
+	if d.accepted != nil && l.spend(diag.Position{Path: d.Path}, len(d.accepted.source.entries)) {
 		l.checkAccepted(d.accepted)
 	}
 }
@@ -50,14 +55,14 @@ func (l *loader) checkDiscover(d *draft) {
 	}
 }
 
-func (d *draft) canReload() bool { return d.source.reloads || d.name.suffix == ".mount" }
+func (d *draft) canReload() bool { return d.source.reloads || d.name.Kind == ".mount" }
 
 // checkAccepted reports options of a template that is no copy of its own, but comes along with its socket.
 func (l *loader) checkAccepted(t *draft) {
 	for _, f := range t.source.files() {
-		for _, e := range f.entries {
-			if hint := notForAccepted[e.Key]; hint != "" && isOptions(e.Section) && e.Value != "" {
-				l.errorf(e.Position, hint, "%s= does not work in the template of a socket with Accept=yes", e.Key)
+		for _, e := range f.Entries {
+			if hint := notForAccepted[e.Key]; hint != "" && unitfile.IsOptionSection(e.Section) && e.Value != "" {
+				l.Errorf(e.Position, hint, "%s= does not work in the template of a socket with Accept=yes", e.Key)
 			}
 		}
 	}

@@ -9,11 +9,14 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
 )
 
 // shipment is an entry of Files= or Secrets=.
 type shipment struct {
-	Position
+	diag.Position
 	source string
 	target string // the path on the machine, or the credential's name
 	mode   fs.FileMode
@@ -37,13 +40,13 @@ type delivery struct {
 func (d *draft) readFile(word string) error {
 	parts := strings.Split(word, ":")
 	if len(parts) < 2 || len(parts) > 3 {
-		return mistake("write SOURCE:DESTINATION or SOURCE:DESTINATION:MODE with no spaces, as in files/a.conf:/etc/a.conf", "invalid entry %q of Files=", word)
+		return diag.Errorf("write SOURCE:DESTINATION or SOURCE:DESTINATION:MODE with no spaces, as in files/a.conf:/etc/a.conf", "invalid entry %q of Files=", word)
 	}
 	s := shipment{target: parts[1], mode: 0o644}
 	if len(parts) == 3 {
 		mode, err := strconv.ParseUint(parts[2], 8, 9)
 		if s.mode = fs.FileMode(mode); err != nil || mode&0o400 == 0 {
-			return mistake("write an octal mode from 0400 to 0777, such as 0644 or 0755", "invalid mode %q in Files=", parts[2])
+			return diag.Errorf("write an octal mode from 0400 to 0777, such as 0644 or 0755", "invalid mode %q in Files=", parts[2])
 		}
 	}
 	if err := checkDestination(s.target); err != nil {
@@ -56,11 +59,11 @@ func (d *draft) addShipment(list *[]shipment, key, source string, s shipment) er
 	s.Position, s.source = d.reading, path.Clean(source)
 	switch {
 	case !fs.ValidPath(s.source) || s.source == "." || slices.Contains(strings.Split(s.source, "/"), ".git"):
-		return mistake("write the path from the repository's top, as in "+strings.ToLower(key)+"/NAME", "the source %q in %s= is not within the repository", source, key)
+		return diag.Errorf("write the path from the repository's top, as in "+strings.ToLower(key)+"/NAME", "the source %q in %s= is not within the repository", source, key)
 	case len(*list) >= maxShipments:
-		return mistake("", "%s= has more than %d entries", key, maxShipments)
-	case d.name.instance == unknownInstance && strings.Contains(source, unknownInstance):
-		d.perInstance = &entry{Setting{Key: key}, d.reading}
+		return diag.Errorf("", "%s= has more than %d entries", key, maxShipments)
+	case d.name.Instance == unknownInstance && strings.Contains(source, unknownInstance):
+		d.perInstance = &unitfile.Entry{Setting: unitfile.Setting{Key: key}, Position: d.reading}
 	default:
 		*list = append(*list, s)
 	}
@@ -78,15 +81,15 @@ var reserved = []struct{ what, hint, folders string }{
 func checkDestination(target string) error {
 	switch {
 	case !path.IsAbs(target):
-		return mistake("start it with /", "the destination %q in Files= is not an absolute path", target)
+		return diag.Errorf("start it with /", "the destination %q in Files= is not an absolute path", target)
 	case strings.HasSuffix(target, "/"):
-		return mistake("add the file's name", "the destination %q in Files= is a folder", target)
+		return diag.Errorf("add the file's name", "the destination %q in Files= is a folder", target)
 	case path.Clean(target) != target:
-		return mistake(suggestion(path.Clean(target)), `the destination %q in Files= holds "//", "." or ".."`, target)
+		return diag.Errorf(diag.Suggestion(path.Clean(target)), `the destination %q in Files= holds "//", "." or ".."`, target)
 	case len(target) > maxPath || strings.Count(target, "/") > maxDepth || len(path.Base(target)) > maxFileName:
-		return mistake("shorten it", "the destination %q in Files= passes the limit of %d bytes, %d folders or %d bytes in a name", target, maxPath, maxDepth, maxFileName)
+		return diag.Errorf("shorten it", "the destination %q in Files= passes the limit of %d bytes, %d folders or %d bytes in a name", target, maxPath, maxDepth, maxFileName)
 	case strings.ContainsFunc(target, unicode.IsControl):
-		return mistake("", "the destination %q in Files= holds a control character", target)
+		return diag.Errorf("", "the destination %q in Files= holds a control character", target)
 	}
 	real := target
 	if strings.HasPrefix(target, "/var/run/") { // a symlink to /run
@@ -96,10 +99,10 @@ func checkDestination(target string) error {
 		for folder := range strings.FieldsSeq(r.folders) {
 			prefix, open := strings.CutSuffix(folder, "*")
 			if rest, within := strings.CutPrefix(real, prefix); within && (open || rest == "" || rest[0] == '/') {
-				return mistake(r.hint, "the destination %q in Files= is in %s, which is %s", target, folder, r.what)
+				return diag.Errorf(r.hint, "the destination %q in Files= is in %s, which is %s", target, folder, r.what)
 			}
 			if rest, above := strings.CutPrefix(prefix, real); above && rest[0] == '/' {
-				return mistake("add the file's name", "the destination %q in Files= is a folder", target)
+				return diag.Errorf("add the file's name", "the destination %q in Files= is a folder", target)
 			}
 		}
 	}
@@ -129,7 +132,7 @@ func (l *loader) loadFiles(d *draft) {
 		d.digest = digest{}.text(d.digest).text("file").text(s.target).number(int64(s.mode)).text(s.asset.digest).sum()
 	}
 	if size > maxShippedSize {
-		l.errorf(d.Position("Files"), "install large files as a package or an image", "the unit's files have %d bytes together; the limit is %d MiB", size, maxShippedSize>>20)
+		l.Errorf(d.Position("Files"), "install large files as a package or an image", "the unit's files have %d bytes together; the limit is %d MiB", size, maxShippedSize>>20)
 	}
 }
 
@@ -146,7 +149,7 @@ func (l *loader) fetchAll(list []shipment, load func(shipment) *asset, clash str
 		case kept == nil || kept[len(kept)-1].target != s.target:
 			kept = append(kept, s)
 		case kept[len(kept)-1].source != s.source || kept[len(kept)-1].mode != s.mode:
-			l.errorf(s.Position, "remove or rename one", clash+": %s and %s", s.target, kept[len(kept)-1].source, s.source)
+			l.Errorf(s.Position, "remove or rename one", clash+": %s and %s", s.target, kept[len(kept)-1].source, s.source)
 		}
 	}
 	return kept
@@ -154,7 +157,7 @@ func (l *loader) fetchAll(list []shipment, load func(shipment) *asset, clash str
 
 func (l *loader) loadFile(s shipment) *asset {
 	if strings.HasPrefix(s.source, "secrets/") && path.Ext(s.source) == ".age" {
-		l.warnf(s.Position, "use Secrets= to have it decrypted", "Files= ships %q as it is, encrypted", s.source)
+		l.Warnf(s.Position, "use Secrets= to have it decrypted", "Files= ships %q as it is, encrypted", s.source)
 	}
 	it, found := l.locate(s, "file")
 	if !found {
@@ -174,7 +177,7 @@ func (l *loader) loadFile(s shipment) *asset {
 		return nil
 	}
 	if bytes.HasPrefix(data, []byte("version https://git-lfs.")) {
-		l.errorf(it.at(), "commit the file itself", "the file is a Git LFS pointer, which steward does not follow")
+		l.Errorf(it.at(), "commit the file itself", "the file is a Git LFS pointer, which steward does not follow")
 	}
 	a := &asset{data: data, digest: digest{}.text(digest(data).sum()).flag(isTemplate).sum()}
 	if isTemplate {
@@ -196,19 +199,19 @@ func (l *loader) locate(s shipment, what string) (item, bool) {
 	if it, known := l.located[s.source]; known {
 		return it, true
 	}
-	if l.full(false) {
+	if l.ErrorsFull() {
 		return item{}, false
 	}
 	it, err := l.resolve(item{path: s.source, real: s.source})
 	switch {
 	case l.work > maxWork || err != nil && !l.spend(s.Position, 1000):
 	case err != nil && !l.exists(s.source):
-		l.errorf(s.Position, l.nearestFile(s.source), "there is no %s %q", what, s.source)
-	case !l.check(s.Position, err):
+		l.Errorf(s.Position, l.nearestFile(s.source), "there is no %s %q", what, s.source)
+	case !l.Check(s.Position, err):
 	case slices.Contains(strings.Split(it.real, "/"), ".git"):
-		l.errorf(s.Position, "", "the %s %q leads out of the repository", what, s.source)
+		l.Errorf(s.Position, "", "the %s %q leads out of the repository", what, s.source)
 	case it.IsDir():
-		l.errorf(s.Position, "name each of its files", "%q is a folder", s.source)
+		l.Errorf(s.Position, "name each of its files", "%q is a folder", s.source)
 	default:
 		l.located[s.source] = it
 		return it, true
@@ -219,13 +222,13 @@ func (l *loader) locate(s shipment, what string) (item, bool) {
 // nearestFile gives the hint for a source that is missing.
 func (l *loader) nearestFile(source string) string {
 	const fallback = "add it to Git; paths start at the repository's top"
-	if l.suggestions > maxSuggestionWork {
+	if !l.CanSuggest() {
 		return fallback
 	}
 	if l.shippable == nil {
 		l.shippable = []string{}
 		// Only a hint is at stake, so the walk's own problems are dropped.
-		quiet := &tree{report: &report{}, fsys: l.fsys}
+		quiet := &tree{Collector: &diag.Collector{}, fsys: l.fsys}
 		for _, folder := range []string{"files", "secrets"} {
 			if dir, ok := quiet.folder(item{path: folder, real: folder}); ok {
 				quiet.walk(dir, 0, func(it item) { l.shippable = append(l.shippable, it.path) })
@@ -236,7 +239,7 @@ func (l *loader) nearestFile(source string) string {
 		return path.Base(other) == path.Base(source) || strings.TrimSuffix(other, path.Ext(other)) == source
 	}
 	if i := slices.IndexFunc(l.shippable, sameName); i >= 0 {
-		return l.suggest(source, l.shippable, suggestion(l.shippable[i]))
+		return l.DidYouMean(source, l.shippable, diag.Suggestion(l.shippable[i]))
 	}
-	return l.suggest(source, l.shippable, fallback)
+	return l.DidYouMean(source, l.shippable, fallback)
 }

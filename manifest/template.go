@@ -12,6 +12,10 @@ import (
 	"strconv"
 	"strings"
 	"text/template"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/strs"
+	"steward/manifest/unitfile"
 )
 
 // String gives ip:port, or the IP alone for a unit without Port=.
@@ -45,7 +49,7 @@ func (c *Content) Expand(s Surroundings) ([]Shipped, error) {
 			files[i].Data, problem = e.run(script)
 		}
 		if problem != nil {
-			return nil, fmt.Errorf("%s: %w", problem.Position, hinted{Printable(clip(problem.Message)), Printable(problem.Hint)})
+			return nil, fmt.Errorf("%s: %w", problem.Position, diag.Error{Message: diag.Printable(diag.Clip(problem.Message)), Hint: diag.Printable(problem.Hint)})
 		}
 	}
 	return files, nil
@@ -70,7 +74,7 @@ func newExpansion(name string, discover []string, s Surroundings) *expansion {
 		e.discovered[pattern] = sortedAddresses(slices.Clone(s.Addresses[pattern]))
 		all = append(all, e.discovered[pattern]...)
 	}
-	e.scope = scope{s.Machine, name, splitName(name).instance, s.Port, s.Metadata, sortedAddresses(all)}
+	e.scope = scope{s.Machine, name, unitfile.ParseName(name).Instance, s.Port, s.Metadata, sortedAddresses(all)}
 	return e
 }
 
@@ -81,7 +85,7 @@ func sortedAddresses(list []Address) []Address {
 	return slices.Compact(list)
 }
 
-func (e *expansion) run(s *script) ([]byte, *Problem) {
+func (e *expansion) run(s *script) ([]byte, *diag.Problem) {
 	e.out, e.longest, e.words = bytes.Buffer{}, s.longest, len(s.data)/2
 	if err := s.Funcs(e.functions()).Funcs(template.FuncMap{meterName: e.meter}).Execute(e, e.scope); err != nil {
 		return nil, s.problem(err)
@@ -90,9 +94,9 @@ func (e *expansion) run(s *script) ([]byte, *Problem) {
 }
 
 var (
-	errTooLong  = mistake("", "the template makes more than %d MiB of text", maxFileSize>>20)
-	errTooMuch  = mistake("", "the unit's templates make more than %d MiB of text", maxShippedSize>>20)
-	errTooSlow  = mistake("use fewer or shorter loops", "the unit's templates take more than %d steps", maxTemplateWork)
+	errTooLong  = diag.Errorf("", "the template makes more than %d MiB of text", maxFileSize>>20)
+	errTooMuch  = diag.Errorf("", "the unit's templates make more than %d MiB of text", maxShippedSize>>20)
+	errTooSlow  = diag.Errorf("use fewer or shorter loops", "the unit's templates take more than %d steps", maxTemplateWork)
 	widePadding = regexp.MustCompile(`%[-+# .\d\[\]]*(\*|\d{4})`)
 )
 
@@ -183,12 +187,12 @@ func (e *expansion) printf(format string, args ...any) (string, error) {
 }
 
 func (e *expansion) discover(pattern string) ([]Address, error) {
-	if len(pattern) <= maxUnitName {
-		pattern, _ = splitName(e.scope.Unit).expand(pattern)
+	if len(pattern) <= unitfile.MaxNameLength {
+		pattern, _ = unitfile.ParseName(e.scope.Unit).Expand(pattern)
 	}
 	addresses, listed := e.discovered[pattern]
 	if !listed {
-		return nil, mistake(didYouMean(pattern, sortedKeys(e.discovered), "add it there"), "%q is no entry of Discover= in %s", clip(pattern), e.scope.Unit)
+		return nil, diag.Errorf(diag.DidYouMean(pattern, strs.SortedKeys(e.discovered), "add it there"), "%q is no entry of Discover= in %s", diag.Clip(pattern), e.scope.Unit)
 	}
 	return addresses, nil
 }

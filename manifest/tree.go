@@ -8,11 +8,14 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/strs"
 )
 
 // tree reads a repository's files within the limits, and never follows a symlink out of it.
 type tree struct {
-	*report
+	*diag.Collector
 	fsys    fs.FS
 	ignore  []string
 	entries int
@@ -28,7 +31,7 @@ type item struct {
 }
 
 func (it item) name() string     { return path.Base(it.path) }
-func (it item) at() Position     { return Position{Path: it.path} }
+func (it item) at() Position     { return diag.Position{Path: it.path} }
 func (it item) isSymlink() bool  { return it.Type()&fs.ModeSymlink != 0 }
 func (it item) isFile() bool     { return it.Type().IsRegular() }
 func (it item) suffix() string   { return path.Ext(it.path) }
@@ -38,12 +41,12 @@ func (it item) isYAMLName() bool { return it.suffix() == ".yaml" || it.suffix() 
 var root = item{path: ".", real: "."}
 
 // spend accounts for work that grows as a product, such as globs times units, and says whether it may go on.
-func (t *tree) spend(at Position, steps int) bool {
+func (t *tree) spend(at diag.Position, steps int) bool {
 	if t.work > maxWork {
 		return false
 	}
 	if t.work += steps; t.work > maxWork {
-		t.errorf(at, "use fewer lines, instances, globs or presets", "the repository takes more than %d steps to expand", maxWork)
+		t.Errorf(at, "use fewer lines, instances, globs or presets", "the repository takes more than %d steps to expand", maxWork)
 	}
 	return t.work <= maxWork
 }
@@ -56,7 +59,7 @@ func (t *tree) list(dir item) []item { return t.listExcept(dir, isLitter) }
 // walk visits all that is not ignored below dir, except folders. It follows no symlink.
 func (t *tree) walk(dir item, depth int, visit func(item)) {
 	if depth > maxDepth {
-		t.errorf(dir.at(), "", "folders are nested more than %d deep", maxDepth)
+		t.Errorf(dir.at(), "", "folders are nested more than %d deep", maxDepth)
 		return
 	}
 	for _, it := range t.listExcept(dir, func(item) bool { return false }) {
@@ -74,11 +77,11 @@ func (t *tree) listExcept(dir item, skip func(item) bool) []item {
 	}
 	entries, err := fs.ReadDir(t.fsys, dir.real)
 	if err != nil {
-		t.errorf(dir.at(), "", "cannot read the folder: %v", cause(err))
+		t.Errorf(dir.at(), "", "cannot read the folder: %v", cause(err))
 		return nil
 	}
 	if t.entries += len(entries); t.entries > maxEntries {
-		t.errorf(dir.at(), "list the folders that hold no units under ignore in steward.yaml", "the repository has more than %d files and folders", maxEntries)
+		t.Errorf(dir.at(), "list the folders that hold no units under ignore in steward.yaml", "the repository has more than %d files and folders", maxEntries)
 		return nil
 	}
 	items := make([]item, 0, len(entries))
@@ -86,7 +89,7 @@ func (t *tree) listExcept(dir item, skip func(item) bool) []item {
 		it := item{path.Join(dir.path, e.Name()), path.Join(dir.real, e.Name()), e}
 		// A commit would not hold this folder's files, so a work tree must not pass with them.
 		if e.Name() == ".git" && dir.real != "." {
-			t.errorf(dir.at(), "commit the files themselves, or list the folder under ignore in steward.yaml", "it is a Git submodule, which steward does not fetch")
+			t.Errorf(dir.at(), "commit the files themselves, or list the folder under ignore in steward.yaml", "it is a Git submodule, which steward does not fetch")
 			return nil
 		}
 		if !skip(it) && !t.ignored(it) {
@@ -96,10 +99,10 @@ func (t *tree) listExcept(dir item, skip func(item) bool) []item {
 	return items
 }
 
-var backupSuffixes = setOf(".bak .orig .rej .swp .swo .tmp .old .save .disabled .example .sample")
+var backupSuffixes = strs.Set(".bak .orig .rej .swp .swo .tmp .old .save .disabled .example .sample")
 
 func isLitter(it item) bool {
-	return prefixAmong(it.name(), ".", "#") != "" || strings.HasSuffix(it.path, "~") || !it.IsDir() && backupSuffixes[it.suffix()]
+	return strs.PrefixAmong(it.name(), ".", "#") != "" || strings.HasSuffix(it.path, "~") || !it.IsDir() && backupSuffixes[it.suffix()]
 }
 
 func (t *tree) ignored(it item) bool {
@@ -111,7 +114,7 @@ func (t *tree) ignored(it item) bool {
 // follow replaces a symlink by its target, and reports it if that cannot be done.
 func (t *tree) follow(it item) (item, bool) {
 	target, err := t.resolve(it)
-	return target, t.check(it.at(), err)
+	return target, t.Check(it.at(), err)
 }
 
 func (t *tree) resolve(it item) (item, error) {
@@ -123,21 +126,21 @@ func (t *tree) resolve(it item) (item, error) {
 	for links := 0; len(todo) > 0; {
 		next := path.Join(done, todo[0])
 		if todo = todo[1:]; next == ".." || path.IsAbs(target) {
-			return it, mistake(hint, "the symlink to %q leads out of the repository", target)
+			return it, diag.Errorf(hint, "the symlink to %q leads out of the repository", target)
 		}
 		info, err := fs.Lstat(t.fsys, next)
 		if err != nil || !t.spend(it.at(), 10) {
-			return it, mistake(hint, "the symlink to %q leads nowhere", target)
+			return it, diag.Errorf(hint, "the symlink to %q leads nowhere", target)
 		}
 		if it.DirEntry = fs.FileInfoToDirEntry(info); !it.isSymlink() {
 			done = next
 			continue
 		}
 		if links++; links > maxSymlinks {
-			return it, mistake(hint, "the symlink loops, or passes through more than %d others", maxSymlinks)
+			return it, diag.Errorf(hint, "the symlink loops, or passes through more than %d others", maxSymlinks)
 		}
 		if target, err = fs.ReadLink(t.fsys, next); err != nil {
-			return it, mistake("", "cannot read the symlink: %v", cause(err))
+			return it, diag.Errorf("", "cannot read the symlink: %v", cause(err))
 		}
 		todo = append(strings.Split(target, "/"), todo...)
 	}
@@ -148,7 +151,7 @@ func (t *tree) resolve(it item) (item, error) {
 // read returns the bytes of a file that has been followed.
 func (t *tree) read(it item, limit int64) ([]byte, bool) {
 	data, err := t.bytes(it, limit)
-	return data, t.check(it.at(), err) && t.size <= maxTotalSize
+	return data, t.Check(it.at(), err) && t.size <= maxTotalSize
 }
 
 func (t *tree) bytes(it item, limit int64) ([]byte, error) {
@@ -157,25 +160,25 @@ func (t *tree) bytes(it item, limit int64) ([]byte, error) {
 	case t.size > maxTotalSize:
 		return nil, nil // reported at the file that passed the limit
 	case err != nil:
-		return nil, mistake("", "cannot read the file: %v", cause(err))
+		return nil, diag.Errorf("", "cannot read the file: %v", cause(err))
 	case !it.isFile():
-		return nil, mistake("", "it is not a regular file")
+		return nil, diag.Errorf("", "it is not a regular file")
 	case info.Size() > limit:
 		return nil, tooLarge(info.Size(), limit)
 	}
 	if t.size += info.Size(); t.size > maxTotalSize {
-		t.errorf(it.at(), "", "with this file, the repository's units, overlays, files and secrets pass the limit of %d MiB", maxTotalSize>>20)
+		t.Errorf(it.at(), "", "with this file, the repository's units, overlays, files and secrets pass the limit of %d MiB", maxTotalSize>>20)
 		return nil, nil
 	}
 	data, err := fs.ReadFile(t.fsys, it.real)
 	if err != nil {
-		return nil, mistake("", "cannot read the file: %v", cause(err))
+		return nil, diag.Errorf("", "cannot read the file: %v", cause(err))
 	}
 	return data, nil
 }
 
 func tooLarge(size, limit int64) error {
-	return mistake("", "the file has %d bytes; the limit is %d KiB", size, limit>>10)
+	return diag.Errorf("", "the file has %d bytes; the limit is %d KiB", size, limit>>10)
 }
 
 // cause drops the path from an error, since a problem's position has it.

@@ -5,6 +5,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/strs"
 )
 
 // trial is a template as one unit file uses it. The first instance stands for the others.
@@ -14,12 +17,12 @@ type trial struct {
 }
 
 func (l *loader) parseTemplate(path string, data []byte) *script {
-	if !l.spend(Position{Path: path}, 100+3*len(data)) {
+	if !l.spend(diag.Position{Path: path}, 100+3*len(data)) {
 		return nil
 	}
 	s, problem := parseScript(path, data)
 	if problem != nil {
-		l.add(*problem)
+		l.Add(*problem)
 		return nil
 	}
 	return s
@@ -38,15 +41,15 @@ func (l *loader) checkTemplates(d *draft) {
 		}
 		l.tried[trial{s, d.source}] = true
 		if s.uses["Port"] && d.content.Port == 0 {
-			l.warnf(file.Position, "set Port=", "%s uses .Port, which is 0 for this unit", file.source)
+			l.Warnf(file.Position, "set Port=", "%s uses .Port, which is 0 for this unit", file.source)
 		}
 		if s.uses["Addresses"] && d.content.Discover == nil {
-			l.warnf(file.Position, "set Discover=", "%s uses .Addresses, which is empty for this unit", file.source)
+			l.Warnf(file.Position, "set Discover=", "%s uses .Addresses, which is empty for this unit", file.source)
 		}
 		l.try(d, s)
 	}
-	if d.content.Discover != nil && !discovers && l.errors == 0 {
-		l.warnf(d.Position("Discover"), "ship a .tmpl file that uses .Addresses", "Discover= has no effect, since no template of the unit lists addresses")
+	if d.content.Discover != nil && !discovers && !l.HasErrors() {
+		l.Warnf(d.Position("Discover"), "ship a .tmpl file that uses .Addresses", "Discover= has no effect, since no template of the unit lists addresses")
 	}
 }
 
@@ -56,7 +59,7 @@ var missingKey = regexp.MustCompile(`map has no entry for key "(.*)"$`)
 func (l *loader) try(d *draft, s *script) {
 	c := d.content
 	around := Surroundings{Machine: sampleFacts["hostname"], Metadata: maps.Clone(sampleFacts), Port: c.Port, Addresses: map[string][]Address{}}
-	if c.Name = d.Name; d.name.instance == unknownInstance {
+	if c.Name = d.Name; d.name.Instance == unknownInstance {
 		c = c.renamed(d.NameOn(around.Machine), around.Machine)
 	}
 	for _, pattern := range c.Discover {
@@ -72,19 +75,19 @@ func (l *loader) try(d *draft, s *script) {
 		}
 	}
 	if problem != nil {
-		l.add(*problem)
+		l.Add(*problem)
 	}
 }
 
 // tryWith supplies each metadata key that the template asks for, since a host may do the same.
-func (l *loader) tryWith(c *Content, s *script, around Surroundings) *Problem {
+func (l *loader) tryWith(c *Content, s *script, around Surroundings) *diag.Problem {
 	for len(around.Metadata) < maxMetadataKeys {
 		e := newExpansion(c.Name, c.Discover, around)
 		if l.work > maxWork {
 			break
 		}
 		_, problem := e.run(s)
-		if l.spend(Position{Path: s.path}, 200+50*len(c.Discover)+4*e.steps+e.made/64); problem == nil {
+		if l.spend(diag.Position{Path: s.path}, 200+50*len(c.Discover)+4*e.steps+e.made/64); problem == nil {
 			break
 		}
 		match := missingKey.FindStringSubmatch(problem.Message)
@@ -93,8 +96,8 @@ func (l *loader) tryWith(c *Content, s *script, around Surroundings) *Problem {
 		}
 		key := match[1]
 		if around.Metadata[key] = sampleValue; !l.metadataKeys[key] {
-			hint := l.suggest(key, l.metadataNames(), `have each host set it, or write: index .Metadata "`+key+`" | default "VALUE"`)
-			l.warnf(problem.Position, hint, "no overlay sets the metadata key %q, and the template fails on a machine without it", key)
+			hint := l.DidYouMean(key, l.metadataNames(), `have each host set it, or write: index .Metadata "`+key+`" | default "VALUE"`)
+			l.Warnf(problem.Position, hint, "no overlay sets the metadata key %q, and the template fails on a machine without it", key)
 		}
 	}
 	return nil
@@ -104,15 +107,15 @@ func (l *loader) tryWith(c *Content, s *script, around Surroundings) *Problem {
 var sampleValue = strings.Repeat("1", 64)
 
 func (l *loader) metadataNames() []string {
-	if l.suggestions > maxSuggestionWork {
+	if !l.CanSuggest() {
 		return nil
 	}
-	return sortedKeys(l.metadataKeys)
+	return strs.SortedKeys(l.metadataKeys)
 }
 
 // metadataKeys gives the facts and the keys that some overlay sets.
 func (r *Repo) metadataKeys() map[string]bool {
-	keys := setOf(strings.Join(sortedKeys(sampleFacts), " "))
+	keys := strs.Set(strings.Join(strs.SortedKeys(sampleFacts), " "))
 	for _, overlays := range []map[string]*overlay{r.roles, r.machines} {
 		for _, o := range overlays {
 			for key := range o.metadata {

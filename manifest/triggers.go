@@ -3,27 +3,24 @@ package manifest
 import (
 	"cmp"
 	"slices"
-)
 
-// triggerKeys holds the types of unit that start another, and the key that names it.
-var triggerKeys = map[string]string{".timer": "Unit", ".path": "Unit", ".socket": "Service", ".automount": ""}
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
+)
 
 // target names the unit that d starts. It is empty if d is no trigger.
 func (d *draft) target() string {
 	n := d.name
-	switch _, isTrigger := triggerKeys[n.suffix]; {
-	case !isTrigger:
+	switch {
+	case !n.Kind.IsTrigger():
 		return ""
 	case d.source.accepts:
-		return n.prefix + "@.service"
+		return n.Prefix + "@.service"
 	case d.source.activates.Value != "":
-		target, _ := n.expand(d.source.activates.Value)
+		target, _ := n.Expand(d.source.activates.Value)
 		return target
-	case n.suffix == ".automount":
-		n.suffix = ".mount"
-	default:
-		n.suffix = ".service"
 	}
+	n.Kind = n.Kind.Starts()
 	return n.String()
 }
 
@@ -39,9 +36,9 @@ func (l *loader) tieTriggers() {
 			l.checkWithoutInstance(d.accepted)
 		case service != nil:
 			d.service, service.triggered = service, true
-			service.content.Timed = service.content.Timed || d.name.suffix == ".timer"
+			service.content.Timed = service.content.Timed || d.name.Kind == unitfile.Timer
 		default:
-			at := cmp.Or(d.source.activates.Position, Position{Path: d.Path})
+			at := cmp.Or(d.source.activates.Position, diag.Position{Path: d.Path})
 			l.warnOfUnknown(at, target, "it starts %q, which is not in the repository, so every machine must have it")
 		}
 	}
@@ -51,7 +48,7 @@ func (l *loader) tieTriggers() {
 			last = last.service
 		}
 		if last.service != nil {
-			l.errorf(Position{Path: d.Path}, "make it start a service", "triggers start each other without end")
+			l.Errorf(diag.Position{Path: d.Path}, "make it start a service", "triggers start each other without end")
 		} else if last != d {
 			last.group = append(last.group, d)
 		}
@@ -62,7 +59,7 @@ func (l *loader) tieTriggers() {
 			d.MachineOf, d.MachineOfAll = slices.Concat(d.MachineOf, d.accepted.MachineOf), slices.Concat(d.MachineOfAll, d.accepted.MachineOfAll)
 			d.Conflicts, d.Replaces = slices.Concat(d.Conflicts, d.accepted.Conflicts), slices.Concat(d.Replaces, d.accepted.Replaces)
 		}
-		if d.group != nil && l.spend(Position{Path: d.Path}, (1+len(d.group))*weightOf(d.group)) {
+		if d.group != nil && l.spend(diag.Position{Path: d.Path}, (1+len(d.group))*weightOf(d.group)) {
 			d.group = slices.Insert(d.group, 0, d)
 			l.share(d.group)
 			tie(d.group)
@@ -87,7 +84,7 @@ func (l *loader) share(group []*draft) {
 	}
 	for _, d := range group {
 		if all.Global && (d.notGlobal || d.Replica) {
-			l.errorf(d.Position("Global"), "a trigger and its service run on the same machines", "%s is not global, but its trigger or service is", d.source.main.name)
+			l.Errorf(d.Position("Global"), "a trigger and its service run on the same machines", "%s is not global, but its trigger or service is", d.source.main.name)
 		}
 		if all.State == Inactive {
 			d.State = Inactive
@@ -130,7 +127,7 @@ func (u *Unit) absorb(v *Unit) {
 func tie(group []*draft) {
 	service := group[0]
 	inside := func(pattern string) bool {
-		return slices.ContainsFunc(group, func(d *draft) bool { return Match(publicName(pattern), d.Name) })
+		return slices.ContainsFunc(group, func(d *draft) bool { return unitfile.Match(publicName(pattern), d.Name) })
 	}
 	if service.Global {
 		// Globals are placed one by one, so each needs every constraint. One that

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
 )
 
 // Unit is something to place: a plain unit, one instance of a template, or a global template.
@@ -56,13 +59,7 @@ type Budget struct{ Copies, Percent int }
 // Need is a hard dependency on a unit name or a glob, and where it is written.
 type Need struct {
 	Key, Target string
-	Position
-}
-
-// Position is a place in the repository. Line is 0 when it is the file as a whole.
-type Position struct {
-	Path string `json:"path"`
-	Line int    `json:"line,omitempty"`
+	diag.Position
 }
 
 // State is how far a unit is taken.
@@ -90,8 +87,8 @@ func (u *Unit) NameOn(machine string) string {
 	if !u.Global || !strings.Contains(u.Name, "@.") {
 		return u.Name
 	}
-	if n := splitName(u.Name); n.isTemplate() {
-		return n.with(machine)
+	if n := unitfile.ParseName(u.Name); n.IsTemplate() {
+		return n.WithInstance(machine)
 	}
 	return u.Name
 }
@@ -100,9 +97,9 @@ func (u *Unit) NameOn(machine string) string {
 func (u *Unit) Family() string { return cmp.Or(u.Template, u.Name) }
 
 // Position says where an option or one of systemd's keys is last written. If it is not, it gives the unit's file.
-func (u *Unit) Position(key string) Position {
+func (u *Unit) Position(key string) diag.Position {
 	if u.source != nil {
-		for _, entries := range [][]entry{u.source.options, u.source.entries} {
+		for _, entries := range []unitfile.Entries{u.source.options, u.source.entries} {
 			for _, e := range slices.Backward(entries) {
 				if e.Key == key {
 					return e.Position
@@ -110,7 +107,7 @@ func (u *Unit) Position(key string) Position {
 			}
 		}
 	}
-	return Position{Path: u.Path}
+	return diag.Position{Path: u.Path}
 }
 
 // Source returns the bytes of the unit's main file, which must not be changed.
@@ -118,16 +115,16 @@ func (u *Unit) Source() []byte {
 	if u.source == nil {
 		return nil
 	}
-	return u.source.main.data
+	return u.source.main.Data
 }
 
 // Options returns the assignments of the unit's main file, in order and as written.
-func (u *Unit) Options() []Setting {
+func (u *Unit) Options() []unitfile.Setting {
 	if u.source == nil {
 		return nil
 	}
-	var settings []Setting
-	for _, e := range u.source.main.entries {
+	var settings []unitfile.Setting
+	for _, e := range u.source.main.Entries {
 		if e.Section != "" {
 			settings = append(settings, e.Setting)
 		}

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
 )
 
 // syntaxCases are files, and the Description= that systemd reads from each. systemd_test.go asks it.
@@ -37,13 +40,12 @@ var syntaxCases = []struct {
 func TestParse(t *testing.T) {
 	for _, c := range syntaxCases {
 		t.Run(c.name, func(t *testing.T) {
-			var r report
-			f := unitFile{data: []byte(c.text)}
-			f.parse(&r)
-			if refused := r.errors > 0; refused != c.refused {
-				t.Fatalf("refused: %v; %v", refused, r.sorted())
+			var r diag.Collector
+			f := unitfile.Parse(&r, "", []byte(c.text))
+			if refused := r.HasErrors(); refused != c.refused {
+				t.Fatalf("refused: %v; %v", refused, r.Problems())
 			}
-			if got := (&source{entries: f.entries}).last("Unit", "Description"); !c.refused && (got.Value != c.want || got.Line != c.line) {
+			if got := f.Entries.Last("Unit", "Description"); !c.refused && (got.Value != c.want || got.Line != c.line) {
 				t.Errorf("got %q on line %d, want %q on line %d", got.Value, got.Line, c.want, c.line)
 			}
 		})
@@ -59,7 +61,7 @@ func TestUnitAccessors(t *testing.T) {
 	if u == nil || u != repo.Unit("a@.service") || repo.Unit("a.service") != nil || u.NameOn("web-1") != "a@web-1.service" {
 		t.Fatalf("the global template is not found by its names: %v", u)
 	}
-	want := []Setting{{"Service", "ExecStart", "/bin/true"}, {"X-Fleet", "X-Conflicts", "%p*"}, {"X-Fleet", "Global", "true"}}
+	want := []unitfile.Setting{{Section: "Service", Key: "ExecStart", Value: "/bin/true"}, {Section: "X-Fleet", Key: "X-Conflicts", Value: "%p*"}, {Section: "X-Fleet", Key: "Global", Value: "true"}}
 	if !slices.Equal(u.Options(), want) {
 		t.Errorf("options: %v", u.Options())
 	}
@@ -67,7 +69,7 @@ func TestUnitAccessors(t *testing.T) {
 		t.Error("the bytes are not as written")
 	}
 	for key, line := range map[string]int{"Conflicts": 4, "ExecStart": 2, "Role": 0} {
-		if got := u.Position(key); got != (Position{"units/a@.service", line}) {
+		if got := u.Position(key); got != (diag.Position{Path: "units/a@.service", Line: line}) {
 			t.Errorf("%s is at %v", key, got)
 		}
 	}

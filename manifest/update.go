@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+
+	"steward/manifest/diag"
 )
 
 func (d *draft) readOnChange(word string) error {
@@ -11,14 +13,14 @@ func (d *draft) readOnChange(word string) error {
 	if OnChange(word) != Restart {
 		d.content.OnChange = OnChange(word)
 	}
-	return checkChoice("OnChange=", word, string(Restart), string(Reload), string(LeaveAsIs))
+	return diag.CheckChoice("OnChange=", word, string(Restart), string(Reload), string(LeaveAsIs))
 }
 
 func (d *draft) readBudget(word string) error {
 	digits, percent := strings.CutSuffix(word, "%")
 	switch count, err := strconv.Atoi(digits); {
 	case err != nil || count < 1 || percent && count > 100:
-		return mistake("write a whole number from 1, or a percentage from 1% to 100%", "invalid value %q of MaxUnavailable=", word)
+		return diag.Errorf("write a whole number from 1, or a percentage from 1% to 100%", "invalid value %q of MaxUnavailable=", word)
 	case percent:
 		d.MaxUnavailable = Budget{Percent: count}
 	default:

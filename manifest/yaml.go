@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/strs"
 )
 
 type kind int
@@ -25,26 +28,26 @@ func (k kind) String() string { return [...]string{"nothing", "a single value", 
 
 // node is a YAML value with aliases and merges resolved. A scalar is its text as typed.
 type node struct {
-	Position // of its key, if it has one
-	key      string
-	kind     kind
-	text     string
-	children []node
+	diag.Position // of its key, if it has one
+	key           string
+	kind          kind
+	text          string
+	children      []node
 }
 
 // yamlReader makes nodes. It never lets the library decode into Go values, which guesses types and can panic.
 type yamlReader struct {
-	*report
+	*diag.Collector
 	path string
 	size int
 }
 
 // parseYAML returns the file's one document, which is null if the file is empty or broken, and its size in nodes.
-func parseYAML(r *report, path string, data []byte) (node, int) {
-	y := yamlReader{report: r, path: path}
-	top := node{Position: Position{Path: path}}
+func parseYAML(r *diag.Collector, path string, data []byte) (node, int) {
+	y := yamlReader{Collector: r, path: path}
+	top := node{Position: diag.Position{Path: path}}
 	if len(data) > maxYAMLFileSize {
-		r.check(top.Position, tooLarge(int64(len(data)), maxYAMLFileSize))
+		r.Check(top.Position, tooLarge(int64(len(data)), maxYAMLFileSize))
 		return top, 0
 	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); y.size <= maxYAMLNodes; {
@@ -58,7 +61,7 @@ func parseYAML(r *report, path string, data []byte) (node, int) {
 		if n := y.convert(document.Content[0], 0); top.kind == null {
 			top = n
 		} else if n.kind != null {
-			r.errorf(n.Position, `remove the "---" and join the two`, "the file holds a second YAML document")
+			r.Errorf(n.Position, `remove the "---" and join the two`, "the file holds a second YAML document")
 		}
 	}
 	if y.size > maxYAMLNodes {
@@ -90,7 +93,7 @@ var syntaxCauses = []struct {
 func (y *yamlReader) syntaxError(err error, text string) {
 	for _, c := range syntaxCauses {
 		if match := c.sign.FindStringIndex(text); match != nil {
-			y.errorf(Position{y.path, 1 + strings.Count(text[:match[0]], "\n")}, c.hint, "%s", c.message)
+			y.Errorf(diag.Position{Path: y.path, Line: 1 + strings.Count(text[:match[0]], "\n")}, c.hint, "%s", c.message)
 			return
 		}
 	}
@@ -102,23 +105,23 @@ func (y *yamlReader) syntaxError(err error, text string) {
 	} else if strings.Contains(parts[2], "UTF-8") || strings.Contains(parts[2], "control characters") {
 		hint = "save the file as UTF-8"
 	}
-	y.errorf(Position{y.path, max(line, 1)}, hint, "invalid YAML: %s", parts[2])
+	y.Errorf(diag.Position{Path: y.path, Line: max(line, 1)}, hint, "invalid YAML: %s", parts[2])
 }
 
 func (y *yamlReader) convert(from *yaml.Node, depth int) node {
-	n := node{Position: Position{y.path, from.Line}}
+	n := node{Position: diag.Position{Path: y.path, Line: from.Line}}
 	if y.size > maxYAMLNodes {
 		return n
 	}
 	if y.size += 1 + len(from.Value)/16; y.size > maxYAMLNodes {
-		y.errorf(n.Position, "use fewer aliases", "the file expands to more than %d values", maxYAMLNodes)
+		y.Errorf(n.Position, "use fewer aliases", "the file expands to more than %d values", maxYAMLNodes)
 		return n
 	}
 	switch {
 	case depth > maxDepth:
-		y.errorf(n.Position, "check for an alias to a value that contains it", "values are nested more than %d deep", maxDepth)
+		y.Errorf(n.Position, "check for an alias to a value that contains it", "values are nested more than %d deep", maxDepth)
 	case from.Style&yaml.TaggedStyle != 0 && from.Tag != "!!str":
-		y.errorf(n.Position, "put a value that starts with ! in quotes", "YAML tag %q is not supported", from.Tag)
+		y.Errorf(n.Position, "put a value that starts with ! in quotes", "YAML tag %q is not supported", from.Tag)
 	case from.Kind == yaml.AliasNode:
 		return y.convert(from.Alias, depth+1)
 	case from.Kind == yaml.MappingNode:
@@ -145,9 +148,9 @@ func (y *yamlReader) convertPairs(pairs []*yaml.Node, depth int) []node {
 		case pairs[i].Tag == "!!merge":
 			merged = append(merged, y.merges(value)...)
 		case key.kind != scalar:
-			y.errorf(key.Position, `put a key such as "null" or "[ab].service" in quotes`, "a key must be text, not %s", key.kind)
+			y.Errorf(key.Position, `put a key such as "null" or "[ab].service" in quotes`, "a key must be text, not %s", key.kind)
 		case lines[key.text] != 0:
-			y.errorf(key.Position, "remove one, or join the two", "duplicate key %q; the first is on line %d", key.text, lines[key.text])
+			y.Errorf(key.Position, "remove one, or join the two", "duplicate key %q; the first is on line %d", key.text, lines[key.text])
 		default:
 			value.key, value.Position, lines[key.text] = key.text, key.Position, key.Line
 			own = append(own, value)
@@ -163,43 +166,43 @@ func (y *yamlReader) convertPairs(pairs []*yaml.Node, depth int) []node {
 
 func (y *yamlReader) merges(value node) []node {
 	if value.key = "<<"; value.kind != sequence {
-		return y.fields(value)
+		return fieldsOf(y.Collector, value)
 	}
 	var all []node
 	for _, child := range value.children {
-		all = append(all, y.fields(child)...)
+		all = append(all, fieldsOf(y.Collector, child)...)
 	}
 	return all
 }
 
-func (r *report) wrongKind(n node, want kind, hint string) {
+func wrongKind(r *diag.Collector, n node, want kind, hint string) {
 	if strings.Contains(n.text, noBreakSpace) {
 		hint = "replace the no-break space by a plain one"
 	}
 	if n.key == "" {
-		r.errorf(n.Position, hint, "expected %s, found %s", want, n.kind)
+		r.Errorf(n.Position, hint, "expected %s, found %s", want, n.kind)
 	} else {
-		r.errorf(n.Position, hint, "%q must be %s, not %s", n.key, want, n.kind)
+		r.Errorf(n.Position, hint, "%q must be %s, not %s", n.key, want, n.kind)
 	}
 }
 
 // fields returns the entries of a map. Null is an empty map.
-func (r *report) fields(n node) []node {
+func fieldsOf(r *diag.Collector, n node) []node {
 	if n.kind != mapping && n.kind != null {
-		r.wrongKind(n, mapping, `write "key: value", with a space after the colon`)
+		wrongKind(r, n, mapping, `write "key: value", with a space after the colon`)
 		return nil
 	}
 	return n.children
 }
 
 // known returns a map's entries by key and reports all others, but for the x- keys that hold anchors.
-func (r *report) known(n node, keys ...string) map[string]node {
+func knownFields(r *diag.Collector, n node, keys ...string) map[string]node {
 	found := map[string]node{}
-	for _, field := range r.fields(n) {
+	for _, field := range fieldsOf(r, n) {
 		if slices.Contains(keys, field.key) {
 			found[field.key] = field
-		} else if prefixAmong(field.key, "x-", ".") == "" {
-			r.errorf(field.Position, r.suggest(field.key, keys, oneOf(keys)), "unknown key %q", field.key)
+		} else if strs.PrefixAmong(field.key, "x-", ".") == "" {
+			r.Errorf(field.Position, r.DidYouMean(field.key, keys, diag.OneOf(keys)), "unknown key %q", field.key)
 		}
 	}
 	return found
@@ -214,19 +217,19 @@ func (n node) items() []node {
 }
 
 // scalars returns the elements of a list of single values.
-func (r *report) scalars(n node) []node {
+func scalars(r *diag.Collector, n node) []node {
 	var values []node
 	for _, item := range n.items() {
-		if r.isScalar(item) {
+		if isScalar(r, item) {
 			values = append(values, item)
 		}
 	}
 	return values
 }
 
-func (r *report) isScalar(n node) bool {
+func isScalar(r *diag.Collector, n node) bool {
 	if n.kind != scalar {
-		r.wrongKind(n, scalar, `put text that holds ": ", starts with a bracket or is "null" in quotes`)
+		wrongKind(r, n, scalar, `put text that holds ": ", starts with a bracket or is "null" in quotes`)
 	}
 	return n.kind == scalar
 }
