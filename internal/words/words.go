@@ -95,12 +95,15 @@ func Codes(reasons []record.Reason) []record.Code {
 const maxNames = 5
 
 // NameList gives "a, b, c and 7 more".
-func NameList(names []string) string {
-	if len(names) <= maxNames {
-		return strings.Join(names, ", ")
+func NameList(names []string) string { return sampleList(names, len(names)) }
+
+// sampleList is NameList for a list of total names, of which only the first are known.
+func sampleList(first []string, total int) string {
+	if total <= min(len(first), maxNames) {
+		return strings.Join(first, ", ")
 	}
-	shown := maxNames - 2
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	shown := min(len(first), maxNames-2)
+	return fmt.Sprintf("%s and %d more", strings.Join(first[:shown], ", "), total-shown)
 }
 
 // Short abbreviates a commit's ID.
@@ -198,6 +201,10 @@ func field(r record.Reason, name string) string {
 		return Short(r.Commit)
 	case "names":
 		return NameList(r.Names)
+	case "sample":
+		return sampleList(r.Names, r.Total)
+	case "either":
+		return strings.Join(r.Names, " or ")
 	case "words":
 		return strings.Join(r.Names, " ")
 	case "first":
