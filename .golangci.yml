@@ -37,7 +37,7 @@ linters:
         planner:
           files: ["!$test", "${config-path}/planner/**"]
           list-mode: strict
-          allow: [$gostd, steward/manifest]
+          allow: [$gostd, steward/manifest, steward/internal/record, steward/planner]
           deny:
             - {pkg: io, desc: the planner does no I/O}
             - {pkg: log, desc: the planner does no I/O}

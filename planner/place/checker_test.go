@@ -1,0 +1,175 @@
+package place_test
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"steward/manifest"
+	"steward/planner/place"
+)
+
+// checker judges a plan by the documented rules, the slow and obvious way. It shares no code with the planner.
+type checker struct {
+	in     place.Input
+	plan   place.Plan
+	active []*manifest.Unit
+	on     map[string][]*manifest.Unit // by machine
+}
+
+func newChecker(in place.Input, plan place.Plan) *checker {
+	c := &checker{in: in, plan: plan, on: map[string][]*manifest.Unit{}}
+	for _, u := range in.Units {
+		if u.State != manifest.Inactive {
+			c.active = append(c.active, u)
+		}
+	}
+	for _, p := range plan.Placements {
+		c.on[p.Machine] = append(c.on[p.Machine], p.Spec)
+	}
+	return c
+}
+
+// check says which constraint a plan breaks, or which unit it leaves out without need or reason.
+func check(in place.Input, plan place.Plan) error {
+	c := newChecker(in, plan)
+	for _, u := range in.Units {
+		copies := 0
+		for _, m := range in.Machines {
+			if slices.Contains(c.on[m.Name], u) {
+				if copies++; c.broken(u, m) != "" {
+					return fmt.Errorf("%s on %s breaks: %s", u.Name, m.Name, c.broken(u, m))
+				}
+			}
+		}
+		switch {
+		case copies > 1 && !u.Global, copies > 0 && u.State == manifest.Inactive:
+			return fmt.Errorf("%s has %d copies", u.Name, copies)
+		case u.State == manifest.Inactive:
+			continue
+		case (copies == 0) != listed(plan.Unplaced, u) && (!u.Global || copies == 0):
+			return fmt.Errorf("%s has %d copies, and the unplaced are %v", u.Name, copies, plan.Unplaced)
+		}
+		for _, m := range in.Machines {
+			if (u.Global || copies == 0) && !slices.Contains(c.on[m.Name], u) && c.fits(u, m) {
+				return fmt.Errorf("%s is left out, but fits on %s", u.Name, m.Name)
+			}
+		}
+	}
+	return nil
+}
+
+func listed(reasons []place.Outcome, u *manifest.Unit) bool {
+	return slices.ContainsFunc(reasons, func(r place.Outcome) bool { return r.Unit == u.Name && !r.Reason.IsZero() })
+}
+
+func (c *checker) ran(u *manifest.Unit, m place.Machine) bool {
+	return slices.ContainsFunc(c.in.Current, func(now place.Current) bool { return now.Unit == u.NameOn(m.Name) && now.Machine == m.Name })
+}
+
+// broken names a constraint that a placed copy breaks. Only one that stays for its data, and says so, may break any.
+func (c *checker) broken(u *manifest.Unit, m place.Machine) string {
+	ran := c.ran(u, m)
+	if ran && listed(c.plan.Stays, u) {
+		if !slices.ContainsFunc(c.on[m.Name], func(v *manifest.Unit) bool { return v.Failover == manifest.Manual && c.ran(v, m) }) {
+			return "it stays without a manual unit"
+		}
+		return ""
+	}
+	others := slices.DeleteFunc(slices.Clone(c.on[m.Name]), func(v *manifest.Unit) bool { return v == u })
+	// Of two that may not be together, it is enough that one says so.
+	rivals := slices.DeleteFunc(slices.Clone(others), func(v *manifest.Unit) bool { return ran && listed(c.plan.Stays, v) && u.Failover == manifest.Manual })
+	switch {
+	case !suits(u, m, ran):
+		return "the machine does not suit it"
+	case m.Lost && !u.Global && !slices.ContainsFunc(c.in.Current, func(now place.Current) bool { return now.Machine == m.Name && now.Held }):
+		return "the machine is lost"
+	case slices.ContainsFunc(rivals, func(v *manifest.Unit) bool { return conflict(u, v) }):
+		return "a conflict"
+	case !c.accompanied(u, others):
+		return "a principal is missing"
+	case ran && !m.InDoubt.IsZero():
+		return ""
+	case ran:
+		others = slices.DeleteFunc(others, func(v *manifest.Unit) bool { return listed(c.plan.Stays, v) })
+	}
+	if !hasRoom(u, m, others) {
+		return "capacity"
+	}
+	return ""
+}
+
+// fits reports whether a unit could join a machine as the plan leaves it.
+func (c *checker) fits(u *manifest.Unit, m place.Machine) bool {
+	others := c.on[m.Name]
+	if !u.Global { // globals give way, unless something follows them
+		others = slices.DeleteFunc(slices.Clone(others), func(v *manifest.Unit) bool {
+			return v.Global && conflict(u, v) && !slices.ContainsFunc(c.on[m.Name], func(f *manifest.Unit) bool { return follows(f, v) })
+		})
+	}
+	return suits(u, m, false) && hasRoom(u, m, others) && c.accompanied(u, others) &&
+		!slices.ContainsFunc(others, func(v *manifest.Unit) bool { return conflict(u, v) })
+}
+
+func suits(u *manifest.Unit, m place.Machine, ran bool) bool {
+	hasRole := len(u.Roles) == 0 || slices.ContainsFunc(m.Metadata.Roles(), func(role string) bool { return slices.Contains(u.Roles, role) })
+	switch {
+	case u.MachineID != "" && u.MachineID != m.Name && (!ran || m.InDoubt.IsZero() || m.ID != ""),
+		!u.TakeOver && slices.Contains(m.Foreign, u.NameOn(m.Name)),
+		!u.Global && m.State == manifest.Drained:
+		return false
+	case ran:
+		return !m.InDoubt.IsZero() || hasRole && u.MachineMetadata.Match(m.Metadata)
+	}
+	return !m.Lost && m.Closed.IsZero() && m.InDoubt.IsZero() && (u.Global || m.State != manifest.Cordoned) &&
+		hasRole && u.MachineMetadata.Match(m.Metadata) && u.PlacementMetadata.Match(m.Metadata)
+}
+
+func hasRoom(u *manifest.Unit, m place.Machine, others []*manifest.Unit) bool {
+	for resource, used := range u.Resources {
+		capacity, known := m.Capacity[resource]
+		if used == 0 || !known && (resource == "memory" || resource == "cpu") {
+			continue
+		}
+		for _, v := range others {
+			used += v.Resources[resource]
+		}
+		if used > capacity {
+			return false
+		}
+	}
+	return true
+}
+
+func names(globs []string, u *manifest.Unit) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		matched, _ := path.Match(glob, u.Name)
+		return matched
+	})
+}
+
+func conflict(u, v *manifest.Unit) bool {
+	return u != v && (names(u.Conflicts, v) || names(u.Replaces, v) || names(v.Conflicts, u) || names(v.Replaces, u))
+}
+
+func follows(u, v *manifest.Unit) bool {
+	return u != v && (names(u.MachineOf, v) || names(u.MachineOfAll, v))
+}
+
+func (c *checker) accompanied(u *manifest.Unit, others []*manifest.Unit) bool {
+	for i, glob := range slices.Concat(u.MachineOf, u.MachineOfAll) {
+		exist, here := 0, 0
+		for _, v := range c.active {
+			if v != u && names([]string{glob}, v) {
+				if exist++; slices.Contains(others, v) {
+					here++
+				}
+			}
+		}
+		onlyItself := exist == 0 && names([]string{glob}, u)
+		if !onlyItself && (here == 0 || i >= len(u.MachineOf) && here < exist) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,64 @@
+package place
+
+import (
+	"steward/internal/record"
+	"steward/manifest"
+)
+
+// MaxCopies is the most copies that one machine takes, so that its assignment and its report fit in etcd.
+const MaxCopies = 20_000
+
+// Input is all that placement depends on. The order of its slices never matters.
+type Input struct {
+	Units    []*manifest.Unit
+	Machines []Machine
+	Current  []Current
+	// Moves are moves that an operator asked for. Each is made, with the unit's group, if it fits.
+	Moves []record.Move
+}
+
+// Machine is a machine as placement sees it.
+type Machine struct {
+	manifest.Machine
+	// Lost marks a machine without a lease. It takes nothing new and keeps only its globals and held copies.
+	Lost bool
+	// Closed says why a live machine takes nothing new, globals included. It is zero if the machine is open.
+	Closed record.Reason
+	// InDoubt says why the machine's metadata cannot be trusted. Such a machine keeps what it has and
+	// takes nothing new. If its ID is unknown too, it also keeps the copies that MachineID= pins.
+	InDoubt record.Reason
+	// Foreign lists the unit names that the host has of its own.
+	Foreign []string
+}
+
+// Current is a copy where it is now.
+type Current struct {
+	Unit, Machine string
+	// Held means that the loss of its machine is not, or not yet, a cause to move it or its group.
+	Held bool
+	// Next is the machine that it is already on its way to. If it must move, it goes there if it fits.
+	Next string
+}
+
+// Plan says where everything belongs.
+type Plan struct {
+	Placements []Placement // by unit, then machine
+	Unplaced   []Outcome   // by unit
+	// Stays lists the Failover=manual units that remain on a machine which no longer suits them.
+	Stays []Outcome
+}
+
+// Placement is a copy where it belongs.
+type Placement struct {
+	Unit    string         `json:"unit"` // the copy's name, which for a global template includes the machine
+	Machine string         `json:"machine"`
+	Spec    *manifest.Unit `json:"-"`
+	// Cause says why it left the machine that it was on; it is empty for a copy that stays or is new.
+	Cause record.Reason `json:"-"`
+}
+
+// Outcome says why one unit is not where it should be.
+type Outcome struct {
+	Unit   string
+	Reason record.Reason
+}
