@@ -280,6 +280,12 @@ func (u *upgrade) pushBetweenPauses(through string) {
 func (u *upgrade) finish() {
 	u.t.Log("finishing")
 	c := u.host("c")
+	mayChange := []string{"x-site.service on *"}
+	for _, h := range u.Hosts() {
+		if u.version(h, "x-api.service") == "1" {
+			mayChange = append(mayChange, "x-api.service on "+h.Name)
+		}
+	}
 	for _, h := range u.Hosts() {
 		u.siteIsServed(h)
 		h.WriteFile("/etc/api-ready", "", 0o644)
@@ -298,11 +304,6 @@ func (u *upgrade) finish() {
 		})
 	}
 
-	// The two copies of x-api that had the new version already must not have restarted.
-	mayChange := []string{"x-site.service on *"}
-	for _, h := range u.Hosts()[2:] {
-		mayChange = append(mayChange, "x-api.service on "+h.Name)
-	}
 	u.undisturbedBut(mayChange...)
 }
 

@@ -100,6 +100,7 @@ func TestUpgradeByRebootWithoutEtcdOrGit(t *testing.T) {
 
 	u.etcd.Freeze()
 	u.repo.Stop()
+	d.Must("rm", "-r", "/var/lib/steward/git") // The clone would make up for content that cannot be read.
 	d.InstallUpgrade()
 	d.PowerOff()
 	d.PowerOn()
