@@ -14,9 +14,9 @@ linters:
     depguard:
       rules:
         yaml:
-          files: ["!$test", "!${config-path}/manifest/**"]
+          files: ["!$test", "!${config-path}/manifest/yamlnode/**"]
           deny:
-            - {pkg: gopkg.in/yaml.v3, desc: only manifest reads YAML}
+            - {pkg: gopkg.in/yaml.v3, desc: only manifest/yamlnode reads YAML}
         git:
           files: ["!$test", "!${config-path}/gitsync/**"]
           deny:
@@ -46,6 +46,8 @@ linters:
             - {pkg: sync, desc: the planner has no goroutines}
         manifest:
           files: ["!$test", "${config-path}/manifest/**"]
+          list-mode: lax
+          allow: [steward/manifest]
           deny:
             - {pkg: steward/, desc: imports point towards manifest}
         testenv:

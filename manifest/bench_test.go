@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"os"
 	"testing"
+
+	"steward/manifest/metadata"
 )
 
 const benchUnit = `[Unit]
@@ -58,7 +60,7 @@ func BenchmarkLoad(b *testing.B) {
 
 func BenchmarkRender(b *testing.B) {
 	repo := mustLoad(b, files(benchTemplates))
-	m := Machine{Name: "m", Metadata: Metadata{"role": "web"}}
+	m := Machine{Name: "m", Metadata: metadata.Metadata{"role": "web"}}
 	for name, u := range map[string]*Unit{"plain": repo.Unit("s1@1.service"), "overlaid": repo.Unit("s0@1.service")} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

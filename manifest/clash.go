@@ -7,6 +7,7 @@ import (
 
 	"steward/manifest/diag"
 	"steward/manifest/internal/strs"
+	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
@@ -123,14 +124,14 @@ func (l *loader) keepsAway(a, b *draft) bool {
 	}
 	needs := a.MachineMetadata
 	if a.Roles != nil {
-		needs = append(slices.Clip(needs), Condition{Key: roleKey, Op: "=", Values: a.Roles})
+		needs = append(slices.Clip(needs), metadata.Condition{Key: metadata.RoleKey, Op: "=", Values: a.Roles})
 	}
-	return slices.ContainsFunc(needs, func(c Condition) bool {
+	return slices.ContainsFunc(needs, func(c metadata.Condition) bool {
 		// A machine has one value for any other key, but several roles.
 		ruledOut := func(value string) bool {
-			return slices.ContainsFunc(b.MachineMetadata, func(other Condition) bool {
+			return slices.ContainsFunc(b.MachineMetadata, func(other metadata.Condition) bool {
 				return !l.spend(at, 1+len(other.Values)) || other.Key == c.Key &&
-					(other.Op == "!=" && other.Values[0] == value || other.Op == "=" && c.Key != roleKey && !slices.Contains(other.Values, value))
+					(other.Op == "!=" && other.Values[0] == value || other.Op == "=" && c.Key != metadata.RoleKey && !slices.Contains(other.Values, value))
 			})
 		}
 		return !l.spend(at, 1) || c.Op == "=" && !slices.ContainsFunc(c.Values, func(value string) bool { return !ruledOut(value) })

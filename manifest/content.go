@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"time"
 
+	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
@@ -98,7 +99,7 @@ type Address struct {
 // Surroundings is what a copy's templates can know besides the copy itself.
 type Surroundings struct {
 	Machine  string
-	Metadata Metadata
+	Metadata metadata.Metadata
 	Port     int
 	// Addresses has the healthy matches of each entry of Discover, by unit and machine.
 	Addresses map[string][]Address

@@ -97,8 +97,6 @@ func FuzzOverlay(f *testing.F) {
 			tree[name] = &fstest.MapFile{Data: data}
 			checkOutcome(t, tree)
 		}
-		ReadHostMetadata("a.yaml", data)
-		ReadSettings("a.yaml", data, []string{"metadata", "roles"})
 	})
 }
 

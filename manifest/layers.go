@@ -6,23 +6,8 @@ import (
 	"strings"
 
 	"steward/manifest/internal/strs"
+	"steward/manifest/metadata"
 )
-
-// Origin says where a key's value comes from.
-type Origin struct {
-	Key string `json:"key"`
-	Source
-	// Shadows lists what lower layers say of the key, strongest first.
-	Shadows []Source `json:"shadows,omitempty"`
-}
-
-// Source is what one layer says of a key.
-type Source struct {
-	Value  string `json:"value"`
-	Hidden bool   `json:"hidden,omitempty"`
-	Layer  string `json:"layer"`          // facts, host, role, machine or runtime
-	File   string `json:"file,omitempty"` // the overlay, or the host's flag, variable or file
-}
 
 // stack is a host with the overlays that apply to it.
 type stack struct {
@@ -33,8 +18,8 @@ type stack struct {
 func (r *Repo) stack(h Host) stack {
 	s := stack{Host: h, own: r.machineOverlays(h.Name, h.ID)}
 	roles := ""
-	s.walk(func(key string, from Source) {
-		if key == roleKey {
+	s.walk(func(key string, from metadata.Source) {
+		if key == metadata.RoleKey {
 			roles = from.Value
 		}
 	})
@@ -64,21 +49,21 @@ func (r *Repo) machineOverlays(name, id string) []*overlay {
 }
 
 // walk visits what each layer says, weakest first.
-func (s stack) walk(visit func(key string, from Source)) {
+func (s stack) walk(visit func(key string, from metadata.Source)) {
 	emit := func(key string, value *string, layer, file string) {
-		from := Source{Hidden: value == nil, Layer: layer, File: file}
+		from := metadata.Source{Hidden: value == nil, Layer: layer, File: file}
 		if value != nil {
 			from.Value = *value
 		}
-		if key == roleKey {
-			from.Value = NormalizeRoles(from.Value)
+		if key == metadata.RoleKey {
+			from.Value = metadata.NormalizeRoles(from.Value)
 		}
 		visit(key, from)
 	}
 	overlays := func(layer string, list []*overlay) {
 		for _, o := range list {
 			for key, c := range o.metadata {
-				visit(key, Source{c.text, c.hidden, layer, o.path})
+				visit(key, metadata.Source{Value: c.text, Hidden: c.hidden, Layer: layer, File: o.path})
 			}
 		}
 	}
@@ -96,12 +81,12 @@ func (s stack) walk(visit func(key string, from Source)) {
 }
 
 // Trace explains each key of the host's metadata, hidden ones included, sorted by key. r may be nil.
-func (r *Repo) Trace(h Host) []Origin {
-	sources := map[string][]Source{}
-	r.stack(h).walk(func(key string, from Source) { sources[key] = slices.Insert(sources[key], 0, from) })
-	var origins []Origin
+func (r *Repo) Trace(h Host) []metadata.Origin {
+	sources := map[string][]metadata.Source{}
+	r.stack(h).walk(func(key string, from metadata.Source) { sources[key] = slices.Insert(sources[key], 0, from) })
+	var origins []metadata.Origin
 	for _, key := range strs.SortedKeys(sources) {
-		origin := Origin{Key: key, Source: sources[key][0]}
+		origin := metadata.Origin{Key: key, Source: sources[key][0]}
 		origin.Shadows = append(origin.Shadows, sources[key][1:]...)
 		origins = append(origins, origin)
 	}
@@ -111,8 +96,8 @@ func (r *Repo) Trace(h Host) []Origin {
 // Machine merges the five layers of metadata and applies the overlays. r may be nil, which has none.
 func (r *Repo) Machine(h Host) Machine {
 	s := r.stack(h)
-	m := Machine{Name: h.Name, ID: h.ID, Metadata: Metadata{}, Capacity: Resources{}, State: Active}
-	s.walk(func(key string, from Source) {
+	m := Machine{Name: h.Name, ID: h.ID, Metadata: metadata.Metadata{}, Capacity: metadata.Resources{}, State: Active}
+	s.walk(func(key string, from metadata.Source) {
 		if m.Metadata[key] = from.Value; from.Hidden {
 			delete(m.Metadata, key)
 		}
@@ -129,7 +114,7 @@ func (r *Repo) Machine(h Host) Machine {
 	}
 	for name, fact := range map[string]string{"memory": "memory", "cpu": "cpus"} {
 		if _, set := m.Capacity[name]; !set && h.Facts[fact] != "" {
-			if amount, err := parseAmount(name, h.Facts[fact]); err == nil {
+			if amount, err := metadata.ParseAmount(name, h.Facts[fact]); err == nil {
 				m.Capacity[name] = amount
 			}
 		}
@@ -157,7 +142,7 @@ func (r *Repo) disagreements(s stack) []string {
 	return strs.SortedSet(found)
 }
 
-func (s stack) differences(of func(*overlay) claims, runtime Layer) []string {
+func (s stack) differences(of func(*overlay) claims, runtime metadata.Layer) []string {
 	var found []string
 	first := map[string]*overlay{}
 	for _, role := range s.roles {

@@ -6,6 +6,7 @@ import (
 
 	"steward/manifest/diag"
 	"steward/manifest/internal/strs"
+	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
@@ -130,10 +131,10 @@ func (l *loader) checkOptions(d *draft) {
 	}
 }
 
-func (l *loader) checkResources(at diag.Position, resources Resources) {
+func (l *loader) checkResources(at diag.Position, resources metadata.Resources) {
 	const most = 4 * maxAmount * 1000 // so that no sum in placement can overflow
 	for name, amount := range resources {
-		warnOfResourceName(l.Collector, at, name)
+		metadata.LintResourceName(l.Collector, at, name)
 		if before := l.demand[name]; before <= most {
 			if l.demand[name] += amount; l.demand[name] > most {
 				l.Errorf(at, "", "with this one, all units together ask for more than 4P of %q", name)

@@ -5,6 +5,7 @@ import (
 
 	"steward/manifest/diag"
 	"steward/manifest/internal/strs"
+	"steward/manifest/metadata"
 )
 
 // loader holds the state of one [Load].
@@ -19,7 +20,7 @@ type loader struct {
 	usedDropIns  map[string]bool
 	units        map[string]*draft
 	made         []*draft // sorted by name once all are made
-	demand       Resources
+	demand       metadata.Resources
 
 	matched   map[string][]*draft
 	hints     map[string]string
@@ -52,7 +53,7 @@ func load(fsys fs.FS, env string) (*Repo, diag.Problems) {
 	l := &loader{
 		catalog: newCatalog(&tree{Collector: &diag.Collector{}, fsys: fsys}),
 		sources: map[string]*source{}, templates: map[string]*draft{}, heirs: map[string][]*draft{},
-		instantiated: map[string]bool{}, usedDropIns: map[string]bool{}, units: map[string]*draft{}, demand: Resources{},
+		instantiated: map[string]bool{}, usedDropIns: map[string]bool{}, units: map[string]*draft{}, demand: metadata.Resources{},
 		matched: map[string][]*draft{}, hints: map[string]string{}, warned: map[Position]bool{},
 		located: map[string]item{}, assets: map[assetKey]*asset{}, ciphertexts: map[string]*asset{}, tried: map[trial]bool{},
 	}

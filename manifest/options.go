@@ -7,6 +7,7 @@ import (
 
 	"steward/manifest/diag"
 	"steward/manifest/internal/strs"
+	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
@@ -39,11 +40,11 @@ var options = map[string]option{
 	}},
 	"MachineID": {single: true, read: func(d *draft, word string) error {
 		d.MachineID = word
-		return CheckMachineName(word)
+		return metadata.CheckMachineName(word)
 	}},
 	"Spread": {single: true, read: func(d *draft, word string) error {
 		d.Spread = word
-		return checkKey(word)
+		return metadata.CheckKey(word)
 	}},
 	"Replicas":          {single: true, read: (*draft).readReplicas},
 	"Instances":         {read: (*draft).readInstances},
@@ -110,7 +111,7 @@ func (d *draft) readOptions(r *diag.Collector, entries unitfile.Entries) {
 		}
 		into.readOption(r, e)
 	}
-	d.MachineMetadata, d.PlacementMetadata = d.MachineMetadata.canonical(), d.PlacementMetadata.canonical()
+	d.MachineMetadata, d.PlacementMetadata = d.MachineMetadata.Canonical(), d.PlacementMetadata.Canonical()
 	d.Roles, d.instances = strs.SortedSet(d.Roles), strs.SortedSet(d.instances)
 	d.content.Discover = strs.SortedSet(d.content.Discover)
 }
@@ -186,10 +187,10 @@ func (d *draft) readInstances(word string) error {
 func (d *draft) readRoles(word string) error {
 	roles := strs.SplitList(word)
 	if len(roles) == 0 {
-		return checkRole(word)
+		return metadata.CheckRole(word)
 	}
 	d.Roles = append(d.Roles, roles...)
-	return CheckMetadata(roleKey, word)
+	return metadata.Check(metadata.RoleKey, word)
 }
 
 func (d *draft) readResource(word string) error {
@@ -197,12 +198,12 @@ func (d *draft) readResource(word string) error {
 	if !assigns {
 		return diag.Errorf("write name=amount with no spaces, such as memory=512M", "invalid resource %q", word)
 	}
-	if err := checkKey(name); err != nil {
+	if err := metadata.CheckKey(name); err != nil {
 		return err
 	}
-	amount, err := parseAmount(name, text)
+	amount, err := metadata.ParseAmount(name, text)
 	if d.Resources == nil {
-		d.Resources = Resources{}
+		d.Resources = metadata.Resources{}
 	}
 	d.Resources[name] = amount
 	return err
@@ -217,7 +218,7 @@ func (d *draft) readLabel(word string) error {
 		d.Labels = map[string]string{}
 	}
 	d.Labels[key] = value
-	return CheckMetadata(key, value)
+	return metadata.Check(key, value)
 }
 
 func (d *draft) readReplaces(word string) error {
@@ -227,8 +228,8 @@ func (d *draft) readReplaces(word string) error {
 	return addPattern(&d.Replaces, word)
 }
 
-func addCondition(s *Selector, word string) error {
-	c, err := parseCondition(word)
+func addCondition(s *metadata.Selector, word string) error {
+	c, err := metadata.ParseCondition(word)
 	if err == nil {
 		*s = append(*s, c)
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"steward/manifest/diag"
+	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
@@ -38,16 +39,6 @@ func (c claim) agrees(d claim) bool {
 	return c.hidden == d.hidden && (c.text == d.text || c.amount != 0 && c.amount == d.amount)
 }
 
-func (cs claims) layer() Layer {
-	layer := Layer{}
-	for key, c := range cs {
-		if layer[key] = nil; !c.hidden {
-			layer[key] = &c.text
-		}
-	}
-	return layer
-}
-
 // rule is an overlay's settings for the units that match a glob.
 type rule struct {
 	diag.Position
@@ -59,14 +50,14 @@ type rule struct {
 func readOverlay(r *diag.Collector, name string, top node, isRole bool, policy policy) *overlay {
 	o := &overlay{name: name, path: top.Path, traits: claims{}}
 	fields := knownFields(r, top, overlayKeys...)
-	metadata := fieldsOf(r, fields["metadata"])
+	keys := fieldsOf(r, fields["metadata"])
 	if roles, set := fields["roles"]; set {
-		metadata = append(slices.Clip(metadata), roles)
+		keys = append(slices.Clip(keys), roles)
 	}
-	o.metadata = readMetadata(r, metadata)
-	if roles, set := o.metadata[roleKey]; set && isRole {
+	o.metadata = readMetadata(r, keys)
+	if roles, set := o.metadata[metadata.RoleKey]; set && isRole {
 		r.Errorf(roles.Position, "give roles to machines, in machines/NAME.yaml", "a role cannot set roles")
-		delete(o.metadata, roleKey)
+		delete(o.metadata, metadata.RoleKey)
 	}
 	o.readCapacity(r, fields["capacity"])
 	if state := fields["state"]; state.kind != null && isScalar(r, state) {
@@ -96,15 +87,15 @@ func readMetadata(r *diag.Collector, fields []node) claims {
 	}
 	for _, field := range fields {
 		key, c := field.key, claim{Position: field.Position, text: field.text, hidden: field.kind == null}
-		if key == roleKey || key == "roles" {
-			key, c.text = roleKey, NormalizeRoles(strings.Join(texts(scalars(r, field)), ","))
+		if key == metadata.RoleKey || key == "roles" {
+			key, c.text = metadata.RoleKey, metadata.NormalizeRoles(strings.Join(texts(scalars(r, field)), ","))
 			c.hidden = c.text == ""
 		} else if !c.hidden && !isScalar(r, field) {
 			continue
 		}
 		if first, set := all[key]; set {
 			r.Errorf(field.Position, "remove one", "key %q is also set on line %d", key, first.Line)
-		} else if r.Check(field.Position, CheckMetadata(key, c.text)) {
+		} else if r.Check(field.Position, metadata.Check(key, c.text)) {
 			all[key] = c
 		}
 	}
@@ -119,25 +110,12 @@ func (o *overlay) readCapacity(r *diag.Collector, capacity node) {
 	}
 	for _, field := range fields {
 		c := claim{Position: field.Position, text: field.text, hidden: field.kind == null}
-		if r.Check(field.Position, checkKey(field.key)) && !c.hidden && isScalar(r, field) {
+		if r.Check(field.Position, metadata.CheckKey(field.key)) && !c.hidden && isScalar(r, field) {
 			var err error
-			c.amount, err = parseAmount(field.key, field.text)
+			c.amount, err = metadata.ParseAmount(field.key, field.text)
 			r.Check(field.Position, err)
 		}
-		warnOfResourceName(r, field.Position, field.key)
+		metadata.LintResourceName(r, field.Position, field.key)
 		o.traits[capacityTrait+field.key] = c
-	}
-}
-
-var resourceAliases = map[string]string{"cpus": "cpu", "CPU": "cpu", "mem": "memory", "ram": "memory"}
-
-// warnOfResourceName catches near misses of the two resources that every host has.
-func warnOfResourceName(r *diag.Collector, at diag.Position, name string) {
-	meant := resourceAliases[name]
-	if meant == "" && name != "memory" && name != "cpu" {
-		meant = diag.Suggest(name, []string{"memory"})
-	}
-	if meant != "" {
-		r.Warnf(at, diag.Suggestion(meant), "%q is a resource of its own, not the host's %s", name, meant)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"steward/manifest/diag"
+	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
@@ -30,7 +31,7 @@ func readPresets(r *diag.Collector, list node) []*preset {
 			}
 		}
 		for _, label := range fieldsOf(r, fields["labels"]) {
-			if isScalar(r, label) && r.Check(label.Position, checkKey(label.key)) {
+			if isScalar(r, label) && r.Check(label.Position, metadata.CheckKey(label.key)) {
 				p.labels[label.key] = label.text
 			}
 		}

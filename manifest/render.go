@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
@@ -40,7 +41,7 @@ func (r *Repo) Render(u *Unit, m Machine) Content {
 // changesFor lists what the machine's overlays set for a copy, weakest first.
 func (r *Repo) changesFor(name string, m Machine) []change {
 	var changes []change
-	for _, o := range append(r.roleOverlays(m.Metadata[roleKey]), r.machineOverlays(m.Name, m.ID)...) {
+	for _, o := range append(r.roleOverlays(m.Metadata[metadata.RoleKey]), r.machineOverlays(m.Name, m.ID)...) {
 		changes = append(changes, o.changesFor(name)...)
 	}
 	return changes

@@ -7,6 +7,7 @@ import (
 
 	"steward/manifest/diag"
 	"steward/manifest/internal/strs"
+	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
@@ -133,7 +134,7 @@ func (l *loader) contestsOver(class []*draft, rules []*rule) []contest {
 func (l *loader) checkMachines(repo *Repo) {
 	for _, h := range repo.Hosts() {
 		s, o := repo.stack(h), repo.machines[h.Name]
-		at := o.metadata[roleKey].Position
+		at := o.metadata[metadata.RoleKey].Position
 		if len(s.roles) < 2 {
 			continue
 		}
@@ -155,7 +156,7 @@ func (l *loader) checkMachines(repo *Repo) {
 func (l *loader) checkRoles(repo *Repo) {
 	wanted, held := l.wantedRoles(), map[string]diag.Position{}
 	for _, name := range strs.SortedKeys(repo.machines) {
-		roles := repo.machines[name].metadata[roleKey]
+		roles := repo.machines[name].metadata[metadata.RoleKey]
 		for _, role := range strs.SplitList(roles.text) {
 			if _, seen := held[role]; !seen {
 				held[role] = roles.Position
@@ -208,7 +209,7 @@ func (l *loader) wantedRoles() map[string]diag.Position {
 		}
 		note("Role", d.Roles)
 		for _, c := range slices.Concat(d.MachineMetadata, d.PlacementMetadata) {
-			if c.Key == roleKey {
+			if c.Key == metadata.RoleKey {
 				note("MachineMetadata", c.Values)
 			}
 		}

@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"steward/manifest/diag"
+	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
-func selector(t *testing.T, text string) Selector {
+func selector(t *testing.T, text string) metadata.Selector {
 	t.Helper()
-	s, err := ParseSelector(strings.Fields(text)...)
+	s, err := metadata.ParseSelector(strings.Fields(text)...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -19,7 +20,7 @@ func selector(t *testing.T, text string) Selector {
 }
 
 func TestSelector(t *testing.T) {
-	m := Metadata{"disk": "hdd", "region": "east", "ram": "4096", "memory": "8589934592", "role": "cache,web", "load": "0.25", "empty": ""}
+	m := metadata.Metadata{"disk": "hdd", "region": "east", "ram": "4096", "memory": "8589934592", "role": "cache,web", "load": "0.25", "empty": ""}
 	for text, want := range map[string]string{
 		"":                                 "",
 		"region=west disk=hdd region=east": "",
@@ -49,7 +50,7 @@ func TestSelectorStringIsCanonical(t *testing.T) {
 	if a.String() != b.String() || !slices.Equal(a.Keys(), []string{"a", "b"}) {
 		t.Errorf("%q, %q, keys %v", a, b, a.Keys())
 	}
-	for _, other := range []Selector{selector(t, "a>1 b=1|b=2"), selector(t, "a>1 b=1").and(selector(t, "b=2"))} {
+	for _, other := range []metadata.Selector{selector(t, "a>1 b=1|b=2"), selector(t, "a>1 b=1").And(selector(t, "b=2"))} {
 		if other.String() == a.String() {
 			t.Errorf("%#v reads like %#v", other, a)
 		}
@@ -66,13 +67,13 @@ func TestAmounts(t *testing.T) {
 		{"disk", "2T", "2T"},
 	} {
 		for text := range strings.SplitSeq(c.spellings, ",") {
-			if amount, err := parseAmount(c.name, text); err != nil || FormatAmount(c.name, amount) != c.want {
+			if amount, err := metadata.ParseAmount(c.name, text); err != nil || metadata.FormatAmount(c.name, amount) != c.want {
 				t.Errorf("%s=%s: %d, %v; want %s", c.name, text, amount, err, c.want)
 			}
 		}
 	}
 	for _, text := range []string{"", "-1", "1e3", "NaN", "1.2.3", "1,5G", "50%", "2P", "0.00001", "0x10", "5Gig"} {
-		if amount, err := parseAmount("memory", text); err == nil {
+		if amount, err := metadata.ParseAmount("memory", text); err == nil {
 			t.Errorf("%q is read as %d", text, amount)
 		}
 	}
@@ -82,16 +83,16 @@ func TestNames(t *testing.T) {
 	if !unitfile.Match(`mnt-a\x2d*.mount`, `mnt-a\x2db.mount`) || !unitfile.Match("web@*.service", "web@1.service") || unitfile.Match("web", "web.service") {
 		t.Error("Match is wrong")
 	}
-	if got := NormalizeRoles(" web, cache web,,"); got != "cache,web" {
+	if got := metadata.NormalizeRoles(" web, cache web,,"); got != "cache,web" {
 		t.Errorf("roles: %q", got)
 	}
 	for _, name := range []string{"", "-a", "a/b", "..", "a b", "a@b", strings.Repeat("a", maxMachineName+1)} {
-		if CheckMachineName(name) == nil {
+		if metadata.CheckMachineName(name) == nil {
 			t.Errorf("machine name %q passes", name)
 		}
 	}
 	for key, value := range map[string]string{"": "a", "a=b": "c", "line": "a\nb", "bytes": "\xff", "role": "a/b", "long": strings.Repeat("a", maxValue+1)} {
-		if CheckMetadata(key, value) == nil {
+		if metadata.Check(key, value) == nil {
 			t.Errorf("metadata %q=%q passes", key, value)
 		}
 	}

@@ -3,6 +3,8 @@ package manifest
 import (
 	"strings"
 	"testing"
+
+	"steward/manifest/metadata"
 )
 
 func expand(text string) (string, error) {
@@ -10,7 +12,7 @@ func expand(text string) (string, error) {
 	c := Content{Name: "lb@eu.service", Discover: []string{"app@*", "app@1.service", "db@eu.service", "none"}, Shipped: []Shipped{
 		{Data: []byte("{{")}, {Source: "files/a.tmpl", Data: []byte(text), Template: true},
 	}}
-	files, err := c.Expand(Surroundings{"m", Metadata{"zone": `a"b`}, 8080, map[string][]Address{
+	files, err := c.Expand(Surroundings{"m", metadata.Metadata{"zone": `a"b`}, 8080, map[string][]Address{
 		"app@*": {two, one}, "app@1.service": {one}, "db@eu.service": {{"db@eu.service", "c", "192.0.2.3", 0}},
 	}})
 	if err != nil {

@@ -1,13 +1,13 @@
 package manifest
 
 import (
-	"maps"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"steward/manifest/diag"
 	"steward/manifest/internal/strs"
+	"steward/manifest/metadata"
 )
 
 // trial is a template as one unit file uses it. The first instance stands for the others.
@@ -58,7 +58,7 @@ var missingKey = regexp.MustCompile(`map has no entry for key "(.*)"$`)
 // try runs a template with some addresses and with none.
 func (l *loader) try(d *draft, s *script) {
 	c := d.content
-	around := Surroundings{Machine: sampleFacts["hostname"], Metadata: maps.Clone(sampleFacts), Port: c.Port, Addresses: map[string][]Address{}}
+	around := Surroundings{Machine: metadata.SampleFacts()["hostname"], Metadata: metadata.SampleFacts(), Port: c.Port, Addresses: map[string][]Address{}}
 	if c.Name = d.Name; d.name.Instance == unknownInstance {
 		c = c.renamed(d.NameOn(around.Machine), around.Machine)
 	}
@@ -91,7 +91,7 @@ func (l *loader) tryWith(c *Content, s *script, around Surroundings) *diag.Probl
 			break
 		}
 		match := missingKey.FindStringSubmatch(problem.Message)
-		if match == nil || checkKey(match[1]) != nil {
+		if match == nil || metadata.CheckKey(match[1]) != nil {
 			return problem
 		}
 		key := match[1]
@@ -115,7 +115,7 @@ func (l *loader) metadataNames() []string {
 
 // metadataKeys gives the facts and the keys that some overlay sets.
 func (r *Repo) metadataKeys() map[string]bool {
-	keys := strs.Set(strings.Join(strs.SortedKeys(sampleFacts), " "))
+	keys := strs.Set(strings.Join(strs.SortedKeys(metadata.SampleFacts()), " "))
 	for _, overlays := range []map[string]*overlay{r.roles, r.machines} {
 		for _, o := range overlays {
 			for key := range o.metadata {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"steward/manifest/diag"
+	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
@@ -106,18 +107,18 @@ func (l *loader) share(group []*draft) {
 func (u *Unit) absorb(v *Unit) {
 	u.Global, u.Replica, u.Failover = u.Global || v.Global, u.Replica && v.Replica, stricter(u.Failover, v.Failover)
 	u.MachineID, u.Spread = cmp.Or(u.MachineID, v.MachineID), cmp.Or(u.Spread, v.Spread)
-	u.MachineMetadata, u.PlacementMetadata = u.MachineMetadata.and(v.MachineMetadata), u.PlacementMetadata.and(v.PlacementMetadata)
+	u.MachineMetadata, u.PlacementMetadata = u.MachineMetadata.And(v.MachineMetadata), u.PlacementMetadata.And(v.PlacementMetadata)
 	if v.State == Inactive {
 		u.State = Inactive
 	}
 	if u.Roles == nil {
 		u.Roles = v.Roles
 	} else if v.Roles != nil && !slices.Equal(u.Roles, v.Roles) {
-		u.MachineMetadata = u.MachineMetadata.and(Selector{{Key: roleKey, Op: "=", Values: v.Roles}})
+		u.MachineMetadata = u.MachineMetadata.And(metadata.Selector{{Key: metadata.RoleKey, Op: "=", Values: v.Roles}})
 	}
 	for name, amount := range v.Resources {
 		if u.Resources == nil {
-			u.Resources = Resources{}
+			u.Resources = metadata.Resources{}
 		}
 		u.Resources[name] = max(u.Resources[name], amount)
 	}

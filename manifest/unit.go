@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"steward/manifest/diag"
+	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
@@ -27,9 +28,9 @@ type Unit struct {
 
 	Roles             []string
 	MachineID         string
-	MachineMetadata   Selector
-	PlacementMetadata Selector
-	Resources         Resources
+	MachineMetadata   metadata.Selector
+	PlacementMetadata metadata.Selector
+	Resources         metadata.Resources
 	Spread            string
 
 	// These hold unit names or globs for [Match]. A trigger and its service list each other in

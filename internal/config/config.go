@@ -1,5 +1,8 @@
 // Package config reads a host's settings from flags, STEWARD_* variables and the settings file,
 // in that order of strength, and remembers where each value came from.
+//
+// The settings file and the variables may hold secrets, and a slip can put one anywhere in them.
+// So errors say where the fault is and what kind it is, and do not quote what stands there.
 package config
 
 import (
@@ -50,7 +53,7 @@ var secrets = []string{"git-token", "etcd-password", "webhook-secret", "page-tok
 
 // Flags declares every setting.
 func (c *Config) Flags() *pflag.FlagSet {
-	hostname, _ := os.Hostname() // without one, validation asks for --name
+	hostname, _ := os.Hostname() // Without one, validation asks for --name.
 	f := pflag.NewFlagSet("settings", pflag.ContinueOnError)
 	f.SortFlags = false
 
@@ -103,16 +106,21 @@ func (c *Config) Flags() *pflag.FlagSet {
 	return f
 }
 
-// Secret is a secret that is given either as it is or in a file.
+// Secret returns a secret that is given either as it is or in a file. An error leaves out
+// the name of a file that cannot be read, since that may be the secret under the wrong key.
 func Secret(value, file string) (string, error) {
 	if file == "" {
 		return value, nil
 	}
 	data, err := os.ReadFile(file)
-	if value = strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")); err == nil && value == "" {
-		err = fmt.Errorf("%s is empty", file)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the file that it names: %w", withoutPath(err))
 	}
-	return value, err
+	value = strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	if value == "" {
+		return "", fmt.Errorf("%s is empty", file)
+	}
+	return value, nil
 }
 
 // Lone reports whether this machine is a cluster of its own.

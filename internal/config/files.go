@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -13,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"steward/manifest"
+	"steward/manifest/metadata"
 )
 
 // maxFileSize is far above any real file, and lets the reader of YAML refuse what is too large.
@@ -22,7 +21,7 @@ const maxFileSize = 4 << 20
 var errBeingWritten = errors.New("a program is still writing it")
 
 // GoodFiles is the metadata of each of the host's files when it was last read without fault.
-type GoodFiles map[string]manifest.Layer
+type GoodFiles map[string]metadata.Layer
 
 func (g GoodFiles) in(dir string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(g)), func(path string) bool { return filepath.Dir(path) != filepath.Clean(dir) })
@@ -32,27 +31,38 @@ func (g GoodFiles) in(dir string) []string {
 // and the flag. A file that cannot be read keeps its values in last. unfinished says that some file
 // is being written, and is worth reading again soon.
 func (c *Config) ReadMetadata(last GoodFiles) (host HostMetadata, good GoodFiles, unfinished bool) {
+	var faults []*FileError
 	paths, err := c.metadataFiles(last)
-	var problems []string
 	if err != nil {
-		problems = append(problems, err.Error())
+		faults = append(faults, unreadable(c.MetadataDir, "the folder", err))
 	}
 	var sources []metadataSource
 	good = GoodFiles{}
 	for _, path := range paths {
-		layer, err := c.readMetadataFile(path)
+		layer := last[path]
+		data, err := readFinished(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			continue
 		case errors.Is(err, errBeingWritten):
-			layer, unfinished = last[path], true
+			unfinished = true
 		case err != nil:
-			layer, problems = last[path], append(problems, err.Error())
+			faults = append(faults, unreadable(path, "the file", err))
+		default:
+			parsed, errs := c.metadataIn(path, data)
+			if len(errs) == 0 {
+				layer = parsed
+			}
+			faults = append(faults, errs...)
 		}
-		good[path], sources = layer, append(sources, metadataSource{path, layer})
+		good[path] = layer
+		sources = append(sources, metadataSource{path, layer})
 	}
 	host = merge(append(sources, c.metadata...))
-	host.Problems = problems
+	host.Errors = faults
+	for _, fault := range faults {
+		host.Problems = append(host.Problems, fault.Error())
+	}
 	return host, good, unfinished
 }
 
@@ -72,23 +82,19 @@ func (c *Config) metadataFiles(last GoodFiles) ([]string, error) {
 	return paths, nil
 }
 
-func (c *Config) readMetadataFile(path string) (manifest.Layer, error) {
-	data, err := readFinished(path)
-	if err != nil {
-		return nil, err
-	}
+// metadataIn reads the metadata in the settings file, or in a file of the metadata folder.
+func (c *Config) metadataIn(path string, data []byte) (metadata.Layer, []*FileError) {
 	if path != c.File {
-		layer, problems := manifest.ReadHostMetadata(path, data)
-		return layer, asError(problems)
+		return parseMetadataFile(path, data)
 	}
-	settings, err := parseSettings(path, data)
-	listed, ok := settings.Values["metadata"]
-	if err != nil || !ok {
-		return settings.Metadata, err
+	file, errs := parseSettings(path, data)
+	listed, isListed := file.values["metadata"]
+	if len(errs) > 0 || !isListed {
+		return file.metadata, errs
 	}
-	layer, err := parseMetadata(listed.Values)
+	layer, err := parseMetadata(listed)
 	if err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", path, listed.Line, err)
+		return nil, []*FileError{newFileError(listed.at, err)}
 	}
 	return layer, nil
 }

@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"steward/gitsync"
-	"steward/manifest"
+	"steward/manifest/diag"
 )
 
 // Setting is one setting's value and where it came from. It holds no secret.
@@ -29,8 +29,29 @@ const byDefault = "default"
 
 // given is a value that one source gives a setting.
 type given struct {
+	origin origin
+	// source names the flag, the variable, or the file and its line.
 	source string
+	// at is set for a value in the settings file.
+	at     diag.Position
 	values []string
+}
+
+// origin is a kind of source. Every user of the host can read flags, so only those are safe to quote.
+type origin int
+
+const (
+	fromFlag origin = iota
+	fromVariable
+	fromFile
+)
+
+// locate puts the source in front of an error in its value.
+func (g given) locate(err error) error {
+	if g.origin == fromFile {
+		return newFileError(g.at, err)
+	}
+	return fmt.Errorf("%s: %w", g.source, err)
 }
 
 func variable(name string) string {
@@ -38,11 +59,12 @@ func variable(name string) string {
 }
 
 // Load fills in, from variables and then the settings file, the settings that flags has not been
-// given. flags comes from Flags, and has been parsed.
+// given. flags comes from Flags, and has been parsed. A fault in the file is a [*FileError].
 func (c *Config) Load(flags *pflag.FlagSet, getenv func(string) string) error {
 	named := flags.Changed("config")
 	if path := getenv(variable("config")); path != "" && !named {
-		c.File, named = path, true
+		c.File = path
+		named = true
 	}
 	file, err := readSettings(c.File)
 	if err != nil && (named || !errors.Is(err, fs.ErrNotExist)) {
@@ -52,17 +74,17 @@ func (c *Config) Load(flags *pflag.FlagSet, getenv func(string) string) error {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		var sources []given
 		if flag.Changed {
-			sources = append(sources, given{"flag --" + flag.Name, values(flag)})
+			sources = append(sources, given{origin: fromFlag, source: "flag --" + flag.Name, values: values(flag)})
 		}
 		if value := getenv(variable(flag.Name)); value != "" {
-			sources = append(sources, given{"variable " + variable(flag.Name), []string{value}})
+			sources = append(sources, given{origin: fromVariable, source: "variable " + variable(flag.Name), values: []string{value}})
 		}
 		if flag.Name == "metadata" {
 			errs = append(errs, c.loadMetadata(sources))
 			return
 		}
-		if set, ok := file.Values[flag.Name]; ok {
-			sources = append(sources, given{fmt.Sprintf("%s:%d", c.File, set.Line), set.Values})
+		if inFile, ok := file.values[flag.Name]; ok {
+			sources = append(sources, inFile)
 		}
 		errs = append(errs, c.load(flag, sources))
 	})
@@ -81,8 +103,8 @@ func (c *Config) load(flag *pflag.Flag, sources []given) error {
 	setting := Setting{Name: flag.Name, Source: byDefault}
 	if len(sources) > 0 {
 		setting.Source = sources[0].source
-		if err := set(flag, sources[0].values); err != nil {
-			return fmt.Errorf("%s: %w", setting.Source, err)
+		if err := set(flag, sources[0]); err != nil {
+			return sources[0].locate(err)
 		}
 		for _, weaker := range sources[1:] {
 			setting.Shadows = append(setting.Shadows, weaker.source)
@@ -91,7 +113,7 @@ func (c *Config) load(flag *pflag.Flag, sources []given) error {
 	setting.Value = strings.Join(values(flag), ",")
 	switch {
 	case flag.Name == "repo":
-		if u, err := url.Parse(setting.Value); flag.Changed && err == nil && u.User != nil && strings.HasPrefix(u.Scheme, "http") && gitsync.Redact(setting.Value) != setting.Value {
+		if flag.Changed && hasHTTPCredential(setting.Value) {
 			return errors.New("flag --repo: every user of this host could read a credential in it; leave it out of the URL, and use --git-token-file and --git-username")
 		}
 		setting.Value = gitsync.Redact(setting.Value)
@@ -105,60 +127,40 @@ func (c *Config) load(flag *pflag.Flag, sources []given) error {
 	return nil
 }
 
-func set(flag *pflag.Flag, values []string) error {
+func hasHTTPCredential(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && u.User != nil && strings.HasPrefix(u.Scheme, "http") && gitsync.Redact(address) != address
+}
+
+func set(flag *pflag.Flag, from given) error {
 	if list, ok := flag.Value.(pflag.SliceValue); ok {
-		return list.Replace(strings.Fields(strings.ReplaceAll(strings.Join(values, " "), ",", " ")))
+		return list.Replace(strings.Fields(strings.ReplaceAll(strings.Join(from.values, " "), ",", " ")))
 	}
-	if len(values) != 1 {
+	if len(from.values) != 1 {
 		return fmt.Errorf("%s takes one value, not a list", flag.Name)
 	}
-	if flag.Value.Set(strings.TrimSpace(values[0])) != nil { // only durations can fail
-		return fmt.Errorf("%s: %q is not a duration; write a number and a unit, as in 30s or 5m", flag.Name, values[0])
+	value := strings.TrimSpace(from.values[0])
+	if err := flag.Value.Set(value); err == nil {
+		return nil
 	}
-	return nil
-}
-
-// names lists the keys that the settings file may have.
-func names() []string {
-	var known []string
-	new(Config).Flags().VisitAll(func(flag *pflag.Flag) {
-		if flag.Name != "config" {
-			known = append(known, flag.Name)
-		}
-	})
-	return known
-}
-
-func readSettings(path string) (manifest.HostSettings, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return manifest.HostSettings{}, fmt.Errorf("cannot read the settings file: %w", err)
+	// Only durations can fail. Any other text than a number in a variable could be a misplaced secret.
+	shown := "the value"
+	if _, err := strconv.ParseUint(value, 10, 16); err == nil && from.origin != fromFile {
+		shown = strconv.Quote(value)
 	}
-	return parseSettings(path, data)
-}
-
-func parseSettings(path string, data []byte) (manifest.HostSettings, error) {
-	settings, problems := manifest.ReadSettings(path, data, names())
-	return settings, asError(problems)
-}
-
-func asError(problems manifest.Problems) error {
-	if errs := problems.Errors(); len(errs) > 0 {
-		return errors.New(errs.String())
-	}
-	return nil
+	return fmt.Errorf("%s: %s is not a duration; write a number and a unit, as in 30s or 5m", flag.Name, shown)
 }
 
 // Misspelt returns a warning for each STEWARD_* variable that is close to a setting's but is none.
 func Misspelt(environ []string) []string {
 	known := []string{variable("config")}
-	for _, name := range names() {
+	for _, name := range settingNames() {
 		known = append(known, variable(name))
 	}
 	var warnings []string
 	for _, entry := range environ {
 		name, _, _ := strings.Cut(entry, "=")
-		if meant := manifest.Suggest(name, known); strings.HasPrefix(name, "STEWARD_") && meant != "" && meant != name {
+		if meant := diag.Suggest(name, known); strings.HasPrefix(name, "STEWARD_") && meant != "" && meant != name {
 			warnings = append(warnings, fmt.Sprintf("variable %s is no setting; did you mean %s?", name, meant))
 		}
 	}
@@ -171,9 +173,10 @@ func (c *Config) LoadSocket(flags *pflag.FlagSet, getenv func(string) string) {
 	if flags.Changed("socket") {
 		return
 	}
-	if c.Socket = getenv(variable("socket")); c.Socket == "" {
+	c.Socket = getenv(variable("socket"))
+	if c.Socket == "" {
 		file, _ := readSettings(cmp.Or(getenv(variable("config")), c.File))
-		c.Socket = cmp.Or(strings.Join(file.Values["socket"].Values, ""), defaultSocket)
+		c.Socket = cmp.Or(strings.Join(file.values["socket"].values, ""), defaultSocket)
 	}
 }
 

@@ -4,33 +4,36 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
-	"steward/manifest"
+	"steward/manifest/metadata"
 )
 
 // HostMetadata is the host layer of a machine's metadata.
 type HostMetadata struct {
-	Layer manifest.Layer
+	Layer metadata.Layer
 	// Sources names, for each key, the flag, variable or file that wins.
 	Sources map[string]string
 	// Shadowed has what the weaker ones say, strongest first.
-	Shadowed map[string][]manifest.Source
-	// Problems are the faults of files whose last good values stay in force.
+	Shadowed map[string][]metadata.Source
+	// Errors are the faults of files whose last good values stay in force.
+	Errors []*FileError
+	// Problems has the text of each of Errors.
 	Problems []string
 }
 
 // metadataSource is the metadata that one flag, variable or file gives.
 type metadataSource struct {
 	name  string
-	layer manifest.Layer
+	layer metadata.Layer
 }
 
 func (c *Config) loadMetadata(sources []given) error {
 	for _, source := range slices.Backward(sources) {
-		layer, err := parseMetadata(source.values)
+		layer, err := parseMetadata(source)
 		if err != nil {
-			return fmt.Errorf("%s: %w", source.source, err)
+			return source.locate(err)
 		}
 		c.metadata = append(c.metadata, metadataSource{source.source, layer})
 	}
@@ -38,48 +41,51 @@ func (c *Config) loadMetadata(sources []given) error {
 }
 
 // parseMetadata reads k=v,k=v. A machine can have several roles: role=web,role=cache or role=web,cache.
-func parseMetadata(lists []string) (manifest.Layer, error) {
-	layer, last := manifest.Layer{}, ""
-	for pair := range strings.SplitSeq(strings.Join(lists, ","), ",") {
+func parseMetadata(from given) (metadata.Layer, error) {
+	layer := metadata.Layer{}
+	lastKey := ""
+	for i, pair := range strings.Split(strings.Join(from.values, ","), ",") {
 		key, value, paired := strings.Cut(pair, "=")
 		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		item, check := fmt.Sprintf("metadata item %d", i+1), metadata.CheckConfidential
+		if from.origin == fromFlag {
+			item, check = strconv.Quote(key), metadata.Check
+		}
 		switch {
 		case !paired && key == "":
 			continue
-		case !paired && last == "role":
-			key, value = last, key
+		case !paired && lastKey == metadata.RoleKey:
+			key, value = metadata.RoleKey, key
 		case !paired:
-			return nil, fmt.Errorf("%q has no value; write metadata as k=v,k=v", key)
+			return nil, fmt.Errorf("%s has no value; write metadata as k=v,k=v", item)
 		case key == "roles":
-			key = "role"
+			key = metadata.RoleKey
 		}
-		if earlier, twice := layer[key]; twice && key == "role" {
-			value = manifest.NormalizeRoles(*earlier + "," + value)
+		if earlier, twice := layer[key]; twice && key == metadata.RoleKey {
+			value = metadata.NormalizeRoles(*earlier + "," + value)
 		} else if twice && *earlier != value {
-			return nil, fmt.Errorf("%q is given both %q and %q; only role can have several values", key, *earlier, value)
+			return nil, fmt.Errorf("%s has another value already; only role can have several", item)
 		}
-		if err := manifest.CheckMetadata(key, value); err != nil {
+		if err := check(key, value); err != nil {
 			return nil, err
 		}
-		layer[key], last = &value, key
+		layer[key] = &value
+		lastKey = key
 	}
 	return layer, nil
 }
 
 // merge lets later sources win, key by key.
 func merge(sources []metadataSource) HostMetadata {
-	host := HostMetadata{Layer: manifest.Layer{}, Sources: map[string]string{}, Shadowed: map[string][]manifest.Source{}}
+	host := HostMetadata{Layer: metadata.Layer{}, Sources: map[string]string{}, Shadowed: map[string][]metadata.Source{}}
 	for _, source := range slices.Backward(sources) {
 		for key, value := range source.layer {
-			if _, won := host.Layer[key]; !won {
-				host.Layer[key], host.Sources[key] = value, source.name
+			if _, won := host.Layer[key]; won {
+				host.Shadowed[key] = append(host.Shadowed[key], metadata.NewSource(value, metadata.HostLayer, source.name))
 				continue
 			}
-			shadowed := manifest.Source{Hidden: value == nil, Layer: "host", File: source.name}
-			if value != nil {
-				shadowed.Value = *value
-			}
-			host.Shadowed[key] = append(host.Shadowed[key], shadowed)
+			host.Layer[key] = value
+			host.Sources[key] = source.name
 		}
 	}
 	return host

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"steward/manifest"
+	"steward/manifest/metadata"
 	"steward/planner"
 )
 
@@ -22,9 +22,8 @@ func (c *Config) Validate() error {
 		}
 	}
 	refuse(c.Repo == "", "no repository to follow; give --repo URL, or set repo in %s", c.File)
-	if err := manifest.CheckMachineName(c.Name); err != nil {
-		errs = append(errs, fmt.Errorf("--name: %w", err))
-	}
+	refuse(metadata.CheckMachineName(c.Name) != nil,
+		`--name: invalid machine name; use up to %d letters, digits and any of "._-", starting with a letter or digit`, metadata.MaxMachineNameLength)
 	refuse(c.Poll < minPoll, "--poll %s is too short; give at least %s", c.Poll, minPoll)
 	refuse(c.FenceDelay != 0 && c.FenceDelay < planner.Lease, "--fence-delay %s would stop units in any etcd election; give at least %s", c.FenceDelay, planner.Lease)
 	refuse(c.ForgetAfter < time.Second, "--forget-after %s is too short; give at least 1s", c.ForgetAfter)
@@ -34,10 +33,10 @@ func (c *Config) Validate() error {
 	refuse(len(c.Servers) == 0 && c.KeyFile != "", "--key-file is for a cluster with --servers; list the servers, or leave the key out")
 
 	plain := slices.ContainsFunc(c.EtcdEndpoints, func(e string) bool { return strings.HasPrefix(e, "http://") })
-	for _, endpoint := range c.EtcdEndpoints {
+	for i, endpoint := range c.EtcdEndpoints {
 		refuse(strings.Contains(endpoint, "@"), "--etcd-endpoints may hold no credentials; use --etcd-user and --etcd-password-file")
 		refuse(!strings.Contains(endpoint, "@") && !strings.HasPrefix(endpoint, "http://") && !strings.HasPrefix(endpoint, "https://"),
-			"--etcd-endpoints: %q has no scheme; write it as https://%[1]s", endpoint)
+			"--etcd-endpoints: endpoint %d has no scheme; write it as https://HOST:PORT", i+1)
 	}
 	secured := c.EtcdUser != "" || c.EtcdCertFile != "" || c.EtcdCAFile != ""
 	refuse(secured && len(c.EtcdEndpoints) == 0, "the --etcd-* settings are for an external etcd; give --etcd-endpoints too")

@@ -1,4 +1,4 @@
-package manifest
+package metadata
 
 import (
 	"cmp"
@@ -16,10 +16,12 @@ type Selector []Condition
 // Condition tests one key. Make conditions with [ParseSelector].
 type Condition struct {
 	Key string
-	Op  string // =, !=, <, <=, > or >=
+	// Op is one of =, !=, <, <=, > and >=.
+	Op string
 	// Values holds the alternatives of =, and one value for every other operator.
 	Values []string
-	bound  float64
+	// bound is the value as a number, for the operators that compare.
+	bound float64
 }
 
 // ParseSelector reads words such as disk=ssd, zone!=a and memory>=4G.
@@ -27,16 +29,17 @@ type Condition struct {
 func ParseSelector(words ...string) (Selector, error) {
 	var all Selector
 	for _, word := range words {
-		c, err := parseCondition(word)
+		c, err := ParseCondition(word)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, c)
 	}
-	return all.canonical(), nil
+	return all.Canonical(), nil
 }
 
-func parseCondition(word string) (Condition, error) {
+// ParseCondition reads one word of a selector.
+func ParseCondition(word string) (Condition, error) {
 	const hint = "write key=value, key!=value or a comparison such as memory>=4G, with no spaces"
 	at := strings.IndexAny(word, "=!<>")
 	if at <= 0 {
@@ -49,23 +52,24 @@ func parseCondition(word string) (Condition, error) {
 		c.Op = "="
 	case "!=":
 	case "<", "<=", ">", ">=":
-		var ok bool
-		if c.bound, ok = parseNumber(value); !ok {
+		bound, ok := parseNumber(value)
+		if !ok {
 			return c, diag.Errorf("compare with a number or a size, such as 2048 or 4G", "invalid number %q in %q", value, word)
 		}
+		c.bound = bound
 	default:
 		return c, diag.Errorf("the operators are =, !=, <, <=, > and >=", "invalid operator %q in %q", c.Op, word)
 	}
-	if _, rest, found := strings.Cut(value, ","); found && (c.Key == roleKey || strings.Contains(rest, "=")) {
+	if _, rest, found := strings.Cut(value, ","); found && (c.Key == RoleKey || strings.Contains(rest, "=")) {
 		return c, diag.Errorf("separate conditions with spaces: role=web role=api disk=ssd", "invalid condition %q", word)
 	}
-	return c, CheckMetadata(c.Key, value)
+	return c, Check(c.Key, value)
 }
 
-// canonical sorts the conditions, drops repeats and joins the alternatives of each key.
-func (s Selector) canonical() Selector {
+// Canonical sorts the conditions, drops repeats and joins the alternatives of each key.
+func (s Selector) Canonical() Selector {
 	var joined Selector
-	for _, c := range s.and(nil) {
+	for _, c := range s.And(nil) {
 		if last := len(joined) - 1; last >= 0 && c.Op == "=" && joined[last].Op == "=" && joined[last].Key == c.Key {
 			joined[last].Values = append(joined[last].Values, c.Values...)
 		} else {
@@ -75,8 +79,8 @@ func (s Selector) canonical() Selector {
 	return joined
 }
 
-// and returns the conditions of both, sorted and without repeats.
-func (s Selector) and(t Selector) Selector {
+// And returns the conditions of both, sorted and without repeats.
+func (s Selector) And(t Selector) Selector {
 	compare := func(a, b Condition) int {
 		return cmp.Or(strings.Compare(a.Key, b.Key), strings.Compare(a.Op, b.Op), slices.Compare(a.Values, b.Values))
 	}
@@ -114,7 +118,7 @@ func (c *Condition) match(m Metadata) bool {
 }
 
 func (c *Condition) lists(value string) bool {
-	if c.Key != roleKey {
+	if c.Key != RoleKey {
 		return slices.Contains(c.Values, value)
 	}
 	for role := range strings.SplitSeq(value, ",") {

@@ -1,4 +1,4 @@
-package manifest
+package metadata
 
 import (
 	"math"
@@ -7,6 +7,12 @@ import (
 
 	"steward/manifest/diag"
 )
+
+// Resources holds amounts by name, in thousandths, so that cpu=0.5 is exact.
+type Resources map[string]int64
+
+// MaxAmount is the largest amount of a resource, 1P, in whole units.
+const MaxAmount = 1 << 50
 
 const sizePrefixes = "KMGTP"
 
@@ -34,8 +40,8 @@ func parseNumber(text string) (float64, bool) {
 	return number, suffix == "" || suffix == "B" || suffix == "b"
 }
 
-// parseAmount reads an amount of the named resource, in thousandths.
-func parseAmount(name, text string) (int64, error) {
+// ParseAmount reads an amount of the named resource, in thousandths.
+func ParseAmount(name, text string) (int64, error) {
 	number, ok := parseNumber(text)
 	hint := "write a number such as 2 or 0.5, or a size such as 512M or 16G"
 	if name == "cpu" {
@@ -51,7 +57,7 @@ func parseAmount(name, text string) (int64, error) {
 	switch {
 	case !ok || number < 0:
 		return 0, diag.Errorf(hint, "invalid amount %q for %q", text, name)
-	case number > maxAmount:
+	case number > MaxAmount:
 		return 0, diag.Errorf("the limit is 1P", "amount %q for %q is too large", text, name)
 	case number > 0 && number < 0.001:
 		return 0, diag.Errorf("the least is 0.001", "amount %q for %q is too small", text, name)
@@ -65,11 +71,25 @@ func FormatAmount(name string, thousandths int64) string {
 	number, suffix := float64(thousandths)/1000, ""
 	if name == "memory" || name != "cpu" && math.Abs(number) >= 1<<20 {
 		for i := 0; i < len(sizePrefixes) && math.Abs(number) >= 1024; i++ {
-			number, suffix = number/1024, sizePrefixes[i:i+1]
+			number /= 1024
+			suffix = sizePrefixes[i : i+1]
 		}
 	}
 	if suffix != "" {
 		number = math.Round(number*100) / 100
 	}
 	return strconv.FormatFloat(number, 'f', -1, 64) + suffix
+}
+
+var resourceAliases = map[string]string{"cpus": "cpu", "CPU": "cpu", "mem": "memory", "ram": "memory"}
+
+// LintResourceName warns of a near miss of the two resources that every host has.
+func LintResourceName(c *diag.Collector, at diag.Position, name string) {
+	meant := resourceAliases[name]
+	if meant == "" && name != "memory" && name != "cpu" {
+		meant = diag.Suggest(name, []string{"memory"})
+	}
+	if meant != "" {
+		c.Warnf(at, diag.Suggestion(meant), "%q is a resource of its own, not the host's %s", name, meant)
+	}
 }

@@ -1,0 +1,123 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/pflag"
+
+	"steward/manifest/diag"
+	"steward/manifest/metadata"
+	"steward/manifest/yamlnode"
+)
+
+// settingsFile is the content of the host's settings file.
+type settingsFile struct {
+	// values is keyed by the setting's name, however the file spells it. A key with no value is left out.
+	values map[string]given
+	// metadata is set in place of values["metadata"] when the file gives a map.
+	metadata metadata.Layer
+}
+
+// settingNames lists the keys that the settings file may have.
+func settingNames() []string {
+	var names []string
+	new(Config).Flags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Name != "config" {
+			names = append(names, flag.Name)
+		}
+	})
+	return names
+}
+
+func newReader() yamlnode.Reader {
+	return yamlnode.Reader{Collector: &diag.Collector{}, Confidential: true}
+}
+
+func readSettings(path string) (settingsFile, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return settingsFile{}, unreadable(path, "the settings file", err)
+	}
+	file, faults := parseSettings(path, data)
+	var errs []error
+	for _, fault := range faults {
+		errs = append(errs, fault)
+	}
+	return file, errors.Join(errs...)
+}
+
+// parseSettings reads a map of settings to values or lists. It returns what it could read even if there are errors.
+func parseSettings(path string, data []byte) (settingsFile, []*FileError) {
+	r := newReader()
+	top, _ := r.Parse(path, data)
+	flags := new(Config).Flags()
+	known := settingNames()
+	file := settingsFile{values: map[string]given{}}
+	lines := map[string]int{}
+	for _, field := range r.Fields(top) {
+		name := strings.ReplaceAll(field.Key, "_", "-")
+		switch {
+		case !slices.Contains(known, name):
+			reportUnknown(r, field, r.Suggest(name, known))
+		case lines[name] != 0:
+			r.Errorf(field.Position, "remove one", "duplicate key %q; the first is on line %d", name, lines[name])
+		case name == "metadata" && field.Kind == yamlnode.Mapping:
+			file.metadata = metadata.Read(r, field.Children).Layer()
+		case takesOnePublicValue(flags.Lookup(name)) && isFolded(field, data):
+			r.Errorf(field.Position, "give the next line a key of its own, or remove it", "the value of %s runs on into the next line", name)
+		case field.Kind != yamlnode.Null:
+			source := fmt.Sprintf("%s:%d", path, field.Line)
+			file.values[name] = given{origin: fromFile, source: source, at: field.Position, values: yamlnode.Texts(r.Scalars(field))}
+		}
+		lines[name] = field.Line
+	}
+	return file, fileErrors(r.Problems())
+}
+
+// reportUnknown quotes a key only if it is a near miss of a setting that is no secret. Any other
+// may be a token without its key, or a secret's key and its value run together.
+func reportUnknown(r yamlnode.Reader, field yamlnode.Node, meant string) {
+	isSecret := slices.Contains(secrets, strings.TrimSuffix(meant, "-file"))
+	switch {
+	case meant == "":
+		r.Errorf(field.Position, "`stewardd run --help` lists the settings; put a space after a key's colon", "unknown setting")
+	case isSecret:
+		r.Errorf(field.Position, diag.Suggestion(meant), "unknown setting")
+	default:
+		r.Errorf(field.Position, diag.Suggestion(meant), "unknown setting %q", field.Key)
+	}
+}
+
+// takesOnePublicValue reports whether a setting is neither a list nor a secret.
+func takesOnePublicValue(flag *pflag.Flag) bool {
+	_, isList := flag.Value.(pflag.SliceValue)
+	return !isList && !slices.Contains(secrets, flag.Name)
+}
+
+// isFolded reports whether YAML has joined an indented line to an unquoted value. If that line is a token without
+// its key, the token would become part of a branch or a path, and show wherever that does.
+func isFolded(field yamlnode.Node, data []byte) bool {
+	return field.Plain && utf8.Valid(data) && !bytes.Contains(data, []byte(field.Text))
+}
+
+// parseMetadataFile reads a flat map, or the keys roles and metadata as an overlay has them.
+func parseMetadataFile(path string, data []byte) (metadata.Layer, []*FileError) {
+	r := newReader()
+	top, _ := r.Parse(path, data)
+	var fields []yamlnode.Node
+	for _, field := range r.Fields(top) {
+		if field.Key == "metadata" && field.Kind != yamlnode.Scalar {
+			fields = append(fields, r.Fields(field)...)
+		} else {
+			fields = append(fields, field)
+		}
+	}
+	layer := metadata.Read(r, fields).Layer()
+	return layer, fileErrors(r.Problems())
+}
