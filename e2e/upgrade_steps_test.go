@@ -54,7 +54,7 @@ type upgrade struct {
 func newUpgrade(t *testing.T) *upgrade {
 	w := newWorld(t, files{"machines/c.yaml": "roles: [edge]\n"})
 	w.Release = release
-	identity, err := age.GenerateX25519Identity()
+	identity, err := age.GenerateHybridIdentity()
 	if err != nil {
 		t.Fatal(err)
 	}
