@@ -1,6 +1,11 @@
 package manifest
 
-import "strings"
+import (
+	"strings"
+
+	"steward/manifest/diag"
+	"steward/manifest/unitfile"
+)
 
 // Effect is what a change does to a copy on its machine.
 //
@@ -74,40 +79,30 @@ func (c *Content) IsTriggeredJob() bool {
 	if c.Timed {
 		return true
 	}
-	service := c.serviceSettings()
-	remains := strings.ToLower(service["RemainAfterExit"])
-	return service["Type"] == "oneshot" && !isTrueWord(remains) && remains != "y"
+	entries := c.entries()
+	return entries.Last("Service", "Type").Value == "oneshot" && !entries.IsTrue("Service", "RemainAfterExit")
 }
 
 func (c *Content) canReload() bool {
-	if strings.HasSuffix(c.Name, ".mount") {
+	if unitfile.KindOf(c.Name) == unitfile.Mount {
 		return true
 	}
-	service := c.serviceSettings()
-	return service["ExecReload"] != "" || service["Type"] == "notify-reload"
+	entries := c.entries()
+	return len(entries.List("Service", "ExecReload")) > 0 || entries.Last("Service", "Type").Value == "notify-reload"
 }
 
-// serviceSettings returns the last value of each key in the unit's [Service] section,
-// with its drop-ins, presets and overlays applied.
-func (c *Content) serviceSettings() map[string]string {
-	last := map[string]string{}
-	apply := func(s Setting) {
-		if s.Section == "Service" {
-			last[s.Key] = s.Value
-		}
-	}
+// entries returns the unit's assignments, with those of its drop-ins, presets and overlays.
+func (c *Content) entries() unitfile.Entries {
+	var entries unitfile.Entries
+	var problems diag.Collector // Load has reported them already.
 	for _, file := range c.Files {
-		if file.Path != c.Name && !strings.HasPrefix(file.Path, c.Name+".d/") {
-			continue // It belongs to the service template of a socket.
-		}
-		parsed := unitFile{data: file.Data}
-		parsed.parse(&report{}) // Load has reported any problems.
-		for _, e := range parsed.entries {
-			apply(e.Setting)
+		// Any other file belongs to the service template of a socket.
+		if file.Path == c.Name || strings.HasPrefix(file.Path, c.Name+".d/") {
+			entries = append(entries, unitfile.Parse(&problems, file.Path, file.Data).Entries...)
 		}
 	}
 	for _, s := range c.Settings {
-		apply(s)
+		entries = append(entries, unitfile.Entry{Setting: s})
 	}
-	return last
+	return entries
 }
