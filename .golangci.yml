@@ -22,10 +22,10 @@ linters:
           deny:
             - {pkg: github.com/go-git/, desc: only gitsync speaks Git}
         dbus:
-          files: ["!$test", "!${config-path}/executor/**"]
+          files: ["!$test", "!${config-path}/executor/systemd/**"]
           deny:
-            - {pkg: github.com/coreos/go-systemd/v22/dbus, desc: only executor speaks to systemd}
-            - {pkg: github.com/godbus/, desc: only executor speaks to systemd}
+            - {pkg: github.com/coreos/go-systemd/v22/dbus, desc: only executor/systemd speaks to systemd}
+            - {pkg: github.com/godbus/, desc: only executor/systemd speaks to systemd}
         etcd:
           files: ["!$test", "!${config-path}/internal/cluster/**"]
           deny:

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"steward/internal/record"
 	"steward/manifest"
 )
 
@@ -80,7 +81,7 @@ func diffSaysWhatHappens(r *rig, change changeKind) {
 		name := kind.name + ".service"
 		if kind.started {
 			r.sh("systemctl start --no-block " + name)
-			r.awaitState(name, Running, "")
+			r.awaitState(name, record.Running, "")
 		}
 		if kind.started || old[name].Content.Start {
 			r.awaitText(kind.name+".log", "start ")

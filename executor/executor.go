@@ -1,11 +1,3 @@
-// Package executor makes systemd run what this machine should, and reports what systemd says back.
-//
-// It is level-triggered. A new [Goal], a signal from systemd or a changed file only wakes a loop,
-// which compares the goal, the record of what steward has installed, and systemd's state.
-// The loop queues jobs and never waits for one, so a slow unit holds up no other.
-//
-// A unit that a goal drops stays in [Status] until it is stopped and systemd no longer has its
-// files. Once Status carries that goal's serial without the unit, it may be started elsewhere.
 package executor
 
 import (
@@ -22,9 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
-
-	"steward/internal/install"
+	"steward/executor/install"
+	"steward/executor/systemd"
 	"steward/internal/wake"
 )
 
@@ -47,21 +38,23 @@ type Options struct {
 type Executor struct {
 	log     *slog.Logger
 	options Options
-	store   func() (*install.Store, error)
-	events  *events
-	goal    atomic.Pointer[Goal]
-	status  atomic.Pointer[Status]
-	changed wake.Signal
+	// openStore reads the records the first time that it is called.
+	openStore func() (*install.Store, error)
+
+	goal   atomic.Pointer[Goal]
+	status atomic.Pointer[Status]
+	// wake starts a pass of the loop, and changed tells the caller of a new status.
+	wake, changed wake.Signal
 }
 
 // New returns an executor that does nothing until it is run and given a goal.
 func New(log *slog.Logger, options Options) *Executor {
 	e := &Executor{
-		log:     log,
-		options: options,
-		store:   sync.OnceValues(func() (*install.Store, error) { return openStore(options.StateDir) }),
-		events:  newEvents(),
-		changed: wake.NewSignal(),
+		log:       log,
+		options:   options,
+		openStore: sync.OnceValues(func() (*install.Store, error) { return openStore(options.StateDir) }),
+		wake:      wake.NewSignal(),
+		changed:   wake.NewSignal(),
 	}
 	e.status.Store(&Status{})
 	return e
@@ -84,36 +77,40 @@ func (e *Executor) Run(ctx context.Context) error {
 	if os.Geteuid() != 0 {
 		return fmt.Errorf("user %d may not manage systemd's units: run stewardd as root", os.Geteuid())
 	}
-	store, err := e.store()
+	store, err := e.openStore()
 	if err != nil {
 		return fmt.Errorf("read the record of installed units: %w", err)
 	}
-	l := newLoop(e, store)
-	if l.watcher, err = fsnotify.NewWatcher(); err != nil {
+	l := &loop{Executor: e, store: store, entries: map[string]*entry{}, needsResolve: true}
+	l.monitor = systemd.NewMonitor(e.wake.Notify)
+	l.files = newFileWatcher(e.wake.Notify, l.monitor.Watches)
+	stopWatching, err := l.files.start()
+	if err != nil {
 		e.log.Warn("cannot watch unit files; edits will be undone late", "error", err)
 	} else {
-		var follower sync.WaitGroup
-		follower.Go(func() { e.events.followFiles(l.watcher) })
-		defer follower.Wait()
-		defer l.watcher.Close()
+		defer stopWatching()
 	}
-	return e.stayConnected(ctx, l)
+	return l.stayConnected(ctx)
 }
 
 // stayConnected runs the loop over one connection after another: daemon-reexec closes them.
-func (e *Executor) stayConnected(ctx context.Context, l *loop) error {
-	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+func (l *loop) stayConnected(ctx context.Context) error {
+	// Connections outlast ctx by lastPassTime.
+	connCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastPassTime, cancel) })()
+	stopAfterFunc := context.AfterFunc(ctx, func() { time.AfterFunc(lastPassTime, cancel) })
+	defer stopAfterFunc()
 
 	for wait := firstRedial; ; wait = min(2*wait, maxRedial) {
 		began := time.Now()
-		var err error
-		if l.systemd, err = dial(lasting, e.events.hear); err == nil {
-			err = l.run(lasting, ctx.Done())
-			l.systemd.Close()
-		} else if errors.Is(err, fs.ErrPermission) {
-			return fmt.Errorf("connect to systemd: %w: let stewardd reach %s", err, privateSocket)
+		conn, err := systemd.Dial(connCtx, l.monitor)
+		if errors.Is(err, fs.ErrPermission) {
+			return fmt.Errorf("connect to systemd: %w: let stewardd reach %s", err, systemd.Socket)
+		}
+		if err == nil {
+			l.conn = conn
+			err = l.run(connCtx, ctx.Done())
+			conn.Close()
 		}
 		if ctx.Err() != nil {
 			return nil
@@ -122,7 +119,7 @@ func (e *Executor) stayConnected(ctx context.Context, l *loop) error {
 			wait = firstRedial
 		}
 		if wait == firstRedial {
-			e.log.Warn("lost systemd; reconnecting", "error", err)
+			l.log.Warn("lost systemd; reconnecting", "error", err)
 		}
 		if !wake.Pause(ctx, wait) {
 			return nil
@@ -133,8 +130,11 @@ func (e *Executor) stayConnected(ctx context.Context, l *loop) error {
 // Set replaces the goal, and never blocks. Until the first call, nothing is started, stopped or removed.
 func (e *Executor) Set(goal Goal) {
 	goal.Copies = slices.Clone(goal.Copies)
+	for i, c := range goal.Copies {
+		goal.Copies[i].HoldFor = holdFor(c)
+	}
 	e.goal.Store(&goal)
-	e.events.wake.Notify()
+	e.wake.Notify()
 }
 
 // Status returns a snapshot.
@@ -147,16 +147,10 @@ func (e *Executor) Status() Status {
 // Changed is signalled when Status changes.
 func (e *Executor) Changed() <-chan struct{} { return e.changed }
 
-func (e *Executor) publish(status Status) {
-	if old := e.status.Swap(&status); old.Serial != status.Serial || !slices.Equal(old.Copies, status.Copies) {
-		e.changed.Notify()
-	}
-}
-
 // Foreign returns those of the names that the host has units of its own for, even while they are
 // taken over. Masks, aliases, generated and transient units, and instances of templates all count.
 func (e *Executor) Foreign(names iter.Seq[string]) []string {
-	store, err := e.store()
+	store, err := e.openStore()
 	if err != nil {
 		return nil // Run reports it.
 	}
@@ -172,12 +166,11 @@ func (e *Executor) Foreign(names iter.Seq[string]) []string {
 
 // ShuttingDown reports whether systemd is shutting the machine down. It also works after Run has returned.
 func (e *Executor) ShuttingDown(ctx context.Context) bool {
-	s, err := dial(ctx, nil)
+	conn, err := systemd.Dial(ctx, nil)
 	if err != nil {
 		return false
 	}
-	defer s.Close()
-	defer s.deadline()()
-	state, err := s.SystemStateContext(ctx)
-	return err == nil && as[string](state.Value) == "stopping"
+	defer conn.Close()
+	shuttingDown, err := conn.ShuttingDown(ctx)
+	return err == nil && shuttingDown
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"steward/internal/record"
 )
 
 const (
@@ -42,9 +44,9 @@ func foreignUnits(r *rig) {
 		copies = append(copies, versioned(name, 1))
 	}
 	r.set(copies...)
-	r.awaitState("mine.service", Running, "")
+	r.awaitState("mine.service", record.Running, "")
 	for _, c := range copies[1:] {
-		r.awaitState(c.Name, Blocked, "the host")
+		r.awaitState(c.Name, record.Blocked, "the host")
 	}
 	equal(r, "foreign", strings.Join(r.Foreign(slices.Values(append(names, "mine.service", "free.service"))), " "), strings.Join(names, " "))
 	r.empty()
@@ -56,13 +58,13 @@ func foreignDropIns(r *rig) {
 	const path = runDir + "a.service.d/local.conf"
 	r.hostUnit(path, "[Service]\nNice=1\n")
 	r.set(versioned("a.service", 1, withFile("a.service.d/local.conf", "[Service]\nNice=2\n")))
-	r.awaitState("a.service", Blocked, path+" exists")
+	r.awaitState("a.service", record.Blocked, path+" exists")
 	r.set(versioned("a.service", 1))
-	r.awaitState("a.service", Running, path)
+	r.awaitState("a.service", record.Running, path)
 
 	r.hostUnit(etcDir+"service.d/all.conf", "[Service]\nNice=3\n")
 	r.sh("systemctl daemon-reload")
-	r.awaitState("a.service", Running, "service.d/all.conf")
+	r.awaitState("a.service", record.Running, "service.d/all.conf")
 	r.empty()
 	equal(r, "drop-in", r.read(path), "[Service]\nNice=1\n")
 }
@@ -71,7 +73,9 @@ func laterUnit(r *rig) {
 	r.deploy(versioned("later.service", 1))
 	r.hostUnit(etcDir+"later.service", original)
 	r.sh("systemctl daemon-reload")
-	r.awaitState("later.service", Blocked, etcDir+"later.service")
+	r.awaitState("later.service", record.Blocked, etcDir+"later.service")
+	equal(r, "code", r.copy("later.service").Cause.Code, record.HostHasUnit)
+	equal(r, "hash", r.copy("later.service").Hash, "")
 	r.sh("systemctl restart later.service")
 	defer r.sh("systemctl stop later.service")
 	pid := r.pid("later.service")
@@ -84,8 +88,8 @@ func hiddenRun(r *rig) {
 	r.deploy(versioned("hidden.service", 1), versioned("unwanted.service", 1))
 	r.hostUnit(etcDir+"hidden.service", original)
 	r.sh("systemctl mask unwanted.service")
-	r.awaitState("hidden.service", Blocked, "the host")
-	r.awaitState("unwanted.service", Blocked, "the host")
+	r.awaitState("hidden.service", record.Blocked, "the host")
+	r.awaitState("unwanted.service", record.Blocked, "the host")
 	r.empty()
 	equal(r, "pids", r.pid("hidden.service")+r.pid("unwanted.service"), "00")
 	equal(r, "the host's file", r.read(etcDir+"hidden.service"), original)

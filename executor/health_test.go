@@ -1,6 +1,10 @@
 package executor
 
-import "testing"
+import (
+	"testing"
+
+	"steward/internal/record"
+)
 
 func TestHealth(t *testing.T) {
 	onHost(t,
@@ -16,7 +20,7 @@ func restarted(c Copy, n int64) Copy {
 	return c
 }
 
-func (r *rig) awaitRestart(c Copy, n int64, state State) CopyStatus {
+func (r *rig) awaitRestart(c Copy, n int64, state record.CopyState) CopyStatus {
 	r.Helper()
 	r.set(restarted(c, n))
 	r.await("the restart is done", func() bool { s := r.copy(c.Name); return s.Restart == n && s.State == state })
@@ -25,24 +29,24 @@ func (r *rig) awaitRestart(c Copy, n int64, state State) CopyStatus {
 
 func restartsOnce(r *rig) {
 	c := copyOf("a.service", "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart="+r.script("printf x >>runs"), onChange("none"))
-	first := r.awaitRestart(c, 5, Running)
+	first := r.awaitRestart(c, 5, record.Running)
 	equal(r, "run", first.Run, r.show(c.Name, "InvocationID"))
-	equal(r, "run after a lower value", r.awaitRestart(c, 2, Running).Run, first.Run)
+	equal(r, "run after a lower value", r.awaitRestart(c, 2, record.Running).Run, first.Run)
 
 	r.set(held(restarted(c, 3), "not now"))
-	r.awaitState(c.Name, Blocked, "not now")
+	r.awaitState(c.Name, record.Blocked, "not now")
 	equal(r, "restart while it is owed", r.copy(c.Name).Restart, 2)
 	r.restart()
 	r.set(Copy{Name: c.Name})
-	equal(r, "a new run", r.awaitRestart(c, 3, Running).Run != first.Run, true)
+	equal(r, "a new run", r.awaitRestart(c, 3, record.Running).Run != first.Run, true)
 	equal(r, "runs", r.read("runs"), "xx")
 	equal(r, "reloads", r.reloads(), 0)
 }
 
 func restartsOneshot(r *rig) {
 	c := copyOf("once.service", "[Service]\nType=oneshot\nExecStart="+r.script("printf x >>runs"))
-	r.awaitRestart(c, 0, Done)
-	r.awaitRestart(c, 1, Done)
+	r.awaitRestart(c, 0, record.Done)
+	r.awaitRestart(c, 1, record.Done)
 	equal(r, "runs", r.read("runs"), "xx")
 }
 
@@ -51,39 +55,40 @@ func chargesFailures(r *rig) {
 	for text, least := range map[string]int{
 		"[Service]\nExecStart=false\n":                                  1,
 		"[Service]\nExecStart=false\nRestart=always\nRestartSec=10ms\n": 3,
-		"[Service]\nType=simple\n":                                      manyFailures,
+		"[Service]\nType=simple\n":                                      0, // systemd cannot load it, so it never runs.
 	} {
 		r.deploy(good)
 		bad := copyOf(good.Name, text)
 		r.set(bad)
-		r.await("it has failed", func() bool { s := r.copy(bad.Name); return s.Failures >= least && s.State == Failed })
+		r.await("it has failed", func() bool { s := r.copy(bad.Name); return s.Failures >= least && s.State == record.Failed })
 		equal(r, "hash of "+text, r.copy(bad.Name).Hash, bad.Content.Hash)
+		equal(r, "whether "+text+" is unloadable", r.copy(bad.Name).Unloadable, least == 0)
 		r.deploy(good)
 		equal(r, "failures after "+text, r.copy(good.Name).Failures, 0)
 	}
 
 	needy := copyOf(good.Name, sleeper+"ExecStartPre="+r.script("test -e go"))
 	r.set(needy)
-	r.awaitState(needy.Name, Failed, "exit-code")
+	r.awaitState(needy.Name, record.Failed, "exit-code")
 	r.restart()
 	r.set(needy)
 	equal(r, "failures are remembered", r.copy(needy.Name).Failures > 0, true)
 	r.sh("touch go")
-	equal(r, "failures after a restart", r.awaitRestart(needy, 1, Running).Failures, 0)
+	equal(r, "failures after a restart", r.awaitRestart(needy, 1, record.Running).Failures, 0)
 }
 
 func timersOldRun(r *rig) {
 	old := copyOf("job.service", "[Service]\nType=oneshot\nExecStart="+r.until("go")+"ExecStart=false\n", triggered)
 	r.deploy(old)
 	r.sh("systemctl start --no-block job.service")
-	r.awaitState(old.Name, Running, "")
+	r.awaitState(old.Name, record.Running, "")
 	run := r.copy(old.Name).Run
 	next := copyOf(old.Name, "[Service]\nType=oneshot\nExecStart=false\n", triggered)
-	equal(r, "run", r.awaitRestart(next, 1, Running).Run, run)
+	equal(r, "run", r.awaitRestart(next, 1, record.Running).Run, run)
 	r.sh("touch go")
-	r.awaitState(old.Name, Loaded, "")
+	r.awaitState(old.Name, record.Loaded, "")
 	equal(r, "failures of the old run", r.copy(old.Name).Failures, 0)
 	r.sh("systemctl start --no-block job.service")
-	r.awaitState(old.Name, Failed, "exit-code")
+	r.awaitState(old.Name, record.Failed, "exit-code")
 	equal(r, "failures of the new run", r.copy(old.Name).Failures, 1)
 }

@@ -6,7 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"steward/manifest"
+	"steward/internal/record"
+	"steward/manifest/unitfile"
 )
 
 func TestLifecycle(t *testing.T) {
@@ -55,7 +56,7 @@ func slowStop(r *rig) {
 
 	r.restart()
 	r.set()
-	equal(r, "state in a new process", r.copy("slow.service").State, Stopping)
+	equal(r, "state in a new process", r.copy("slow.service").State, record.Stopping)
 	equal(r, "file is there", r.read(runDir+"slow.service") != "", true)
 	r.sh("touch go")
 	r.awaitState("slow.service", "", "")
@@ -75,27 +76,27 @@ func extraLines(r *rig) {
 	c := versioned("a.service", 1)
 	r.deploy(c)
 	pid := r.pid("a.service")
-	c.Extra = []manifest.Setting{{Section: "Unit", Key: "Description", Value: "extra"}}
+	c.Extra = []unitfile.Setting{{Section: "Unit", Key: "Description", Value: "extra"}}
 	r.deploy(c)
 	equal(r, "description", r.show("a.service", "Description"), "extra")
 
 	r.set(Copy{Name: "a.service"}, Copy{Name: "absent.service"})
 	equal(r, "hash without content", r.copy("a.service").Hash, c.Content.Hash)
 	equal(r, "description without content", r.show("a.service", "Description"), "extra")
-	equal(r, "state of what never came", r.copy("absent.service").State, Pending)
+	equal(r, "state of what never came", r.copy("absent.service").State, record.Pending)
 	equal(r, "pid", r.pid("a.service"), pid)
 }
 
 func holds(r *rig) {
 	one, two := versioned("a.service", 1), versioned("a.service", 2)
 	r.set(held(one, "wait"))
-	r.awaitState("a.service", Blocked, "wait")
+	r.awaitState("a.service", record.Blocked, "wait")
 	equal(r, "pid while held", r.pid("a.service"), "0")
 	r.deploy(one)
 	pid := r.pid("a.service")
 
 	r.set(held(two, "wait"))
-	r.awaitState("a.service", Blocked, "wait")
+	r.awaitState("a.service", record.Blocked, "wait")
 	equal(r, "hash while a restart is owed", r.copy("a.service").Hash, one.Content.Hash)
 	r.deploy(one)
 	equal(r, "pid after going back", r.pid("a.service"), pid)
@@ -109,12 +110,12 @@ func holds(r *rig) {
 func launchedToLoaded(r *rig) {
 	r.deploy(versioned("a.service", 1))
 	r.set(versioned("a.service", 1, loadedOnly))
-	r.awaitState("a.service", Loaded, "")
+	r.awaitState("a.service", record.Loaded, "")
 	equal(r, "pid", r.pid("a.service"), "0")
 	equal(r, "reloads", r.reloads(), 0)
 
 	r.sh("systemctl start a.service")
-	r.awaitState("a.service", Running, "")
+	r.awaitState("a.service", record.Running, "")
 	r.set(versioned("a.service", 1, loadedOnly))
 	equal(r, "stops", r.logged("stopping unit"), 1)
 }
@@ -124,24 +125,24 @@ func hungStart(r *rig) {
 	r.set(hung)
 	r.await("it hangs", func() bool { return r.copy("a.service").Sub == "start-pre" })
 	r.set(hung, versioned("b.service", 1))
-	r.awaitState("b.service", Running, "")
-	equal(r, "state", r.copy("a.service").State, Pending)
+	r.awaitState("b.service", record.Running, "")
+	equal(r, "state", r.copy("a.service").State, record.Pending)
 	r.deploy(versioned("a.service", 2))
 	r.awaitVersion("a.service", 2)
 }
 
 func badContent(r *rig) {
 	injected := versioned("injected.service", 1)
-	injected.Extra = []manifest.Setting{{Section: "Unit", Key: "Description", Value: "a\nWants=b.service"}}
+	injected.Extra = []unitfile.Setting{{Section: "Unit", Key: "Description", Value: "a\nWants=b.service"}}
 	r.set(injected, versioned("../up.service", 1), versioned("bare@.service", 1),
 		versioned("escape.service", 1, withFile("../escaped", "x")),
 		copyOf("broken.service", "[Service]\nType=simple\n"), versioned("good.service", 1))
-	r.awaitState("injected.service", Blocked, "line break")
-	r.awaitState("../up.service", Blocked, "not a valid unit name")
-	r.awaitState("bare@.service", Blocked, "not a valid unit name")
-	r.awaitState("escape.service", Blocked, "../escaped")
-	r.awaitState("broken.service", Failed, "bad-setting")
-	r.awaitState("good.service", Running, "")
+	r.awaitState("injected.service", record.Blocked, "line break")
+	r.awaitState("../up.service", record.Blocked, "not a valid unit name")
+	r.awaitState("bare@.service", record.Blocked, "not a valid unit name")
+	r.awaitState("escape.service", record.Blocked, "../escaped")
+	r.awaitState("broken.service", record.Failed, "bad-setting")
+	r.awaitState("good.service", record.Running, "")
 	r.deploy(versioned("broken.service", 2))
 }
 

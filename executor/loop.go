@@ -7,55 +7,78 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
-
-	"steward/internal/install"
+	"steward/executor/decide"
+	"steward/executor/install"
+	"steward/executor/systemd"
+	"steward/internal/record"
 )
 
-// sweepInterval is how often everything is looked at, in case an event was missed.
-const sweepInterval = time.Minute
+const (
+	// sweepInterval is how often everything is read again, in case an event was missed.
+	sweepInterval = time.Minute
+	// troubleDelay is the wait after a failure to write, remove, decrypt or reload.
+	troubleDelay = 2 * time.Second
+)
 
 // loop is the state of the one goroutine that acts.
 type loop struct {
 	*Executor
-	records *install.Store
-	systemd *systemd
-	watcher *fsnotify.Watcher // nil if the host has none to spare
+	store   *install.Store
+	conn    *systemd.Conn
+	monitor *systemd.Monitor
+	files   *fileWatcher
 
-	taken    *Goal // nil before the first
-	host     install.HostUnits
-	resolved bool // the entries' wants fit the goal, the host and the set of installed units
-	entries  map[string]*entry
-	sorted   []*entry
-	unsaved  bool      // progress could not be saved
-	tidied   bool      // nothing has changed since shipped files and secrets were last cleared up
-	untidy   string    // why that last failed
-	retryAt  time.Time // when to resolve again, after a refusal or such a failure
+	// current is the goal that the entries are for. It is nil before the first.
+	current   *Goal
+	hostUnits install.HostUnits
+	entries   map[string]*entry
+	sorted    []*entry
+
+	// needsResolve is set when the goal, the host's units or the set of installed copies has changed.
+	needsResolve bool
+	// resolveAt is when to resolve again after a copy was refused or a cleanup failed, if either happened.
+	resolveAt time.Time
+	// needsCleanup is set when shipped files or secrets may have lost their last user.
+	needsCleanup bool
+
+	// These keep a lasting failure from being logged at every pass.
+	saveFailed       bool
+	lastCleanupError string
 }
 
 // entry is a copy that is wanted, installed or both.
 type entry struct {
-	name   string
-	want   *want
-	unit   unit
-	intact bool
-	step   step
+	name string
+	// facts are kept up to date by the loop, and step is the latest decision on them.
+	facts decide.Facts
+	step  decide.Step
+	// troubleUntil is when facts.Trouble is cleared, so that what failed is tried again.
+	troubleUntil time.Time
 
-	unitStale, filesStale bool
-	reloaded              bool
-	trouble               string
-	troubleUntil          time.Time
+	// These say which of the facts must be read again: Intact, Unit, and Unit.Definition.
+	filesStale, unitStale, definitionStale bool
 }
 
-func newLoop(e *Executor, store *install.Store) *loop {
-	return &loop{Executor: e, records: store, entries: map[string]*entry{}}
+// invalidateUnit has everything that systemd says of the unit read again.
+func (e *entry) invalidateUnit() {
+	e.unitStale = true
+	e.definitionStale = true
 }
 
-func (l *loop) record(e *entry) *install.Record { return l.records.Records()[e.name] }
+func (e *entry) setTrouble(reason record.Reason) {
+	e.facts.Trouble = reason
+	e.troubleUntil = time.Now().Add(troubleDelay)
+}
+
+func (l *loop) record(e *entry) *install.Record { return l.store.Records()[e.name] }
 
 // run makes passes until done is closed or the connection is lost.
 func (l *loop) run(ctx context.Context, done <-chan struct{}) error {
-	l.events.reconnected()
+	// Anything may have happened while there was no connection.
+	for _, e := range l.sorted {
+		e.filesStale = true
+		e.invalidateUnit()
+	}
 	sweep := time.NewTicker(sweepInterval)
 	defer sweep.Stop()
 	for {
@@ -65,14 +88,15 @@ func (l *loop) run(ctx context.Context, done <-chan struct{}) error {
 		select {
 		case <-done:
 			return nil
-		case <-l.systemd.raw.Context().Done():
+		case <-l.conn.Closed():
 			return errors.New("the connection closed")
-		case <-l.events.wake:
+		case <-l.wake:
 		case <-l.nextDue():
 		case <-sweep.C:
-			l.resolved = false
+			l.needsResolve = true
 			for _, e := range l.sorted {
-				e.unitStale, e.filesStale = true, true
+				e.filesStale = true
+				e.unitStale = true
 			}
 		}
 	}
@@ -81,14 +105,14 @@ func (l *loop) run(ctx context.Context, done <-chan struct{}) error {
 // nextDue fires when time alone changes a decision.
 func (l *loop) nextDue() <-chan time.Time {
 	var due []time.Time
-	if !l.retryAt.IsZero() {
-		due = append(due, l.retryAt)
+	if !l.resolveAt.IsZero() {
+		due = append(due, l.resolveAt)
 	}
 	for _, e := range l.sorted {
-		if !e.step.wakeAt.IsZero() {
-			due = append(due, e.step.wakeAt)
+		if !e.step.WakeAt.IsZero() {
+			due = append(due, e.step.WakeAt)
 		}
-		if e.trouble != "" {
+		if !e.facts.Trouble.IsZero() {
 			due = append(due, e.troubleUntil)
 		}
 	}
@@ -98,108 +122,113 @@ func (l *loop) nextDue() <-chan time.Time {
 	return time.After(time.Until(slices.MinFunc(due, time.Time.Compare)))
 }
 
-// pass writes and removes files, reloads at most once, and only then queues jobs.
+// pass writes and removes files, reloads systemd at most once, and only then queues jobs.
+// It decides anew after each of the first two, since they change the facts.
 func (l *loop) pass(ctx context.Context) error {
-	defer l.save()
-	l.catchUp()
-	for reloaded := false; ; {
-		if err := l.look(ctx); err != nil {
+	defer l.saveProgress()
+	l.takeEvents()
+	reloaded := false
+	for {
+		if l.needsResolve {
+			l.resolve()
+		}
+		if err := l.readStale(ctx); err != nil {
 			return err
 		}
 		l.decideAll()
-		if l.taken == nil {
+		if l.current == nil {
 			l.report()
 			return nil
 		}
-		if l.changeFiles() {
+		filesChanged := l.changeFiles()
+		if filesChanged {
 			continue
 		}
-		if owing := l.toDo(doReload); len(owing) > 0 && !reloaded {
-			reloaded = true
-			if err := l.reload(ctx, owing); err != nil {
-				return err
-			}
-			continue
-		} else if len(owing) > 0 {
-			l.events.wake.Notify()
+		owing := l.withAction(decide.DaemonReload)
+		if len(owing) == 0 {
+			break
 		}
-		l.tidy()
-		l.save()
-		l.report()
-		return l.queueJobs(ctx)
+		if reloaded {
+			l.wake.Notify() // The next pass reloads again, so that the others' jobs need not wait.
+			break
+		}
+		if err := l.daemonReload(ctx, owing); err != nil {
+			return err
+		}
+		reloaded = true
 	}
+	if l.needsCleanup {
+		l.cleanUp()
+	}
+	l.saveProgress()
+	l.report()
+	return l.queueJobs(ctx)
 }
 
-// catchUp takes in the latest goal and events.
-func (l *loop) catchUp() {
-	goal, host, news := l.goal.Load(), l.records.Scan(), l.events.take()
-	if goal != l.taken || !maps.Equal(host, l.host) {
-		l.taken, l.host, l.resolved = goal, host, false
+// takeEvents takes in the latest goal, and marks as stale whatever may have changed since the last pass.
+func (l *loop) takeEvents() {
+	goal, hostUnits := l.goal.Load(), l.store.Scan()
+	if goal != l.current || !maps.Equal(hostUnits, l.hostUnits) {
+		l.current = goal
+		l.hostUnits = hostUnits
+		l.needsResolve = true
 	}
 	now := time.Now()
-	if !l.retryAt.IsZero() && !now.Before(l.retryAt) {
-		l.retryAt, l.resolved = time.Time{}, false
+	if !l.resolveAt.IsZero() && !now.Before(l.resolveAt) {
+		l.resolveAt = time.Time{}
+		l.needsResolve = true
 	}
+	signals := l.monitor.TakeChanges()
+	files := l.files.takeChanges()
 	for _, e := range l.sorted {
-		e.filesStale = e.filesStale || news.allFiles || news.files[e.name]
-		e.unitStale = e.unitStale || news.units[e.name]
-		if news.reloaded {
-			e.redefine()
+		e.filesStale = e.filesStale || files.all || files.copies[e.name]
+		e.unitStale = e.unitStale || signals.Units[e.name]
+		if signals.DaemonReloads > 0 {
+			e.invalidateUnit()
 		}
 		if !now.Before(e.troubleUntil) {
-			e.trouble = ""
+			e.facts.Trouble = record.Reason{}
 		}
 	}
 }
 
-// redefine has everything about the unit read anew.
-func (e *entry) redefine() { e.unitStale, e.unit.known = true, false }
-
+// decideAll takes the next step of every entry from its facts.
 func (l *loop) decideAll() {
 	now := time.Now()
 	for _, e := range l.sorted {
-		e.step = decide(facts{
-			want: e.want, record: l.record(e), intact: e.intact, reloaded: e.reloaded, unit: e.unit,
-			awaited: l.awaited(e.want), trouble: e.trouble, retries: e.step.retries, now: now,
-		})
-		e.reloaded = false
+		e.facts.Record = l.record(e)
+		e.facts.Awaits = e.facts.Want.Awaits(l.isUp)
+		e.facts.Retries = e.step.Retries
+		e.facts.Now = now
+		e.step = decide.Next(e.facts)
+		e.facts.DaemonReloaded = false
 		// An installation's progress belongs to the new content, and is saved with it.
-		if e.step.action != doInstall {
-			l.records.Note(e.name, e.step.progress)
+		if e.step.Action != decide.Install {
+			l.store.Note(e.name, e.step.Progress)
 		}
 	}
 }
 
-// awaited returns a neighbour that keeps w from starting.
-func (l *loop) awaited(w *want) string {
-	if w == nil {
-		return ""
-	}
-	if len(w.leaving) > 0 {
-		return w.leaving[0] + " to stop"
-	}
-	for _, name := range w.principals {
-		if p := l.entries[name]; p == nil || !p.unit.up() {
-			return name + " to be active"
-		}
-	}
-	return ""
+func (l *loop) isUp(name string) bool {
+	e := l.entries[name]
+	return e != nil && e.facts.Unit.Up()
 }
 
-func (l *loop) toDo(actions ...action) []*entry {
+// withAction lists the entries whose next step is one of some actions.
+func (l *loop) withAction(actions ...decide.Action) []*entry {
 	var entries []*entry
 	for _, e := range l.sorted {
-		if slices.Contains(actions, e.step.action) {
+		if slices.Contains(actions, e.step.Action) {
 			entries = append(entries, e)
 		}
 	}
 	return entries
 }
 
-func (l *loop) save() {
-	err := l.records.Flush()
-	if err != nil && !l.unsaved {
+func (l *loop) saveProgress() {
+	err := l.store.Flush()
+	if err != nil && !l.saveFailed {
 		l.log.Warn("cannot save progress; keeping it in memory", "error", err)
 	}
-	l.unsaved = err != nil
+	l.saveFailed = err != nil
 }

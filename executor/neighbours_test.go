@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"steward/internal/record"
 	"steward/manifest"
+	"steward/manifest/unitfile"
 )
 
 func TestNeighbours(t *testing.T) {
@@ -30,7 +32,7 @@ func bedrock(r *rig) {
 	rock := sleeper + "ExecStartPre=" + r.script("echo +%i >>log") + "ExecStop=" + r.script("echo -%i >>log")
 
 	r.set(app)
-	r.awaitState("app.service", Blocked, "Requires=bedrock@*.service matches no unit")
+	r.awaitState("app.service", record.Blocked, "Requires=bedrock@*.service matches no unit")
 	r.sh("! systemctl start app.service")
 	r.deploy(app, copyOf("bedrock@1.service", rock))
 	equal(r, "the glob's text is a dependency", strings.Contains(r.show("app.service", "Requires"), "*"), false)
@@ -40,7 +42,7 @@ func bedrock(r *rig) {
 	r.awaitNewPID("app.service", pid)
 	r.set(app)
 	r.awaitState("bedrock@2.service", "", "")
-	r.awaitState("app.service", Blocked, "matches no unit")
+	r.awaitState("app.service", record.Blocked, "matches no unit")
 	// bedrock@2 starts while the others stop, in no set order.
 	equal(r, "order", strings.Join(strings.Fields(strings.Replace(r.read("log"), "+2", "", 1)), " "), "+1 +app -app -1 +app -app -2")
 }
@@ -49,7 +51,7 @@ func filesFirst(r *rig) {
 	r.deploy(
 		copyOf("a.service", "[Unit]\nRequires=z.service\n"+sleeper), versioned("z.service", 1),
 		copyOf("job.timer", "[Timer]\nOnActiveSec=1h\nUnit=work.service\n"), versioned("work.service", 1, triggered))
-	equal(r, "state of the timer's service", r.copy("work.service").State, Loaded)
+	equal(r, "state of the timer's service", r.copy("work.service").State, record.Loaded)
 	equal(r, "warnings", r.logged("WARN"), 0)
 	equal(r, "reloads", r.reloads(), 0)
 }
@@ -65,10 +67,10 @@ func ordering(r *rig) {
 
 func installSection(r *rig) {
 	part := versioned("part.service", 1, loadedOnly, func(c *manifest.Content) {
-		c.Install = []manifest.Setting{{Section: "Install", Key: "RequiredBy", Value: "main.service"}}
+		c.Install = []unitfile.Setting{{Section: "Install", Key: "RequiredBy", Value: "main.service"}}
 	})
 	r.deploy(versioned("main.service", 1), part)
-	r.awaitState("part.service", Running, "")
+	r.awaitState("part.service", record.Running, "")
 	pid := r.pid("main.service")
 	r.deploy(versioned("main.service", 1))
 	r.awaitState("part.service", "", "")
@@ -80,7 +82,7 @@ func follower(r *rig) {
 	side := copyOf("side.service", "[Unit]\nBindsTo=app.service\nAfter=app.service\n"+sleeper,
 		func(c *manifest.Content) { c.BoundTo = []string{"app.service"} })
 	r.set(held(app, "wait"), side)
-	r.awaitState("side.service", Pending, "waiting for app.service")
+	r.awaitState("side.service", record.Pending, "waiting for app.service")
 	equal(r, "pid of the principal", r.pid("app.service"), "0")
 	r.deploy(app, side)
 	pid := r.pid("side.service")
@@ -131,7 +133,7 @@ func socketService(r *rig) {
 	r.deploy(socket("/run/one.sock"), versioned("s.service", 1, triggered))
 	r.connect("/run/one.sock")
 	r.awaitVersion("s.service", 1)
-	r.awaitState("s.service", Running, "")
+	r.awaitState("s.service", record.Running, "")
 	r.deploy(socket("/run/one.sock"), versioned("s.service", 2, triggered))
 	r.awaitVersion("s.service", 2)
 

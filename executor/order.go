@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"steward/internal/install"
+	"steward/executor/install"
+	"steward/executor/systemd"
 	"steward/manifest"
 )
 
@@ -17,15 +18,13 @@ func (l *loop) inOrder(ctx context.Context, entries []*entry) ([][]*entry, error
 		return [][]*entry{entries}, nil
 	}
 	afters, befores := make([][]string, len(entries)), make([][]string, len(entries))
-	err := l.systemd.inParallel(len(entries), func(i int) error {
-		p, r := &properties{systemd: l.systemd, name: entries[i].name}, l.record(entries[i])
-		if mentions(r, "After") {
-			afters[i] = get[[]string](ctx, p, "Unit", "After")
+	err := systemd.InParallel(len(entries), func(i int) (err error) {
+		afters[i], err = l.readOrdering(ctx, entries[i], "After")
+		if err != nil {
+			return err
 		}
-		if mentions(r, "Before") {
-			befores[i] = get[[]string](ctx, p, "Unit", "Before")
-		}
-		return p.err
+		befores[i], err = l.readOrdering(ctx, entries[i], "Before")
+		return err
 	})
 	after := map[string][]string{}
 	for i, e := range entries {
@@ -37,7 +36,14 @@ func (l *loop) inOrder(ctx context.Context, entries []*entry) ([][]*entry, error
 	return waves(entries, after), err
 }
 
-// mentions spares systemd a question about a unit that cannot have the setting.
+// readOrdering lists a unit's After= or Before=. It spares systemd the question if the unit cannot have the setting.
+func (l *loop) readOrdering(ctx context.Context, e *entry, key string) ([]string, error) {
+	if !mentions(l.record(e), key) {
+		return nil, nil
+	}
+	return l.conn.ReadDependencies(ctx, e.name, key)
+}
+
 func mentions(r *install.Record, key string) bool {
 	return strings.Contains(r.DropIn, key) ||
 		slices.ContainsFunc(r.Content.Files, func(f manifest.File) bool { return bytes.Contains(f.Data, []byte(key)) })

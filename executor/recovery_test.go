@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"steward/internal/record"
 )
 
 func TestRecovery(t *testing.T) {
@@ -54,7 +56,7 @@ func beforeFirstGoal(r *rig) {
 	r.halt()
 	r.sh("systemctl stop b.service")
 	r.begin()
-	r.awaitState("a.service", Running, "")
+	r.awaitState("a.service", record.Running, "")
 	equal(r, "serial", r.Status().Serial, 0)
 	equal(r, "pid of the stopped unit", r.pid("b.service"), "0")
 	r.deploy(a, b)
@@ -84,11 +86,11 @@ func fullDisk(r *rig) {
 	r.sh("cat /dev/zero >" + runDir + ".filler || true")
 
 	r.set(two)
-	r.awaitState("a.service", Blocked, "no space left on device")
+	r.awaitState("a.service", record.Blocked, "no space left on device")
 	r.awaitState("b.service", "", "")
 	r.restart()
 	r.set(two)
-	r.awaitState("a.service", Blocked, "no space left on device")
+	r.awaitState("a.service", record.Blocked, "no space left on device")
 	equal(r, "hash", r.copy("a.service").Hash, one.Content.Hash)
 	equal(r, "pid", r.pid("a.service"), pid)
 
@@ -125,20 +127,20 @@ func oneshot(r *rig) {
 	r.restart()
 	r.sh("systemctl daemon-reload")
 	r.deploy(once("one"))
-	equal(r, "state", r.copy("once.service").State, Done)
+	equal(r, "state", r.copy("once.service").State, record.Done)
 	r.deploy(once("two"))
 	equal(r, "runs", r.read("runs"), "one\ntwo\n")
 }
 
 func failureIsRetried(r *rig) {
 	r.set(copyOf("a.service", sleeper+"ExecStartPre="+r.script("test -e ready")), copyOf("quits.service", "[Service]\nExecStart=true\n"))
-	r.awaitState("a.service", Failed, "exit-code")
+	r.awaitState("a.service", record.Failed, "exit-code")
 	r.sh("touch ready")
-	r.awaitState("quits.service", Failed, "it exited")
+	r.awaitState("quits.service", record.Failed, "it exited")
 	r.await("it is active", func() bool { return r.copy("a.service").Active == "active" })
 
 	r.set(copyOf("fails.service", "[Service]\nExecStart=false\n"))
-	r.awaitState("fails.service", Failed, "exit-code")
+	r.awaitState("fails.service", record.Failed, "exit-code")
 	r.empty()
 	equal(r, "failed units", r.sh("systemctl list-units --failed --no-legend"), "")
 }
@@ -146,16 +148,16 @@ func failureIsRetried(r *rig) {
 func failedDependency(r *rig) {
 	r.set(copyOf("base.service", sleeper+"ExecStartPre="+r.script("test -e ready"), loadedOnly),
 		copyOf("once.service", "[Unit]\nRequires=base.service\nAfter=base.service\n[Service]\nType=oneshot\nExecStart=true\n"))
-	r.awaitState("once.service", Failed, "requires")
+	r.awaitState("once.service", record.Failed, "requires")
 	r.sh("touch ready")
-	r.awaitState("once.service", Done, "")
+	r.awaitState("once.service", record.Done, "")
 }
 
 func crashLoop(r *rig) {
 	r.set(copyOf("a.service", "[Unit]\nStartLimitIntervalSec=0\n[Service]\nRestart=always\nExecStart=sh -c 'sleep 0.1; exit 1'\n"))
 	r.await("it is failed while it is up", func() bool {
 		c := r.copy("a.service")
-		return c.State == Failed && c.Active == "active" && strings.Contains(c.Reason, "exit-code")
+		return c.State == record.Failed && c.Active == "active" && strings.Contains(c.Reason, "exit-code")
 	})
 	r.deploy(versioned("a.service", 2))
 }
@@ -167,8 +169,8 @@ func unmetCondition(r *rig) {
 	}
 	for range 2 {
 		r.set(copies...)
-		r.awaitState("a.service", Loaded, "condition")
-		r.awaitState("b.service", Loaded, "condition")
+		r.awaitState("a.service", record.Loaded, "condition")
+		r.awaitState("b.service", record.Loaded, "condition")
 		r.restart()
 	}
 	equal(r, "starts", r.logged("starting unit"), 2)

@@ -14,7 +14,10 @@ import (
 	"testing"
 	"time"
 
+	"steward/executor/systemd"
+	"steward/internal/record"
 	"steward/manifest"
+	"steward/manifest/unitfile"
 	"steward/testenv"
 )
 
@@ -31,6 +34,11 @@ type rig struct {
 	dir    string // for units to write in
 	serial int64
 	halt   func()
+
+	// listener is a connection of the rig's own, on which monitor hears of each daemon-reload.
+	listener      *systemd.Conn
+	monitor       *systemd.Monitor
+	daemonReloads int
 
 	mu   sync.Mutex
 	logs bytes.Buffer
@@ -50,6 +58,7 @@ func onHost(t *testing.T, scenarios ...scenario) {
 	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
 			r := &rig{T: t, dir: t.TempDir()}
+			r.listen()
 			r.begin()
 			defer func() { r.halt() }()
 			defer r.empty()
@@ -72,7 +81,25 @@ func (r *rig) logText() string {
 
 func (r *rig) logged(text string) int { return strings.Count(r.logText(), text) }
 
-func (r *rig) reloads() int { return r.logged("reloaded systemd") }
+func (r *rig) listen() {
+	r.monitor = systemd.NewMonitor(func() {})
+	conn, err := systemd.Dial(r.Context(), r.monitor)
+	if err != nil {
+		r.Fatal(err)
+	}
+	r.listener = conn
+}
+
+// reloads counts the daemon-reloads that systemd has announced in this scenario. It does not work after a daemon-reexec.
+func (r *rig) reloads() int {
+	r.Helper()
+	// The answer to any call comes after the signals that were sent before it.
+	if _, err := r.listener.ShuttingDown(r.Context()); err != nil {
+		r.Fatal(err)
+	}
+	r.daemonReloads += r.monitor.TakeChanges().DaemonReloads
+	return r.daemonReloads
+}
 
 // begin runs a new executor, which knows only what is on the host.
 func (r *rig) begin() {
@@ -117,7 +144,7 @@ func (r *rig) deploy(copies ...Copy) {
 	for _, c := range copies {
 		r.await(c.Name+" is deployed", func() bool {
 			s := r.copy(c.Name)
-			return s.Hash == c.Content.Hash && (s.State == Running || s.State == Done || s.State == Loaded && !c.Content.Start)
+			return s.Hash == c.Content.Hash && (s.State == record.Running || s.State == record.Done || s.State == record.Loaded && !c.Content.Start)
 		})
 	}
 }
@@ -145,7 +172,7 @@ func (r *rig) copy(name string) CopyStatus {
 }
 
 // awaitState waits for a state with a reason that holds the given text. No state means absent.
-func (r *rig) awaitState(name string, state State, reason string) {
+func (r *rig) awaitState(name string, state record.CopyState, reason string) {
 	r.Helper()
 	r.await(fmt.Sprintf("%s is %q with reason %q", name, state, reason), func() bool {
 		c := r.copy(name)
@@ -158,7 +185,7 @@ func (r *rig) awaitNewPID(name, old string) {
 	r.Helper()
 	r.await(name+" runs anew", func() bool {
 		pid := r.pid(name)
-		return pid != old && pid != "0" && r.copy(name).State == Running
+		return pid != old && pid != "0" && r.copy(name).State == record.Running
 	})
 }
 
@@ -227,7 +254,7 @@ func takeOver(c *manifest.Content)   { c.TakeOver = true }
 func globs(pattern string, keys ...string) option {
 	return func(c *manifest.Content) {
 		for _, key := range keys {
-			c.Globs = append(c.Globs, manifest.Setting{Section: "Unit", Key: key, Value: pattern})
+			c.Globs = append(c.Globs, unitfile.Setting{Section: "Unit", Key: key, Value: pattern})
 		}
 	}
 }
@@ -260,7 +287,7 @@ func many(n, version int) []Copy {
 }
 
 func held(c Copy, reason string) Copy {
-	c.Hold = reason
+	c.HoldFor = record.Reason{Code: record.Sentence, Detail: reason}
 	return c
 }
 

@@ -9,7 +9,9 @@ import (
 
 	"filippo.io/age"
 
+	"steward/internal/record"
 	"steward/manifest"
+	"steward/manifest/unitfile"
 )
 
 func TestSecrets(t *testing.T) {
@@ -60,13 +62,13 @@ func cannotDecrypt(r *rig) {
 	second, secondKey := r.sealed("2")
 	old := r.secretReader(first)
 	r.set(old)
-	r.awaitState(old.Name, Blocked, "cannot read "+r.dir+"/identity")
+	r.awaitState(old.Name, record.Blocked, "cannot read "+r.dir+"/identity")
 	equal(r, "load state", r.show(old.Name, "LoadState"), "not-found")
 	r.write(r.dir+"/identity", firstKey)
-	r.awaitState(old.Name, Running, "")
+	r.awaitState(old.Name, record.Running, "")
 
 	r.set(r.secretReader(second))
-	r.awaitState(old.Name, Blocked, "not encrypted to a key")
+	r.awaitState(old.Name, record.Blocked, "not encrypted to a key")
 	equal(r, "hash", r.copy(old.Name).Hash, old.Content.Hash)
 	r.sh("systemctl stop a.service")
 	r.awaitText("seen", "11")
@@ -83,14 +85,14 @@ func secretsOffDisk(r *rig) {
 	r.sh("mkdir -p /var/disk /run/steward-units/secrets; mount --bind /var/disk /run/steward-units/secrets")
 	defer r.sh("umount /run/steward-units/secrets")
 	r.set(r.secretReader(secret))
-	r.awaitState("a.service", Blocked, "is not in memory")
+	r.awaitState("a.service", record.Blocked, "is not in memory")
 	equal(r, "files", r.sh("ls -A /var/disk"), "")
 }
 
 func connectionsGetExtra(r *rig) {
 	c := copyOf("echo.socket", "[Socket]\nListenStream=/run/echo.sock\nAccept=yes\n",
 		withFile("echo@.service", "[Service]\nType=oneshot\nExecStart="+r.script("printf 1 >>seen")))
-	c.Extra = []manifest.Setting{{Section: "Unit", Key: "Description", Value: "extra"}}
+	c.Extra = []unitfile.Setting{{Section: "Unit", Key: "Description", Value: "extra"}}
 	r.deploy(c)
 	equal(r, "description", r.show("echo@x.service", "Description"), "extra")
 	r.sh("systemctl start echo@x.service; mkdir -p /run/steward-units/barred; touch /run/steward-units/barred/echo.socket")

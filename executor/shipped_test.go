@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"steward/internal/record"
 	"steward/manifest"
 )
 
@@ -49,7 +50,7 @@ func (r *rig) awaitText(path, text string) {
 
 func (r *rig) awaitReloaded(name string) {
 	r.Helper()
-	r.await(name+" is reloaded", func() bool { c := r.copy(name); return !c.Reloading && c.State == Running })
+	r.await(name+" is reloaded", func() bool { c := r.copy(name); return !c.Reloading && c.State == record.Running })
 }
 
 // reader logs its file conf at each start and reload. A reload then runs the given command.
@@ -84,7 +85,7 @@ func sharesFile(r *rig) {
 	r.deploy(with("a.service", "1"), with("b.service", "1"))
 	pid := r.pid("b.service")
 	r.set(with("a.service", "1"), with("b.service", "1"), with("c.service", "3"))
-	r.awaitState("c.service", Blocked, "a.service has other content at")
+	r.awaitState("c.service", record.Blocked, "a.service has other content at")
 	equal(r, "file", r.read("conf"), "1")
 
 	// Their rollouts reach a machine at different times.
@@ -128,9 +129,9 @@ func rebootKeepsOriginals(r *rig) {
 	r.deploy(with("a.service", "a", "1"), with("b.service", "b", "2"), with("c.service", "c", "3"), with("d.service", "c", "3"))
 	r.reboot("a b c d")
 	r.set(Copy{Name: "b.service"}, with("c.service", "c", "4"), with("d.service", "c", "3"), with("e.service", "b", "5"))
-	r.awaitState("c.service", Blocked, "d.service")
-	r.awaitState("d.service", Running, "")
-	r.awaitState("e.service", Blocked, "b.service")
+	r.awaitState("c.service", record.Blocked, "d.service")
+	r.awaitState("d.service", record.Running, "")
+	r.awaitState("e.service", record.Blocked, "b.service")
 	equal(r, "files", r.sh("cat a b c"), "host23")
 	r.empty()
 	equal(r, "files at the end", r.sh("cat a b c"), "hosthosthost")
@@ -141,7 +142,7 @@ func directoryInTheWay(r *rig) {
 	old, next := versioned("a.service", 1), versioned("a.service", 2, shipping(r.dir+"/conf", "2"))
 	r.deploy(old)
 	r.set(next)
-	r.awaitState(old.Name, Blocked, "is a directory")
+	r.awaitState(old.Name, record.Blocked, "is a directory")
 	equal(r, "hash", r.copy(old.Name).Hash, old.Content.Hash)
 	r.sh("rmdir conf")
 	r.awaitVersion(old.Name, 2)
@@ -153,7 +154,7 @@ func fullStateDisk(r *rig) {
 	defer r.sh("umount state")
 	r.deploy(versioned("a.service", 1))
 	r.set(versioned("a.service", 2, shipping(r.dir+"/conf", "2"), shipping(r.dir+"/link", "2")))
-	r.awaitState("a.service", Blocked, "no space left")
+	r.awaitState("a.service", record.Blocked, "no space left")
 	equal(r, "file", r.read("conf"), "host")
 	r.sh("systemctl stop a.service")
 	r.awaitVersion("a.service", 1)
@@ -211,7 +212,7 @@ func failedReload(r *rig) {
 	r.deploy(r.reader("1", r.script("test -e go")))
 	c := r.reader("2", r.script("test -e go"), onChange(manifest.Reload))
 	r.set(c)
-	r.awaitState(c.Name, Failed, "its reload failed")
+	r.awaitState(c.Name, record.Failed, "its reload failed")
 	s := r.copy(c.Name)
 	equal(r, "hash, failures and reloading", s.Hash == c.Content.Hash && s.Failures > 0 && s.Reloading, true)
 	r.sh("touch go")
@@ -227,7 +228,7 @@ func refreshWithoutReload(r *rig) {
 	for i := range 7 { // More than systemd's start limit.
 		r.set(filled(plain, fmt.Sprint(i+1)), filled(once, fmt.Sprint(i+1)))
 		r.awaitReloaded(plain.Name)
-		r.awaitState(once.Name, Done, "")
+		r.awaitState(once.Name, record.Done, "")
 	}
 	equal(r, "runs", r.read("plain")+" "+r.read("once"), "01234567 01234567")
 	equal(r, "failures", r.copy(plain.Name).Failures, 0)

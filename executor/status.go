@@ -2,60 +2,84 @@ package executor
 
 import (
 	"cmp"
+	"slices"
 
-	"steward/internal/install"
+	"steward/executor/decide"
+	"steward/executor/install"
+	"steward/internal/record"
+	"steward/internal/words"
 )
 
-// manyFailures is the count of failures for a unit that systemd cannot load: no retry will help it.
-const manyFailures = 100
-
+// report publishes the state of every entry.
 func (l *loop) report() {
-	var status Status
-	if l.taken != nil {
-		status.Serial = l.taken.Serial
+	status := Status{Copies: make([]CopyStatus, 0, len(l.sorted))}
+	if l.current != nil {
+		status.Serial = l.current.Serial
 	}
 	for _, e := range l.sorted {
-		status.Copies = append(status.Copies, e.status(l.record(e)))
+		status.Copies = append(status.Copies, copyStatus(e.name, e.facts, e.step))
 	}
-	l.logSetbacks(status.Copies)
-	l.publish(status)
+	old := l.status.Load()
+	l.logSetbacks(old.Copies, status.Copies)
+	l.status.Store(&status)
+	if old.Serial != status.Serial || !slices.EqualFunc(old.Copies, status.Copies, CopyStatus.Equal) {
+		l.changed.Notify()
+	}
 }
 
-func (e *entry) status(r *install.Record) CopyStatus {
-	p := e.step.progress
+func copyStatus(name string, f decide.Facts, s decide.Step) CopyStatus {
+	p := s.Progress
 	c := CopyStatus{
-		Name: e.name, Hash: p.Hash, Restart: p.Restarted, State: e.step.state, Reason: e.step.reason,
-		Load: e.unit.load, Active: e.unit.active, Sub: e.unit.sub,
-		Run: cmp.Or(e.unit.invocation, p.Invocation), Failures: p.Failures,
+		Name:       name,
+		Hash:       p.Hash,
+		State:      s.State,
+		Load:       f.Unit.Load,
+		Active:     f.Unit.Active,
+		Sub:        f.Unit.Sub,
+		Cause:      s.Reason,
+		Reason:     words.Sentence(s.Reason),
+		Restart:    p.RestartDone,
+		Unloadable: s.Phase == decide.Unloadable,
+		Run:        cmp.Or(f.Unit.Invocation, p.Invocation),
+		Failures:   p.Failures,
 	}
-	if r == nil || e.want == nil {
+	if f.Record == nil || f.Want == nil {
 		return c
 	}
-	if e.step.unloadable {
-		c.Failures = max(c.Failures, manyFailures)
+	if c.Failures > 0 || c.Unloadable {
+		c.Hash = f.Record.Content.Hash
+		c.Restart = p.RestartAsked
 	}
-	if c.Failures > 0 {
-		// Failures are always those of what is installed, even if that never came to run.
-		c.Hash, c.Restart = r.Content.Hash, p.Restart
+	if s.Phase == decide.Displaced {
+		c.Hash = "" // The host's unit has the name, so none of steward's content is in force.
 	}
-	c.Reloading = p.Refresh || p.Refreshing || !e.unit.down() && !install.SameFiles(r.Shipped, e.want.asked)
-	if e.want.displaced != "" {
-		c.Hash = ""
-	}
+	filesNotInstalled := !f.Unit.Down() && !install.SameFiles(f.Record.Shipped, f.Want.GoalShipped)
+	c.Reloading = p.Refresh != install.RefreshNone || filesNotInstalled
 	return c
 }
 
+// Equal reports whether two statuses say the same.
+func (c CopyStatus) Equal(other CopyStatus) bool {
+	return c.Name == other.Name && c.Hash == other.Hash && c.State == other.State &&
+		c.Load == other.Load && c.Active == other.Active && c.Sub == other.Sub &&
+		c.Cause.Equal(other.Cause) && c.Reason == other.Reason &&
+		c.Restart == other.Restart && c.Reloading == other.Reloading && c.Unloadable == other.Unloadable &&
+		c.Run == other.Run && c.Failures == other.Failures
+}
+
+var setbackMessages = map[record.CopyState]string{record.Failed: "unit failed", record.Blocked: "unit blocked"}
+
 // logSetbacks logs each copy that has become failed or blocked, or is so for a new reason.
-func (l *loop) logSetbacks(copies []CopyStatus) {
-	before := map[string]string{}
-	for _, c := range l.status.Load().Copies {
-		if c.State == Failed || c.State == Blocked {
-			before[c.Name] = c.Reason
+func (l *loop) logSetbacks(old, next []CopyStatus) {
+	logged := map[string]record.Reason{}
+	for _, c := range old {
+		if setbackMessages[c.State] != "" {
+			logged[c.Name] = c.Cause
 		}
 	}
-	for _, c := range copies {
-		if (c.State == Failed || c.State == Blocked) && before[c.Name] != c.Reason {
-			l.log.Warn("unit "+string(c.State), "unit", c.Name, "reason", c.Reason)
+	for _, c := range next {
+		if message := setbackMessages[c.State]; message != "" && !logged[c.Name].Equal(c.Cause) {
+			l.log.Warn(message, "unit", c.Name, "reason", words.Sentence(c.Cause))
 		}
 	}
 }

@@ -4,18 +4,20 @@ import (
 	"context"
 	"testing"
 	"time"
+
+	"steward/executor/systemd"
 )
 
 func TestUsage(t *testing.T) {
 	onHost(t, scenario{"limits and restarts", usageOfAService}, scenario{"a timer's success", usageOfATimer})
 }
 
-func (r *rig) usage(name string) Usage {
+func (r *rig) usage(name string) systemd.Usage {
 	r.Helper()
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
-	usage, err := ReadUsage(ctx, []string{"absent.target", name})
-	if err != nil || usage[0] != (Usage{}) {
+	usage, err := systemd.ReadUsage(ctx, []string{"absent.target", name})
+	if err != nil || usage[0] != (systemd.Usage{}) {
 		r.Fatalf("got %+v, %v", usage, err)
 	}
 	return usage[1]
@@ -29,10 +31,10 @@ func usageOfAService(r *rig) {
 	defer r.sh("systemctl stop capped free")
 
 	u := r.usage("capped.service")
-	if u.MemoryLimitBytes != (Reading{64 << 20, true}) || u.CPULimitCores != (Reading{1.5, true}) || u.Restarts != (Reading{0, true}) || u.Started.Value < began {
+	if u.MemoryLimitBytes != (systemd.Reading{Value: 64 << 20, Known: true}) || u.CPULimitCores != (systemd.Reading{Value: 1.5, Known: true}) || u.Restarts != (systemd.Reading{Value: 0, Known: true}) || u.Started.Value < began {
 		r.Errorf("capped: %+v", u)
 	}
-	for property, got := range map[string]Reading{"MemoryCurrent": u.MemoryBytes, "CPUUsageNSec": u.CPUSeconds} {
+	for property, got := range map[string]systemd.Reading{"MemoryCurrent": u.MemoryBytes, "CPUUsageNSec": u.CPUSeconds} {
 		if shown := r.show("capped", property); got.Known != (shown != "[not set]") {
 			r.Errorf("%s is %s, and was read as %+v", property, shown, got)
 		}
@@ -45,7 +47,7 @@ func usageOfAService(r *rig) {
 
 	ctx, cancel := context.WithCancel(r.Context())
 	cancel()
-	if usage, err := ReadUsage(ctx, []string{"free.service"}); err == nil {
+	if usage, err := systemd.ReadUsage(ctx, []string{"free.service"}); err == nil {
 		r.Errorf("past its deadline, it gave %+v", usage)
 	}
 }

@@ -29,6 +29,9 @@ func (s Subject) up() bool {
 	return s.State == planner.Running || s.State == planner.Blocked && s.Active == "active"
 }
 
+// unloadable reports whether the copy has failed because systemd refuses its files, which no retry will mend.
+func (s Subject) unloadable() bool { return s.State == planner.Failed && s.Load != "loaded" }
+
 // Verdict is a copy's health, and the reason if it is not well.
 type Verdict struct {
 	Health planner.Health
@@ -106,7 +109,7 @@ func (r record) await(s Subject, now time.Time) (next record, again time.Time) {
 	}
 	switch deadline := r.since.Add(s.Rules.Deadline); {
 	case r.Health == planner.Unhealthy:
-	case s.Failures-r.forgiven >= strikes:
+	case s.Failures-r.forgiven >= strikes || s.unloadable():
 		r.Verdict = Verdict{planner.Unhealthy, cmp.Or(r.Reason, s.Reason, "it keeps failing")}
 	case !now.Before(deadline):
 		r.Verdict = Verdict{planner.Unhealthy, fmt.Sprintf("not healthy within %s: %s", s.Rules.Deadline, cmp.Or(r.Reason, "it has not stayed well for "+s.Rules.After.String()))}

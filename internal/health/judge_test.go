@@ -39,10 +39,18 @@ func TestJudge(t *testing.T) {
 		var r record
 		for _, m := range story {
 			s := Subject{Run: m.run, Failures: m.failures, Rules: manifest.Health{After: 5 * time.Second, Deadline: time.Minute}}
-			s.State, s.Hash = m.state, "hash"
+			s.State, s.Hash, s.Load = m.state, "hash", "loaded"
 			if r, _ = r.judge(s, m.check, time.Unix(int64(m.second), 0)); r.Health != m.want {
 				t.Errorf("%s: at %d s it is %q, want %q", name, m.second, r.Health, m.want)
 			}
 		}
+	}
+}
+
+func TestUnloadableIsUnhealthyAtOnce(t *testing.T) {
+	s := Subject{Rules: manifest.Health{After: 5 * time.Second, Deadline: time.Minute}}
+	s.State, s.Hash, s.Load = planner.Failed, "hash", "bad-setting"
+	if r, _ := (record{}).judge(s, nil, time.Unix(0, 0)); r.Health != planner.Unhealthy {
+		t.Errorf("it is %q", r.Health)
 	}
 }

@@ -1,0 +1,194 @@
+package decide
+
+import (
+	"slices"
+
+	"steward/executor/install"
+	"steward/internal/record"
+)
+
+// Next says what to do next for a copy, and what state it is in.
+//
+// If the goal's content is refused, what is installed is still looked after, and the copy is Blocked.
+func Next(f Facts) Step {
+	if f.Want == nil || f.Want.IsDisplaced() || !f.Want.invalid.IsZero() {
+		return f.next()
+	}
+	refused := f.Want.refused
+	if f.changeNotBegun() {
+		refused = f.Trouble
+		f.Trouble = record.Reason{}
+		f.Want = f.Want.asInstalled(f.Record)
+	}
+	s := f.next()
+	if !refused.IsZero() {
+		return s.because(record.Blocked, refused)
+	}
+	return s
+}
+
+// changeNotBegun reports whether there was trouble that left the installed version whole.
+func (f Facts) changeNotBegun() bool {
+	return !f.Trouble.IsZero() && f.Record != nil && f.Intact && f.Record.Progress.Definition == install.DefinitionCurrent
+}
+
+// next takes a copy through the phases that concern its files, and leaves the rest to [Facts.supervise].
+func (f Facts) next() Step {
+	s := Step{State: record.Pending, Retries: f.Retries}
+	if f.Record != nil {
+		s.Progress = f.observe()
+	}
+
+	w := f.Want
+	switch {
+	case w == nil:
+		s.Phase = Leaving
+		return f.withdraw(s.because(record.Stopping, f.Trouble))
+	case w.IsDisplaced():
+		s.Phase = Displaced
+		return f.withdraw(s.because(record.Blocked, w.displaced))
+	case !w.invalid.IsZero():
+		s.Phase = Obstructed
+		return s.because(record.Blocked, w.invalid)
+	case w.Content == nil:
+		s.Phase = NoContent
+		return s.because(record.Pending, record.Reason{Code: record.ContentNotHere})
+	case f.Record == nil && !f.Unit.Idle() && !w.Content.TakeOver:
+		s.Phase = Obstructed
+		return s.because(record.Blocked, record.Reason{Code: record.HostRunsUnit})
+	}
+
+	s.Barred = !w.unmatched.IsZero()
+	switch {
+	case !f.Trouble.IsZero():
+		s.Phase = Obstructed
+		return s.because(record.Blocked, f.Trouble)
+	case f.Record == nil:
+		s.Phase = New
+		return f.installFirst(s)
+	}
+
+	s = f.takeRestartRequest(s)
+	if difference := f.difference(); difference != "" {
+		s.Phase = Changed
+		return f.applyChange(s).do(Install, difference)
+	}
+	if f.mayBeFoundByReload(s) {
+		s.Retries.daemonReloadTried = true
+		s.Progress.Definition = install.DefinitionStale
+	}
+	switch {
+	case s.Progress.Definition == install.DefinitionStale:
+		s.Phase = Written
+		return s.do(DaemonReload, "")
+	case f.Unit.Load != "loaded":
+		s.Phase = Unloadable
+		return s.because(record.Failed, record.Reason{Code: record.UnitUnloadable, Unit: w.Name, Value: f.Unit.Load})
+	}
+
+	s.Retries.daemonReloadTried = false
+	s = f.supervise(s)
+	s.Reason = s.Reason.Or(f.hostDropIns())
+	return s
+}
+
+// observe returns the record's progress, brought up to date with what systemd says.
+func (f Facts) observe() install.Progress {
+	p, version := f.Record.Progress, f.Record.Content.Version
+	if f.Unit.Invocation != "" && f.Unit.Invocation != p.Invocation && f.isOurs() {
+		p.Invocation = f.Unit.Invocation
+		p.RunVersion = version
+		// A run that is first seen around a change of files may have begun on either side of it.
+		if !f.Intact || p.LoadedVersion != version {
+			p.RunVersion = ""
+			p.Attempt = p.Attempt.Abandon()
+		}
+	}
+	if f.DaemonReloaded {
+		p.Definition = install.DefinitionCurrent
+	}
+	if f.Intact && p.Definition == install.DefinitionCurrent {
+		p.LoadedVersion = version
+	}
+	return p
+}
+
+// isOurs reports whether what systemd runs under this name comes from steward's files, past or present.
+func (f Facts) isOurs() bool {
+	u := f.Unit
+	noOtherFile := u.Fragment == "" || u.Load == "masked"
+	ourFile := u.Fragment == f.Record.Fragment() || slices.Contains(f.Record.Paths, u.Fragment)
+	ourRun := u.Invocation != "" && u.Invocation == f.Record.Progress.Invocation
+	return noOtherFile || ourFile || ourRun
+}
+
+// installFirst installs a copy that has no record.
+func (f Facts) installFirst(s Step) Step {
+	w, u, p := f.Want, f.Unit, &s.Progress
+	p.RestartAsked = w.Restart
+	if u.Load == "not-found" && u.Idle() && w.original == "" {
+		// systemd reads a unit that it has never found without being told to.
+		p.LoadedVersion = w.Content.Version
+	} else {
+		p.Definition = install.DefinitionStale
+	}
+	if !u.Idle() {
+		p.RestoreOriginal = true
+		if !w.Content.Triggered {
+			p.Duty = install.DutyLaunched
+		}
+	}
+	if w.original != "" {
+		return s.do(Install, "it takes over from "+w.original)
+	}
+	return s.do(Install, "it is new")
+}
+
+// mayBeFoundByReload reports whether systemd overlooks files that are in place, and has not been reloaded for that yet.
+func (f Facts) mayBeFoundByReload(s Step) bool {
+	overlooked := f.Unit.Load == "not-found" || f.Unit.Load == "masked"
+	return overlooked && s.Progress.Definition == install.DefinitionCurrent && !s.Retries.daemonReloadTried
+}
+
+// withdraw takes a copy off the machine: stop it, remove the files, see systemd let go of them, and forget it.
+// A copy that is only displaced keeps the run that it has.
+func (f Facts) withdraw(s Step) Step {
+	if f.Record == nil {
+		return s
+	}
+	u, p := f.Unit, &s.Progress
+	p.Attempt = install.AttemptNone
+	s.Barred = s.Phase == Leaving && f.isOurs()
+	busy := f.isOurs() && !u.Idle()
+	switch {
+	case busy && (s.Phase == Displaced || u.Job == "stop"):
+		return s
+	case busy || len(u.Connections) > 0:
+		return s.doWhenDue(Stop, "it is no longer assigned to this machine", f.Now)
+	case !f.Trouble.IsZero():
+		return s
+	case f.Record.HasFiles():
+		return s.do(Remove, "")
+	case u.Failed() && f.isOurs():
+		return s.doWhenDue(Reset, "", f.Now)
+	case p.Definition == install.DefinitionStale && u.Load != "not-found":
+		return s.do(DaemonReload, "")
+	case p.RestoreOriginal:
+		return s.do(StartOriginal, "")
+	}
+	return s.do(Forget, "")
+}
+
+// hostDropIns notes the drop-ins that apply to the unit and are not steward's, if there are any.
+func (f Facts) hostDropIns() record.Reason {
+	var paths []string
+	for _, path := range f.Unit.DropIns {
+		if !slices.Contains(f.Record.Paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	if len(paths) == 0 {
+		return record.Reason{}
+	}
+	return record.Reason{Code: record.HostDropIns, Names: paths}
+}

@@ -1,0 +1,155 @@
+package install
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"filippo.io/age"
+	"filippo.io/age/agessh"
+	"filippo.io/age/armor"
+	"golang.org/x/sys/unix"
+
+	"steward/internal/record"
+	"steward/manifest"
+	"steward/manifest/unitfile"
+)
+
+const (
+	secretDir       = runtimeDir + "/secrets"
+	defaultIdentity = "/etc/ssh/ssh_host_ed25519_key"
+	// maxSecrets is what systemd allows for all the credentials of a unit.
+	maxSecrets = 1 << 20
+)
+
+var credentialName = regexp.MustCompile(`^[^\x00-\x20\x7f/:%\\]{1,255}$`)
+
+// secretPath is named after the ciphertext, so a new secret is decrypted beside the one in use.
+func secretPath(secret manifest.Secret) string {
+	return fmt.Sprintf("%s/%.16x", secretDir, sha256.Sum256(secret.Ciphertext))
+}
+
+// credentials returns the lines that pass a copy's secrets to its service.
+func credentials(c *manifest.Content) []unitfile.Setting {
+	var lines []unitfile.Setting
+	for _, secret := range c.Secrets {
+		lines = append(lines, unitfile.Setting{Section: "Service", Key: "LoadCredential", Value: secret.Name + ":" + secretPath(secret)})
+	}
+	return lines
+}
+
+// Decrypt makes those of the secrets ready that are not, with the keys in a file; "" stands for the host's SSH key.
+// They stay until [Store.PruneSecrets]. No error holds any part of a key or a secret.
+func (s *Store) Decrypt(secrets []manifest.Secret, identityFile string) error {
+	identityFile = cmp.Or(identityFile, defaultIdentity)
+	var size int64
+	for _, secret := range secrets {
+		path := s.at(secretPath(secret))
+		if !s.exists(secretPath(secret)) {
+			plain, err := decrypt(secret.Ciphertext, identityFile)
+			if err == nil {
+				err = s.makeSecretDir()
+			}
+			if err == nil {
+				err = write(path, plain, 0o400)
+			}
+			clear(plain)
+			if err != nil {
+				return reasonError{record.Reason{Code: record.CannotDecrypt, Names: []string{secret.Source}}.Because(ReasonOf(err))}
+			}
+		}
+		if info, err := os.Stat(path); err == nil {
+			size += info.Size()
+		}
+	}
+	if size > maxSecrets {
+		return refusal(record.SecretsTooLarge)
+	}
+	return nil
+}
+
+func (s *Store) makeSecretDir() error {
+	dir := s.at(secretDir)
+	var stat unix.Statfs_t
+	if err := cmp.Or(os.MkdirAll(s.at(runtimeDir), 0o755), os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700), unix.Statfs(dir, &stat)); err != nil {
+		return failure(record.CannotMakeDir, err, secretDir)
+	}
+	if kind := uint32(stat.Type); kind != unix.TMPFS_MAGIC && kind != unix.RAMFS_MAGIC {
+		return refusal(record.SecretsOnDisk, secretDir)
+	}
+	return nil
+}
+
+func decrypt(ciphertext []byte, identityFile string) ([]byte, error) {
+	identities, err := readIdentities(identityFile)
+	if err != nil {
+		return nil, err
+	}
+	var r io.Reader = bytes.NewReader(ciphertext)
+	if text := bytes.TrimLeft(ciphertext, "\ufeff \t\r\n"); bytes.HasPrefix(text, []byte(armor.Header)) {
+		r = armor.NewReader(bytes.NewReader(text))
+	}
+	var plain []byte
+	r, err = age.Decrypt(r, identities...)
+	if err == nil {
+		plain, err = io.ReadAll(io.LimitReader(r, maxSecrets+1))
+	}
+	// age's own errors quote their input, which may have been committed unencrypted.
+	switch {
+	case errors.As(err, new(*age.NoIdentityMatchError)):
+		return nil, refusal(record.NoMatchingKey, identityFile)
+	case err != nil:
+		return nil, refusal(record.SecretDamaged)
+	}
+	return plain, nil
+}
+
+func readIdentities(path string) ([]age.Identity, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, failure(record.CannotReadIdentity, err, path)
+	}
+	defer clear(data)
+	text := bytes.TrimLeft(data, "\ufeff \t\r\n")
+	identities := make([]age.Identity, 1)
+	if bytes.HasPrefix(text, []byte("-----BEGIN")) {
+		identities[0], err = agessh.ParseIdentity(text)
+	} else {
+		identities, err = age.ParseIdentities(bytes.NewReader(text))
+	}
+	if err != nil {
+		return nil, refusal(record.InvalidIdentity, path)
+	}
+	return identities, nil
+}
+
+// PruneSecrets deletes the plaintext of every secret but those that are installed or wanted.
+func (s *Store) PruneSecrets(wanted []manifest.Secret) error {
+	names, err := s.list(secretDir)
+	if len(names) == 0 && !s.exists(secretDir) {
+		return err
+	}
+	wanted = slices.Clone(wanted)
+	for _, r := range s.records {
+		if r.HasFiles() {
+			wanted = append(wanted, r.Content.Secrets...)
+		}
+	}
+	used := map[string]bool{}
+	for _, secret := range wanted {
+		used[filepath.Base(secretPath(secret))] = true
+	}
+	for _, name := range append(names, tempName) {
+		if !used[name] {
+			err = errors.Join(err, remove(s.at(secretDir, name)))
+		}
+	}
+	return err
+}

@@ -1,0 +1,170 @@
+package install
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"steward/internal/record"
+	"steward/internal/statefile"
+	"steward/manifest"
+)
+
+// SameFile reports whether two shipped files come to the same on a machine.
+func SameFile(a, b manifest.Shipped) bool {
+	return a.Path == b.Path && a.Mode == b.Mode && bytes.Equal(a.Data, b.Data)
+}
+
+// SameFiles is [SameFile] for lists.
+func SameFiles(a, b []manifest.Shipped) bool { return slices.EqualFunc(a, b, SameFile) }
+
+// CheckShipped says why the files cannot be put in place, if that is plain beforehand. It writes nothing.
+func (s *Store) CheckShipped(files []manifest.Shipped) error {
+	seen := map[string]bool{}
+	for _, f := range files {
+		switch {
+		case !filepath.IsAbs(f.Path) || filepath.Clean(f.Path) != f.Path || filepath.Base(f.Path) == tempName:
+			return fmt.Errorf("%q is not a clean, absolute path to a file", f.Path)
+		case within(f.Path, runtimeDir) || within(f.Path, s.stateDir):
+			return refusal(record.PathIsStewards, f.Path)
+		case seen[f.Path]:
+			return fmt.Errorf("%s is shipped twice", f.Path)
+		}
+		seen[f.Path] = true
+		if _, err := s.occupant(f.Path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func within(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
+
+// occupant describes the file or symlink at a path, or is nil if there is none. Anything else is an error.
+func (s *Store) occupant(path string) (fs.FileInfo, error) {
+	info, err := os.Lstat(s.at(path))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, failure(record.CannotWrite, err, path)
+	case info.Mode().Type()&^fs.ModeSymlink != 0:
+		return nil, refusal(record.PathIsNoFile, path)
+	}
+	// Under a second name, steward's own file would pass for the original.
+	for other := range s.claims {
+		if other != path && filepath.Base(other) == filepath.Base(path) && sameDir(s.at(other), s.at(path)) {
+			return nil, refusal(record.PathIsAlias, path, other)
+		}
+	}
+	return info, nil
+}
+
+func sameDir(a, b string) bool {
+	first, errA := os.Stat(filepath.Dir(a))
+	second, errB := os.Stat(filepath.Dir(b))
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
+// shipped returns what a copy's record has for a path.
+func (s *Store) shipped(name, path string) (manifest.Shipped, bool) {
+	if r := s.records[name]; r.HasFiles() {
+		if i := slices.IndexFunc(r.Shipped, func(f manifest.Shipped) bool { return f.Path == path }); i >= 0 {
+			return r.Shipped[i], true
+		}
+	}
+	return manifest.Shipped{}, false
+}
+
+// dueFile returns what belongs at a claimed path: the file of the holder whose version came last.
+func (s *Store) dueFile(c *claim) (manifest.Shipped, bool) {
+	for _, h := range slices.Backward(c.Holders) {
+		if f, ok := s.shipped(h.Unit, c.Path); ok {
+			return f, true
+		}
+	}
+	return manifest.Shipped{}, false
+}
+
+// Placed returns the file at each claimed path: as a record has it or, after a reboot, as it is found.
+func (s *Store) Placed() map[string]manifest.Shipped {
+	files := map[string]manifest.Shipped{}
+	for path, c := range s.claims {
+		if f, ok := s.dueFile(c); ok {
+			files[path] = f
+		} else if info, err := os.Lstat(s.at(path)); err == nil && info.Mode().IsRegular() {
+			data, _ := os.ReadFile(s.at(path))
+			files[path] = manifest.Shipped{Path: path, Mode: info.Mode(), Data: data}
+		}
+	}
+	return files
+}
+
+// inPlace reports whether a claimed path has what is due there.
+func (s *Store) inPlace(c *claim) bool {
+	f, ok := s.dueFile(c)
+	if !ok {
+		return true
+	}
+	info, err := os.Lstat(s.at(f.Path))
+	return err == nil && info.Mode() == f.Mode && s.holds(manifest.File{Path: f.Path, Data: f.Data})
+}
+
+func (s *Store) shippedIntact(r *Record) bool {
+	return !slices.ContainsFunc(r.Shipped, func(f manifest.Shipped) bool {
+		c := s.claims[f.Path]
+		return c == nil || !c.heldBy(r.Content.Name) || !s.inPlace(c)
+	})
+}
+
+// ship puts in place what is due at a claimed path.
+func (s *Store) ship(c *claim) error {
+	if !s.inPlace(c) {
+		f, _ := s.dueFile(c)
+		if _, err := s.occupant(f.Path); err != nil {
+			return err
+		}
+		if err := s.makeDirs(s.missingDirs(f.Path)); err != nil {
+			return failure(record.CannotWrite, err, f.Path)
+		}
+		err := replace(s.at(f.Path), func(temp string) error {
+			err := create(temp, bytes.NewReader(f.Data), f.Mode, -1, -1)
+			c.unused = c.unused && err != nil // From here on, the original may be gone.
+			return err
+		})
+		if err != nil {
+			return failure(record.CannotWrite, err, f.Path)
+		}
+		if !s.inPlace(c) {
+			return reasonError{record.Reason{Code: record.FileDoesNotStay, Names: []string{f.Path}, Value: fmt.Sprintf("%04o", f.Mode)}}
+		}
+	}
+	c.unused = false
+	return nil
+}
+
+// missingDirs lists the parents of a path that do not exist, deepest first.
+func (s *Store) missingDirs(path string) (dirs []string) {
+	for dir := filepath.Dir(path); dir != "/" && !s.exists(dir); dir = filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+// makeDirs makes directories durably, and readable by all whatever the umask.
+func (s *Store) makeDirs(deepestFirst []string) error {
+	for _, dir := range slices.Backward(deepestFirst) {
+		if err := os.Mkdir(s.at(dir), 0o755); err != nil {
+			return err
+		}
+		if err := errors.Join(os.Chmod(s.at(dir), 0o755), statefile.Sync(s.at(dir, ".."))); err != nil {
+			return err
+		}
+	}
+	return nil
+}

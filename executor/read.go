@@ -1,0 +1,93 @@
+package executor
+
+import (
+	"context"
+	"slices"
+
+	"steward/executor/install"
+	"steward/executor/systemd"
+	"steward/manifest/unitfile"
+)
+
+// readStale reads again the facts that are marked as stale, and no others.
+func (l *loop) readStale(ctx context.Context) error {
+	var stale []*entry
+	var names []string
+	for _, e := range l.sorted {
+		if e.filesStale {
+			l.files.watch(l.record(e))
+			e.facts.Intact = l.store.Intact(e.name)
+			e.filesStale = false
+		}
+		if e.unitStale && unitfile.CheckInstallable(e.name) == nil {
+			stale = append(stale, e)
+			names = append(names, e.name)
+		}
+	}
+	if len(stale) == 0 {
+		return nil
+	}
+	units, err := l.conn.List(ctx, names)
+	if err != nil {
+		return err
+	}
+	return systemd.InParallel(len(stale), func(i int) error { return l.readUnit(ctx, stale[i], units[i]) })
+}
+
+// readUnit completes a listed unit with what the decision on it needs, and makes it the entry's.
+func (l *loop) readUnit(ctx context.Context, e *entry, u systemd.Unit) (err error) {
+	u.History = l.monitor.History(e.name)
+	if r := l.record(e); r == nil {
+		e.definitionStale = true
+	} else {
+		u, err = l.readInstalled(ctx, e, r, u)
+		if err != nil {
+			return err
+		}
+	}
+	e.facts.Unit = u
+	e.unitStale = false
+	return nil
+}
+
+func (l *loop) readInstalled(ctx context.Context, e *entry, r *install.Record, u systemd.Unit) (_ systemd.Unit, err error) {
+	want := e.facts.Want
+	u.Run, err = l.conn.ReadRun(ctx, e.name, u)
+	if err != nil {
+		return u, err
+	}
+	if r.Progress.Refresh.IsUnderWay() && u.Steady() {
+		u.ReloadResult, err = l.conn.ReadReloadResult(ctx, e.name)
+		if err != nil {
+			return u, err
+		}
+	}
+	// Each read of an inactive unit makes systemd load it afresh, and a first start needs no definition.
+	firstStart := u.Idle() && r.Content.Start && r.Progress.Duty == install.DutyNone && want != nil && !want.IsDisplaced()
+	u.Definition = e.facts.Unit.Definition
+	if e.definitionStale && !firstStart {
+		u.Definition, err = l.conn.ReadDefinition(ctx, e.name, r.Content.Triggered)
+		if err != nil {
+			return u, err
+		}
+		e.definitionStale = false
+	}
+	if want == nil {
+		u.Connections, err = l.readConnections(ctx, e)
+	}
+	return u, err
+}
+
+// readConnections lists the active instances of the service template that goes with a socket.
+func (l *loop) readConnections(ctx context.Context, e *entry) ([]string, error) {
+	var connections []string
+	for _, template := range l.store.Templates(e.name) {
+		instances, err := l.conn.ActiveInstances(ctx, template)
+		if err != nil {
+			return nil, err
+		}
+		connections = append(connections, instances...)
+	}
+	// An instance that is a copy in its own right is no connection.
+	return slices.DeleteFunc(connections, func(name string) bool { return l.entries[name] != nil }), nil
+}

@@ -1,0 +1,28 @@
+package executor
+
+import (
+	"reflect"
+	"testing"
+
+	"steward/internal/record"
+)
+
+// A field that Equal left out could change without anyone being told.
+func TestEqualComparesEveryField(t *testing.T) {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[CopyStatus]()) {
+		var c CopyStatus
+		switch value := reflect.ValueOf(&c).Elem().FieldByIndex(field.Index); value.Kind() {
+		case reflect.String:
+			value.SetString("other")
+		case reflect.Bool:
+			value.SetBool(true)
+		case reflect.Struct:
+			value.Set(reflect.ValueOf(record.Reason{Code: record.RunExited}))
+		default:
+			value.SetInt(1)
+		}
+		if c.Equal(CopyStatus{}) || !c.Equal(c) {
+			t.Errorf("Equal passes over %s", field.Name)
+		}
+	}
+}

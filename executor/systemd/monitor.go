@@ -1,0 +1,190 @@
+package systemd
+
+import (
+	"bytes"
+	"sync"
+
+	"github.com/godbus/dbus/v5"
+)
+
+// Monitor follows systemd's signals for the units that it is told to watch. It outlasts a connection,
+// and serves one at a time. Its methods are safe for concurrent use, and none of them blocks.
+type Monitor struct {
+	notify func()
+
+	mu      sync.Mutex
+	watched map[dbus.ObjectPath]*watchedUnit
+	changes Changes
+}
+
+// Changes says what is worth reading again.
+type Changes struct {
+	// Units has the watched units whose state or job has changed.
+	Units map[string]bool
+	// DaemonReloads counts the reloads of systemd, whoever asked for them. Any definition may have changed.
+	DaemonReloads int
+}
+
+// watchedUnit is a unit as signals last showed it.
+type watchedUnit struct {
+	name        string
+	active, sub string
+	history     History
+}
+
+// NewMonitor returns a monitor that calls notify, which must not block, when there is something for [Monitor.TakeChanges].
+func NewMonitor(notify func()) *Monitor {
+	return &Monitor{notify: notify, watched: map[dbus.ObjectPath]*watchedUnit{}, changes: Changes{Units: map[string]bool{}}}
+}
+
+// TakeChanges returns the changes since it was last called.
+func (m *Monitor) TakeChanges() Changes {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	changes := m.changes
+	m.changes = Changes{Units: map[string]bool{}}
+	return changes
+}
+
+// Watch begins to follow a unit, with an empty history.
+func (m *Monitor) Watch(name string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.watched[unitPath(name)] = &watchedUnit{name: name}
+}
+
+// Unwatch stops following a unit.
+func (m *Monitor) Unwatch(name string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.watched, unitPath(name))
+}
+
+// Watches reports whether a unit is being followed.
+func (m *Monitor) Watches(name string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.watched[unitPath(name)] != nil
+}
+
+// History returns that of a watched unit.
+func (m *Monitor) History(name string) History {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.watched[unitPath(name)].history
+}
+
+// BeginRun clears what a watched unit's history says of its last run. Call it ahead of a start.
+func (m *Monitor) BeginRun(name string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.watched[unitPath(name)].beginRun()
+}
+
+// forgetStates drops the states that signals showed, since some may have been missed between two connections.
+func (m *Monitor) forgetStates() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, w := range m.watched {
+		w.active, w.sub = "", ""
+	}
+}
+
+// isHandled says whether [Monitor.handleSignal] may have a use for a signal. No other signal gets past the filter.
+//
+// UnitNew and UnitRemoved must stay unhandled. Reading an inactive unit causes both,
+// so a caller that read units again on those would never rest.
+func isHandled(path, member []byte) bool {
+	switch string(member) {
+	case "Reloading", "JobRemoved":
+		return true
+	case "PropertiesChanged":
+		return bytes.HasPrefix(path, []byte(unitsPath))
+	}
+	return false
+}
+
+// handleSignal takes in a message from systemd.
+func (m *Monitor) handleSignal(message *dbus.Message) {
+	if message.Type != dbus.TypeSignal {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch valueOf[string](message.Headers[dbus.FieldMember]) {
+	case "Reloading":
+		// The signal comes before a reload and after it. The first is enough, since systemd answers nothing in between.
+		if beginning := argument[bool](message, 0); beginning {
+			m.changes.DaemonReloads++
+			m.notify()
+		}
+	case "JobRemoved":
+		if w := m.watched[unitPath(argument[string](message, 2))]; w != nil {
+			w.jobEnded(argument[string](message, 3))
+			m.unitChanged(w.name)
+		}
+	case "PropertiesChanged":
+		if w := m.watched[valueOf[dbus.ObjectPath](message.Headers[dbus.FieldPath])]; w != nil {
+			stateChanged := w.update(argument[map[string]dbus.Variant](message, 1))
+			if stateChanged {
+				m.unitChanged(w.name)
+			}
+		}
+	}
+}
+
+func (m *Monitor) unitChanged(name string) {
+	m.changes.Units[name] = true
+	m.notify()
+}
+
+func (w *watchedUnit) beginRun() {
+	w.history = History{Crashes: w.history.Crashes, CrashResult: w.history.CrashResult}
+}
+
+func (w *watchedUnit) jobEnded(result string) {
+	if result == "done" {
+		w.history.StoppedByJob = isDown(w.active)
+	} else if w.active != "active" && w.active != "reloading" {
+		w.history.JobFailure = result
+	}
+}
+
+// update takes in new properties, and reports whether the unit's state has changed.
+// A service's own properties arrive in a signal of their own, just ahead of those that all units have.
+func (w *watchedUnit) update(properties map[string]dbus.Variant) bool {
+	if result, ok := properties["Result"]; ok {
+		w.history.LastResult = valueOf[string](result)
+	}
+	active, sub := valueOf[string](properties["ActiveState"]), valueOf[string](properties["SubState"])
+	if active == "" {
+		return false
+	}
+	changed := active != w.active || sub != w.sub
+	if changed && sub == "auto-restart" && w.history.LastResult != "success" {
+		w.history.Crashes++
+		w.history.CrashResult = w.history.LastResult
+	}
+	if isDown(w.active) && !isDown(active) {
+		w.beginRun()
+	}
+	if valueOf[uint64](properties["ConditionTimestampMonotonic"]) != 0 {
+		w.history.ConditionFailed = !valueOf[bool](properties["ConditionResult"])
+	}
+	w.active, w.sub = active, sub
+	return changed
+}
+
+// valueOf returns what a variant holds, or the zero value if it holds another type.
+func valueOf[T string | bool | uint64 | dbus.ObjectPath](v dbus.Variant) T {
+	value, _ := v.Value().(T)
+	return value
+}
+
+// argument returns one of a signal's arguments, or the zero value if it has no such argument.
+func argument[T bool | string | map[string]dbus.Variant](message *dbus.Message, i int) (value T) {
+	if i < len(message.Body) {
+		value, _ = message.Body[i].(T)
+	}
+	return value
+}

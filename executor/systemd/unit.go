@@ -1,0 +1,93 @@
+package systemd
+
+import (
+	"slices"
+	"strings"
+
+	"steward/manifest/unitfile"
+)
+
+// Unit is what systemd says of a unit. [Conn.List] fills in the first four fields, and the rest are read as needed.
+type Unit struct {
+	// Load, Active and Sub are its LoadState, ActiveState and SubState.
+	Load, Active, Sub string
+	// Job is the type of its pending job, if it has one.
+	Job string
+
+	Run
+	Definition
+	History
+
+	// ReloadResult is the result of a service's latest reload.
+	ReloadResult string
+	// Connections are the active instances of the service template of a socket with Accept=yes.
+	Connections []string
+}
+
+// Run describes a unit's present or failed run.
+type Run struct {
+	// Invocation is the run's ID. It is empty while the unit is inactive.
+	Invocation string
+	// Result says how the run ended. It is set while the unit is failed or about to be restarted by Restart=.
+	Result string
+}
+
+// Definition is the part of a unit that only a daemon-reload changes.
+type Definition struct {
+	// Fragment and DropIns are the paths of the files that systemd has read.
+	Fragment string
+	DropIns  []string
+	// RunsOnce marks a oneshot without RemainAfterExit=.
+	RunsOnce bool
+	// TriggeredBy lists the timers, sockets and paths that start it, and Triggers what a socket starts.
+	TriggeredBy []string
+	Triggers    []string
+}
+
+// History is what signals have told of a unit's latest run. It cannot be asked for, since systemd
+// unloads an inactive unit at once. It is empty for what happened while no [Monitor] was listening.
+type History struct {
+	// JobFailure is the result of a start job that did not succeed.
+	JobFailure string
+	// StoppedByJob says that a job took the unit down, so it did not end by itself.
+	StoppedByJob bool
+	// ConditionFailed says that a Condition…= was false.
+	ConditionFailed bool
+	// LastResult is a service's latest Result.
+	LastResult string
+	// Crashes counts the failures that Restart= caught, over all runs. CrashResult is the Result of the last.
+	Crashes     int
+	CrashResult string
+}
+
+func isDown(activeState string) bool { return activeState == "inactive" || activeState == "failed" }
+
+// Down reports whether the unit is inactive or failed.
+func (u Unit) Down() bool { return isDown(u.Active) }
+
+// Failed reports whether the unit is in systemd's failed state.
+func (u Unit) Failed() bool { return u.Active == "failed" }
+
+// Idle reports whether the unit is down and has no job, so that it will stay down.
+func (u Unit) Idle() bool { return u.Down() && u.Job == "" }
+
+// Up reports whether the unit has finished starting, and nothing is taking it down.
+func (u Unit) Up() bool {
+	return !u.Down() && u.Active != "activating" && u.Active != "deactivating" && !u.Ending()
+}
+
+// Steady reports whether the unit is active, and is neither reloading nor has a job.
+func (u Unit) Steady() bool { return u.Active == "active" && u.Job == "" }
+
+// Ending reports whether a job is taking the present run down.
+func (u Unit) Ending() bool { return u.Job == "stop" || u.Job == "restart" }
+
+// AutoRestarting reports whether the unit is waiting for its own Restart=.
+func (u Unit) AutoRestarting() bool { return strings.HasPrefix(u.Sub, "auto-restart") }
+
+// RunsEnd reports whether the unit's runs are meant to end by themselves: it is a oneshot, or a timer starts it.
+func (u Unit) RunsEnd() bool { return u.RunsOnce || hasTimer(u.TriggeredBy) }
+
+func hasTimer(triggers []string) bool {
+	return slices.ContainsFunc(triggers, func(name string) bool { return unitfile.KindOf(name) == unitfile.Timer })
+}
