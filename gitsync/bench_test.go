@@ -67,7 +67,7 @@ func BenchmarkLargeRepository(b *testing.B) {
 				timed("read", func() { readAll(b, s, tip) })
 				timed("poll", func() { wantTip(b, s, tip) })
 			}
-			s.work.Wait()
+			s.background.Wait()
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(spent["first"].Seconds(), "s/first")
 			for _, name := range []string{"fetch", "read", "poll"} {

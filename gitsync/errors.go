@@ -6,13 +6,14 @@ import (
 	"fmt"
 
 	"steward/gitsync/internal/failure"
+	"steward/gitsync/internal/objects"
 )
 
 var (
 	// ErrMissing means that the clone does not hold a commit. A Fetch may bring it.
 	ErrMissing = errors.New("not in this machine's clone")
 	// ErrDamaged blames the clone, not the commit. The next Fetch rebuilds it.
-	ErrDamaged = errors.New("the clone is damaged")
+	ErrDamaged = objects.ErrDamaged
 	// ErrNoPath matches a [CommitError] of kind [CommitNoPath].
 	ErrNoPath = errors.New("no such folder")
 	// ErrUnsigned matches a [CommitError] of kind [CommitUnsigned].
@@ -65,12 +66,14 @@ func (e *FetchError) Error() string { return fmt.Sprintf("cannot fetch %s: %v", 
 
 func (e *FetchError) Unwrap() error { return e.Cause }
 
-func newFetchError(address string, cause error) *FetchError {
-	kind := FetchKind(failure.KindOf(cause))
+// newFetchError classifies the failure of a fetch that ran within ctx.
+func newFetchError(ctx context.Context, address string, cause error) *FetchError {
+	kind := FetchOther
 	switch {
-	case kind != FetchOther:
-	case errors.Is(cause, context.Canceled), errors.Is(cause, context.DeadlineExceeded):
+	case ctx.Err() != nil, errors.Is(cause, context.Canceled):
 		kind = FetchCanceled
+	case failure.HasKind(cause):
+		kind = FetchKind(failure.KindOf(cause))
 	case errors.Is(cause, ErrDamaged):
 		kind = FetchStorage
 	}

@@ -17,6 +17,15 @@ import (
 	"steward/testenv"
 )
 
+// The names of a clone's files are a stored format, so the tests spell them out.
+const (
+	packExt   = ".pack"
+	indexExt  = ".idx"
+	stateFile = "state.json"
+)
+
+const byteOrderMark = "\uFEFF"
+
 type files = map[string]string
 
 // A fixture is a repository behind one real transport.

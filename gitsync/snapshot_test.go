@@ -10,6 +10,8 @@ import (
 	"testing/fstest"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"steward/gitsync/internal/treefs"
 )
 
 func TestSnapshotIsAFileSystem(t *testing.T) {
@@ -43,19 +45,19 @@ func TestWhatIsNotContentIsRefused(t *testing.T) {
 	w := newWorkTree(t)
 	first := w.commit(files{
 		"top": "", "p/up": "-> ../top", "p/absolute": "-> " + w.dir + "/top", "p/loop": "-> loop", "p/dangling": "-> nothing",
-		"p/lfs": lfsPrefix + "v1\noid sha256:" + strings.Repeat("0", 64) + "\nsize 1\n",
+		"p/lfs": "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("0", 64) + "\nsize 1\n",
 	})
 	w.git("update-index", "--add", "--cacheinfo", "160000,"+first+",p/module")
 	w.git("commit", "-m", "Add a submodule")
 	snap := snapshot(t, open(t, Config{URL: w.dir, Path: "p"}), w.git("rev-parse", "HEAD"))
 	for name, want := range map[string]error{
-		"up": errEscapes, "absolute": errEscapes, "loop": syscall.ELOOP, "dangling": fs.ErrNotExist,
-		"lfs": errLFS, "module/file": errSubmodule, "lfs/x": syscall.ENOTDIR,
+		"up": treefs.ErrEscapes, "absolute": treefs.ErrEscapes, "loop": syscall.ELOOP, "dangling": fs.ErrNotExist,
+		"lfs": treefs.ErrLFS, "module/file": treefs.ErrSubmodule, "lfs/x": syscall.ENOTDIR,
 	} {
 		_, err := snap.ReadFile(name)
 		wantIs(t, err, want)
 	}
-	wantIs(t, fs.WalkDir(snap, ".", func(_ string, _ fs.DirEntry, err error) error { return err }), errSubmodule)
+	wantIs(t, fs.WalkDir(snap, ".", func(_ string, _ fs.DirEntry, err error) error { return err }), treefs.ErrSubmodule)
 	check(t, snap.Err())
 }
 
@@ -84,7 +86,7 @@ func TestSnapshotsShareWhatWasRead(t *testing.T) {
 	wantTip(t, s, second)
 	check(t, os.Truncate(packFiles(t, s)[0], 0))
 	wantFile(t, snapshot(t, s, second), "a", "1")
-	if _, ok := s.cache.Get(plumbing.NewHash(w.git("rev-parse", "HEAD:stray"))); ok {
+	if _, ok := s.cfg.cache.Get(plumbing.NewHash(w.git("rev-parse", "HEAD:stray"))); ok {
 		t.Error("a file that nobody opened was read")
 	}
 }

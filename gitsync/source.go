@@ -1,166 +1,128 @@
-// Package gitsync follows one branch of a Git repository and hands out its
-// commits as immutable file systems. It needs no git binary.
-//
-// A [Source] is safe for concurrent use. Only [Source.Fetch] waits for the
-// network, and no reader waits for it, so what was fetched stays usable when
-// the remote is gone. The text of an error shows no secret, and stays the same
-// while its cause does.
-//
-// The caller names the commits it still needs with [Source.Keep], and checks
-// [Snapshot.Err] before it blames a commit for a failed read.
 package gitsync
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"log/slog"
-	"math/rand/v2"
-	"net"
-	"path"
+	"io"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
 	"golang.org/x/sync/semaphore"
+
+	"steward/gitsync/internal/local"
+	"steward/gitsync/internal/objects"
+	"steward/gitsync/internal/signers"
+	"steward/gitsync/internal/store"
+	"steward/gitsync/internal/wire"
 )
-
-// Config says what to follow and how to reach it.
-type Config struct {
-	URL    string
-	Branch string // "" follows the remote's HEAD
-	Path   string // the folder that snapshots are rooted at
-	Dir    string // holds the clone, and nothing else
-
-	Token     string // for HTTPS
-	TokenFile string // read for each fetch
-	Username  string
-	CAFile    string // trusted beside the system's authorities
-
-	SSHKey     string // default: ~/.ssh/id_ed25519, id_ecdsa and id_rsa
-	KnownHosts string // default: ~/.ssh/known_hosts and /etc/ssh/ssh_known_hosts
-
-	// AllowedSigners is a file of SSH and OpenPGP keys, read for each snapshot.
-	// If it is set, a commit must be signed by one of them.
-	AllowedSigners string
-
-	Log *slog.Logger
-
-	dial dialFunc // tests reach a private network through it
-}
 
 // A Source is a clone of one branch.
 type Source struct {
-	cfg      Config
-	remote   remote
-	cache    cache.Object // outlives snapshots and rebuilds
-	maxPacks int
+	cfg   Config
+	store *store.Store
 
-	life       context.Context // ends with Close
-	stop       context.CancelFunc
-	work       sync.WaitGroup
+	// Commits come from exactly one of these, and the other is nil.
+	server *wire.Client
+	local  *local.Remote
+
+	// fetching lets one goroutine at a time move the clone's tip. It is the only
+	// lock that is held while waiting for the network, and no reader takes it.
+	fetching *semaphore.Weighted
+	// maxPacks is how many packs the clone may have before it is compacted.
+	maxPacks   int
 	compacting atomic.Bool
 
-	// Locks, in the order in which they are taken.
-	fetching *semaphore.Weighted // the only one held while waiting for the network
-	copying  sync.Mutex          // keeps a rebuild's swap apart from Keep and local imports
-	saving   sync.Mutex
-	mu       sync.Mutex
-
-	clone *clone
-	keep  []string
+	// lifetime ends when Close begins. closing orders that against the start of
+	// each goroutine in background, which Close waits for.
+	lifetime   context.Context
+	cancel     context.CancelFunc
+	closing    sync.Mutex
+	background sync.WaitGroup
 }
 
 // Open checks the configuration and loads the clone in cfg.Dir, if there is
 // one. It does not use the network.
 func Open(cfg Config) (*Source, error) {
-	cfg, err := cfg.normalized()
-	if err != nil {
+	cfg = cfg.normalized()
+	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	remote, err := newRemote(cfg)
-	if err != nil {
+	s := &Source{cfg: cfg, fetching: semaphore.NewWeighted(1), maxPacks: randomMaxPacks()}
+	if err := s.setRemote(); err != nil {
 		return nil, err
 	}
 	if cfg.AllowedSigners != "" {
-		if _, err := readSigners(cfg.AllowedSigners); err != nil {
+		if _, err := signers.Read(cfg.AllowedSigners); err != nil {
 			return nil, err
 		}
 	}
-	s := &Source{
-		cfg:      cfg,
-		remote:   remote,
-		cache:    cache.NewObjectLRU(cacheSize),
-		maxPacks: minPacks + rand.N(minPacks), // so that machines do not all compact on the same push
-		fetching: semaphore.NewWeighted(1),
-	}
-	if err := s.load(); err != nil {
+	var err error
+	s.store, err = store.Open(store.Config{Dir: cfg.Dir, Repository: Identity(cfg.URL), Cache: cfg.cache, Log: cfg.Log})
+	if err != nil {
 		return nil, err
 	}
-	s.life, s.stop = context.WithCancel(context.Background())
+	s.lifetime, s.cancel = context.WithCancel(context.Background())
 	return s, nil
 }
 
-func (c Config) normalized() (Config, error) {
-	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	if c.dial == nil {
-		c.dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
+func (s *Source) setRemote() error {
+	address, err := parseURL(s.cfg.URL)
+	if err != nil {
+		return err
 	}
-	c.Branch = strings.TrimPrefix(strings.TrimSpace(c.Branch), branchPrefix)
-	if c.Branch == "HEAD" {
-		c.Branch = ""
+	if address.Scheme == "file" {
+		s.local = &local.Remote{Dir: address.Path, Branch: s.cfg.Branch}
+		return nil
 	}
-	c.Path = path.Clean(strings.Trim(strings.TrimSpace(c.Path), "/"))
-	switch {
-	case c.Dir == "":
-		return c, errors.New("no folder for the clone")
-	case !fs.ValidPath(c.Path):
-		return c, fmt.Errorf("--path %q is not a folder inside the repository", c.Path)
-	case c.Branch != "" && plumbing.NewBranchReferenceName(c.Branch).Validate() != nil:
-		return c, fmt.Errorf("--branch %q is not a valid branch name", c.Branch)
-	}
-	return c, nil
+	s.server, err = wire.NewClient(wire.Config{
+		URL:        address,
+		Branch:     s.cfg.Branch,
+		Token:      s.cfg.Token,
+		TokenFile:  s.cfg.TokenFile,
+		Username:   s.cfg.Username,
+		CAFile:     s.cfg.CAFile,
+		SSHKey:     s.cfg.SSHKey,
+		KnownHosts: s.cfg.KnownHosts,
+		Dial:       s.cfg.dial,
+	})
+	return err
 }
 
 // Snapshot returns a commit, named by its full hash, without using the network.
+// A commit that must not be used gives a [*CommitError].
 func (s *Source) Snapshot(commit string) (*Snapshot, error) {
 	id, err := parseHash(commit)
 	if err != nil {
 		return nil, err
 	}
-	c, err := s.holding(id)
+	clone, err := s.cloneWith(id)
 	if err != nil {
 		return nil, err
 	}
 	if s.cfg.AllowedSigners != "" {
-		if err := verifyCommit(c, id, s.cfg.AllowedSigners); err != nil {
+		if err := verifySignature(clone, id, s.cfg.AllowedSigners); err != nil {
 			return nil, err
 		}
 	}
-	return newSnapshot(c, id, s.cfg.Path)
+	return newSnapshot(clone, id, s.cfg.Path)
 }
 
 // Keep replaces the set of commits that survive compaction and force-pushes,
 // across restarts too. It does not fetch those that the clone lacks.
 func (s *Source) Keep(commits ...string) {
 	commits = slices.Compact(slices.Sorted(slices.Values(commits)))
-	commits = slices.DeleteFunc(commits, func(c string) bool { return !plumbing.IsHash(c) })
-	for _, c := range commits {
-		_, _ = s.holding(plumbing.NewHash(c)) // imports it from a local repository; Snapshot reports a failure
+	commits = slices.DeleteFunc(commits, func(commit string) bool { return !plumbing.IsHash(commit) })
+	for _, commit := range commits {
+		// This copies it from a local repository. If that fails, Snapshot will say so.
+		_, _ = s.cloneWith(plumbing.NewHash(commit))
 	}
-	s.copying.Lock()
-	defer s.copying.Unlock()
-	s.mu.Lock()
-	changed := !slices.Equal(s.keep, commits)
-	s.keep = commits
-	s.mu.Unlock()
+	changed := s.store.Keep(commits)
 	if changed {
-		s.saveSoon()
+		s.saveInBackground()
 	}
 }
 
@@ -171,27 +133,27 @@ func (s *Source) Descends(commit, ancestor string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if !abbreviation.MatchString(ancestor) {
+	if !objects.IsAbbreviation(ancestor) {
 		return false, fmt.Errorf("%q is not a commit hash: want 4 to 40 hex digits", ancestor)
 	}
 	ancestor = strings.ToLower(ancestor)
 	if strings.HasPrefix(id.String(), ancestor) {
 		return true, nil
 	}
-	c := s.current()
-	if !c.has(id) {
-		return false, missing(id)
+	clone := s.store.Current()
+	if !clone.Has(id) {
+		return false, missingError(id)
 	}
-	for commit, err := range history(c, id, nil) {
+	for earlier, err := range objects.History(clone, id) {
 		if err != nil {
 			return false, err
 		}
-		if strings.HasPrefix(commit.Hash.String(), ancestor) {
+		if strings.HasPrefix(earlier.Hash.String(), ancestor) {
 			return true, nil
 		}
 	}
-	if c.damaged.Load() {
-		return false, ErrDamaged // the answer may lie in what was lost
+	if clone.Damaged() {
+		return false, ErrDamaged // The answer may lie in what was lost.
 	}
 	return false, nil
 }
@@ -200,8 +162,8 @@ func (s *Source) Descends(commit, ancestor string) (bool, error) {
 // whenever it moves. It returns nil when ctx ends, which is all that it waits
 // for when the repository is remote.
 func (s *Source) Watch(ctx context.Context, changed func()) error {
-	if l, ok := s.remote.(*local); ok {
-		return l.watch(ctx, changed)
+	if s.local != nil {
+		return s.local.Watch(ctx, changed)
 	}
 	<-ctx.Done()
 	return nil
@@ -209,43 +171,86 @@ func (s *Source) Watch(ctx context.Context, changed func()) error {
 
 // Close ends any fetch and saves the clone. Snapshots cannot be read after it.
 func (s *Source) Close() error {
-	s.mu.Lock()
-	s.stop()
-	s.mu.Unlock()
-	s.work.Wait()
-	_ = s.fetching.Acquire(context.Background(), 1) // fails only when its context ends
+	s.closing.Lock()
+	s.cancel()
+	s.closing.Unlock()
+	s.background.Wait()
+	_ = s.fetching.Acquire(context.Background(), 1) // It fails only when its context ends.
 	defer s.fetching.Release(1)
-	s.remote.close()
-	err := s.save()
-	for _, p := range s.current().packs {
-		p.close()
+	if s.server != nil {
+		s.server.Close()
 	}
-	return err
+	return s.store.Close()
 }
 
-func (s *Source) current() *clone {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.clone
-}
-
-// spawn runs f in a goroutine that Close waits for, unless Close has begun.
-func (s *Source) spawn(f func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.life.Err() == nil {
-		s.work.Go(f)
+// inBackground runs task in a goroutine that Close waits for, unless Close has begun.
+func (s *Source) inBackground(task func()) {
+	s.closing.Lock()
+	defer s.closing.Unlock()
+	if s.lifetime.Err() == nil {
+		s.background.Go(task)
 	}
 }
 
-// holding returns a clone that has the commit and its files.
-func (s *Source) holding(id plumbing.Hash) (*clone, error) {
-	c := s.current()
-	err := c.holds(id)
-	if l, ok := s.remote.(*local); ok && errors.Is(err, ErrMissing) {
-		return s.importLocal(l, id)
+// saveInBackground keeps the disk's latency off the path from a push to a running unit.
+func (s *Source) saveInBackground() {
+	s.inBackground(func() {
+		if err := s.store.Save(); err != nil {
+			s.cfg.Log.Warn("cannot save the clone", "error", err)
+		}
+	})
+}
+
+// cloneWith returns a clone that has the commit and its files. A fetch from a
+// local repository takes only the tip's files, so others are copied here.
+func (s *Source) cloneWith(id plumbing.Hash) (*store.Clone, error) {
+	clone := s.store.Current()
+	err := checkComplete(clone, id)
+	if s.local == nil || !errors.Is(err, ErrMissing) {
+		return clone, err
 	}
-	return c, err
+	clone, err = s.store.Import(func(have *store.Clone, w io.Writer) error { return s.local.Export(id, have, w) })
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", missingError(id), err)
+	}
+	s.saveInBackground()
+	return clone, nil
+}
+
+// checkComplete returns nil if the clone has the commit and its files.
+func checkComplete(clone *store.Clone, id plumbing.Hash) error {
+	if !clone.Has(id) {
+		return missingError(id)
+	}
+	commit, err := objects.Commit(clone, id)
+	if err != nil {
+		return err
+	}
+	if !clone.Has(commit.TreeHash) {
+		return missingError(id)
+	}
+	return nil
+}
+
+// verifySignature checks a commit against the keys that the file lists now. A
+// file that cannot be used is no fault of the commit, and gives no CommitError.
+func verifySignature(from objects.Reader, id plumbing.Hash, file string) error {
+	allowed, err := signers.Read(file)
+	if err != nil {
+		return err
+	}
+	commit, err := objects.Commit(from, id)
+	if err != nil {
+		return err
+	}
+	content, err := objects.Content(from, id)
+	if err != nil {
+		return err
+	}
+	if err := allowed.Verify(content, commit.Committer.When); err != nil {
+		return &CommitError{Kind: CommitUnsigned, Commit: id.String(), Cause: err}
+	}
+	return nil
 }
 
 func parseHash(commit string) (plumbing.Hash, error) {
@@ -255,6 +260,6 @@ func parseHash(commit string) (plumbing.Hash, error) {
 	return plumbing.NewHash(commit), nil
 }
 
-func missing(id plumbing.Hash) error {
+func missingError(id plumbing.Hash) error {
 	return fmt.Errorf("commit %.7s is %w", id, ErrMissing)
 }

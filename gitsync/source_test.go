@@ -12,6 +12,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"steward/gitsync/internal/store"
 )
 
 func TestFollowsABranch(t *testing.T) {
@@ -92,12 +94,12 @@ func TestCompactionKeepsWhatIsKept(t *testing.T) {
 		f.prune()
 		for i := range 10 {
 			wantTip(t, s, f.Push(files{"a": fmt.Sprint(i)}))
-			s.work.Wait()
+			s.background.Wait()
 			if packs := packFiles(t, s); len(packs) > s.maxPacks {
 				t.Fatalf("%d packs after %d pushes", len(packs), i+1)
 			}
 		}
-		s.cache.Clear()
+		s.cfg.cache.Clear()
 		wantFile(t, held, "a", "dropped")
 		check(t, s.Close())
 
@@ -107,6 +109,23 @@ func TestCompactionKeepsWhatIsKept(t *testing.T) {
 		_, err := s.Snapshot(dropped)
 		wantIs(t, err, ErrMissing)
 	})
+}
+
+func TestNeedsCompaction(t *testing.T) {
+	const mib = 1 << 20
+	for usage, want := range map[store.Usage]bool{
+		{}:           false,
+		{Packs: 200}: false,
+		{Packs: 201}: true,
+		{Packs: 2, InitialBytes: 1 * mib, AddedBytes: 32 * mib}:  false,
+		{Packs: 2, InitialBytes: 1 * mib, AddedBytes: 33 * mib}:  true,
+		{Packs: 2, InitialBytes: 90 * mib, AddedBytes: 90 * mib}: false,
+		{Packs: 2, InitialBytes: 90 * mib, AddedBytes: 91 * mib}: true,
+	} {
+		if got := needsCompaction(usage, 200); got != want {
+			t.Errorf("%+v: got %v", usage, got)
+		}
+	}
 }
 
 func TestConcurrentUse(t *testing.T) {
@@ -124,7 +143,7 @@ func TestConcurrentUse(t *testing.T) {
 				return err
 			}
 			s.Keep(commit)
-			s.cache.Clear()
+			s.cfg.cache.Clear()
 			snap, err := s.Snapshot(commit)
 			if err == nil {
 				_, err = snap.ReadFile("a")
@@ -154,11 +173,10 @@ func TestSilentServerBlocksNoReader(t *testing.T) {
 		wantTip(t, s, tip)
 		f.server.(interface{ Freeze() }).Freeze()
 
-		remote := s.remote.(*server)
-		remote.patience = 200 * time.Millisecond
+		s.server.StallTimeout = 200 * time.Millisecond
 		wantFetchError(t, s, FetchUnreachable, "sent nothing") // over SSH, on a kept connection and then in a handshake
 
-		remote.patience = time.Hour
+		s.server.StallTimeout = time.Hour
 		dials, done := f.dials.Load(), make(chan error)
 		go func() {
 			_, err := s.Fetch(t.Context())
@@ -197,7 +215,7 @@ func TestFailedRebuildKeepsTheClone(t *testing.T) {
 		check(t, os.RemoveAll(f.cfg.Dir))
 		third := f.Push(nil)
 		wantTip(t, s, third)
-		s.work.Wait()
+		s.background.Wait()
 		wantTip(t, s, third)
 		check(t, s.Close())
 		f.stop()

@@ -2,6 +2,7 @@ package gitsync
 
 import (
 	"context"
+	"encoding/binary"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -16,6 +17,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"steward/gitsync/internal/hostfile"
 )
 
 // expected is the failure that a case should end in.
@@ -49,7 +52,9 @@ func TestFetchTakesOnlyWhatIsNew(t *testing.T) {
 	tip := f.ForcePush(base, files{"a": "5"})
 	f.prune()
 	wantTip(t, s, tip)
-	if n, _ := s.current().packs[1].file.Count(); n != 3 || f.Requests() != 2 {
+	pack, err := os.ReadFile(packFiles(t, s)[1])
+	check(t, err)
+	if n := binary.BigEndian.Uint32(pack[8:]); n != 3 || f.Requests() != 2 {
 		t.Errorf("%d objects and %d requests; want a commit, a tree and a file, and 2 requests", n, f.Requests())
 	}
 }
@@ -58,7 +63,7 @@ func TestHTTPSCredentials(t *testing.T) {
 	t.Parallel()
 	f := serve(t, "https")
 	tip := f.Push(nil)
-	token, err := readText(f.cfg.TokenFile)
+	token, err := hostfile.Read(f.cfg.TokenFile)
 	check(t, err)
 	token = strings.TrimSpace(token)
 	with := func(change func(*Config)) *Source {
@@ -124,7 +129,7 @@ func TestHTTPRedirectsAndStrangeAnswers(t *testing.T) {
 	} {
 		s := open(t, Config{URL: url, Token: "s3cret", CAFile: ca})
 		if want.words == "sent nothing" {
-			s.remote.(*server).patience = 200 * time.Millisecond
+			s.server.StallTimeout = 200 * time.Millisecond
 		}
 		wantFetchError(t, s, want.kind, want.words)
 	}
@@ -139,6 +144,7 @@ func TestSSHKeys(t *testing.T) {
 		host := strings.Fields(w.run("", "cat", f.cfg.KnownHosts))[0]
 		return filepath.Join(w.dir, name), tempFile(t, host+" "+w.run("", "cat", name+".pub"))
 	}
+	revoked := tempFile(t, "@revoked "+w.run("", "cat", f.cfg.KnownHosts))
 	stranger, changed := newKey("a", "ed25519", "")
 	locked, otherType := newKey("b", "ecdsa", "s3cret")
 	t.Setenv("HOME", w.dir)
@@ -148,6 +154,7 @@ func TestSSHKeys(t *testing.T) {
 		{FetchSettings, "not the .pub file"}:              {stranger + ".pub", f.cfg.KnownHosts},
 		{FetchSettings, "there is no SSH key"}:            {"", f.cfg.KnownHosts},
 		{FetchHostKey, "is unknown (ssh-ed25519 SHA256:"}: {f.cfg.SSHKey, ""},
+		{FetchHostKey, "is revoked"}:                      {f.cfg.SSHKey, revoked},
 		{FetchHostKey, "has changed (now"}:                {f.cfg.SSHKey, changed},
 		{FetchHostKey, "has changed to another type"}:     {f.cfg.SSHKey, otherType},
 	} {
@@ -155,10 +162,11 @@ func TestSSHKeys(t *testing.T) {
 		wantFetchError(t, s, want.kind, want.words)
 	}
 
-	check(t, os.Mkdir(sshFile(""), 0o700))
-	w.run("", "cp", f.cfg.SSHKey, sshFile("id_ed25519"))
-	w.run("", "cp", f.cfg.KnownHosts, sshFile("known_hosts"))
-	w.run("", "ssh-keygen", "-H", "-f", sshFile("known_hosts"))
+	sshDir := filepath.Join(w.dir, ".ssh")
+	check(t, os.Mkdir(sshDir, 0o700))
+	w.run("", "cp", f.cfg.SSHKey, sshDir+"/id_ed25519")
+	w.run("", "cp", f.cfg.KnownHosts, sshDir+"/known_hosts")
+	w.run("", "ssh-keygen", "-H", "-f", sshDir+"/known_hosts")
 	wantTip(t, open(t, Config{URL: f.cfg.URL, dial: f.cfg.dial}), tip)
 }
 
@@ -175,7 +183,7 @@ func TestSlowFetchFinishes(t *testing.T) {
 			go func() {
 				for _, answer := range []string{recorded[:split], recorded[split:]} {
 					for chunk := range slices.Chunk([]byte(answer), 20) {
-						time.Sleep(patience - time.Second)
+						time.Sleep(19 * time.Second)
 						_, _ = far.Write(chunk)
 					}
 				}

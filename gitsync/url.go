@@ -1,10 +1,8 @@
 package gitsync
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -41,7 +39,7 @@ func parseURL(raw string) (*url.URL, error) {
 	case "git+ssh", "ssh+git", "ssh":
 		u.Scheme = "ssh"
 		if strings.HasPrefix(u.Path, "/~") {
-			u.Path = u.Path[1:]
+			u.Path = u.Path[1:] // The path is relative to a home folder.
 		}
 	case "git", "http", "https":
 	default:
@@ -56,26 +54,26 @@ func parseURL(raw string) (*url.URL, error) {
 	return u, nil
 }
 
+// parseShortURL takes an address without a scheme: [user@]host:path, or else a local path.
 func parseShortURL(raw string) (*url.URL, error) {
-	m := scpLike.FindStringSubmatch(raw)
-	switch {
-	case m == nil:
+	match := scpLike.FindStringSubmatch(raw)
+	if match == nil {
 		abs, err := filepath.Abs(raw)
 		return &url.URL{Scheme: "file", Path: abs}, err
-	case strings.Contains(m[3], "@"):
-		return nil, badURL(raw, "needs a scheme, such as https:// or ssh://")
-	case m[3] == "":
-		return nil, badURL(raw, "has no path after the colon")
 	}
-	return &url.URL{Scheme: "ssh", User: url.User(m[1]), Host: m[2], Path: m[3]}, nil
+	user, host, repoPath := match[1], match[2], match[3]
+	switch {
+	case strings.Contains(repoPath, "@"): // It reads as user:password@host/path.
+		return nil, badURL(raw, "needs a scheme, such as https:// or ssh://")
+	case repoPath == "":
+		return nil, badURL(raw, "has no path after the colon")
+	default:
+		return &url.URL{Scheme: "ssh", User: url.User(user), Host: host, Path: repoPath}, nil
+	}
 }
 
 func badURL(raw, problem string) error {
 	return fmt.Errorf("--repo %q %s", Redact(raw), problem)
-}
-
-func hostPort(u *url.URL, defaultPort string) string {
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort))
 }
 
 // Redact returns an address without its credentials. It works on the text, so
@@ -91,7 +89,7 @@ func Redact(address string) string {
 	}
 	if at := strings.LastIndex(rest, "@"); at >= 0 && scheme != "file" {
 		if strings.ContainsAny(rest[:at], "?#") {
-			return scheme + "://(hidden)" // the secret may be on either side of the @
+			return scheme + "://(hidden)" // The secret may be on either side of the @.
 		}
 		// Over HTTP even the user's name may be a token.
 		if !strings.Contains(scheme, "ssh") || strings.Contains(rest[:at], ":") {
@@ -119,8 +117,4 @@ func Identity(address string) string {
 func CheckURL(address string) error {
 	_, err := parseURL(address)
 	return err
-}
-
-func hasCredentials(u *url.URL, cfg Config) bool {
-	return u.User != nil || cfg.Token != "" || cfg.TokenFile != ""
 }

@@ -2,6 +2,7 @@ package gitsync
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,6 +46,28 @@ func TestSecretsInAddressesStayHidden(t *testing.T) {
 		}
 		if strings.Contains(shown, "s3cret") {
 			t.Fatalf("%q shows as %s", address, shown)
+		}
+	})
+}
+
+func FuzzParseURL(f *testing.F) {
+	for _, address := range []string{"https://me:pw@example.com:8443/a.git", "git@[::1]:a", "ssh://example.com/~me/a", "file:///a", "a/b", "x://?#@"} {
+		f.Add(address)
+	}
+	f.Fuzz(func(t *testing.T, address string) {
+		u, err := parseURL(address)
+		if err != nil {
+			return
+		}
+		if !slices.Contains([]string{"file", "git", "http", "https", "ssh"}, u.Scheme) || (u.Host == "") != (u.Scheme == "file") {
+			t.Fatalf("%q is read as %#v", address, u)
+		}
+		redacted, err := parseURL(Redact(address))
+		if err != nil || redacted.Host != u.Host || redacted.Path != u.Path {
+			t.Fatalf("%q is redacted to another repository, %q: %v", address, Redact(address), err)
+		}
+		if _, ok := redacted.User.Password(); ok {
+			t.Fatalf("%q keeps its password in %q", address, Redact(address))
 		}
 	})
 }

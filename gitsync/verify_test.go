@@ -86,7 +86,7 @@ func TestSSHSignatures(t *testing.T) {
 	for allowed, words := range map[string]string{
 		"me cert-authority " + key: `:1: the option "cert-authority" is not supported`, "cert-authority " + key: "need the signer's name",
 		`me valid-before="soon" ` + key: "not a time", `me namespaces="a",namespaces="git" ` + key: "twice",
-		key + "\ns3cret": ":2: want", "# nobody": "lists no key", pgpBegin + "\n" + key: "not a valid OpenPGP",
+		key + "\ns3cret": ":2: want", "# nobody": "lists no key", "-----BEGIN PGP PUBLIC KEY BLOCK-----\n" + key: "not a valid OpenPGP",
 	} {
 		err := verdict(commit, allowed)
 		wantError(t, err, words)

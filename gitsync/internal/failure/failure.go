@@ -50,3 +50,9 @@ func KindOf(err error) Kind {
 	}
 	return Other
 }
+
+// HasKind reports whether err has been given a kind, even if that is Other.
+func HasKind(err error) bool {
+	_, ok := errors.AsType[*classified](err)
+	return ok
+}

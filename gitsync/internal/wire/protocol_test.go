@@ -1,0 +1,126 @@
+package wire
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"steward/gitsync/internal/failure"
+)
+
+var (
+	oldTip = strings.Repeat("1", 40)
+	newTip = strings.Repeat("2", 40)
+
+	advertisement = packets(newTip+" HEAD\x00multi_ack_detailed thin-pack side-band-64k ofs-delta agent=git/2\n",
+		newTip+" refs/heads/main\n", oldTip+" refs/pull/1/head\n", "")
+	response = packets("ACK "+oldTip+" common\n", "ACK "+oldTip+"\n", "\x01", "\x02counting", "\x01PA", "\x01CK", "")
+)
+
+// packets encodes pkt-lines. An empty one is a flush-pkt.
+func packets(lines ...string) string {
+	var out strings.Builder
+	for _, line := range lines {
+		if line == "" {
+			out.WriteString("0000")
+		} else {
+			fmt.Fprintf(&out, "%04x%s", len(line)+4, line)
+		}
+	}
+	return out.String()
+}
+
+// A scriptedSession plays a server that gives fixed answers and then hangs up.
+type scriptedSession struct {
+	io.Reader
+	response string
+	request  string
+}
+
+func (s *scriptedSession) send(request []byte) error {
+	s.request = string(request)
+	s.Reader = strings.NewReader(s.response)
+	return nil
+}
+
+func (s *scriptedSession) Close() error { return nil }
+
+type atOldTip struct{}
+
+func (atOldTip) Tip() plumbing.Hash { return plumbing.NewHash(oldTip) }
+
+func (atOldTip) Recent(int) ([]plumbing.Hash, error) {
+	return []plumbing.Hash{plumbing.NewHash(oldTip)}, nil
+}
+
+func pullScripted(advertisement, response string) (request, pack string, err error) {
+	server := &scriptedSession{Reader: strings.NewReader(advertisement), response: response}
+	var received bytes.Buffer
+	_, err = uploadPack(monitoredSession{session: server, onProgress: func() {}}, "main", atOldTip{}, &received)
+	return server.request, received.String(), err
+}
+
+func TestAsksForMultiACKAndNoThinPack(t *testing.T) {
+	request, pack, err := pullScripted(packets("# service=git-upload-pack\n", "")+advertisement, response)
+	want := packets("want "+newTip+" multi_ack_detailed side-band-64k ofs-delta\n", "", "have "+oldTip+"\n", "done\n")
+	if request != want || pack != "PACK" || err != nil {
+		t.Errorf("sent %q, and got %q, %v", request, pack, err)
+	}
+}
+
+func TestBadAnswers(t *testing.T) {
+	for _, c := range []struct {
+		advertisement, response string
+		kind                    failure.Kind
+		words                   string
+	}{
+		{"<html>", "", failure.Protocol, "not from a Git server"},
+		{packets("hello\n", ""), "", failure.Protocol, "not from a Git server"},
+		{packets("ERR go\naway\x1b"), "", failure.Refused, "refused: go away ("},
+		{packets(""), "", failure.NoBranch, "is empty"},
+		{packets(newTip+" refs/heads/main\x00side-band\n", ""), "", failure.Unsupported, "too old"},
+		{packets(strings.Repeat("0", 64)+" capabilities^{}\x00object-format=sha256\n", ""), "", failure.Unsupported, "SHA-256"},
+		{advertisement, packets("ERR not our ref"), failure.Refused, "not our ref"},
+		{advertisement, packets("NAK\n", "\x01PA", "\x03out of memory\n"), failure.Refused, "out of memory"},
+		{advertisement, packets("NAK\n", "\x02counting", ""), failure.Protocol, "no pack"},
+	} {
+		_, _, err := pullScripted(c.advertisement, c.response)
+		if failure.KindOf(err) != c.kind || !strings.Contains(err.Error(), c.words) {
+			t.Errorf("%q, %q: got %s: %v", c.advertisement, c.response, failure.KindOf(err), err)
+		}
+	}
+}
+
+// go-git's decoders take the end of the input for the end of the answer.
+func TestCutConnectionIsNeverSuccess(t *testing.T) {
+	for cut := range len(advertisement) {
+		if _, _, err := pullScripted(advertisement[:cut], response); failure.KindOf(err) != failure.Unreachable {
+			t.Errorf("the advertisement cut at %d: %v", cut, err)
+		}
+	}
+	for cut := range len(response) {
+		if _, _, err := pullScripted(advertisement, response[:cut]); failure.KindOf(err) != failure.Unreachable {
+			t.Errorf("the response cut at %d: %v", cut, err)
+		}
+	}
+}
+
+// Whatever a server says, a failure has a kind and is one line of plain text.
+func FuzzAnswers(f *testing.F) {
+	f.Add(advertisement, response)
+	f.Add(packets(newTip+" refs/heads/other\x00side-band-64k\n", "shallow "+oldTip+"\n", ""), "")
+	f.Add(advertisement, packets("NAK\n", "\x03no\r\n"))
+	f.Fuzz(func(t *testing.T, advertisement, response string) {
+		_, _, err := pullScripted(advertisement, response)
+		if err == nil {
+			return
+		}
+		if failure.KindOf(err) == failure.Other || strings.ContainsAny(err.Error(), "\r\n\x1b") {
+			t.Fatalf("got %s: %q", failure.KindOf(err), err)
+		}
+	})
+}
