@@ -4,9 +4,12 @@ import (
 	"io/fs"
 	"time"
 
-	"steward/manifest/metadata"
+	"steward/manifest/internal/catalog"
 	"steward/manifest/unitfile"
 )
+
+// GeneratedDropIn is the name, without .conf, of the drop-in that holds [Content.Settings]. It sorts last.
+const GeneratedDropIn = catalog.GeneratedDropIn
 
 // Content is all that a machine gets for one copy. It is stored on the machine as JSON.
 type Content struct {
@@ -28,7 +31,7 @@ type Content struct {
 	// Triggered marks a service that a timer, socket or path starts.
 	Triggered bool `json:"triggered,omitempty"`
 	TakeOver  bool `json:"takeOver,omitempty"`
-	// Fence is how long it may take to stop once its machine's guard has ended; 0 unless Failover=fenced.
+	// Fence is how long it may take to stop once its machine's guard has ended. It is 0 unless Failover=fenced.
 	Fence time.Duration `json:"fence,omitempty"`
 	// Globs are the [Unit] dependencies that stand for their matches on the same machine.
 	Globs []unitfile.Setting `json:"globs,omitempty"`
@@ -40,7 +43,7 @@ type Content struct {
 	// Shipped and Secrets come from Files= and Secrets=. Like Port, they are part of Version.
 	Shipped []Shipped `json:"shipped,omitempty"`
 	Secrets []Secret  `json:"secrets,omitempty"`
-	// Port is the first port that the copy may be given; 0 for none.
+	// Port is the first port that the copy may be given, or 0 if it has none.
 	Port int `json:"port,omitempty"`
 	// Discover lists the unit names and globs whose addresses its templates get.
 	Discover []string `json:"discover,omitempty"`
@@ -53,8 +56,9 @@ type Content struct {
 
 // Shipped is a file that comes with a unit.
 type Shipped struct {
-	Source string      `json:"source"` // in the repository
-	Path   string      `json:"path"`   // on the machine: absolute and clean
+	// Source is a path in the repository. Path is on the machine, absolute and clean.
+	Source string      `json:"source"`
+	Path   string      `json:"path"`
 	Mode   fs.FileMode `json:"mode"`
 	Data   []byte      `json:"data"`
 	// Template says that Data is a Go template, which [Content.Expand] fills in.
@@ -86,23 +90,6 @@ type Health struct {
 	// After is how long it must stay well, and Deadline how long that may take once it has started.
 	After    time.Duration `json:"after"`
 	Deadline time.Duration `json:"deadline"`
-}
-
-// Address is where a healthy copy serves.
-type Address struct {
-	Unit    string `json:"unit"`
-	Machine string `json:"machine"`
-	IP      string `json:"ip"`
-	Port    int    `json:"port,omitempty"`
-}
-
-// Surroundings is what a copy's templates can know besides the copy itself.
-type Surroundings struct {
-	Machine  string
-	Metadata metadata.Metadata
-	Port     int
-	// Addresses has the healthy matches of each entry of Discover, by unit and machine.
-	Addresses map[string][]Address
 }
 
 // File is a file of a copy. Path is relative to systemd's unit directory.

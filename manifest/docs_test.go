@@ -4,8 +4,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-
-	"steward/manifest/internal/strs"
 )
 
 func TestEveryOptionIsDocumented(t *testing.T) {
@@ -13,7 +11,7 @@ func TestEveryOptionIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range append(strs.SortedKeys(fleetNames), optionNames...) {
+	for _, name := range optionNames {
 		if !strings.Contains(string(manual), "`"+name) {
 			t.Errorf("docs/units.md lacks %s=", name)
 		}

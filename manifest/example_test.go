@@ -18,6 +18,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"gopkg.in/yaml.v3"
 
+	"steward/manifest/internal/overlay"
 	"steward/manifest/internal/strs"
 )
 
@@ -188,8 +189,8 @@ func TestSchemasListTheReadersKeys(t *testing.T) {
 		"options": {read("common").Definitions["options"], optionNames},
 		"preset":  {read("common").Definitions["preset"], presetKeys},
 		"steward": {read("steward"), configKeys},
-		"machine": {read("machine"), overlayKeys},
-		"role":    {read("role"), overlayKeys[1:]},
+		"machine": {read("machine"), overlay.Keys},
+		"role":    {read("role"), overlay.Keys[1:]},
 	} {
 		if diff := cmp.Diff(slices.Sorted(slices.Values(c.keys)), strs.SortedKeys(c.schema.Properties)); diff != "" {
 			t.Errorf("%s: %s", name, diff)

@@ -3,11 +3,13 @@ package manifest
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"steward/manifest/diag"
 	"steward/manifest/unitfile"
 )
 
+// strictness orders the values of Failover=, from not set to the one that is slowest to start a second copy.
 var strictness = []Failover{"", Immediate, Fenced, Manual}
 
 func stricter(a, b Failover) Failover {
@@ -17,100 +19,139 @@ func stricter(a, b Failover) Failover {
 	return b
 }
 
-// heritage is a node of the graph along which Failover= is inherited: a unit, or a glob that stands
-// between its matches and its followers, so that edges do not grow as their product.
-type heritage struct {
-	failover  Failover
-	replica   bool
-	written   bool
-	followers []*heritage
-	// twins are the same-named instances that follow it; waiting counts those that it follows itself.
-	twins   []*heritage
-	waiting int
-}
-
-// inheritFailover gives every unit its Failover and settles Replica.
-func (l *loader) inheritFailover() {
-	nodes := make(map[string]*heritage, len(l.made))
-	queue := make([]*heritage, len(l.made))
-	for i, d := range l.made {
-		queue[i] = &heritage{failover: cmp.Or(d.Failover, d.defaultFailover()), replica: d.Replica, written: d.Failover != ""}
-		nodes[d.Name] = queue[i]
-	}
-	for _, d := range l.made {
-		if !d.Global {
-			l.addFollower(nodes, d)
-		}
-	}
-	clearTwins(queue)
-	for len(queue) > 0 {
-		h := queue[0]
-		queue = queue[1:]
-		for _, f := range h.followers {
-			if raised := stricter(f.failover, h.failover); raised != f.failover && !f.written {
-				f.failover, queue = raised, append(queue, f)
-			}
-		}
-		for _, twin := range h.twins {
-			if twin.replica && !h.replica {
-				twin.replica, queue = false, append(queue, twin)
-			}
-		}
-	}
-	for _, d := range l.made {
-		if d.Failover, d.Replica = nodes[d.Name].failover, nodes[d.Name].replica; d.Global {
-			d.Failover, d.Replica = Immediate, false
-		}
-	}
-}
-
-func (d *draft) defaultFailover() Failover {
+func (b *unitBuilder) defaultFailover() Failover {
+	hasState := b.definition.hasState || b.connectionTemplate != nil && b.connectionTemplate.definition.hasState
 	switch {
-	case d.Replica:
+	case b.Replica:
 		return Immediate
-	case d.MachineID != "" || d.source.hasState || d.accepted != nil && d.accepted.source.hasState:
+	case b.MachineID != "" || hasState:
 		return Manual
 	}
 	return Fenced
 }
 
-func (l *loader) addFollower(nodes map[string]*heritage, d *draft) {
-	self := nodes[d.Name]
-	for _, pattern := range slices.Concat(d.MachineOf, d.MachineOfAll) {
-		principal := l.units[pattern]
+// failoverNode is a node of the graph along which Failover= is inherited. It is a unit, or else a glob,
+// which stands between its matches and its followers so that the edges do not grow as their product.
+type failoverNode struct {
+	failover Failover
+	// written is set if the unit has a Failover= of its own, which stands.
+	written bool
+	replica bool
+
+	followers []*failoverNode
+	// sameInstance holds those of followers that have this unit's instance name.
+	sameInstance []*failoverNode
+	// sameInstancePrincipals counts the nodes that have this one in sameInstance and are yet to be visited.
+	sameInstancePrincipals int
+}
+
+// inheritFailover gives every unit its Failover and settles Replica. A follower takes the stricter of its own
+// default and its principal's value. An instance that follows the one of the same name takes just what that has.
+func (l *loader) inheritFailover() {
+	nodes := make(map[string]*failoverNode, len(l.units))
+	all := make([]*failoverNode, len(l.units))
+	for i, b := range l.units {
+		all[i] = &failoverNode{failover: cmp.Or(b.Failover, b.defaultFailover()), written: b.Failover != "", replica: b.Replica}
+		nodes[b.Name] = all[i]
+	}
+	for _, b := range l.units {
+		if !b.Global {
+			l.addFollower(nodes, b)
+		}
+	}
+	dropSameInstanceDefaults(all)
+	propagateFailover(all)
+	for i, b := range l.units {
+		if b.Global {
+			b.Failover = Immediate
+			b.Replica = false
+		} else {
+			b.Failover = all[i].failover
+			b.Replica = all[i].replica
+		}
+	}
+}
+
+// addFollower adds the edges to b from its principals. Globals pass nothing on.
+func (l *loader) addFollower(nodes map[string]*failoverNode, b *unitBuilder) {
+	self := nodes[b.Name]
+	for _, pattern := range slices.Concat(b.MachineOf, b.MachineOfAll) {
+		principal := l.byName[pattern]
 		switch {
 		case unitfile.IsGlob(pattern):
-			if nodes[pattern] == nil {
-				nodes[pattern] = &heritage{}
-				for _, match := range l.matches(diag.Position{Path: d.Path}, pattern) {
-					if !match.Global {
-						nodes[match.Name].followers = append(nodes[match.Name].followers, nodes[pattern])
-					}
-				}
-			}
+			l.addGlobNode(nodes, b.at(), pattern)
 		case principal == nil || principal.Global:
 			continue
-		case d.name.Templated && d.name.Instance == principal.name.Instance:
-			nodes[pattern].twins = append(nodes[pattern].twins, self)
-			self.waiting++
+		case b.name.Templated && b.name.Instance == principal.name.Instance:
+			nodes[pattern].sameInstance = append(nodes[pattern].sameInstance, self)
+			self.sameInstancePrincipals++
 		}
 		nodes[pattern].followers = append(nodes[pattern].followers, self)
 	}
 }
 
-// clearTwins drops the defaults of the instances that follow a same-named one, so that they get just
-// what it has. Those in a cycle keep theirs, since nothing outside it could give them any.
-func clearTwins(all []*heritage) {
-	ready := slices.DeleteFunc(slices.Clone(all), func(h *heritage) bool { return h.waiting > 0 })
-	for ; len(ready) > 0; ready = ready[1:] {
-		for _, twin := range ready[0].twins {
-			if twin.waiting--; twin.waiting > 0 {
-				continue
-			}
-			if twin.replica = true; !twin.written {
-				twin.failover = Immediate
-			}
-			ready = append(ready, twin)
+func (l *loader) addGlobNode(nodes map[string]*failoverNode, at diag.Position, glob string) {
+	if nodes[glob] != nil {
+		return
+	}
+	nodes[glob] = &failoverNode{}
+	for _, match := range l.matches(at, glob) {
+		if !match.Global {
+			nodes[match.Name].followers = append(nodes[match.Name].followers, nodes[glob])
 		}
 	}
+}
+
+// dropSameInstanceDefaults gives the weakest values to each instance that follows one of the same name, so that
+// it ends with just what that has. Those in a cycle keep their defaults, since nothing else could give them any.
+func dropSameInstanceDefaults(all []*failoverNode) {
+	queue := slices.DeleteFunc(slices.Clone(all), func(n *failoverNode) bool { return n.sameInstancePrincipals > 0 })
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, follower := range queue[0].sameInstance {
+			follower.sameInstancePrincipals--
+			if follower.sameInstancePrincipals > 0 {
+				continue
+			}
+			follower.replica = true
+			if !follower.written {
+				follower.failover = Immediate
+			}
+			queue = append(queue, follower)
+		}
+	}
+}
+
+// propagateFailover passes values along the edges until nothing changes. They only get stricter, so that ends.
+func propagateFailover(all []*failoverNode) {
+	for queue := slices.Clip(all); len(queue) > 0; queue = queue[1:] {
+		principal := queue[0]
+		for _, follower := range principal.followers {
+			raised := stricter(follower.failover, principal.failover)
+			if raised != follower.failover && !follower.written {
+				follower.failover = raised
+				queue = append(queue, follower)
+			}
+		}
+		for _, follower := range principal.sameInstance {
+			if follower.replica && !principal.replica {
+				follower.replica = false
+				queue = append(queue, follower)
+			}
+		}
+	}
+}
+
+// defaultStopTimeout stands in for systemd's 90 s, which every failover would have to wait out.
+const defaultStopTimeout = 10 * time.Second
+
+// stopTimeoutAfter applies a setting to the time that a fenced unit gets to stop.
+// A timeout that is unlimited, or that systemd would ignore, gives the default.
+func stopTimeoutAfter(timeout time.Duration, s unitfile.Setting) time.Duration {
+	if s.Key != "TimeoutStopSec" && s.Key != "TimeoutSec" {
+		return timeout
+	}
+	if span, _ := unitfile.ParseTimeSpan(s.Value); span > 0 {
+		return span
+	}
+	return defaultStopTimeout
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"steward/manifest/diag"
+	"steward/manifest/internal/assets"
 	"steward/manifest/unitfile"
 )
 
@@ -47,7 +48,7 @@ func checkOutcome(t *testing.T, tree fstest.MapFS) {
 			t.Fatalf("%+v", u)
 		}
 		for _, f := range c.Shipped {
-			if err := checkDestination(f.Path); err != nil {
+			if err := assets.CheckDestination(f.Path); err != nil {
 				t.Fatal(err)
 			}
 		}

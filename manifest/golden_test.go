@@ -60,6 +60,8 @@ func treeOf(archive *txtar.Archive) fstest.MapFS {
 	return tree
 }
 
+const byteOrderMark = "\ufeff"
+
 const runs = "[Service]\nExecStart=/bin/true\n"
 
 // shorthands take only whole lines: random ciphertext has lines that end in RUN.

@@ -20,9 +20,9 @@ var (
 	portVariable = regexp.MustCompile(`\$STEWARD_PORT\b|\$\{STEWARD_PORT\}`)
 	// nearAddress matches what was meant as an address, and would fail for ever as a command.
 	nearAddress = regexp.MustCompile(`^(?i:` + strings.Join([]string{
-		`[a-z][a-z0-9+]*:/`, `(https?|tcp)(:|//|$)`, // another scheme, or a broken one
-		`([\w.-]*|\[[\w:]*\]):[\d$]`, `(localhost|[\d.]+|\$\{?STEWARD_PORT\}?)(/|$)`, // no scheme
-		`/((health|ready|live)z?|ping|status)?$`, `(?-i:GET|HEAD) /`, // a path alone
+		`[a-z][a-z0-9+]*:/`, `(https?|tcp)(:|//|$)`, // It has another scheme, or a broken one.
+		`([\w.-]*|\[[\w:]*\]):[\d$]`, `(localhost|[\d.]+|\$\{?STEWARD_PORT\}?)(/|$)`, // It has no scheme.
+		`/((health|ready|live)z?|ping|status)?$`, `(?-i:GET|HEAD) /`, // It is a path alone.
 	}, "|") + `)`)
 )
 
@@ -36,20 +36,21 @@ func (h Health) Address(port int) (*url.URL, bool) {
 	if err != nil {
 		return nil, false
 	}
-	own := map[string]string{"http": "80", "https": "443"}[address.Scheme]
+	defaultPort := map[string]string{"http": "80", "https": "443"}[address.Scheme]
 	if port != 0 {
-		own = strconv.Itoa(port)
+		defaultPort = strconv.Itoa(port)
 	}
-	address.Host = net.JoinHostPort(cmp.Or(address.Hostname(), "127.0.0.1"), cmp.Or(address.Port(), own))
+	address.Host = net.JoinHostPort(cmp.Or(address.Hostname(), "127.0.0.1"), cmp.Or(address.Port(), defaultPort))
 	return address, true
 }
 
-func (d *draft) readHealthCheck(line string) error {
+func (b *unitBuilder) readHealthCheck(line string) error {
 	words, closed := unitfile.Words(line)
 	if len(words) == 1 && closed && (probeScheme.MatchString(unitfile.Unquote(line)) || nearAddress.MatchString(unitfile.Unquote(line))) {
 		line = unitfile.Unquote(line)
 	}
-	switch isAddress := probeScheme.MatchString(line); {
+	isAddress := probeScheme.MatchString(line)
+	switch {
 	case !closed:
 		return diag.Errorf("", "unclosed quote in HealthCheck=%s", line)
 	case isAddress && len(words) > 1:
@@ -59,7 +60,7 @@ func (d *draft) readHealthCheck(line string) error {
 	case line == "yes" || line == "no" || line == "on" || line == "off" || line == "none":
 		return diag.Errorf("give an address or a command, or leave it empty for no check", "invalid value %q of HealthCheck=", line)
 	}
-	d.content.Health.Check = line
+	b.content.Health.Check = line
 	return nil
 }
 
@@ -75,7 +76,8 @@ func (h Health) checkProbe(port int) error {
 	if !ok || strings.Contains(address.Host, "$") || strings.Count(address.Host, ":") > 1 && net.ParseIP(address.Hostname()) == nil {
 		return diag.Errorf("write it as http://HOST:PORT/PATH or tcp://HOST:PORT; the only variable is $STEWARD_PORT", "invalid address %q in HealthCheck=", h.Check)
 	}
-	switch _, valid := parsePort(address.Port()); {
+	_, valid := parsePort(address.Port())
+	switch {
 	case !valid:
 		return diag.Errorf("give a port from 1 to 65535, or set Port=", "the address %q in HealthCheck= has no valid port", h.Check)
 	case address.Scheme == "tcp" && strings.Trim(address.RequestURI(), "/") != "":
@@ -84,24 +86,34 @@ func (h Health) checkProbe(port int) error {
 	return nil
 }
 
-func readSpan(into *time.Duration, key, text string) error {
-	span, ok := unitfile.ParseTimeSpan(unitfile.Unquote(text[:min(len(text), maxKey)]))
-	if !ok || len(text) > maxKey || span >= unitfile.MaxTimeSpan {
-		return diag.Errorf("write a time below a day, such as 500ms, 10s or 1min 30s", "invalid value %q of %s=", text, key)
-	}
-	*into = span
-	return nil
+func (b *unitBuilder) readHealthyAfter(text string) error {
+	return readTimeSpan(&b.content.Health.After, "HealthyAfter", text)
 }
 
-func (l *loader) checkHealth(d *draft) {
-	h := d.content.Health
+func (b *unitBuilder) readHealthDeadline(text string) error {
+	return readTimeSpan(&b.content.Health.Deadline, "HealthDeadline", text)
+}
+
+func readTimeSpan(into *time.Duration, key, text string) error {
+	const maxLength = 128
+	if len(text) <= maxLength {
+		if span, ok := unitfile.ParseTimeSpan(unitfile.Unquote(text)); ok && span < unitfile.MaxTimeSpan {
+			*into = span
+			return nil
+		}
+	}
+	return diag.Errorf("write a time below a day, such as 500ms, 10s or 1min 30s", "invalid value %q of %s=", text, key)
+}
+
+func (l *loader) checkHealth(b *unitBuilder) {
+	h := b.content.Health
 	if h.Check != "" {
-		l.Check(d.Position("HealthCheck"), h.checkProbe(d.content.Port))
+		l.Check(b.Position("HealthCheck"), h.checkProbe(b.content.Port))
 	}
 	if h.Deadline <= h.After {
-		at := d.Position("HealthDeadline")
+		at := b.Position("HealthDeadline")
 		if at.Line == 0 {
-			at = d.Position("HealthyAfter")
+			at = b.Position("HealthyAfter")
 		}
 		l.Errorf(at, "raise HealthDeadline=, or lower HealthyAfter=",
 			"no copy could become healthy: it must stay well for %v (HealthyAfter=) within %v (HealthDeadline=)", h.After, h.Deadline)

@@ -1,144 +1,135 @@
 package manifest
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"steward/manifest/diag"
-	"steward/manifest/unitfile"
+	"steward/manifest/internal/overlay"
+	"steward/manifest/internal/tree"
+	"steward/manifest/yamlnode"
 )
 
-var topNames = []string{"steward.yaml", "steward.yml", "envs", "machines", "roles", "units", "files", "secrets"}
+const configFile = "steward.yaml"
 
-// readTop returns the known entries at the top of the tree, and the others.
-func (t *tree) readTop() (known map[string]item, others []item) {
-	known = map[string]item{}
-	for _, it := range t.list(root) {
-		if slices.Contains(topNames, it.path) {
-			known[it.path] = it
+var (
+	// topNames lists what steward reads at the top of a repository.
+	topNames = append(slices.Clip(checkedTopNames), "files", "secrets")
+	// checkedTopNames are those of topNames whose misspelling nothing else would reveal.
+	checkedTopNames = []string{configFile, "steward.yml", "envs", "machines", "roles", "units"}
+)
+
+// readFiles reads all but the files that units ship, which are read once it is known who ships them.
+func (l *loader) readFiles(env string) {
+	top, others := l.listTop()
+	var settings yamlnode.Node
+	if file, found := top[configFile]; found {
+		settings = l.tree.ReadYAML(file)
+	}
+	l.config = readConfig(l.tree.YAML(), settings)
+	l.tree.Ignore = l.config.ignore
+
+	l.readEnvs(top["envs"], env)
+	l.readOverlays(top["roles"], top["machines"])
+	l.scanUnits(top["units"])
+	l.assets.ScanSecrets(top["secrets"])
+	l.checkTop(top, others)
+}
+
+// listTop returns the known entries at the top of the tree, and the others.
+func (l *loader) listTop() (known map[string]tree.Item, others []tree.Item) {
+	known = map[string]tree.Item{}
+	for _, it := range l.tree.List(tree.Root) {
+		if slices.Contains(topNames, it.Path) {
+			known[it.Path] = it
 		} else {
 			others = append(others, it)
 		}
 	}
 	if yml, found := known["steward.yml"]; found {
-		if _, both := known["steward.yaml"]; both {
-			t.Errorf(yml.at(), "remove one", "there is also a steward.yaml")
+		if _, both := known[configFile]; both {
+			l.Errorf(yml.At(), "remove one", "there is also a steward.yaml")
 		} else {
-			known["steward.yaml"] = yml
+			known[configFile] = yml
 		}
 	}
-	if len(known) == 0 && !t.HasErrors() {
+	if len(known) == 0 && !l.HasErrors() {
 		hint := "check the repository's address and --path"
-		if slices.ContainsFunc(others, func(it item) bool { return unitfile.Kind(it.suffix()).Section() != "" }) {
+		if slices.ContainsFunc(others, func(it tree.Item) bool { return it.Kind().Known() }) {
 			hint = `for units at the top, add a steward.yaml with the line: units: ["."]`
 		}
-		t.Errorf(root.at(), hint, "this is no steward repository: it has none of steward.yaml, units/, machines/, roles/ and envs/")
+		l.Errorf(tree.Root.At(), hint, "this is no steward repository: it has none of steward.yaml, units/, machines/, roles/ and envs/")
 	}
 	return known, others
 }
 
-// checkTop reports entries that were probably meant to be read.
-func (l *loader) checkTop(known map[string]item, others []item) {
-	for _, it := range others {
-		meant := diag.Suggest(it.path, topNames[:6])
-		_, present := known[meant]
-		switch {
-		case l.ignored(it) || l.visited[it.path]:
-		case unitfile.Kind(it.suffix()).Section() != "" && !l.visited["."]:
-			l.Warnf(it.at(), "move it into units/, or add its folder to units in steward.yaml", "the file is in no folder of units, and is passed over")
-		case meant == "" || present || it.IsDir() == strings.Contains(meant, "."):
-		case meant == "units" && len(l.files) == 0 || strings.EqualFold(meant, it.path):
-			// Read as it stands, this would stop units or strip machines of their roles.
-			l.Errorf(it.at(), diag.DidYouMean(it.path, topNames, ""), "steward does not read %q", it.path)
-		default:
-			l.Warnf(it.at(), diag.DidYouMean(it.path, topNames, ""), "steward does not read %q", it.path)
+// readEnvs checks every environment, and puts the presets of the chosen one in front of the others.
+func (l *loader) readEnvs(dir tree.Item, chosen string) {
+	r := l.tree.YAML()
+	l.tree.EachYAML(dir, "environment", func(name string, top yamlnode.Node) {
+		l.envs = append(l.envs, name)
+		presets := readPresets(r, r.Known(top, "presets")["presets"])
+		if name == chosen {
+			l.config.presets = append(presets, l.config.presets...)
 		}
+	})
+	slices.Sort(l.envs)
+	if chosen == "" || slices.Contains(l.envs, chosen) {
+		return
 	}
+	hint := "add the file, or leave --env out"
+	if len(l.envs) > 0 {
+		hint = diag.DidYouMean(chosen, l.envs, diag.OneOf(l.envs))
+	}
+	l.Errorf(diag.Position{Path: "envs"}, hint, "unknown environment %q: there is no envs/%s.yaml", chosen, chosen)
 }
 
-// folder follows one of the known folders. It may be missing.
-func (t *tree) folder(it item) (item, bool) {
-	if it.path == "" || t.ignored(it) {
-		return it, false
-	}
-	it, ok := t.follow(it)
-	if ok && !it.IsDir() {
-		t.Errorf(it.at(), "", "it must be a folder")
-		return it, false
-	}
-	return it, ok
+func (l *loader) readOverlays(roles, machines tree.Item) {
+	l.overlays = overlay.Set{Roles: map[string]*overlay.Overlay{}, Machines: map[string]*overlay.Overlay{}}
+	l.tree.EachYAML(roles, "role", func(name string, top yamlnode.Node) {
+		l.overlays.Roles[name] = overlay.ReadRole(l.tree.YAML(), name, top, l.config.policy)
+	})
+	l.tree.EachYAML(machines, "machine", func(name string, top yamlnode.Node) {
+		l.overlays.Machines[name] = overlay.ReadMachine(l.tree.YAML(), name, top, l.config.policy)
+	})
 }
 
 // scanUnits reads the folders that steward.yaml names, or else units/.
-func (l *loader) scanUnits(standard item) {
-	if l.folders == nil {
-		if dir, ok := l.folder(standard); ok {
-			l.scan(dir, 0)
+func (l *loader) scanUnits(standard tree.Item) {
+	if l.config.unitFolders == nil {
+		if dir, ok := l.tree.Folder(standard); ok {
+			l.catalog.Scan(dir)
 		}
 	}
-	for _, named := range l.folders {
-		dir, err := l.resolve(item{path: named.text, real: named.text})
-		if err != nil && !l.exists(named.text) || err == nil && !dir.IsDir() {
-			l.Errorf(named.Position, "correct the name; Git keeps an empty folder only if it holds a file such as .gitkeep", "there is no folder %q", named.text)
-		} else if l.Check(named.Position, err) {
-			l.scan(dir, 0)
-		}
-	}
-}
-
-func (t *tree) readYAML(it item) node {
-	empty := node{Position: it.at()}
-	it, ok := t.follow(it)
-	if !ok {
-		return empty
-	}
-	data, ok := t.read(it, maxYAMLFileSize)
-	if !ok || t.work > maxWork {
-		return empty
-	}
-	top, size := parseYAML(t.Collector, it.real, data)
-	t.spend(it.at(), 10*size)
-	return top
-}
-
-// eachYAML reads the files of machines/, roles/ or envs/, each of which is named after one thing.
-func (t *tree) eachYAML(dir item, what string, read func(name string, top node)) {
-	dir, ok := t.folder(dir)
-	if !ok {
-		return
-	}
-	paths := map[string]string{}
-	for _, it := range t.list(dir) {
-		name := it.stem()
-		if isMachineID(name) {
-			name = strings.ToLower(name)
-		}
+	for _, named := range l.config.unitFolders {
+		dir, err := l.tree.Resolve(tree.ItemAt(named.Text))
 		switch {
-		case !it.isYAMLName():
-			t.inspectNonYAML(it)
-		case !t.Check(it.at(), diag.CheckName(what+" name", name, "._-", maxMachineName)):
-		case paths[name] != "":
-			t.Errorf(it.at(), "remove one", "%s %q is also defined in %s", what, name, paths[name])
+		case err == nil && dir.IsDir():
+			l.catalog.Scan(dir)
+		case err == nil || !l.tree.Exists(named.Text):
+			l.Errorf(named.Position, "correct the name; Git keeps an empty folder only if it holds a file such as .gitkeep", "there is no folder %q", named.Text)
 		default:
-			paths[name] = it.path
-			read(name, t.readYAML(it))
+			l.Check(named.Position, err)
 		}
 	}
 }
 
-func (t *tree) inspectNonYAML(it item) {
-	const hint = "list it under ignore in steward.yaml if that is meant"
-	stem := it.stem()
-	if inner := path.Ext(stem); it.suffix() == ".txt" && (inner == ".yaml" || inner == ".yml") {
-		stem = strings.TrimSuffix(stem, inner)
-	}
-	switch {
-	case it.IsDir():
-		t.Warnf(it.at(), "move its files up, or "+hint, "folders in %s/ are not read", path.Dir(it.path))
-	case stem != it.stem() || it.suffix() != ".xml" && diag.Suggest(it.suffix(), []string{".yaml", ".yml"}) != "":
-		t.Errorf(it.at(), "rename it to "+stem+".yaml", "%q is not the ending of a YAML file", it.suffix())
-	case !isProse(it) && unitfile.Kind(it.suffix()).Section() == "":
-		t.Warnf(it.at(), "end its name in .yaml, or "+hint, "the file is passed over")
+// checkTop reports entries that were probably meant to be read.
+func (l *loader) checkTop(known map[string]tree.Item, others []tree.Item) {
+	for _, it := range others {
+		meant := diag.Suggest(it.Path, checkedTopNames)
+		_, present := known[meant]
+		meantIsFile := strings.Contains(meant, ".")
+		switch {
+		case l.tree.Ignored(it) || l.catalog.Scanned(it.Path):
+		case it.Kind().Known() && !l.catalog.Scanned(tree.Root.Real):
+			l.Warnf(it.At(), "move it into units/, or add its folder to units in steward.yaml", "the file is in no folder of units, and is passed over")
+		case meant == "" || present || it.IsDir() == meantIsFile:
+		case meant == "units" && len(l.catalog.Units) == 0 || strings.EqualFold(meant, it.Path):
+			// Read as it stands, this would stop units or strip machines of their roles.
+			l.Errorf(it.At(), diag.DidYouMean(it.Path, topNames, ""), "steward does not read %q", it.Path)
+		default:
+			l.Warnf(it.At(), diag.DidYouMean(it.Path, topNames, ""), "steward does not read %q", it.Path)
+		}
 	}
 }

@@ -26,23 +26,23 @@ func TestLimits(t *testing.T) {
 	const many = "RUN\n[X-Steward]\nReplicas=10000\n"
 	const ships = "-- units/a.service --\nRUN\n[X-Steward]\n"
 	for want, tree := range map[string]string{
-		"the limit is 512 KiB":          "-- units/a.service --\n" + strings.Repeat("#", maxUnitFileSize),
-		"the limit is 256 KiB":          "-- machines/a.yaml --\n" + strings.Repeat("#", maxYAMLFileSize),
+		"the limit is 512 KiB":          "-- units/a.service --\n" + strings.Repeat("#", 512<<10),
+		"the limit is 256 KiB":          "-- machines/a.yaml --\n" + strings.Repeat("#", 256<<10),
 		"more than 100000 values":       "-- machines/a.yaml --\n" + bomb,
 		"values are nested":             "-- machines/a.yaml --\nx-a: " + strings.Repeat("[", 100) + strings.Repeat("]", 100),
 		"folders are nested":            "-- units/" + strings.Repeat("a/", 40) + "a.service --\n",
 		"more than 256 metadata keys":   "-- machines/a.yaml --\nmetadata:\n" + repeat(300, " kNN: v\n"),
 		"more than 1000 entries":        "-- machines/a.yaml --\nunits:\n" + repeat(1001, " aNN.service:\n"),
-		"steps to expand":               "-- units/a@.service --\n" + many + "Labels=" + strings.Repeat("x", 400_000) + "\n",
+		"bytes of units and of their":   "-- units/a@.service --\n" + many + "Labels=" + strings.Repeat("x", 400_000) + "\n",
 		"has 254 characters":            "-- units/" + strings.Repeat("a", 246) + ".service --\nRUN\n",
 		"or stop the device unit":       "-- units/dev-sda.device --\n[Unit]\nDescription=disk\n",
 		"the limit is 253":              "-- units/a@.timer --\n[Timer]\nOnBootSec=1\nUnit=a@%i%i.timer\n[X-Steward]\nInstances=x\n",
 		"triggers start each other":     "-- units/a.timer --\n[Timer]\nUnit=b.path\n-- units/b.path --\n[Path]\nUnit=a.timer\n",
 		"more than 4P":                  "-- units/a@.service --\nRUN\n[X-Steward]\nReplicas=9\nResources=disk=1P\n",
-		"the limit is 4096 KiB":         ships + "Files=a:/a\n-- a --\n" + strings.Repeat("x", maxFileSize),
-		"the limit is 128 KiB":          ships + "Files=a.tmpl:/a\n-- a.tmpl --\n" + strings.Repeat("x", maxTemplateSize),
+		"the limit is 4096 KiB":         ships + "Files=a:/a\n-- a --\n" + strings.Repeat("x", 4<<20),
+		"the limit is 128 KiB":          ships + "Files=a.tmpl:/a\n-- a.tmpl --\n" + strings.Repeat("x", 128<<10),
 		"the limit is 16 MiB":           ships + repeat(17, "Files=a:/aNN\n") + "-- a --\n" + strings.Repeat("x", 1<<20),
-		"the limit is 1 MiB":            ships + "Secrets=a\n-- a --\n" + encrypt(t, strings.Repeat("x", maxSecretsSize), true),
+		"the limit is 1 MiB":            ships + "Secrets=a\n-- a --\n" + encrypt(t, strings.Repeat("x", 1<<20), true),
 		"more than 256 entries":         ships + repeat(257, "Files=a:/aNN\n") + "-- a --\n",
 		"only the first 1000":           "-- units/a.service --\n" + repeat(2000, "stray\n") + "[X-Steward]\nGlobal=maybe\n",
 		`invalid value "maybe" of Glob`: "-- units/a.service --\n" + repeat(2000, "stray\n") + "[X-Steward]\nGlobal=maybe\n",
@@ -88,9 +88,9 @@ func TestAFailedReadIsNeverAnEmptyRepository(t *testing.T) {
 func TestOnlyFilesThatMatterAreRead(t *testing.T) {
 	tree := example(t)
 	tree["units/image.tar"] = &fstest.MapFile{}
-	tree["units/large.service"] = &fstest.MapFile{Data: make([]byte, maxUnitFileSize+1)}
+	tree["units/large.service"] = &fstest.MapFile{Data: make([]byte, 1<<20)}
 	Load(watched{tree, func(name string) error {
-		if strs.PrefixAmong(name, "README", "schemas", ".github", "units/image", "units/large") != "" {
+		if strs.HasAnyPrefix(name, "README", "schemas", ".github", "units/image", "units/large") {
 			t.Errorf("%s is opened", name)
 		}
 		return nil

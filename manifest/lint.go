@@ -6,32 +6,162 @@ import (
 	"strings"
 
 	"steward/manifest/diag"
+	"steward/manifest/internal/catalog"
+	"steward/manifest/internal/strs"
+	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
-// checkLoadable reports the common causes for which systemd refuses to load a unit.
-// Such an edit must be rejected: no copy could be started again after it.
-func (s *source) checkLoadable(r *diag.Collector, suffix unitfile.Kind) {
-	if s.main.Broken || slices.ContainsFunc(s.dropIns, func(f *namedFile) bool { return f.Broken }) {
+// lintDefinition checks the definition of a unit that runs, as systemd will see it.
+func (l *loader) lintDefinition(b *unitBuilder) {
+	if b.State == Inactive {
 		return
 	}
-	s.entries.CheckLoadable(r, suffix, s.main.Path)
+	def := b.definition
+	def.once(loadableCheck, func() {
+		l.checkLoadable(b)
+		if b.connectionTemplate != nil {
+			l.checkLoadable(b.connectionTemplate)
+		}
+	})
+	if !b.Replica && b.Failover != Immediate {
+		def.once(cgroupCheck, func() { l.warnOfCgroupEscape(def.entries) })
+	}
+}
+
+func (l *loader) checkLoadable(b *unitBuilder) {
+	def := b.definition
+	if !slices.ContainsFunc(def.files(), func(f *catalog.File) bool { return f.Broken }) {
+		def.entries.CheckLoadable(l.Collector, b.name.Kind, def.main.Path)
+	}
 }
 
 var containerCommand = regexp.MustCompile(`\b(docker( container)? (run|start)|docker[ -]compose)\b`)
 
-// warnOfEscape warns of processes that outlive a stop of the unit's cgroup.
-func (s *source) warnOfEscape(r *diag.Collector) {
+// warnOfCgroupEscape warns of processes that outlive a stop of the unit's cgroup, and so escape its fence.
+func (l *loader) warnOfCgroupEscape(entries unitfile.Entries) {
 	const consequence = "so it could run twice after its machine is lost"
-	if mode := s.entries.Last("Service", "KillMode"); mode.Value == "process" || mode.Value == "none" {
-		r.Warnf(mode.Position, "use KillMode=mixed, or Failover=immediate if a second copy does no harm",
+	if mode := entries.Last("Service", "KillMode"); mode.Value == "process" || mode.Value == "none" {
+		l.Warnf(mode.Position, "use KillMode=mixed, or Failover=immediate if a second copy does no harm",
 			"KillMode=%s leaves processes of this one-copy unit running, %s", mode.Value, consequence)
 		return
 	}
-	for _, e := range s.entries.List("Service", "ExecStart") {
+	for _, e := range entries.List("Service", "ExecStart") {
 		if strings.Contains(e.Value, "docker") && containerCommand.MatchString(e.Value) {
-			r.Warnf(e.Position, "stop the container in ExecStopPost=, or set Failover=immediate if a second copy does no harm",
+			l.Warnf(e.Position, "stop the container in ExecStopPost=, or set Failover=immediate if a second copy does no harm",
 				"the container of this one-copy unit runs outside its cgroup, %s", consequence)
 		}
 	}
+}
+
+// lintUnused warns of what is written but has no effect.
+func (l *loader) lintUnused() {
+	if l.totals.Exceeded() {
+		return // What looks unused may only not have been reached.
+	}
+	for _, name := range strs.SortedKeys(l.templates) {
+		if t := l.templates[name]; !l.instantiated[name] && t.Position("Replicas").Line == 0 && t.State != Inactive {
+			l.Warnf(t.at(), "set Replicas=, Instances= or Global=true, here or in a preset", "template %s has no instances, so nothing runs", name)
+		}
+	}
+	for owner, f := range l.catalog.UnusedDropIns() {
+		l.Warnf(diag.Position{Path: f.Path}, l.hintForUnknownUnit(owner), "the drop-in is for %q, which is not in the repository, so it is not installed", owner)
+	}
+	for _, p := range l.config.presets {
+		l.lintPreset(p)
+	}
+}
+
+func (l *loader) lintPreset(p *preset) {
+	if !p.selectedUnit {
+		hint := ""
+		if len(p.globs) > 0 && len(l.matches(p.Position, p.globs[0])) == 0 {
+			hint = l.hintForUnknownUnit(p.globs[0])
+		}
+		l.Warnf(p.Position, hint, "the preset selects no unit")
+		return
+	}
+	for _, c := range p.changes {
+		if !p.selectedTemplate && isCountOption(c.Key) {
+			l.Warnf(c.Position, "a template has a name such as web@.service", "%s has no effect, since the preset selects no template", c.Key)
+		}
+	}
+}
+
+// roleMentions gives the first place at which each role is named in one way.
+type roleMentions map[string]diag.Position
+
+func (m roleMentions) has(role string) bool {
+	_, found := m[role]
+	return found
+}
+
+// lintRoles warns of roles that are named in only one of units, machines/ and roles/.
+func (l *loader) lintRoles() {
+	wanted, given, defined := l.wantedRoles(), l.givenRoles(), roleMentions{}
+	for name, o := range l.overlays.Roles {
+		defined[name] = diag.Position{Path: o.Path}
+	}
+	// Of two spellings of one role, only the first is reported.
+	suggested := map[string]bool{}
+	for _, check := range []struct {
+		roles  roleMentions
+		others [2]roleMentions
+		// Hosts can bring roles of their own, so one that only units name is suspect only if it is close to another.
+		onlyIfMisspelt bool
+		format         string
+	}{
+		{wanted, [2]roleMentions{given, defined}, true, "role %q is in neither machines/ nor roles/"},
+		{given, [2]roleMentions{wanted, defined}, false, "role %q has no overlay, and no unit asks for it"},
+		{defined, [2]roleMentions{given, wanted}, false, "no machine in machines/ has role %q, and no unit asks for it"},
+	} {
+		candidates := slices.Concat(strs.SortedKeys(check.others[0]), strs.SortedKeys(check.others[1]))
+		for _, role := range strs.SortedKeys(check.roles) {
+			if check.others[0].has(role) || check.others[1].has(role) || suggested[role] {
+				continue
+			}
+			meant := l.Suggest(role, candidates)
+			if meant != "" {
+				suggested[meant] = true
+			}
+			if meant != "" || !check.onlyIfMisspelt {
+				l.Warnf(check.roles[role], diag.Suggestion(meant), check.format, role)
+			}
+		}
+	}
+}
+
+// wantedRoles returns the roles that units ask for.
+func (l *loader) wantedRoles() roleMentions {
+	wanted := roleMentions{}
+	add := func(b *unitBuilder, option string, roles []string) {
+		for _, role := range roles {
+			if !wanted.has(role) {
+				wanted[role] = b.Position(option)
+			}
+		}
+	}
+	for _, b := range l.units {
+		add(b, "Role", b.Roles)
+		for _, c := range slices.Concat(b.MachineMetadata, b.PlacementMetadata) {
+			if c.Key == metadata.RoleKey {
+				add(b, "MachineMetadata", c.Values)
+			}
+		}
+	}
+	return wanted
+}
+
+// givenRoles returns the roles that the files in machines/ give.
+func (l *loader) givenRoles() roleMentions {
+	given := roleMentions{}
+	for _, name := range strs.SortedKeys(l.overlays.Machines) {
+		roles := l.overlays.Machines[name].Metadata[metadata.RoleKey]
+		for _, role := range metadata.SplitRoles(roles.Text) {
+			if !given.has(role) {
+				given[role] = roles.Position
+			}
+		}
+	}
+	return given
 }

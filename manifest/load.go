@@ -4,183 +4,101 @@ import (
 	"io/fs"
 
 	"steward/manifest/diag"
-	"steward/manifest/internal/strs"
-	"steward/manifest/metadata"
+	"steward/manifest/internal/assets"
+	"steward/manifest/internal/catalog"
+	"steward/manifest/internal/limit"
+	"steward/manifest/internal/overlay"
+	"steward/manifest/internal/tree"
 )
 
-// loader holds the state of one [Load].
-type loader struct {
-	*catalog
-	config
-
-	sources      map[string]*source
-	templates    map[string]*draft
-	heirs        map[string][]*draft // the templates that get each template's instances
-	instantiated map[string]bool
-	usedDropIns  map[string]bool
-	units        map[string]*draft
-	made         []*draft // sorted by name once all are made
-	demand       metadata.Resources
-
-	matched   map[string][]*draft
-	hints     map[string]string
-	warned    map[Position]bool
-	fileNames []string
-
-	located      map[string]item     // by source
-	assets       map[assetKey]*asset // nil for one that was refused
-	ciphertexts  map[string]*asset   // by real path; likewise
-	shippable    []string            // what files/ and secrets/ hold
-	tried        map[trial]bool
-	metadataKeys map[string]bool // those that overlays set
-}
-
 // Load reads the repository in fsys for the environment env, which may be empty. It returns every
-// problem, sorted by position; the repository is nil exactly when one of them is an error.
+// problem, sorted by position. The repository is nil exactly when one of them is an error.
 func Load(fsys fs.FS, env string) (repo *Repo, problems diag.Problems) {
-	// Every host reads each commit, so a fault here would take them all down at once.
+	// Every host reads each commit, so a panic here would take them all down at once.
 	defer func() {
 		if fault := recover(); fault != nil {
-			var r diag.Collector
-			r.Errorf(root.at(), "this is a bug in steward", "reading the repository failed: %v", fault)
-			repo, problems = nil, r.Problems()
+			var c diag.Collector
+			c.Errorf(tree.Root.At(), "this is a bug in steward", "reading the repository failed: %v", fault)
+			repo, problems = nil, c.Problems()
 		}
 	}()
 	return load(fsys, env)
 }
 
+// loader holds the state of one [Load]. The package's comment says what each pass reads and sets.
+type loader struct {
+	*diag.Collector
+	totals *limit.Counter
+
+	// readFiles sets these.
+	tree     *tree.Tree
+	config   repoConfig
+	envs     []string
+	overlays overlay.Set
+	catalog  *catalog.Catalog
+	assets   *assets.Store
+
+	// makeUnits sets these. Once it has ended, units is sorted by name.
+	units  []*unitBuilder
+	byName map[string]*unitBuilder
+	// templates has a builder for each template file. Only that of a global template is also in units.
+	templates map[string]*unitBuilder
+	// instantiated holds the templates that have an instance, or run in some other way.
+	instantiated map[string]bool
+
+	// These keep work from being repeated for each instance.
+	definitions map[string]*definition
+	lookups     lookupCache
+	dryRuns     dryRunCache
+}
+
 func load(fsys fs.FS, env string) (*Repo, diag.Problems) {
+	t := tree.New(fsys)
 	l := &loader{
-		catalog: newCatalog(&tree{Collector: &diag.Collector{}, fsys: fsys}),
-		sources: map[string]*source{}, templates: map[string]*draft{}, heirs: map[string][]*draft{},
-		instantiated: map[string]bool{}, usedDropIns: map[string]bool{}, units: map[string]*draft{}, demand: metadata.Resources{},
-		matched: map[string][]*draft{}, hints: map[string]string{}, warned: map[Position]bool{},
-		located: map[string]item{}, assets: map[assetKey]*asset{}, ciphertexts: map[string]*asset{}, tried: map[trial]bool{},
+		Collector: t.Collector, totals: t.Totals, tree: t, catalog: catalog.New(t, isOption), assets: assets.NewStore(t),
+		byName: map[string]*unitBuilder{}, templates: map[string]*unitBuilder{}, instantiated: map[string]bool{},
+		definitions: map[string]*definition{}, lookups: newLookupCache(),
 	}
-	repo := l.readFiles(env)
+	l.readFiles(env)
 	l.makeUnits()
-	if len(l.made) <= maxUnits && l.work <= maxWork {
-		l.relate(repo)
+	if !l.tooLarge() {
+		l.relateUnits()
 	}
 	if l.HasErrors() {
 		return nil, l.Problems()
 	}
-	for _, d := range l.made {
-		d.prepare()
-		repo.Units = append(repo.Units, d.Unit)
+	repo := &Repo{overlays: l.overlays, envs: l.envs}
+	for _, b := range l.units {
+		repo.Units = append(repo.Units, b.finish())
 	}
 	return repo, l.Problems()
 }
 
-func (l *loader) readFiles(env string) *Repo {
-	repo := &Repo{machines: map[string]*overlay{}, roles: map[string]*overlay{}}
-	top, others := l.readTop()
-	var settings node
-	if file, found := top["steward.yaml"]; found {
-		settings = l.readYAML(file)
-	}
-	l.config = readConfig(l.Collector, settings)
-	l.ignore = l.skip
-
-	found := env == ""
-	l.eachYAML(top["envs"], "environment", func(name string, top node) {
-		repo.envs = append(repo.envs, name)
-		if presets := readPresets(l.Collector, knownFields(l.Collector, top, "presets")["presets"]); name == env {
-			l.presets, found = append(presets, l.presets...), true
-		}
-	})
-	if repo.envs = strs.SortedSet(repo.envs); !found {
-		hint := "add the file, or leave --env out"
-		if repo.envs != nil {
-			hint = diag.DidYouMean(env, repo.envs, diag.OneOf(repo.envs))
-		}
-		l.Errorf(diag.Position{Path: "envs"}, hint, "unknown environment %q: there is no envs/%s.yaml", env, env)
-	}
-	l.eachYAML(top["roles"], "role", func(name string, top node) {
-		repo.roles[name] = readOverlay(l.Collector, name, top, true, l.policy)
-	})
-	l.eachYAML(top["machines"], "machine", func(name string, top node) {
-		repo.machines[name] = readOverlay(l.Collector, name, top, false, l.policy)
-	})
-	l.scanUnits(top["units"])
-	l.scanSecrets(top["secrets"])
-	l.checkTop(top, others)
-	l.metadataKeys = repo.metadataKeys()
-	return repo
-}
-
-// relate works out and checks all that involves more than one file.
-func (l *loader) relate(repo *Repo) {
+// relateUnits works out and checks all that involves more than one file. These are passes 3 to 9.
+func (l *loader) relateUnits() {
 	l.tieTriggers()
-	for _, d := range l.made {
-		l.checkRelations(d)
-		l.checkOptions(d)
-	}
+
+	l.resolveRelations()
+	l.checkPlacement()
+
 	l.inheritFailover()
-	for _, d := range l.made {
-		l.readLinks(d)
-		l.checkSource(d)
-		l.deliver(d)
-		d.defaultUpdates()
-		// A glob may match some copies of a global template without matching its name.
-		d.overlaid = d.name.Instance == unknownInstance
+
+	for _, b := range l.units {
+		l.readDependencies(b)
+		l.lintDefinition(b)
+		b.defaultRollout()
+		l.loadShipping(b)
 	}
+
 	l.breakBindingCycles()
 	l.checkPaths()
-	l.matchRules(repo)
-	l.checkMachines(repo)
-	l.checkRoles(repo)
-	l.checkUnused()
+
+	l.matchRules()
+	l.checkMachines()
+
+	l.lintRoles()
+	l.lintUnused()
 }
 
-// checkSource checks each source of a unit that runs, once.
-func (l *loader) checkSource(d *draft) {
-	s := d.source
-	if d.State == Inactive {
-		return
-	}
-	if !s.checked {
-		s.checked = true
-		s.checkLoadable(l.Collector, d.name.Kind)
-		if d.accepted != nil {
-			d.accepted.source.checkLoadable(l.Collector, ".service")
-		}
-	}
-	if !s.escapes && !d.Replica && d.Failover != Immediate {
-		s.escapes = true
-		s.warnOfEscape(l.Collector)
-	}
-}
-
-// checkUnused warns of what is written but has no effect.
-func (l *loader) checkUnused() {
-	for _, name := range strs.SortedKeys(l.templates) {
-		if t := l.templates[name]; !l.instantiated[name] && t.Position("Replicas").Line == 0 && t.State != Inactive {
-			l.Warnf(diag.Position{Path: t.Path}, "set Replicas=, Instances= or Global=true, here or in a preset", "template %s has no instances, so nothing runs", name)
-		}
-	}
-	for _, owner := range strs.SortedKeys(l.dropIns) {
-		if !l.usedDropIns[owner] {
-			l.Warnf(diag.Position{Path: l.dropIns[owner][0].Path}, l.nearestUnit(owner), "the drop-in is for %q, which is not in the repository, so it is not installed", owner)
-		}
-	}
-	for _, p := range l.presets {
-		l.checkPreset(p)
-	}
-}
-
-func (l *loader) checkPreset(p *preset) {
-	if !p.used {
-		hint := ""
-		if len(p.globs) > 0 && len(l.matches(p.Position, p.globs[0])) == 0 {
-			hint = l.nearestUnit(p.globs[0])
-		}
-		l.Warnf(p.Position, hint, "the preset selects no unit")
-		return
-	}
-	for _, c := range p.changes {
-		if !p.metTemplate && isCount(c.key) {
-			l.Warnf(c.Position, "a template has a name such as web@.service", "%s has no effect, since the preset selects no template", c.key)
-		}
-	}
-}
+// tooLarge reports whether a cap has been passed, so that some units may be missing.
+func (l *loader) tooLarge() bool { return len(l.units) > maxUnits || l.totals.Exceeded() }

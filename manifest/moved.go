@@ -3,22 +3,25 @@ package manifest
 import (
 	"steward/manifest/diag"
 	"steward/manifest/metadata"
+	"steward/manifest/template"
 	"steward/manifest/unitfile"
 )
 
 // These names have moved to other packages. They stay here until their callers import those.
 type (
-	Position  = diag.Position
-	Problem   = diag.Problem
-	Problems  = diag.Problems
-	Condition = metadata.Condition
-	Layer     = metadata.Layer
-	Metadata  = metadata.Metadata
-	Origin    = metadata.Origin
-	Resources = metadata.Resources
-	Selector  = metadata.Selector
-	Source    = metadata.Source
-	Setting   = unitfile.Setting
+	Position     = diag.Position
+	Problem      = diag.Problem
+	Problems     = diag.Problems
+	Condition    = metadata.Condition
+	Layer        = metadata.Layer
+	Metadata     = metadata.Metadata
+	Origin       = metadata.Origin
+	Resources    = metadata.Resources
+	Selector     = metadata.Selector
+	Source       = metadata.Source
+	Address      = template.Address
+	Surroundings = template.Surroundings
+	Setting      = unitfile.Setting
 )
 
 var (
@@ -33,14 +36,3 @@ var (
 	IsGlob           = unitfile.IsGlob
 	Match            = unitfile.Match
 )
-
-// diff.go still calls the parser by its former names. It wants unitfile.Parse.
-type (
-	report   = diag.Collector
-	unitFile struct {
-		data    []byte
-		entries unitfile.Entries
-	}
-)
-
-func (f *unitFile) parse(r *report) { f.entries = unitfile.Parse(r, "", f.data).Entries }

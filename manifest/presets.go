@@ -6,163 +6,159 @@ import (
 	"strings"
 
 	"steward/manifest/diag"
+	"steward/manifest/internal/limit"
+	"steward/manifest/internal/overlay"
 	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
+	"steward/manifest/yamlnode"
 )
+
+var presetKeys = []string{"units", "labels", "set"}
 
 // preset fills in settings that the units it selects leave unset.
 type preset struct {
 	diag.Position
 	globs   []string
 	labels  map[string]string
-	changes []change
+	changes []overlay.Change
 
-	used, metTemplate bool // it selects some unit; some template
+	// These record, for lintPreset, whether it has selected any unit and any template.
+	selectedUnit, selectedTemplate bool
 }
 
-func readPresets(r *diag.Collector, list node) []*preset {
+func readPresets(r yamlnode.Reader, list yamlnode.Node) []*preset {
 	var presets []*preset
-	for _, item := range list.items() {
-		fields := knownFields(r, item, presetKeys...)
-		p := &preset{Position: item.Position, labels: map[string]string{}, changes: readChanges(r, fields["set"])}
-		for _, glob := range scalars(r, fields["units"]) {
-			if r.Check(glob.Position, unitfile.CheckPattern(glob.text)) {
-				p.globs = append(p.globs, glob.text)
-			}
-		}
-		for _, label := range fieldsOf(r, fields["labels"]) {
-			if isScalar(r, label) && r.Check(label.Position, metadata.CheckKey(label.key)) {
-				p.labels[label.key] = label.text
-			}
-		}
-		if item.kind == mapping && len(fields["units"].items())+len(fields["labels"].children) == 0 {
-			r.Errorf(item.Position, `add labels or units; units: "*" selects all`, "the preset does not say which units it is for")
-		}
-		// Mistakes count even in a preset that selects nothing here, such as another environment's.
-		probe := newDraft(unitfile.ParseName("preset@" + unknownInstance + ".service"))
-		for _, c := range p.changes {
-			if c.section == unitfile.StewardSection {
-				probe.readOptions(r, c.entries())
-			}
-		}
-		presets = append(presets, p)
+	for _, item := range list.Items() {
+		presets = append(presets, readPreset(r, item))
 	}
 	return presets
 }
 
-func (c change) entries() unitfile.Entries {
-	values := c.values
-	if len(values) == 0 {
-		values = []string{""}
+func readPreset(r yamlnode.Reader, item yamlnode.Node) *preset {
+	fields := r.Known(item, presetKeys...)
+	p := &preset{Position: item.Position, labels: map[string]string{}, changes: overlay.ReadChanges(r, fields["set"])}
+	for _, glob := range r.Scalars(fields["units"]) {
+		if r.Check(glob.Position, unitfile.CheckPattern(glob.Text)) {
+			p.globs = append(p.globs, glob.Text)
+		}
 	}
-	entries := make(unitfile.Entries, len(values))
-	for i, value := range values {
-		entries[i] = unitfile.Entry{Setting: unitfile.Setting{Section: c.section, Key: c.key, Value: value}, Position: c.Position}
+	for _, label := range r.Fields(fields["labels"]) {
+		if r.CheckScalar(label) && r.Check(label.Position, metadata.CheckKey(label.Key)) {
+			p.labels[label.Key] = label.Text
+		}
 	}
-	return entries
+	if item.Kind == yamlnode.Mapping && len(fields["units"].Items())+len(fields["labels"].Children) == 0 {
+		r.Errorf(item.Position, `add labels or units; units: "*" selects all`, "the preset does not say which units it is for")
+	}
+	// An invalid option counts even in a preset that selects nothing here, such as another environment's.
+	scratch := newUnitBuilder(unitfile.Name{Prefix: "preset", Templated: true, Instance: unknownInstance, Kind: unitfile.Service})
+	for _, c := range p.changes {
+		if c.IsOption() {
+			scratch.readOptions(r.Collector, c.Entries())
+		}
+	}
+	return p
 }
 
-// selects says whether the preset is for a unit. An instance also goes by its template's name.
+// selects reports whether the preset is for a unit.
 func (p *preset) selects(name, template string, labels map[string]string) bool {
 	for key, want := range p.labels {
 		if value, set := labels[key]; !set || value != want {
 			return false
 		}
 	}
-	return len(p.globs) == 0 || slices.ContainsFunc(p.globs, func(glob string) bool { return matchUnit(glob, name, template) })
+	return len(p.globs) == 0 || slices.ContainsFunc(p.globs, func(glob string) bool { return overlay.MatchUnit(glob, name, template) })
 }
 
-func (p *preset) work(name string) int {
-	steps := 1 + len(p.labels)
-	for _, glob := range p.globs {
-		steps += matchWork(glob, name)
+// applyPresets returns def with what the presets for n fill in.
+func (l *loader) applyPresets(n unitfile.Name, def *definition) *definition {
+	if len(l.config.presets) == 0 {
+		return def
 	}
-	return steps
-}
-
-func matchUnit(glob, name, template string) bool {
-	return glob == template || unitfile.Match(glob, name)
-}
-
-// applyPresets returns s with what the presets for n fill in. The first preset to set a key wins.
-func (l *loader) applyPresets(n unitfile.Name, s *source) *source {
-	if len(l.presets) == 0 {
-		return s
+	if def.presetOptions == nil || !def.sameForInstances {
+		def.presetOptions = newUnitBuilder(n)
+		def.presetOptions.readOptions(l.Collector, def.options.WithKey("Labels", "Global"))
 	}
-	if s.selected == nil || !s.uniform {
-		s.selected = newDraft(n)
-		l.spend(diag.Position{Path: s.main.Path}, s.weight)
-		s.selected.readOptions(l.Collector, keep(s.options, func(key string) bool { return key == "Labels" || key == "Global" }))
-	}
-	own, name, template := s.selected, publicName(n.String()), n.Template()
-	var selected []*preset
-	var key []byte
-	for i, p := range l.presets {
-		if l.spend(p.Position, p.work(name)) && p.selects(name, template, own.Labels) {
-			p.used, p.metTemplate, selected = true, p.metTemplate || name == template, append(selected, p)
-			key = append(strconv.AppendInt(key, int64(i), 10), ' ')
-		}
-	}
+	selected, key := l.selectPresets(n, def.presetOptions.Labels)
 	if selected == nil {
-		return s
+		return def
 	}
-	if filled := s.withPresets[string(key)]; filled != nil {
+	if filled := def.withPresets[key]; filled != nil {
 		return filled
 	}
-	filled := &source{main: s.main, dropIns: s.dropIns, entries: slices.Clip(s.entries), options: slices.Clip(s.options), links: slices.Clip(s.links)}
-	for _, c := range l.gaps(own, s, selected) {
-		filled.add(c.entries())
+
+	filled := &definition{
+		main: def.main, dropIns: def.dropIns,
+		entries: slices.Clip(def.entries), options: slices.Clip(def.options), dependencies: slices.Clip(def.dependencies),
 	}
-	for _, e := range filled.entries[len(s.entries):] {
+	for _, c := range l.unsetChanges(def, n.Kind, selected) {
+		filled.add(c.Entries())
+	}
+	for _, e := range filled.entries[len(def.entries):] {
 		filled.presets = append(filled.presets, e.Setting)
 	}
-	if s.withPresets == nil {
-		s.withPresets = map[string]*source{}
+	filled.summarize(n.Kind)
+	l.countDefinition(filled)
+	if def.withPresets == nil {
+		def.withPresets = map[string]*definition{}
 	}
-	s.withPresets[string(key)] = l.finish(filled, n)
+	def.withPresets[key] = filled
 	return filled
 }
 
-func keep(entries unitfile.Entries, wanted func(key string) bool) unitfile.Entries {
-	var kept unitfile.Entries
-	for _, e := range entries {
-		if wanted(e.Key) {
-			kept = append(kept, e)
-		}
-	}
-	return kept
-}
-
-// gaps returns the presets' changes to what a unit leaves unset.
-func (l *loader) gaps(own *draft, s *source, presets []*preset) []change {
-	taken := s.assigned()
-	// How many copies there are is one choice, however it is written.
-	counted := own.Global || taken[unitfile.StewardSection+".Replicas"] || taken[unitfile.StewardSection+".Instances"]
-	var gaps []change
-	for _, p := range presets {
-		if !l.spend(p.Position, 10*len(p.changes)) {
+// selectPresets returns the presets for a unit, and a key that is the same for the same list of presets.
+func (l *loader) selectPresets(n unitfile.Name, labels map[string]string) (selected []*preset, key string) {
+	name, template := withoutUnknownInstance(n.String()), n.Template()
+	var indexes []byte
+	for i, p := range l.config.presets {
+		if !l.totals.Add(limit.Comparisons, p.Position, 1+len(p.labels)+len(p.globs)) {
 			break
 		}
-		before := counted
+		if p.selects(name, template, labels) {
+			p.selectedUnit = true
+			p.selectedTemplate = p.selectedTemplate || name == template
+			selected = append(selected, p)
+			indexes = append(strconv.AppendInt(indexes, int64(i), 10), ' ')
+		}
+	}
+	return selected, string(indexes)
+}
+
+// unsetChanges returns the presets' changes to what a unit leaves unset. The first preset to set a key wins.
+func (l *loader) unsetChanges(def *definition, kind unitfile.Kind, presets []*preset) []overlay.Change {
+	taken := def.assignedIDs()
+	isTemplate := unitfile.ParseName(def.main.Name).IsTemplate()
+	// How many copies there are is one choice, whether Replicas=, Instances= or Global=true makes it.
+	countChosen := def.presetOptions.Global || taken[unitfile.StewardSection+".Replicas"] || taken[unitfile.StewardSection+".Instances"]
+	var changes []overlay.Change
+	for _, p := range presets {
+		if !l.totals.Add(limit.Lines, p.Position, len(p.changes)) {
+			break
+		}
+		chosenEarlier := countChosen
 		for _, c := range p.changes {
-			counts := c.section == unitfile.StewardSection && (isCount(c.key) || c.key == "Global")
-			if taken[c.id()] || taken[c.section+"."+c.key] || !c.appliesTo(own.name.Kind) ||
-				counts && (before || c.key != "Global" && !unitfile.ParseName(s.main.name).IsTemplate()) {
+			setsInstances := c.IsOption() && isCountOption(c.Key)
+			setsGlobal := c.IsOption() && c.Key == "Global"
+			switch {
+			case taken[c.ID()] || taken[c.KeyID()] || !c.AppliesTo(kind):
 				continue
+			case (setsInstances || setsGlobal) && chosenEarlier, setsInstances && !isTemplate:
+				continue
+			case setsInstances, setsGlobal && slices.ContainsFunc(c.Values, isTrueWord):
+				countChosen = true
 			}
-			taken[c.id()] = true
-			counted = counted || counts && (c.key != "Global" || slices.ContainsFunc(c.values, isTrueWord))
-			// Among assignments that nothing precedes, a reset could only drop the unit's own.
-			if len(c.values) > 0 && l.spend(c.Position, len(strings.Join(c.values, ""))/16) {
-				gaps = append(gaps, c)
+			taken[c.ID()] = true
+			// A reset is left out, since all that it could drop is the unit's own.
+			if len(c.Values) > 0 {
+				changes = append(changes, c)
 			}
 		}
 	}
-	return latest(gaps)
+	return overlay.Latest(changes)
 }
 
-// implied lists the keys that another key sets too, or is an older name of.
-var implied = map[string][]string{
+// impliedKeys lists the keys that another key sets too, or is an older name of.
+var impliedKeys = map[string][]string{
 	"Service.TimeoutSec":         {"Service.TimeoutStartSec", "Service.TimeoutStopSec"},
 	"Service.TimeoutStartSec":    {"Service.TimeoutSec"},
 	"Service.TimeoutStopSec":     {"Service.TimeoutSec"},
@@ -173,25 +169,28 @@ var implied = map[string][]string{
 	"Unit.StartLimitInterval":    {"Unit.StartLimitIntervalSec"},
 }
 
-// assigned holds the ids of the changes that would override what the files say.
-func (s *source) assigned() map[string]bool {
+// assignedIDs holds the IDs of the changes that would override what the files say.
+func (def *definition) assignedIDs() map[string]bool {
 	ids := map[string]bool{}
-	for _, e := range slices.Concat(s.entries, s.options) {
-		c := change{section: e.Section, key: e.Key}
-		if unitfile.IsOptionSection(c.section) {
-			c.section = unitfile.StewardSection
+	for _, e := range slices.Concat(def.entries, def.options) {
+		c := overlay.Change{Section: e.Section, Key: e.Key}
+		if unitfile.IsOptionSection(c.Section) {
+			c.Section = unitfile.StewardSection
 		}
-		if words, _ := unitfile.Words(e.Value); hasVariables(c.section, c.key) && len(words) > 0 {
-			for _, word := range words {
-				c.variable, _, _ = strings.Cut(unitfile.Unquote(word), "=")
-				ids[c.id()] = true
-			}
-		} else {
-			id := c.id()
+		var variables []string
+		if overlay.HasVariables(c.Section, c.Key) {
+			variables, _ = unitfile.Words(e.Value)
+		}
+		if len(variables) == 0 {
+			id := c.ID()
 			ids[id] = true
-			for _, other := range implied[id] {
+			for _, other := range impliedKeys[id] {
 				ids[other] = true
 			}
+		}
+		for _, word := range variables {
+			c.Variable, _, _ = strings.Cut(unitfile.Unquote(word), "=")
+			ids[c.ID()] = true
 		}
 	}
 	return ids

@@ -4,20 +4,23 @@ import (
 	"slices"
 	"strings"
 
+	"steward/manifest/internal/digest"
+	"steward/manifest/internal/overlay"
 	"steward/manifest/metadata"
+	"steward/manifest/template"
 	"steward/manifest/unitfile"
 )
 
-// Render returns what machine m gets for u. It depends on m's name, ID and metadata alone, so a machine
-// can repeat what the leader did. It is safe for concurrent use; the result's slices must not be changed.
+// Render returns what machine m gets for u, which must be one of the repository's units. It depends on m's name,
+// ID and metadata alone, so a machine can repeat what the leader did. It is safe for concurrent use.
+// The result's slices must not be changed.
 func (r *Repo) Render(u *Unit, m Machine) Content {
 	c, name := u.content, u.NameOn(m.Name)
-	if u.source == nil { // it was not loaded from files
-		c.Start, c.TakeOver = u.State != Loaded, u.TakeOver
-	}
 	var overrides []unitfile.Setting
-	if u.overlaid && r != nil {
-		overrides = u.source.override(r.changesFor(name, m))
+	if u.overridable {
+		set := r.overlaySet()
+		applied := overlay.Applied{Roles: set.OfRoles(m.Metadata[metadata.RoleKey]), Own: set.OfMachine(m.Name, m.ID)}
+		overrides = overlay.Override(u.definition.entries, applied.ChangesFor(name))
 	}
 	if name == c.Name && overrides == nil {
 		return c
@@ -26,115 +29,123 @@ func (r *Repo) Render(u *Unit, m Machine) Content {
 		c = c.renamed(name, m.Name)
 	}
 	if overrides != nil {
-		c.Settings = slices.Concat(c.Settings, overrides)
-		c.Version = digest{}.text(c.Version).settings(overrides).sum()
-		for _, s := range overrides {
-			if c.Fence != 0 {
-				c.Fence = fenceAfter(c.Fence, s)
-			}
-		}
+		c.override(overrides)
 	}
 	c.Hash = c.hash()
 	return c
 }
 
-// changesFor lists what the machine's overlays set for a copy, weakest first.
-func (r *Repo) changesFor(name string, m Machine) []change {
-	var changes []change
-	for _, o := range append(r.roleOverlays(m.Metadata[metadata.RoleKey]), r.machineOverlays(m.Name, m.ID)...) {
-		changes = append(changes, o.changesFor(name)...)
+func (c *Content) override(settings []unitfile.Setting) {
+	c.Settings = slices.Concat(c.Settings, settings)
+	c.Version = digest.Fields{}.Text(c.Version).Settings(settings).Sum()
+	if c.Fence == 0 {
+		return
 	}
-	return changes
+	for _, s := range settings {
+		c.Fence = stopTimeoutAfter(c.Fence, s)
+	}
 }
 
-func (o *overlay) changesFor(name string) []change {
-	if len(o.rules) == 0 {
-		return nil
-	}
-	var changes []change
-	n := unitfile.ParseName(name)
-	template := n.Template()
-	for _, rule := range o.rules {
-		if !matchUnit(rule.glob, name, template) {
-			continue
-		}
-		for _, c := range rule.changes {
-			if c.appliesTo(n.Kind) {
-				changes = append(changes, c)
-			}
-		}
-	}
-	return changes
-}
+// startsByItself reports whether steward starts the unit, rather than a trigger or nothing.
+func (b *unitBuilder) startsByItself() bool { return b.State == Launched && !b.content.Triggered }
 
-// prepare completes the content for machines whose overlays set nothing for the unit.
-func (d *draft) prepare() {
-	c := &d.content
-	c.Name, c.Version, c.Settings = d.Name, d.source.version(), d.source.presets
-	c.Start, c.Triggered, c.TakeOver = d.State == Launched && !d.triggered, d.triggered, d.TakeOver
-	c.Files = d.source.filesAs(d.Name)
-	if d.Failover == Fenced {
-		c.Fence = d.source.fence
+// finish completes the content for machines whose overlays set nothing for the unit.
+func (b *unitBuilder) finish() *Unit {
+	c := &b.content
+	c.Name = b.Name
+	c.Files = b.definition.filesAs(b.Name)
+	c.Settings = b.definition.presets
+	c.Start = b.startsByItself()
+	c.TakeOver = b.TakeOver
+	if b.Failover == Fenced {
+		c.Fence = b.definition.stopTimeout
 	}
-	if d.accepted != nil {
-		c.Files = append(c.Files, d.accepted.source.filesAs(d.accepted.Name)...)
-		c.Version = digest{}.text(c.Version).text(d.accepted.source.version()).sum()
+
+	c.Version = b.definition.digest()
+	if t := b.connectionTemplate; t != nil {
+		c.Files = append(c.Files, t.definition.filesAs(t.Name)...)
+		c.Version = digest.Fields{}.Text(c.Version).Text(t.definition.digest()).Sum()
 	}
-	if c.Port != 0 || d.digest != "" {
-		c.Version = digest{}.text(c.Version).text(d.digest).number(int64(c.Port)).sum()
+	if c.Port != 0 || b.shippedDigest != "" {
+		c.Version = digest.Fields{}.Text(c.Version).Text(b.shippedDigest).Number(int64(c.Port)).Sum()
 	}
 	c.Hash = c.hash()
+	return b.Unit
 }
 
-func (s *source) filesAs(name string) []File {
-	files := []File{{name, s.main.Data}}
-	for _, f := range s.dropIns {
-		files = append(files, File{name + ".d/" + f.name, f.Data})
+// filesAs returns the unit file and its drop-ins under the name of one copy.
+func (def *definition) filesAs(name string) []File {
+	files := []File{{name, def.main.Data}}
+	for _, f := range def.dropIns {
+		files = append(files, File{name + ".d/" + f.Name, f.Data})
 	}
 	return files
 }
 
-// renamed gives a global template's content to one of its instances.
+// digest hashes what systemd sees of the definition.
+func (def *definition) digest() string {
+	if def.version == "" {
+		fields := make(digest.Fields, 0, 1024)
+		for s := range def.entries.Canonical() {
+			fields = fields.Setting(s)
+		}
+		def.version = fields.Sum()
+	}
+	return def.version
+}
+
+func (c *Content) hash() string {
+	f := make(digest.Fields, 0, 256).Text(c.Name).Text(c.Version).Settings(c.Globs).Settings(c.Install)
+	f = f.Flag(c.Start).Flag(c.Triggered).Flag(c.TakeOver).Flag(c.Fence != 0)
+	f = f.Texts(c.BoundTo).Texts(c.Discover).Text(string(c.OnChange))
+	return f.Text(c.Health.Check).Number(int64(c.Health.After)).Number(int64(c.Health.Deadline)).Sum()
+}
+
+// renamed returns a global template's content for one of its instances. It changes none of c's slices.
 func (c Content) renamed(name, instance string) Content {
-	c.Files, c.Globs, c.Install, c.BoundTo = slices.Clone(c.Files), slices.Clone(c.Globs), slices.Clone(c.Install), slices.Clone(c.BoundTo)
-	for i, f := range c.Files {
+	fill := func(text *string) { *text = strings.ReplaceAll(*text, unknownInstance, instance) }
+	fillValue := func(s *unitfile.Setting) { fill(&s.Value) }
+	c.Files = edited(c.Files, func(f *File) {
 		if rest, own := strings.CutPrefix(f.Path, c.Name); own {
-			c.Files[i].Path = name + rest
+			f.Path = name + rest
 		}
-	}
-	for _, settings := range [][]unitfile.Setting{c.Globs, c.Install} {
-		for i, s := range settings {
-			settings[i].Value = strings.ReplaceAll(s.Value, unknownInstance, instance)
-		}
-	}
-	c.Discover, c.Shipped = slices.Clone(c.Discover), slices.Clone(c.Shipped)
-	for _, names := range [][]string{c.BoundTo, c.Discover} {
-		for i, other := range names {
-			names[i] = strings.ReplaceAll(other, unknownInstance, instance)
-		}
-	}
-	for i, f := range c.Shipped {
-		c.Shipped[i].Path = strings.ReplaceAll(f.Path, unknownInstance, instance)
-	}
-	c.Health.Check = strings.ReplaceAll(c.Health.Check, unknownInstance, instance)
+	})
+	c.Globs = edited(c.Globs, fillValue)
+	c.Install = edited(c.Install, fillValue)
+	c.BoundTo = edited(c.BoundTo, fill)
+	c.Discover = edited(c.Discover, fill)
+	c.Shipped = edited(c.Shipped, func(f *Shipped) { fill(&f.Path) })
+	fill(&c.Health.Check)
 	c.Name = name
 	return c
 }
 
-func (c *Content) hash() string {
-	d := make(digest, 0, 256).text(c.Name).text(c.Version).settings(c.Globs).settings(c.Install)
-	for _, flag := range []bool{c.Start, c.Triggered, c.TakeOver, c.Fence != 0} {
-		d = d.flag(flag)
+// edited returns a copy of list in which edit has been applied to each element.
+func edited[T any](list []T, edit func(*T)) []T {
+	list = slices.Clone(list)
+	for i := range list {
+		edit(&list[i])
 	}
-	d = d.texts(c.BoundTo).texts(c.Discover).text(string(c.OnChange))
-	return d.text(c.Health.Check).number(int64(c.Health.After)).number(int64(c.Health.Deadline)).sum()
+	return list
 }
 
-// versionOf hashes what systemd sees: neither the order of unrelated keys nor the blanks between words.
-func versionOf(entries unitfile.Entries) string {
-	d := make(digest, 0, 1024)
-	for s := range entries.Canonical() {
-		d = d.text(s.Section).text(s.Key).text(s.Value)
+// Expand returns the copy's shipped files with their templates filled in. It ends within the limits
+// of templates whatever they hold. Any error is a [*template.Error].
+func (c *Content) Expand(s template.Surroundings) ([]Shipped, error) {
+	files := slices.Clone(c.Shipped)
+	e := template.NewExpansion(c.Name, c.Discover, s)
+	for i, f := range files {
+		if !f.Template {
+			continue
+		}
+		t, fault := template.Parse(f.Source, f.Data)
+		if fault != nil {
+			return nil, fault
+		}
+		files[i].Data, fault = e.Run(t)
+		if fault != nil {
+			return nil, fault
+		}
 	}
-	return d.sum()
+	return files, nil
 }

@@ -1,17 +1,12 @@
-// Package manifest reads a steward repository.
-//
-// [Load] turns a tree of files into a valid [Repo], or lists every problem in it with file and line.
-// [Repo.Machine] applies overlays to a host, and [Repo.Render] alone defines what a machine gets
-// for a unit, and its version. Equal trees give equal results on every machine.
-//
-// A repository is untrusted input: reading one is bounded in time and memory, and never leaves the tree.
 package manifest
 
 import (
 	"slices"
 	"strings"
 
+	"steward/manifest/internal/overlay"
 	"steward/manifest/internal/strs"
+	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
@@ -20,9 +15,8 @@ type Repo struct {
 	// Units is sorted by name. It has inactive units, but no templates except global ones.
 	Units []*Unit
 
-	machines, roles map[string]*overlay
-	contests        []contest
-	envs            []string
+	overlays overlay.Set
+	envs     []string
 }
 
 // Unit returns the unit of that name, or the global template that a copy of that name comes from, or nil.
@@ -45,11 +39,13 @@ func (r *Repo) named(name string) *Unit {
 }
 
 // Hosts returns a host for each file in machines/, sorted by name, for planning without a cluster.
-func (r *Repo) Hosts() []Host {
+func (r *Repo) Hosts() []Host { return hostsOf(&r.overlays) }
+
+func hostsOf(set *overlay.Set) []Host {
 	var hosts []Host
-	for _, name := range strs.SortedKeys(r.machines) {
+	for _, name := range strs.SortedKeys(set.Machines) {
 		h := Host{Name: name}
-		if isMachineID(name) {
+		if metadata.IsMachineID(name) {
 			h.ID = name
 		}
 		hosts = append(hosts, h)
@@ -57,8 +53,12 @@ func (r *Repo) Hosts() []Host {
 	return hosts
 }
 
-func isMachineID(name string) bool {
-	return len(name) == 32 && strings.Trim(name, "0123456789abcdefABCDEF") == ""
+// overlaySet returns the overlays. A nil repository has none.
+func (r *Repo) overlaySet() *overlay.Set {
+	if r == nil {
+		return &overlay.Set{}
+	}
+	return &r.overlays
 }
 
 // Envs lists the names in envs/, sorted.

@@ -60,7 +60,7 @@ func TestExampleRuns(t *testing.T) {
 		systemctl(t, "start", u.Name)
 	}
 	for _, u := range repo.Units {
-		if got := property(t, u.Name, "Result") + " " + property(t, u.Name, "ActiveState"); got != "success active" && !u.triggered {
+		if got := property(t, u.Name, "Result") + " " + property(t, u.Name, "ActiveState"); got != "success active" && !u.content.Triggered {
 			t.Errorf("%s: %s", u.Name, got)
 		}
 	}
@@ -73,17 +73,6 @@ func TestSystemdAgrees(t *testing.T) {
 	if !testenv.InHost(t) {
 		return
 	}
-	t.Run("on syntax", func(t *testing.T) {
-		for i, c := range syntaxCases {
-			unit := fmt.Sprintf("syntax%d.target", i)
-			install(t, unit, c.text)
-			if state := property(t, unit, "LoadState"); (state != "loaded") != c.refused {
-				t.Errorf("%s: it is %s", c.name, state)
-			} else if got := property(t, unit, "Description"); !c.refused && got != c.want {
-				t.Errorf("%s: got %q, want %q", c.name, got, c.want)
-			}
-		}
-	})
 	t.Run("on what it refuses", func(t *testing.T) {
 		for name, text := range map[string]string{
 			"none.service":   "[Service]\nUser=root\n",

@@ -13,15 +13,19 @@ import (
 // Unit is something to place: a plain unit, one instance of a template, or a global template.
 // Specifiers are expanded and presets are applied. A Unit never changes after [Load].
 type Unit struct {
-	Name     string // web@1.service; exporter@.service for a global template
-	Template string // web@.service for its instances, else empty
-	Path     string // the file that defines it
+	// Name is one such as web@1.service, or exporter@.service for a global template.
+	Name string
+	// Template is web@.service for its instances, and empty for all other units.
+	Template string
+	// Path is the file that defines it.
+	Path string
 
 	Global bool
 	// Replica marks a copy that may briefly run twice while it moves: an instance made by
 	// Replicas=, or the instance that follows one.
-	Replica  bool
-	Failover Failover // never empty: defaults and inheritance are applied
+	Replica bool
+	// Failover is never empty: defaults and inheritance are applied.
+	Failover Failover
 	State    State
 	TakeOver bool
 	Labels   map[string]string
@@ -33,7 +37,7 @@ type Unit struct {
 	Resources         metadata.Resources
 	Spread            string
 
-	// These hold unit names or globs for [Match]. A trigger and its service list each other in
+	// These hold unit names or globs for [unitfile.Match]. A trigger and its service list each other in
 	// MachineOf. When global, they carry the same constraints, and only the trigger lists the other.
 	MachineOf    []string
 	MachineOfAll []string
@@ -48,10 +52,11 @@ type Unit struct {
 	// Needs lists the Requires=, Requisite= and BindsTo= entries that name units of the repository.
 	Needs []Need
 
-	source    *source
-	content   Content // for a machine whose overlays set nothing for it
-	overlaid  bool    // some overlay may set something for it
-	triggered bool
+	definition *definition
+	// content is what a machine gets if its overlays set nothing for the unit.
+	content Content
+	// overridable is set if some overlay may set something for it.
+	overridable bool
 }
 
 // Budget is a number of copies, or a percentage of them.
@@ -99,12 +104,10 @@ func (u *Unit) Family() string { return cmp.Or(u.Template, u.Name) }
 
 // Position says where an option or one of systemd's keys is last written. If it is not, it gives the unit's file.
 func (u *Unit) Position(key string) diag.Position {
-	if u.source != nil {
-		for _, entries := range []unitfile.Entries{u.source.options, u.source.entries} {
-			for _, e := range slices.Backward(entries) {
-				if e.Key == key {
-					return e.Position
-				}
+	for _, entries := range []unitfile.Entries{u.definition.options, u.definition.entries} {
+		for _, e := range slices.Backward(entries) {
+			if e.Key == key {
+				return e.Position
 			}
 		}
 	}
@@ -112,20 +115,12 @@ func (u *Unit) Position(key string) diag.Position {
 }
 
 // Source returns the bytes of the unit's main file, which must not be changed.
-func (u *Unit) Source() []byte {
-	if u.source == nil {
-		return nil
-	}
-	return u.source.main.Data
-}
+func (u *Unit) Source() []byte { return u.definition.main.Data }
 
 // Options returns the assignments of the unit's main file, in order and as written.
 func (u *Unit) Options() []unitfile.Setting {
-	if u.source == nil {
-		return nil
-	}
 	var settings []unitfile.Setting
-	for _, e := range u.source.main.Entries {
+	for _, e := range u.definition.main.Entries {
 		if e.Section != "" {
 			settings = append(settings, e.Setting)
 		}

@@ -129,6 +129,26 @@ func (c *Condition) lists(value string) bool {
 	return false
 }
 
+// Contradicts reports whether no machine can match both the selector and an = condition.
+// It does not look at comparisons, so false only means that one may.
+func (s Selector) Contradicts(c Condition) bool {
+	return c.Op == "=" && !slices.ContainsFunc(c.Values, func(value string) bool { return s.allows(c.Key, value) })
+}
+
+// allows reports whether the = and != conditions let a machine have a value for a key.
+func (s Selector) allows(key, value string) bool {
+	for _, c := range s {
+		switch {
+		case c.Key != key:
+		case c.Op == "!=" && c.Values[0] == value:
+			return false
+		case c.Op == "=" && key != RoleKey && !slices.Contains(c.Values, value): // A machine can have several roles.
+			return false
+		}
+	}
+	return true
+}
+
 // Mismatch explains the first condition that fails, as "needs disk=ssd, has disk=hdd". It is empty on a match.
 func (s Selector) Mismatch(m Metadata) string {
 	for _, c := range s {

@@ -1,9 +1,9 @@
 package unitfile
 
 import (
-	"maps"
 	"path"
-	"slices"
+
+	"steward/manifest/diag"
 )
 
 // Kind is a type of unit, written as the ending of its name with the dot.
@@ -55,8 +55,14 @@ var quadletSections = map[Kind]string{
 // KindOf returns the ending of a name or path. [Kind.Known] tells whether that is a kind of unit.
 func KindOf(name string) Kind { return Kind(path.Ext(name)) }
 
-// Kinds lists the known kinds in order.
-func Kinds() []Kind { return slices.Sorted(maps.Keys(kinds)) }
+// SuggestKind returns the kind that an ending is most likely a misspelling of, or "" if none is close.
+func SuggestKind(ending string) Kind {
+	var endings []string
+	for kind := range kinds {
+		endings = append(endings, string(kind))
+	}
+	return Kind(diag.Suggest(ending, endings))
+}
 
 // Known reports whether k is one of systemd's kinds.
 func (k Kind) Known() bool { return k.Section() != "" }

@@ -33,7 +33,7 @@ func (f *File) Lint(c *diag.Collector, kind Kind, isOption func(key string) bool
 		known := slices.Contains(sections, e.Section)
 		switch {
 		case IsOptionSection(e.Section):
-		case isOption(e.Key) && (known || e.Section == "") && !IsDirective(e.Section, e.Key):
+		case isOption(OptionName(e.Key)) && (known || e.Section == "") && !IsDirective(e.Section, e.Key):
 			c.Errorf(e.Position, "put it below an [X-Steward] line", "placement key %q is outside [X-Steward]", e.Key)
 		case e.Section == "":
 			c.Warnf(e.Position, "put a line such as [Unit] above it", "systemd ignores %q, which is in no section", e.Key)

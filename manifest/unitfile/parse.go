@@ -1,7 +1,7 @@
 // Package unitfile knows systemd's unit files: their names and kinds, their syntax, their specifiers and
 // directives, and what systemd would ignore or refuse in them. It does no I/O.
 //
-// Of steward's options it knows only the sections that hold them. Package manifest gives them their meaning.
+// Of steward's options it knows only their sections and older spellings. Package manifest gives them their meaning.
 package unitfile
 
 import (
@@ -12,18 +12,7 @@ import (
 	"steward/manifest/diag"
 )
 
-// The sections that hold steward's options. They mean the same.
-const (
-	StewardSection = "X-Steward"
-	FleetSection   = "X-Fleet"
-)
-
 const byteOrderMark = "\ufeff"
-
-// IsOptionSection reports whether a section holds steward's options.
-func IsOptionSection(section string) bool {
-	return section == StewardSection || section == FleetSection
-}
 
 // File is a parsed unit file or drop-in.
 type File struct {

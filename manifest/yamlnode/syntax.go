@@ -46,7 +46,7 @@ func (r Reader) reportSyntax(err error, path, text string) {
 	switch {
 	case anchor != nil:
 		line = lineOf(regexp.MustCompile(`(?m)^([^#\n]*[\s\[{,])?\*`+regexp.QuoteMeta(anchor[1])+`([^\w-]|$)`), text)
-		hint = "put a value that starts with * in quotes"
+		hint = "put a value that starts with * in quotes, or define the anchor above its alias"
 	case parserError.MatchString(message):
 		line++
 		hint = "check the indentation, brackets and quotes from this line on"

@@ -1,0 +1,161 @@
+// Package catalog finds, parses and lints the unit files and drop-ins in a repository's folders of units.
+package catalog
+
+import (
+	"bytes"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/limit"
+	"steward/manifest/internal/tree"
+	"steward/manifest/unitfile"
+)
+
+// GeneratedDropIn is the name of steward's own drop-in, without .conf. It must sort last to win.
+const GeneratedDropIn = "zzz-steward"
+
+const (
+	// maxFileSize is below systemd's limit for one line, so that no line can pass that.
+	maxFileSize   = 512 << 10
+	maxDropInName = 128
+)
+
+// File is a unit file or a drop-in. Name is as its folder lists it. For a symlink, Path is that of the target.
+type File struct {
+	unitfile.File
+	Name string
+}
+
+// Catalog holds what the folders of units have.
+type Catalog struct {
+	// Units holds the unit files by name.
+	Units map[string]*File
+
+	tree     *tree.Tree
+	isOption func(key string) bool
+	// dropIns is keyed by the name of the folder without ".d".
+	dropIns map[string]*dropInFolder
+	parsed  map[parsedKey]*File
+	// scanned holds the real paths of the folders so far.
+	scanned map[string]bool
+}
+
+// parsedKey has the kind because a file is linted for the kind of unit that leads to it.
+type parsedKey struct {
+	real string
+	kind unitfile.Kind
+}
+
+// New returns an empty catalog. isOption recognises the keys of steward's options.
+func New(t *tree.Tree, isOption func(key string) bool) *Catalog {
+	return &Catalog{
+		Units: map[string]*File{}, tree: t, isOption: isOption,
+		dropIns: map[string]*dropInFolder{}, parsed: map[parsedKey]*File{}, scanned: map[string]bool{},
+	}
+}
+
+// Scan adds all that is in a folder and below it.
+func (c *Catalog) Scan(dir tree.Item) { c.scan(dir, 0) }
+
+// Scanned reports whether the folder with this real path has been scanned.
+func (c *Catalog) Scanned(path string) bool { return c.scanned[path] }
+
+func (c *Catalog) scan(dir tree.Item, depth int) {
+	if c.scanned[dir.Real] {
+		return
+	}
+	c.scanned[dir.Real] = true
+	if !c.tree.CheckDepth(dir, depth) {
+		return
+	}
+	for _, listed := range c.tree.List(dir) {
+		it, err := c.tree.Resolve(listed)
+		// This is ".service" for both web.service.d and service.d.
+		ownerKind := unitfile.KindOf("." + it.Stem())
+		switch {
+		case err != nil:
+			// Any other name is neither a unit nor likely to be a folder of units.
+			if it.Kind().Known() || ownerKind.Known() || it.Ext() == "" || it.Kind().QuadletSection() != "" {
+				c.tree.Check(it.At(), err)
+			}
+		case it.IsDir() && ownerKind.Known() && it.Ext() == ".d":
+			c.scanDropIns(it, ownerKind)
+		case it.IsDir() && ownerKind.Known() && (it.Ext() == ".wants" || it.Ext() == ".requires"):
+			c.tree.Warnf(it.At(), "write Wants= or Requires= in the unit", "the links in this folder are not installed")
+		case it.IsDir():
+			c.scan(it, depth+1)
+		case it.Kind().Known():
+			c.addUnit(it)
+		case it.Kind().QuadletSection() != "":
+			c.reportQuadlet(it)
+		default:
+			c.reportMisnamed(it)
+		}
+	}
+}
+
+func (c *Catalog) addUnit(it tree.Item) {
+	name := it.Name()
+	if !c.tree.Check(it.At(), unitfile.CheckName(name)) {
+		return
+	}
+	f := c.parse(it, it.Kind())
+	if first := c.Units[name]; first != nil && first.Path != f.Path {
+		c.tree.Errorf(it.At(), "remove one, or list it under ignore in steward.yaml", "unit %q is also defined in %s", name, first.Path)
+		return
+	}
+	if len(f.Headers) == 0 && !f.Broken {
+		c.tree.Errorf(it.At(), "to keep a unit without running it, set State=inactive; an instance can be a symlink to its template",
+			"the unit file is empty: it has no section")
+		f.Broken = true
+	}
+	c.Units[name] = f
+}
+
+// parse reads each file once, however many symlinks lead to it.
+func (c *Catalog) parse(it tree.Item, kind unitfile.Kind) *File {
+	key := parsedKey{it.Real, kind}
+	if first := c.parsed[key]; first != nil {
+		return &File{first.File, it.Name()}
+	}
+	f := &File{unitfile.File{Path: it.Real, Broken: true}, it.Name()}
+	c.parsed[key] = f
+	data, ok := c.tree.Read(it, maxFileSize)
+	lines := max(bytes.Count(data, []byte("\n")), bytes.Count(data, []byte("\r")))
+	if ok && c.tree.Totals.Add(limit.Lines, it.At(), lines) {
+		f.File = *unitfile.Parse(c.tree.Collector, it.Real, data)
+		f.Lint(c.tree.Collector, kind, c.isOption)
+	}
+	return f
+}
+
+// reportQuadlet reports a file with one of Quadlet's endings. Those alone mislead, as in meson.build or
+// networkd's .network files, so it looks inside.
+func (c *Catalog) reportQuadlet(it tree.Item) {
+	const hint = "write a .service that runs the container, or list the file under ignore in steward.yaml"
+	if f := c.peek(it); f.HasSection(it.Kind().QuadletSection()) && !f.HasSection("Match") {
+		c.tree.Errorf(it.At(), hint, "Podman Quadlet files are not supported")
+	} else if it.Ext() != ".build" {
+		c.tree.Warnf(it.At(), hint, "%s files are not supported, and this one is passed over", it.Ext())
+	}
+}
+
+// reportMisnamed reports a unit with a name such as web.servce or web.service.txt.
+// Names alone mislead, as in fix.patch, so it looks inside those that come close.
+func (c *Catalog) reportMisnamed(it tree.Item) {
+	meant := it.Stem()
+	if it.Ext() != ".txt" || !unitfile.KindOf(meant).Known() {
+		kind := unitfile.SuggestKind(it.Ext())
+		if kind == "" {
+			return
+		}
+		meant += string(kind)
+	}
+	if f := c.peek(it); f.HasSection("Unit") || f.HasSection(unitfile.KindOf(meant).Section()) {
+		c.tree.Errorf(it.At(), "rename it to "+meant+", or list it under ignore in steward.yaml", "it looks like a unit, but %q is no type of unit", it.Ext())
+	}
+}
+
+// peek parses a file that may be anything, and reports nothing.
+func (c *Catalog) peek(it tree.Item) *unitfile.File {
+	return unitfile.Parse(&diag.Collector{}, it.Path, c.tree.Peek(it, maxFileSize))
+}

@@ -1,0 +1,63 @@
+package manifest
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"steward/manifest/diag"
+)
+
+func (b *unitBuilder) readOnChange(word string) error {
+	// Writing the default changes no hash.
+	if OnChange(word) != Restart {
+		b.content.OnChange = OnChange(word)
+	}
+	return diag.CheckChoice("OnChange=", word, string(Restart), string(Reload), string(LeaveAsIs))
+}
+
+func (b *unitBuilder) readMaxUnavailable(word string) error {
+	digits, percent := strings.CutSuffix(word, "%")
+	count, err := strconv.Atoi(digits)
+	switch {
+	case err != nil || count < 1 || percent && count > 100:
+		return diag.Errorf("write a whole number from 1, or a percentage from 1% to 100%", "invalid value %q of MaxUnavailable=", word)
+	case percent:
+		b.MaxUnavailable = Budget{Percent: count}
+	default:
+		b.MaxUnavailable = Budget{Copies: count}
+	}
+	return nil
+}
+
+func (b *unitBuilder) readRollback(word string) error {
+	rollback, err := parseBool("Rollback", word)
+	b.rollback = &rollback
+	return err
+}
+
+// shareRollout gives the members of a trigger's group what another says of rollouts, unless they say it themselves.
+func shareRollout(group []*unitBuilder) {
+	var budget Budget
+	var rollback *bool
+	for _, b := range group {
+		budget = cmp.Or(budget, b.MaxUnavailable)
+		rollback = cmp.Or(rollback, b.rollback)
+	}
+	for _, b := range group {
+		b.MaxUnavailable = cmp.Or(b.MaxUnavailable, budget)
+		b.rollback = cmp.Or(b.rollback, rollback)
+	}
+}
+
+// defaultRollout applies the defaults, once it is settled what is a replica.
+func (b *unitBuilder) defaultRollout() {
+	interchangeable := b.Global || b.Replica
+	b.Rollback = interchangeable
+	if b.rollback != nil {
+		b.Rollback = *b.rollback
+	}
+	if b.Template != "" && !interchangeable {
+		b.MaxUnavailable = cmp.Or(b.MaxUnavailable, Budget{Copies: 1})
+	}
+}
