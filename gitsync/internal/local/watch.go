@@ -36,7 +36,7 @@ func (r *Remote) Watch(ctx context.Context, changed func()) error {
 		case <-ctx.Done():
 			return nil
 		case <-watcher.Events:
-		case <-watcher.Errors: // Events were lost, and looking again makes up for them.
+		case <-watcher.Errors: //nolint:errcheck // Events were lost, and looking again makes up for them.
 		}
 	}
 }
