@@ -16,7 +16,7 @@ const (
 	oneFile    = "A one-file commit, until its unit runs"
 
 	pushTime   = "Fetch time"
-	memory     = "Memory (PSS)"
+	memory     = "Anonymous memory"
 	disk       = "Disk"
 	goroutines = "Goroutines"
 
@@ -121,7 +121,7 @@ func (c *cluster) footprint(syncs []float64) map[string]float64 {
 	used, _, _ := strings.Cut(c.entry.Must("du", "--summarize", "--block-size=1", "/var/lib/steward"), "\t")
 	return map[string]float64{
 		pushTime:   median(syncs),
-		memory:     c.pss(c.entry, testenv.StewardUnit),
+		memory:     c.anonymousMemory(c.entry, testenv.StewardUnit), // A lone host runs no guard.
 		disk:       c.number(used),
 		goroutines: c.field(string(metrics), "go_goroutines"),
 	}

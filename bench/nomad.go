@@ -101,17 +101,26 @@ func nomadRound(l *lab) {
 		p.call(p.servers[0], "DELETE", "/v1/job/"+job+"?purge=true", "")
 	}
 
-	client := l.Boot("d")
+	if l.hasStep("idle") {
+		p.idleWithClient()
+	}
+	if l.hasStep("failover") {
+		p.failover(names)
+	}
+}
+
+// idleWithClient measures the cluster with a fourth host as a client. It then takes that host
+// away, so that a failover is among three hosts, as steward's is.
+func (p *peer) idleWithClient() {
+	client := p.Boot("d")
 	p.install(client)
 	p.awaitReady(4)
-	p.submit(p.servers[0], "client", l.perHost, "^d$")
+	p.submit(p.servers[0], "client", p.perHost, "^d$")
 	p.awaitDeployed("client")
-	l.measureIdle(nomad, nomadUnit)
+	p.measureIdle(nomad, nomadUnit)
 
-	// The failover is among three hosts, as steward's is. The client's job can run nowhere else.
-	p.call(p.servers[0], "DELETE", "/v1/job/client?purge=true", "")
+	p.call(p.servers[0], "DELETE", "/v1/job/client?purge=true", "") // The job can run nowhere else.
 	client.PowerOff()
-	p.failover(names)
 }
 
 func (p *peer) install(h *testenv.Host) {

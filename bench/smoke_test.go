@@ -12,8 +12,10 @@ func TestMeasuresStartsOnRealHosts(t *testing.T) {
 		c := l.emptyCluster(threeHosts...)
 		c.measureStarts()
 		for _, h := range c.Hosts {
-			if cpu, pss := l.cpu(h, stewardUnits...), l.pss(h, stewardUnits...); cpu <= 0 || pss < mebibyte {
-				t.Errorf("%s has used %v s and holds %v bytes", h.Name, cpu, pss)
+			cpu := l.cpu(h, stewardUnits...)
+			held := l.anonymousMemory(h, stewardUnits...)
+			if cpu <= 0 || held < mebibyte {
+				t.Errorf("%s has used %v s and holds %v bytes", h.Name, cpu, held)
 			}
 		}
 	})

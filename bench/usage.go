@@ -45,8 +45,10 @@ func (l *lab) cpu(h *testenv.Host, units ...string) (total float64) {
 	return total
 }
 
-// pss returns the bytes that the units' processes hold, less any workload among them.
-func (l *lab) pss(h *testenv.Host, units ...string) (total float64) {
+// anonymousMemory returns the bytes of heap, stacks and other private data that the units'
+// processes hold, less any workload among them. It leaves out mapped files, such as the program
+// itself, because the kernel can take those pages back whenever it needs them.
+func (l *lab) anonymousMemory(h *testenv.Host, units ...string) (total float64) {
 	for _, unit := range units {
 		// The kernel gives process IDs as the reader counts them, not as the host does.
 		for pid := range strings.FieldsSeq(l.read(h, cgroupFile(unit, "cgroup.procs"))) {
@@ -55,7 +57,7 @@ func (l *lab) pss(h *testenv.Host, units ...string) (total float64) {
 			if string(name) != "sleep\n" {
 				memory, err := os.ReadFile("/proc/" + pid + "/smaps_rollup")
 				l.check(err)
-				total += l.field(string(memory), "Pss:") * 1024
+				total += l.field(string(memory), "Anonymous:") * 1024
 			}
 		}
 	}
@@ -82,7 +84,7 @@ func (l *lab) measureIdle(who subject, units ...string) {
 	}
 	var memory []float64
 	for _, h := range hosts {
-		memory = append(memory, l.pss(h, units...))
+		memory = append(memory, l.anonymousMemory(h, units...))
 	}
 	l.add(who, serverCPU, used[:3]...)
 	l.add(who, clientCPU, used[3:]...)

@@ -1,23 +1,29 @@
 package idle
 
-import (
-	"slices"
-	"testing"
-)
+import "testing"
 
-func TestOnlyUnmodifiedPagesOfTheProgramAreUnmapped(t *testing.T) {
-	const smaps = `1000-2000 r-xp 00000000 00:01 7 /usr/bin/stewardd
-Rss: 4 kB
-Anonymous: 0 kB
-2000-3000 r--p 00001000 00:01 7 /usr/bin/stewardd
-Anonymous: 4 kB
-3000-4000 rw-p 00002000 00:01 7 /usr/bin/stewardd
-Anonymous: 0 kB
-5000-6000 r--s 00000000 00:01 9 /var/lib/steward/etcd/db
-Anonymous: 0 kB
-`
-	if got := cleanMappings(smaps, "/usr/bin/stewardd"); !slices.Equal(got, []mapping{{0x1000, 0x2000}}) {
-		t.Fatalf("got %x", got)
+func TestTrimsOnceAfterEachSpellOfWork(t *testing.T) {
+	var history allocations
+	var total uint64
+	for _, step := range []struct {
+		what      string
+		allocated uint64
+		trim      bool
+	}{
+		{"busy", 10 << 20, false},
+		{"still busy", 1 << 20, false},
+		{"gone quiet", 1 << 10, true},
+		{"still quiet", 1 << 10, false},
+		{"a little work", 3 << 20, false},
+		{"quiet after too little to collect", 0, false},
+		{"a little more", 2 << 20, false},
+		{"quiet after enough in all", 0, true},
+	} {
+		total += step.allocated
+		var trim bool
+		history, trim = history.next(total)
+		if trim != step.trim {
+			t.Errorf("%s: trim is %v, want %v", step.what, trim, step.trim)
+		}
 	}
-	Trim() // and the process lives on
 }
