@@ -86,7 +86,7 @@ func (def *definition) filesAs(name string) []File {
 func (def *definition) digest() string {
 	if def.version == "" {
 		fields := make(digest.Fields, 0, 1024)
-		for s := range def.entries.Canonical() {
+		for _, s := range def.entries.Canonical() {
 			fields = fields.Setting(s)
 		}
 		def.version = fields.Sum()

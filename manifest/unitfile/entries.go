@@ -2,7 +2,6 @@ package unitfile
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"strings"
 
@@ -78,31 +77,28 @@ func (es Entries) Starts(kind Kind) Entry {
 	return Entry{}
 }
 
-// Canonical yields the settings in a form that is the same for files that differ only in what systemd cannot
+// Canonical returns the settings in a form that is the same for files that differ only in what systemd cannot
 // see: the order of unrelated keys and the blanks between words. Units' versions are hashes of this form, so
 // a change to it, or to the tables of lists that it uses, would restart units on an upgrade.
-func (es Entries) Canonical() iter.Seq[Setting] {
+func (es Entries) Canonical() []Setting {
 	type grouped struct {
 		*Setting
 		group string
 	}
-	return func(yield func(Setting) bool) {
-		sorted := make([]grouped, len(es))
-		for i := range es {
-			sorted[i] = grouped{&es[i].Setting, orderGroup(es[i].Setting)}
-		}
-		slices.SortStableFunc(sorted, func(a, b grouped) int {
-			return cmp.Or(strings.Compare(a.Section, b.Section), strings.Compare(a.group, b.group))
-		})
-		for _, g := range sorted {
-			s := *g.Setting
-			if isSplitIntoWords(s.Key) {
-				words, _ := Words(s.Value)
-				s.Value = strings.Join(words, " ")
-			}
-			if !yield(s) {
-				return
-			}
+	sorted := make([]grouped, len(es))
+	for i := range es {
+		sorted[i] = grouped{&es[i].Setting, orderGroup(es[i].Setting)}
+	}
+	slices.SortStableFunc(sorted, func(a, b grouped) int {
+		return cmp.Or(strings.Compare(a.Section, b.Section), strings.Compare(a.group, b.group))
+	})
+	settings := make([]Setting, len(sorted))
+	for i, s := range sorted {
+		settings[i] = *s.Setting
+		if isSplitIntoWords(s.Key) {
+			words, _ := Words(s.Value)
+			settings[i].Value = strings.Join(words, " ")
 		}
 	}
+	return settings
 }
