@@ -44,6 +44,22 @@ func BenchmarkPlace(b *testing.B) {
 	}
 }
 
+// BenchmarkOneMachine puts templates of 10,000 replicas on one machine. Two of them fill it.
+func BenchmarkOneMachine(b *testing.B) {
+	for _, templates := range []int{1, 3} {
+		b.Run(fmt.Sprintf("replicas=%d", 10_000*templates), func(b *testing.B) {
+			lines := []string{"machine a"}
+			for i := range templates {
+				lines = append(lines, fmt.Sprintf("unit t%d@.service Replicas=10000", i))
+			}
+			in := inputOf(b, lines...)
+			measure(b, "scratch", func() { place.Solve(in) })
+			in = settled(in, place.Solve(in))
+			measure(b, "settled", func() { place.Solve(in) })
+		})
+	}
+}
+
 // awkward gives the options of unit i of 10,000, in repositories that the planner is not tuned to.
 var awkward = map[string]func(i int) string{
 	"distinct":  func(i int) string { return fmt.Sprintf("MachineMetadata=zone!=%d; Resources=memory=%dK", i, 1+i) },

@@ -37,8 +37,9 @@ func check(in place.Input, plan place.Plan) error {
 		copies := 0
 		for _, m := range in.Machines {
 			if slices.Contains(c.on[m.Name], u) {
-				if copies++; c.broken(u, m) != "" {
-					return fmt.Errorf("%s on %s breaks: %s", u.Name, m.Name, c.broken(u, m))
+				copies++
+				if broken := c.broken(u, m); broken != "" {
+					return fmt.Errorf("%s on %s breaks: %s", u.Name, m.Name, broken)
 				}
 			}
 		}
@@ -51,7 +52,7 @@ func check(in place.Input, plan place.Plan) error {
 			return fmt.Errorf("%s has %d copies, and the unplaced are %v", u.Name, copies, plan.Unplaced)
 		}
 		for _, m := range in.Machines {
-			if (u.Global || copies == 0) && !slices.Contains(c.on[m.Name], u) && c.fits(u, m) {
+			if (u.Global || copies == 0) && !slices.Contains(c.on[m.Name], u) && c.fits(u, m) && !c.inCycleWithUnplaced(u) {
 				return fmt.Errorf("%s is left out, but fits on %s", u.Name, m.Name)
 			}
 		}
@@ -112,9 +113,11 @@ func (c *checker) fits(u *manifest.Unit, m place.Machine) bool {
 }
 
 func suits(u *manifest.Unit, m place.Machine, ran bool) bool {
+	pinHolds := u.MachineID == "" || u.MachineID == m.Name || u.MachineID == m.ID || m.ID != "" && u.MachineID == m.ID[:8]
+	pinUnknown := m.ID == "" && !m.InDoubt.IsZero()
 	hasRole := len(u.Roles) == 0 || slices.ContainsFunc(m.Metadata.Roles(), func(role string) bool { return slices.Contains(u.Roles, role) })
 	switch {
-	case u.MachineID != "" && u.MachineID != m.Name && (!ran || m.InDoubt.IsZero() || m.ID != ""),
+	case !pinHolds && (!ran || !pinUnknown),
 		!u.TakeOver && slices.Contains(m.Foreign, u.NameOn(m.Name)),
 		!u.Global && m.State == manifest.Drained:
 		return false
@@ -161,7 +164,8 @@ func (c *checker) accompanied(u *manifest.Unit, others []*manifest.Unit) bool {
 		exist, here := 0, 0
 		for _, v := range c.active {
 			if v != u && names([]string{glob}, v) {
-				if exist++; slices.Contains(others, v) {
+				exist++
+				if slices.Contains(others, v) {
 					here++
 				}
 			}
@@ -172,4 +176,33 @@ func (c *checker) accompanied(u *manifest.Unit, others []*manifest.Unit) bool {
 		}
 	}
 	return true
+}
+
+// hasTie reports whether one unit must be beside that very other one.
+func (c *checker) hasTie(u, v *manifest.Unit) bool {
+	meansOnlyV := func(glob string) bool {
+		return names([]string{glob}, v) && !slices.ContainsFunc(c.active, func(w *manifest.Unit) bool { return w != v && names([]string{glob}, w) })
+	}
+	return !u.Global && !v.Global && (names(u.MachineOfAll, v) || slices.ContainsFunc(u.MachineOf, meansOnlyV))
+}
+
+// reachable lists a unit and all that some relation leads to from it.
+func (c *checker) reachable(first *manifest.Unit, related func(u, v *manifest.Unit) bool) []*manifest.Unit {
+	found := []*manifest.Unit{first}
+	for i := 0; i < len(found); i++ {
+		for _, v := range c.active {
+			if !slices.Contains(found, v) && related(found[i], v) {
+				found = append(found, v)
+			}
+		}
+	}
+	return found
+}
+
+// inCycleWithUnplaced reports whether a unit's ties lead to another that is unplaced, and back. Such
+// units are placed all or none, even if a manual unit of the cycle stays where it is.
+func (c *checker) inCycleWithUnplaced(u *manifest.Unit) bool {
+	return slices.ContainsFunc(c.reachable(u, c.hasTie), func(v *manifest.Unit) bool {
+		return v != u && listed(c.plan.Unplaced, v) && slices.Contains(c.reachable(v, c.hasTie), u)
+	})
 }

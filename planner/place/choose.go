@@ -1,136 +1,90 @@
 package place
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
-// score ranks the machines that a group fits on. Less is better, and an earlier field outweighs all later ones.
-type score struct {
-	unfamiliar int32 // 0 where it runs now, 1 where it is on its way to, else 2
-	spread     int32 // its family's copies at this value of its Spread= key
-	crowding   int32 // followers for each match of its MachineOf= globs, in thousandths
-	siblings   int32 // its family's copies on this machine
-	evictions  int32 // whether a global would have to give way
-	load       int32
+// hopelessSet remembers the units that one pass found no place for, so that it skips others that are
+// just like them. It must not outlast the pass: whatever is placed meanwhile may give them a place.
+type hopelessSet map[string]bool
+
+func (h hopelessSet) has(u *unit) bool { return len(h) > 0 && h[u.fitKey()] }
+
+func (h hopelessSet) add(u *unit) {
+	if key := u.fitKey(); key != noKey {
+		h[key] = true
+	}
 }
 
-func (s score) less(t score) bool {
-	switch {
-	case s.unfamiliar != t.unfamiliar:
-		return s.unfamiliar < t.unfamiliar
-	case s.spread != t.spread:
-		return s.spread < t.spread
-	case s.crowding != t.crowding:
-		return s.crowding < t.crowding
-	case s.siblings != t.siblings:
-		return s.siblings < t.siblings
-	case s.evictions != t.evictions:
-		return s.evictions < t.evictions
+// placePending places what it can of one group's pending units, as many as possible on each machine.
+func (s *state) placePending(units []*unit, hopeless hopelessSet) {
+	for len(units) > 0 {
+		gang := firstGang(units)
+		if s.candidates(gang).size == 0 || hopeless.has(gang[0]) {
+			units = units[len(gang):]
+			continue
+		}
+		m := s.choose(units, s.scorerFor(units))
+		if m == nil {
+			hopeless.add(gang[0])
+			units = units[len(gang):]
+			continue
+		}
+		s.admitGroup(units, m)
+		units = slices.DeleteFunc(units, (*unit).isPlaced)
 	}
-	return s.load < t.load
 }
 
-// scorer scores machines for the units of one group.
-type scorer struct {
-	*census
-	home, next  *node
-	anyOf       []*pattern
-	evicting    []*unit
-	leastSpread int32
-}
-
-func (b *board) scorerFor(units []*unit) scorer {
-	s, lead := scorer{census: &b.census}, units[0]
-	for _, u := range slices.Backward(units) {
-		if u.Spread != "" || u.family != nil && lead.Spread == "" {
-			lead = u
-		}
-		if u.home != nil {
-			s.home = u.home
-		}
-		if u.next != nil {
-			s.next = u.next
-		}
-		for _, p := range u.follows {
-			if p.only() == nil {
-				s.anyOf = append(s.anyOf, p)
-			}
-		}
-		if len(u.opposes)+len(u.matchedBy) > 0 && slices.ContainsFunc(b.globals, u.clashes) {
-			s.evicting = append(s.evicting, u)
+// choose returns the machine that takes the most of a group's units, then the one with the best score,
+// then the first by name. It returns nil if no machine takes their first gang.
+func (s *state) choose(units []*unit, scorer scorer) *machine {
+	c := choice{state: s, scorer: scorer, units: units}
+	for _, m := range [...]*machine{scorer.current, scorer.next} {
+		if m != nil && !c.final {
+			c.consider(m)
 		}
 	}
-	b.census.turnTo(lead.family, lead.Spread, b.nodes)
-	if s.leastSpread = math.MaxInt32; len(s.atValue) > 1 {
-		s.leastSpread = slices.Min(s.atValue[1:])
+	if c.final {
+		return c.best
 	}
-	return s
-}
-
-func (s *scorer) score(n *node) score {
-	result := score{unfamiliar: 2, siblings: s.onNode[n.index], load: int32(n.load)}
-	switch n {
-	case s.home:
-		result.unfamiliar = 0
-	case s.next:
-		result.unfamiliar = 1
-	}
-	if s.key != "" {
-		if result.spread = math.MaxInt32; s.valueOf[n.index] != 0 {
-			result.spread = s.atValue[s.valueOf[n.index]]
-		}
-	}
-	for _, p := range s.anyOf {
-		if m := n.marks[p]; m.matches > 0 {
-			result.crowding += 1000 * m.followers / m.matches
-		} else {
-			result.spread = math.MaxInt32 // it cannot fit, and this saves the attempt
-		}
-	}
-	for _, u := range s.evicting {
-		result.evictions += int32(oneIf(!n.opposed(u).none()))
-	}
-	return result
-}
-
-// unbeatable reports whether no unfamiliar machine could score better, other than by a lighter load.
-func (s *scorer) unbeatable(best score) bool {
-	return best.unfamiliar < 2 || best.spread <= s.leastSpread && best.crowding == 0 && best.siblings == 0 && best.evictions == 0
-}
-
-// choose returns the machine that takes the most of a group's units, which must include its first
-// part; then the one with the best score; then the first by name.
-func (b *board) choose(units []*unit, s scorer) (best *node) {
-	first, _ := firstPart(units)
-	var bestScore score
-	most := 0
-	consider := func(n *node) (done bool) {
-		if len(s.evicting) == 0 && !n.full(first[0]).none() {
-			return false
-		}
-		score := s.score(n)
-		if most == len(units) && !score.less(bestScore) {
-			return false
-		}
-		if placed := b.trial(units, n); placed > most || placed > 0 && placed == most && score.less(bestScore) {
-			best, bestScore, most = n, score, placed
-		}
-		return most == len(units) && s.unbeatable(bestScore)
-	}
-	if s.home != nil && consider(s.home) || s.next != nil && consider(s.next) {
-		return best
-	}
-	for n := range b.lightestFirst(b.candidates(first)) {
-		if consider(n) {
+	for m := range s.loads.lightestFirst(s.candidates(firstGang(units))) {
+		c.consider(m)
+		if c.final {
 			break
 		}
 	}
-	return best
+	return c.best
 }
 
-// trial counts how many of a group's units would fit on a machine.
-func (b *board) trial(units []*unit, n *node) int {
-	defer b.undo(b.checkpoint())
-	return b.admitAll(units, n)
+// choice is a search for the best machine for some units.
+type choice struct {
+	state  *state
+	scorer scorer
+	units  []*unit
+
+	// best is the best machine so far. It has bestScore, and takes bestCount of the units.
+	best      *machine
+	bestScore score
+	bestCount int
+	// final is set once no machine that comes later can be better.
+	final bool
+}
+
+// consider makes a machine the best if it is better. Trying the units there is costly, so that comes last.
+func (c *choice) consider(m *machine) {
+	mayFreeRoom := len(c.scorer.evictors) > 0
+	if !mayFreeRoom && m.checkCapacity(&c.units[0].constraints).found() {
+		return
+	}
+	score := c.scorer.score(m)
+	scoresBetter := score.compare(c.bestScore) < 0
+	if c.bestCount == len(c.units) && !scoresBetter {
+		return
+	}
+	count := c.state.countFitting(c.units, m)
+	if count == 0 || count < c.bestCount || count == c.bestCount && !scoresBetter {
+		return
+	}
+	c.best = m
+	c.bestScore = score
+	c.bestCount = count
+	c.final = count == len(c.units) && c.scorer.isUnbeatable(score)
 }

@@ -45,7 +45,12 @@ func transcript(t *testing.T, script string) string {
 			continue
 		}
 		out.WriteString(line)
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || s.edit(line) {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		isEdit := s.edit(line)
+		if isEdit {
 			continue
 		}
 		in, err := s.input()

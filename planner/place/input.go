@@ -40,25 +40,11 @@ type Current struct {
 	Next string
 }
 
-// Plan says where everything belongs.
-type Plan struct {
-	Placements []Placement // by unit, then machine
-	Unplaced   []Outcome   // by unit
-	// Stays lists the Failover=manual units that remain on a machine which no longer suits them.
-	Stays []Outcome
-}
-
-// Placement is a copy where it belongs.
-type Placement struct {
-	Unit    string         `json:"unit"` // the copy's name, which for a global template includes the machine
-	Machine string         `json:"machine"`
-	Spec    *manifest.Unit `json:"-"`
-	// Cause says why it left the machine that it was on; it is empty for a copy that stays or is new.
-	Cause record.Reason `json:"-"`
-}
-
-// Outcome says why one unit is not where it should be.
-type Outcome struct {
-	Unit   string
-	Reason record.Reason
+// Offline returns the machines that the repository's overlays name, all alive and with no facts.
+func Offline(repo *manifest.Repo) []Machine {
+	var machines []Machine
+	for _, host := range repo.Hosts() {
+		machines = append(machines, Machine{Machine: repo.Machine(host)})
+	}
+	return machines
 }

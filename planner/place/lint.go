@@ -2,149 +2,185 @@ package place
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"steward/manifest"
+	"steward/manifest/diag"
+	"steward/manifest/metadata"
 )
 
-// Offline returns the machines that the repository's overlays name, all alive and with no facts.
-func Offline(repo *manifest.Repo) []Machine {
-	var machines []Machine
-	for _, host := range repo.Hosts() {
-		machines = append(machines, Machine{Machine: repo.Machine(host)})
-	}
-	return machines
-}
-
 // Lint warns of constraints that no known machine meets, and of dependencies that placement does not guarantee.
-func Lint(units []*manifest.Unit, machines []Machine) manifest.Problems {
-	b := newBoard(Input{Units: units, Machines: machines})
-	b.formGroups()
-	var problems manifest.Problems
-	warned, judged := map[manifest.Position]bool{}, map[string]bool{}
-	warn := func(at manifest.Position, message, hint string) {
-		if !warned[at] {
-			warned[at], problems = true, append(problems, manifest.Problem{Position: at, Warning: true, Message: message, Hint: hint})
-		}
+func Lint(units []*manifest.Unit, machines []Machine) diag.Problems {
+	l := linter{
+		state:  newState(Input{Units: units, Machines: machines}),
+		warned: map[diag.Position]bool{},
+		judged: map[string]bool{},
 	}
-	for _, u := range b.units {
-		if kind := u.Path + u.class(); len(b.nodes) > 0 && !judged[kind] {
-			judged[kind] = true
-			if key, constraint, hint := b.unmet(u); key != "" {
-				warn(u.Position(key), fmt.Sprintf("no known machine suits %s: it %s", u.Name, constraint), hint)
-			}
-		}
-		for _, need := range u.Needs {
-			if !warned[need.Position] && !b.guaranteed(u, b.pattern(need.Target)) {
-				warn(need.Position, fmt.Sprintf("%s has %s=%s, which may not be on the same machine", u.Name, need.Key, need.Target),
-					fmt.Sprintf("add MachineOf=%s to it, or make that unit global", need.Target))
-			}
-		}
+	l.formGroups()
+	for _, u := range l.units {
+		l.lintConstraints(u)
+		l.lintDependencies(u)
 	}
-	return problems
+	return l.problems
 }
 
-var optionOf = map[rule]string{rulePin: "MachineID", ruleRole: "Role", ruleMetadata: "MachineMetadata", rulePlacement: "PlacementMetadata", ruleCapacity: "Resources"}
-
-// unmet names the option that rules out the machine which comes closest, if every machine is ruled out.
-func (b *board) unmet(u *unit) (key, constraint, hint string) {
-	var closest obstacle
-	for _, n := range b.nodes {
-		o := n.unsuited(u, arriving)
-		if o.none() {
-			o = n.full(u)
-		}
-		if o.none() || n.unknowable(o) {
-			return "", "", ""
-		}
-		if o.rule > closest.rule {
-			closest = o
-		}
-	}
-	return optionOf[closest.rule], closest.need(), b.likelyMeant(closest)
+// linter judges units against machines that have nothing on them.
+type linter struct {
+	*state
+	problems diag.Problems
+	// warned has the lines that have a warning, since all of a template's instances share each line.
+	warned map[diag.Position]bool
+	// judged has the pairs of a file and selectors that lintConstraints has seen.
+	judged map[string]bool
 }
 
-// need quotes what a unit asks of a machine, for one of the rules in optionOf.
-func (o obstacle) need() string {
-	switch u := o.unit; o.rule {
-	case rulePin:
-		return "needs MachineID=" + u.MachineID
-	case ruleRole:
-		return "needs Role=" + strings.Join(u.Roles, " ")
-	case ruleMetadata:
-		return "needs " + u.MachineMetadata.String()
-	case rulePlacement:
-		return "needs " + u.PlacementMetadata.String() + " (PlacementMetadata=)"
+func (l *linter) warn(at diag.Position, message, hint string) {
+	if !l.warned[at] {
+		l.warned[at] = true
+		l.problems = append(l.problems, diag.Problem{Position: at, Warning: true, Message: message, Hint: hint})
 	}
-	return "needs " + o.unit.demand[o.demand].String()
 }
 
-// unknowable reports whether only a real host could say that an obstacle is one.
-func (n *node) unknowable(o obstacle) bool {
-	if _, real := n.Metadata["os"]; real {
-		return false
+// lintConstraints warns if every machine is ruled out for a unit.
+func (l *linter) lintConstraints(u *unit) {
+	kind := u.Path + "\n" + u.selectors.key()
+	if l.judged[kind] {
+		return
 	}
-	switch o.rule {
-	case rulePin:
-		return len(o.unit.MachineID) >= 8 && strings.Trim(strings.ToLower(o.unit.MachineID), "0123456789abcdef") == ""
-	case ruleMetadata:
-		return slices.ContainsFunc(o.unit.MachineMetadata.Keys(), manifest.IsFact)
-	case rulePlacement:
-		return slices.ContainsFunc(o.unit.PlacementMetadata.Keys(), manifest.IsFact)
+	l.judged[kind] = true
+	nearest := l.nearestMiss(u)
+	if nearest.found() {
+		option, need := nearest.asWritten()
+		l.warn(u.Position(option), fmt.Sprintf("no known machine suits %s: it needs %s", u.Name, need), l.hint(nearest))
+	}
+}
+
+// nearestMiss finds the obstacle of the machine that comes closest. There is none if some machine may do.
+func (l *linter) nearestMiss(u *unit) rejection {
+	var nearest rejection
+	for _, m := range l.machines {
+		r := rejection{u, m.checkSelectors(&u.selectors)}
+		if r.none() {
+			r.obstacle = m.checkCapacity(&u.constraints)
+		}
+		if r.none() || m.isOffline() && r.dependsOnHost() {
+			return rejection{}
+		}
+		if nearest.none() || r.rule < nearest.rule {
+			nearest = r
+		}
+	}
+	return nearest
+}
+
+// isOffline reports whether the machine is known only from the repository. Every real host reports its os.
+func (m *machine) isOffline() bool {
+	_, reported := m.Metadata["os"]
+	return !reported
+}
+
+// dependsOnHost reports whether the obstacle is about something that only a real host knows.
+func (r rejection) dependsOnHost() bool {
+	switch r.rule {
+	case ruleMachineID:
+		id := strings.ToLower(r.unit.machineID)
+		return len(id) >= 8 && strings.Trim(id, "0123456789abcdef") == ""
+	case ruleMachineMetadata:
+		return slices.ContainsFunc(r.unit.metadata.Keys(), metadata.IsFact)
+	case rulePlacementMetadata:
+		return slices.ContainsFunc(r.unit.placement.Keys(), metadata.IsFact)
 	}
 	return false
 }
 
-// likelyMeant suggests a known name for a misspelt one.
-func (b *board) likelyMeant(o obstacle) string {
-	var written, known []string
-	for _, n := range b.nodes {
-		switch o.rule {
-		case rulePin:
-			written, known = []string{o.unit.MachineID}, append(known, n.Name)
-		case ruleRole:
-			written, known = o.unit.Roles, append(known, n.roles...)
-		case ruleMetadata, rulePlacement:
-			written = append(o.unit.MachineMetadata.Keys(), o.unit.PlacementMetadata.Keys()...)
-			for key := range n.Metadata {
-				known = append(known, key)
-			}
-		}
+// asWritten names the option behind a result of nearestMiss, and quotes what it asks for.
+func (r rejection) asWritten() (option, need string) {
+	u := r.unit
+	switch r.rule {
+	case ruleMachineID:
+		return "MachineID", "MachineID=" + u.machineID
+	case ruleRole:
+		return "Role", "Role=" + strings.Join(u.roles, " ")
+	case ruleMachineMetadata:
+		return "MachineMetadata", u.metadata.String()
+	case rulePlacementMetadata:
+		return "PlacementMetadata", u.placement.String() + " (PlacementMetadata=)"
 	}
-	slices.Sort(known)
+	return "Resources", r.demand.String()
+}
+
+// hint says how to mend a result of nearestMiss.
+func (l *linter) hint(r rejection) string {
+	written, known := l.vocabulary(r)
 	for _, word := range written {
-		if meant := manifest.Suggest(word, slices.Compact(slices.Clone(known))); meant != "" && meant != word {
+		if meant := diag.Suggest(word, known); meant != "" && meant != word {
 			return fmt.Sprintf("did you mean %q?", meant)
 		}
 	}
-	switch o.rule {
+	switch r.rule {
 	case ruleCapacity:
 		return "give a machine that much under capacity in its overlay"
-	case rulePin:
+	case ruleMachineID:
 		return "it runs once that machine joins"
 	}
 	return "it runs once a machine that suits it joins, or gets the metadata at run time"
 }
 
-// guaranteed reports whether a match of a pattern is on every machine that a unit can be on.
-func (b *board) guaranteed(u *unit, p *pattern) bool {
-	if slices.Contains(u.follows, p) {
+// vocabulary lists the names that the unit may have misspelt, and the names of that kind that machines have.
+func (l *linter) vocabulary(r rejection) (written, known []string) {
+	switch r.rule {
+	case ruleMachineID:
+		written = []string{r.unit.machineID}
+		known = namesOf(l.machines)
+	case ruleRole:
+		written = r.unit.roles
+		for _, m := range l.machines {
+			known = append(known, m.roles...)
+		}
+	case ruleMachineMetadata, rulePlacementMetadata:
+		written = slices.Concat(r.unit.metadata.Keys(), r.unit.placement.Keys())
+		for _, m := range l.machines {
+			known = slices.AppendSeq(known, maps.Keys(m.Metadata))
+		}
+	}
+	slices.Sort(known)
+	return written, slices.Compact(known)
+}
+
+// lintDependencies warns of each unit that this one needs and that may be on another machine.
+func (l *linter) lintDependencies(u *unit) {
+	for _, need := range u.Needs {
+		if l.warned[need.Position] || l.isGuaranteed(u, l.pattern(need.Target)) {
+			continue
+		}
+		message := fmt.Sprintf("%s has %s=%s, which may not be on the same machine", u.Name, need.Key, need.Target)
+		l.warn(need.Position, message, fmt.Sprintf("add MachineOf=%s to it, or make that unit global", need.Target))
+	}
+}
+
+// isGuaranteed reports whether a match of a pattern is on every machine that a unit can be on.
+func (l *linter) isGuaranteed(u *unit, p *pattern) bool {
+	return slices.Contains(u.follows, p) || slices.ContainsFunc(p.matches, func(needed *unit) bool { return l.isAlwaysBeside(needed, u) })
+}
+
+// isAlwaysBeside reports whether a needed unit is on every machine that another can be on.
+func (l *linter) isAlwaysBeside(needed, u *unit) bool {
+	sameGroup := u.group != nil && u.group == needed.group
+	switch {
+	case needed == u, sameGroup, Follows(u.Unit, needed.Name):
+		return true
+	case !needed.global:
+		return u.machineID != "" && u.machineID == needed.machineID
+	case len(needed.follows) > 0:
+		return len(needed.follows) == 1 && u.isMatchedBy(needed.follows[0])
+	}
+	var none selectors
+	if key := needed.selectors.key(); key == u.selectors.key() || key == none.key() {
 		return true
 	}
-	return slices.ContainsFunc(p.matches, func(needed *unit) bool {
-		switch {
-		case needed == u, u.group != nil && u.group == needed.group, Follows(u.Unit, needed.Name):
-			return true
-		case !needed.Global:
-			return u.MachineID != "" && u.MachineID == needed.MachineID
-		case len(needed.follows) > 0:
-			return len(needed.follows) == 1 && slices.Contains(u.matchedBy, needed.follows[0])
-		case needed.class() == u.class(), strings.TrimSpace(needed.class()) == "":
-			return true
-		}
-		return len(b.nodes) > 0 && !slices.ContainsFunc(b.nodes, func(n *node) bool {
-			return n.unsuited(u, arriving).none() && !n.unsuited(needed, arriving).none()
-		})
+	return len(l.machines) > 0 && !slices.ContainsFunc(l.machines, func(m *machine) bool {
+		return m.checkSelectors(&u.selectors).none() && m.checkSelectors(&needed.selectors).found()
 	})
 }

@@ -8,67 +8,77 @@ import (
 	"steward/internal/record"
 )
 
-// makeMoves moves the groups that an operator asked to move. All leave before any arrives, so that
-// one can take another's room. A move that does not fit is dropped.
-func (b *board) makeMoves(moves []record.Move) {
-	moves = slices.SortedFunc(slices.Values(moves), func(x, y record.Move) int {
+// groupMove is an operator's move that is being tried.
+type groupMove struct {
+	from, to *machine
+	// units are those that it has taken off their machine. There are none if the move does not apply.
+	units []*unit
+}
+
+// makeMoves moves the groups that operators asked to move. All leave before any arrives, so that one
+// can take another's room. A move that does not fit is dropped, and the rest are tried again.
+func (s *state) makeMoves(requests []record.Move) {
+	requests = slices.SortedFunc(slices.Values(requests), func(x, y record.Move) int {
 		return cmp.Or(strings.Compare(x.Unit, y.Unit), strings.Compare(x.To, y.To), strings.Compare(x.From, y.From))
 	})
 	for {
-		start := b.checkpoint()
-		failed := b.tryMoves(moves)
-		if failed < 0 {
+		start := s.checkpoint()
+		moves := s.depart(requests)
+		failed, allFit := s.arrive(moves)
+		if allFit {
+			s.finishMoves(moves)
 			return
 		}
-		b.undo(start)
-		moves = slices.Delete(moves, failed, failed+1)
+		s.undo(start)
+		requests = slices.Delete(requests, failed, failed+1)
 	}
 }
 
-// tryMoves returns the place of the first move that does not fit, or -1.
-func (b *board) tryMoves(moves []record.Move) int {
-	movers := make([][]*unit, len(moves))
+// depart takes the group of each request off its machine. It returns a move for every request.
+func (s *state) depart(requests []record.Move) []groupMove {
+	moves := make([]groupMove, len(requests))
+	for i, request := range requests {
+		u := s.unitNamed[request.Unit]
+		move := groupMove{from: s.machineNamed[request.From], to: s.machineNamed[request.To]}
+		if u != nil && move.from != nil && move.to != nil && u.planned == move.from {
+			move.units = s.removeGroup(u.group, move.from)
+		}
+		moves[i] = move
+	}
+	return moves
+}
+
+// arrive puts each move's units on their new machine. If some do not fit, it says which move is the
+// first to fail, and the caller must undo.
+func (s *state) arrive(moves []groupMove) (failed int, allFit bool) {
 	for i, move := range moves {
-		if u, from := b.named[move.Unit], b.nodeOf[move.From]; u != nil && from != nil && u.on == from && b.nodeOf[move.To] != nil {
-			movers[i] = b.liftGroup(u.group, from)
+		for _, u := range move.units {
+			o := s.admitIgnoringAffinity(u, move.to)
+			if o.found() {
+				return i, false
+			}
 		}
 	}
-	for i, units := range movers {
-		to := b.nodeOf[moves[i].To]
-		if slices.ContainsFunc(units, func(u *unit) bool { return !b.squeeze(u, to, to.occasion(u)).none() }) {
-			return i
+	// Affinity is checked only now, since a principal may arrive after its follower.
+	for i, move := range moves {
+		for _, u := range move.units {
+			if !move.to.has(u) || move.to.checkAffinity(u).found() {
+				return i, false
+			}
 		}
 	}
-	for i, units := range movers { // only now, since a principal may arrive after its follower
-		if slices.ContainsFunc(units, func(u *unit) bool { return u.on == nil || !u.on.alone(u).none() }) {
-			return i
-		}
-	}
-	for i, units := range movers {
-		for _, u := range units {
-			u.cause, u.sent = record.Reason{Code: record.MovedByOperator}, true
-		}
-		if len(units) > 0 {
-			b.strand(b.nodeOf[moves[i].From])
-		}
-	}
-	return -1
+	return 0, true
 }
 
-func (b *board) liftGroup(g *group, n *node) []*unit {
-	units := g.on(n)
-	for _, u := range units {
-		b.lift(u, n)
-	}
-	return units
-}
-
-// strand lifts the followers that a departure has left behind.
-func (b *board) strand(n *node) {
-	for _, o := range b.liftStranded(n, (*unit).tethered) {
-		o.unit.cause = o.unit.cause.Or(o.on(n))
+// finishMoves notes why the units moved, and evicts the followers that they left behind.
+func (s *state) finishMoves(moves []groupMove) {
+	for _, move := range moves {
+		for _, u := range move.units {
+			u.movedByOperator = true
+			u.setCause(record.Reason{Code: record.MovedByOperator})
+		}
+		if len(move.units) > 0 {
+			s.evictOrphans(move.from)
+		}
 	}
 }
-
-// tethered reports whether an anchored unit is still bound to its machine.
-func (u *unit) tethered() bool { return u.anchored && !u.sent }

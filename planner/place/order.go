@@ -6,106 +6,148 @@ import (
 	"strings"
 )
 
-// roomy is so many machines to choose from that a group's turn does not matter.
-const roomy = 16
+// plentyOfChoices is so many machines to choose from that a group's turn does not matter.
+const plentyOfChoices = 16
 
-// turn is what decides a group's place in the order.
+// turn is what decides a group's place in the order. An earlier field outweighs all later ones.
 type turn struct {
-	*group
-	demand                            []demand
-	settled, choices, eligible, index int
+	// urgent is set if the group is on its way to a machine already, or replaces something.
+	urgent bool
+	// choices counts the machines that it fits on, and eligible those that it might. Fewer go first.
+	choices, eligible int
+	// demands are those of its first unit. Larger go first.
+	demands []demand
+	// index is its place by name.
+	index int
 }
 
-// placeGroups gives each group one turn.
-func (b *board) placeGroups(groups []*group) {
-	turns, known := make([]turn, len(groups)), map[string]int{}
-	for i, g := range groups {
-		units := g.pending()
-		g.visited = false
-		turns[i] = turn{g, g.units[0].demand, oneIf(units[0].next == nil && len(units[0].Replaces) == 0), b.choices(units, known), b.eligible(units[0]).size, i}
+func compareTurns(x, y turn) int {
+	switch {
+	case x.urgent && !y.urgent:
+		return -1
+	case y.urgent && !x.urgent:
+		return 1
+	case x.choices != y.choices:
+		return x.choices - y.choices
+	case x.eligible != y.eligible:
+		return x.eligible - y.eligible
 	}
-	for _, p := range b.patterns {
-		p.awaited = false
-	}
-	slices.SortFunc(turns, func(x, y turn) int {
-		if order := cmp.Or(x.settled-y.settled, x.choices-y.choices, x.eligible-y.eligible); order != 0 {
-			return order
-		}
-		return cmp.Or(compareDemand(y.demand, x.demand), x.index-y.index)
-	})
-	hopeless := map[string]bool{}
-	for _, t := range turns {
-		b.placeGroup(t.group, hopeless)
-	}
+	return cmp.Or(compareDemands(y.demands, x.demands), x.index-y.index)
 }
 
-// compareDemand orders units by what they need of the first resource in which they differ.
-func compareDemand(x, y []demand) int {
+// compareDemands orders units by what they need of the first resource in which they differ.
+func compareDemands(x, y []demand) int {
 	return slices.CompareFunc(x, y, func(a, b demand) int {
 		return cmp.Or(strings.Compare(b.resource, a.resource), cmp.Compare(a.amount, b.amount))
 	})
 }
 
-// choices counts, up to roomy, the machines that a group could have. Instances that exclude each
-// other use up each other's.
-func (b *board) choices(units []*unit, known map[string]int) int {
-	u, key := units[0], ""
-	if u.Template != "" && len(u.ties) == 0 {
-		key = u.Template + u.class() // the first instance speaks for the others
+// placeGroups gives each group one turn, those with the fewest machines to choose from first.
+func (s *state) placeGroups(groups []*group) {
+	turns := s.orderTurns(groups)
+	for _, g := range groups {
+		g.hadTurn = false
 	}
-	if n, ok := known[key]; ok && key != "" {
-		return n
+	for _, p := range s.patterns {
+		p.matchesHadTurn = false
+	}
+	hopeless := hopelessSet{}
+	for _, t := range turns {
+		s.takeTurn(groups[t.index], hopeless)
+	}
+}
+
+func (s *state) orderTurns(groups []*group) []turn {
+	turns := make([]turn, len(groups))
+	known := map[instanceKind]int{}
+	for i, g := range groups {
+		units := g.pending()
+		first := units[0]
+		turns[i] = turn{
+			urgent:   first.next != nil || len(first.replaces) > 0,
+			choices:  s.estimateChoices(units, known),
+			eligible: s.eligible(first).size,
+			demands:  g.units[0].demands,
+			index:    i,
+		}
+	}
+	slices.SortFunc(turns, compareTurns)
+	return turns
+}
+
+// instanceKind names the instances of one template that the same machines are eligible for.
+type instanceKind struct {
+	template string
+	eligible *machineSet
+}
+
+// estimateChoices is countChoices, except that the first instance of a kind speaks for the others. It
+// may be wrong for them, which affects their turn but never whether they fit.
+func (s *state) estimateChoices(units []*unit, known map[instanceKind]int) int {
+	first := units[0]
+	if first.Template == "" || len(first.ties) > 0 {
+		return s.countChoices(units)
+	}
+	kind := instanceKind{first.Template, s.eligible(first)}
+	choices, isKnown := known[kind]
+	if !isKnown {
+		choices = s.countChoices(units)
+		known[kind] = choices
+	}
+	return choices
+}
+
+// countChoices counts, up to plentyOfChoices, the machines that a group's pending units could have.
+// Units that exclude each other use up each other's choices, so the count may be negative.
+func (s *state) countChoices(units []*unit) int {
+	first := units[0]
+	// The principals that it follows by a glob may have yet to be placed. Each will be a choice.
+	for _, p := range slices.Backward(first.follows) {
+		if p.only() == nil && !p.matchesGlobal() {
+			return min(plentyOfChoices, len(p.matches))
+		}
 	}
 	rivals := 0
-	for _, p := range u.opposes {
-		if slices.Contains(u.matchedBy, p) {
+	for _, p := range first.excludes {
+		if first.isMatchedBy(p) {
 			rivals = max(rivals, len(p.matches)-1)
 		}
 	}
-	first, _ := firstPart(units)
-	n := -rivals
-	for candidate := range b.lightestFirst(b.candidates(first)) {
-		if n += oneIf(b.trial(units, candidate) == len(units)); n == roomy {
+	choices := -rivals
+	for m := range s.loads.lightestFirst(s.candidates(firstGang(units))) {
+		if s.countFitting(units, m) == len(units) {
+			choices++
+		}
+		if choices == plentyOfChoices {
 			break
 		}
 	}
-	for _, p := range u.follows {
-		if p.only() == nil && !slices.ContainsFunc(p.matches, func(m *unit) bool { return m.Global }) {
-			n = min(roomy, len(p.matches)) // they may have yet to be placed
-		}
-	}
-	known[key] = n
-	return n
+	return choices
 }
 
-// placeGroup places what it can of a group, after the units that it may follow by a glob.
-func (b *board) placeGroup(g *group, hopeless map[string]bool) {
-	if g.visited {
+// takeTurn places what it can of a group, after the units that it may follow by a glob.
+func (s *state) takeTurn(g *group, hopeless hopelessSet) {
+	if g.hadTurn {
 		return
 	}
-	g.visited = true
+	g.hadTurn = true
 	units := g.pending()
 	for _, u := range units {
 		for _, p := range u.follows {
-			if !p.awaited {
-				p.awaited = true
-				for _, principal := range p.matches {
-					if !principal.Global && principal.on == nil {
-						b.placeGroup(principal.group, hopeless)
-					}
-				}
-			}
+			s.giveMatchesTheirTurn(p, hopeless)
 		}
 	}
-	for len(units) > 0 {
-		first, rest := firstPart(units)
-		if b.candidates(first).size == 0 || len(hopeless) > 0 && hopeless[b.likeness(first[0])] {
-			units = rest
-		} else if n := b.choose(units, b.scorerFor(units)); n != nil {
-			b.admitAll(units, n)
-			units = slices.DeleteFunc(units, func(u *unit) bool { return u.on != nil })
-		} else if units = rest; b.likeness(first[0]) != "" {
-			hopeless[b.likeness(first[0])] = true
+	s.placePending(units, hopeless)
+}
+
+func (s *state) giveMatchesTheirTurn(p *pattern, hopeless hopelessSet) {
+	if p.matchesHadTurn {
+		return
+	}
+	p.matchesHadTurn = true
+	for _, principal := range p.matches {
+		if !principal.global && !principal.isPlaced() {
+			s.takeTurn(principal.group, hopeless)
 		}
 	}
 }

@@ -13,6 +13,9 @@ import (
 	"steward/planner/place"
 )
 
+// someID lacks the last digit of a machine ID.
+const someID = "0123456789abcdef0123456789abcde"
+
 var (
 	someMachines = []string{"m1", "m2", "m3", "m4"}
 	someUnits    = []string{"a.service", "b.service", "c.service", "d.service", "p@.service", "q@.service"}
@@ -42,7 +45,7 @@ func drawUnit(t *rapid.T, name string) string {
 		}
 		key := pick(t, kinds...)
 		value := pick(t, map[string][]string{
-			"MachineOf": someTargets, "MachineOfAll": someTargets, "Conflicts": someTargets, "Replaces": someCopies, "MachineID": someMachines,
+			"MachineOf": someTargets, "MachineOfAll": someTargets, "Conflicts": someTargets, "Replaces": someCopies, "MachineID": append([]string{someID + "1"}, someMachines...),
 			"Resources": {"slots=1", "slots=2"}, "Role": {"x", "y"}, "MachineMetadata": {"zone=1", "zone!=1", "zone>=1"}, "PlacementMetadata": {"zone=1", "zone=2"},
 			"Failover": {"manual", "immediate"}, "Spread": {"zone"}, "other": {"TakeOver=yes", "State=loaded", "State=inactive"},
 		}[key]...)
@@ -53,13 +56,15 @@ func drawUnit(t *rapid.T, name string) string {
 
 func drawEdit(t *rapid.T) string {
 	machine := pick(t, someMachines...)
-	switch verb := pick(t, "unit", "machine", "unit", "lose", "move", "revive", "hold", "close", "confuse", "foreign", "remove"); verb {
+	switch verb := pick(t, "unit", "machine", "unit", "lose", "move", "revive", "hold", "close", "confuse", "identify", "foreign", "remove"); verb {
 	case "unit":
 		return drawUnit(t, pick(t, someUnits...))
 	case "machine":
 		return drawMachine(t, machine)
 	case "move":
 		return "move " + pick(t, someCopies...) + " " + machine + " " + pick(t, someMachines...)
+	case "identify":
+		return "identify " + machine + " " + pick(t, someID+machine[1:], "")
 	case "foreign":
 		return "foreign " + machine + " " + pick(t, someCopies...)
 	case "remove":
@@ -154,7 +159,8 @@ func TestEveryMoveHasACause(t *testing.T) {
 		for _, p := range plan.Placements {
 			before := slices.DeleteFunc(slices.Clone(in.Current), func(c place.Current) bool { return c.Unit != p.Unit })
 			stays := slices.ContainsFunc(before, func(c place.Current) bool { return c.Machine == p.Machine })
-			if moved := !stays; !p.Spec.Global && len(before) == 1 && moved != !p.Cause.IsZero() {
+			wantsCause := !p.Spec.Global && len(before) > 0 && !stays
+			if len(before) <= 1 && wantsCause == p.Cause.IsZero() {
 				return fmt.Errorf("%s was at %v, and its cause is %q", p.Unit, before, p.Cause.Code)
 			}
 		}
@@ -186,11 +192,16 @@ func TestLosingAMachineMovesOnlyItsUnits(t *testing.T) {
 	})
 }
 
-func TestPlaceMakesExactlyTheMovesOfRebalance(t *testing.T) {
+func TestSolveMakesExactlyTheMovesOfRebalance(t *testing.T) {
 	forAllPlans(t, func(_ *rapid.T, in place.Input, plan place.Plan) error {
 		in = settled(in, plan)
 		in.Moves = place.Rebalance(in)
-		after, want := place.Solve(in), map[string]string{}
+		after := place.Solve(in)
+		if placesAReplacer(plan, after) {
+			// The moves have let it in, and it may have displaced any unit since.
+			return check(in, after)
+		}
+		want := map[string]string{}
 		for _, p := range plan.Placements {
 			if !p.Spec.Global {
 				want[p.Unit] = p.Machine
@@ -212,23 +223,18 @@ func TestPlaceMakesExactlyTheMovesOfRebalance(t *testing.T) {
 	})
 }
 
+// placesAReplacer reports whether a later plan places a unit with Replaces= that an earlier one left out.
+func placesAReplacer(earlier, later place.Plan) bool {
+	return slices.ContainsFunc(later.Placements, func(p place.Placement) bool {
+		return len(p.Spec.Replaces) > 0 && listed(earlier.Unplaced, p.Spec)
+	})
+}
+
 // tied lists a unit's group: those that it must be beside or that must be beside it, and so on.
 func tied(in place.Input, name string) []*manifest.Unit {
-	all := newChecker(in, place.Plan{}).active
-	needs := func(u, v *manifest.Unit) bool {
-		return !u.Global && !v.Global && (names(u.MachineOfAll, v) || slices.ContainsFunc(u.MachineOf, func(glob string) bool {
-			return names([]string{glob}, v) && !slices.ContainsFunc(all, func(w *manifest.Unit) bool { return w != v && names([]string{glob}, w) })
-		}))
-	}
-	group := []*manifest.Unit{all[slices.IndexFunc(all, func(u *manifest.Unit) bool { return u.Name == name })]}
-	for i := 0; i < len(group); i++ {
-		for _, v := range all {
-			if !slices.Contains(group, v) && (needs(group[i], v) || needs(v, group[i])) {
-				group = append(group, v)
-			}
-		}
-	}
-	return group
+	c := newChecker(in, place.Plan{})
+	first := c.active[slices.IndexFunc(c.active, func(u *manifest.Unit) bool { return u.Name == name })]
+	return c.reachable(first, func(u, v *manifest.Unit) bool { return c.hasTie(u, v) || c.hasTie(v, u) })
 }
 
 func TestWhyAccountsForEveryMachine(t *testing.T) {
@@ -239,8 +245,23 @@ func TestWhyAccountsForEveryMachine(t *testing.T) {
 			for _, v := range e.RuledOut {
 				seen = append(seen, v.Machines...)
 			}
-			if slices.Sort(seen); len(seen) != len(in.Machines) || len(slices.Compact(seen)) != len(in.Machines) || len(e.Possible) > 0 && (u.Global || len(e.Machines) == 0) {
+			slices.Sort(seen)
+			if len(seen) != len(in.Machines) || len(slices.Compact(seen)) != len(in.Machines) || len(e.Possible) > 0 && (u.Global || len(e.Machines) == 0) {
 				return fmt.Errorf("%+v", e)
+			}
+		}
+		return nil
+	})
+}
+
+func TestRelationsAgreeWithTheChecker(t *testing.T) {
+	forAllPlans(t, func(_ *rapid.T, in place.Input, _ place.Plan) error {
+		for _, u := range in.Units {
+			for _, v := range in.Units {
+				conflicts := u != v && (names(u.Conflicts, v) || names(v.Conflicts, u))
+				if place.Conflicts(u, v) != conflicts || place.Follows(u, v.Name) != follows(u, v) {
+					return fmt.Errorf("the relation of %s to %s is wrong", u.Name, v.Name)
+				}
 			}
 		}
 		return nil

@@ -6,53 +6,75 @@ import (
 	"steward/internal/record"
 )
 
-// replacers lists the units that may displace what they replace. One that is itself replaced may
-// not, so that units never take turns.
-func (b *board) replacers() (units []*unit) {
+// replacers lists the units that may displace what they replace. One that is itself replaced may not,
+// so that units never take turns.
+func (s *state) replacers() []*unit {
+	var replacers []*unit
 	replaced := map[string]bool{}
-	for _, u := range b.units {
-		for _, name := range u.Replaces {
+	for _, u := range s.units {
+		for _, name := range u.replaces {
 			replaced[name] = true
 		}
-		if !u.Global && len(u.Replaces) > 0 {
-			units = append(units, u)
+		if !u.global && len(u.replaces) > 0 {
+			replacers = append(replacers, u)
 		}
 	}
-	return slices.DeleteFunc(units, func(u *unit) bool { return replaced[u.Name] })
+	return slices.DeleteFunc(replacers, func(u *unit) bool { return replaced[u.Name] })
 }
 
 // replace gives a unit that is not placed the machine of one that it replaces.
-func (b *board) replace(u *unit) {
-	for _, name := range u.Replaces {
-		if old := b.named[name]; u.on == nil && old != nil && old.on != nil {
-			b.displace(u, old.on)
+func (s *state) replace(u *unit) {
+	for _, name := range u.replaces {
+		old := s.unitNamed[name]
+		if !u.isPlaced() && old != nil && old.isPlaced() {
+			s.displace(u, old.planned)
 		}
 	}
 }
 
 // displace puts a unit on a machine in place of the groups that it replaces there, if they may leave.
-func (b *board) displace(u *unit, n *node) {
-	start, causes := b.checkpoint(), map[*unit]record.Reason{}
-	for _, name := range u.Replaces {
-		if old := b.named[name]; old != nil && old.on == n && old.group != u.group {
-			for _, member := range b.liftGroup(old.group, n) {
-				causes[member] = record.Reason{Code: record.Displaced, Unit: u.Name, Value: old.Name}
-			}
-		}
-	}
-	for _, o := range b.liftStranded(n, nil) {
-		causes[o.unit] = o.on(n)
-	}
-	b.admitAll(u.group.pending(), n)
-	allowed := u.on == n
-	for d := range causes { // a bystander with Replaces= of its own could strike back
-		allowed = allowed && !d.tethered() && (len(d.Replaces) == 0 || slices.Contains(u.Replaces, d.Name))
+func (s *state) displace(u *unit, m *machine) {
+	start := s.checkpoint()
+	causes := s.evictReplaced(u, m)
+	s.admitGroup(u.group.pending(), m)
+
+	allowed := m.has(u)
+	for displaced := range causes {
+		allowed = allowed && u.mayDisplace(displaced)
 	}
 	if !allowed {
-		b.undo(start)
+		s.undo(start)
 		return
 	}
-	for d, cause := range causes {
-		d.cause = cause
+	for displaced, cause := range causes {
+		displaced.setCause(cause)
 	}
+}
+
+// evictReplaced removes from a machine the groups that a unit replaces, and all that this orphans. It
+// returns the cause for each.
+func (s *state) evictReplaced(u *unit, m *machine) map[*unit]record.Reason {
+	causes := map[*unit]record.Reason{}
+	for _, name := range u.replaces {
+		old := s.unitNamed[name]
+		if old == nil || old.planned != m || old.group == u.group {
+			continue
+		}
+		for _, member := range s.removeGroup(old.group, m) {
+			causes[member] = record.Reason{Code: record.Displaced, Unit: u.Name, Value: old.Name}
+		}
+	}
+	nobody := func(*unit) bool { return false }
+	for _, orphan := range s.evictOrphansExcept(m, nobody) {
+		causes[orphan.unit] = orphan.whyNotOn(m)
+	}
+	return causes
+}
+
+// mayDisplace reports whether another unit may lose its machine to this one. A bystander with Replaces=
+// of its own may not, because it could displace in return.
+func (u *unit) mayDisplace(other *unit) bool {
+	isBystander := !slices.Contains(u.replaces, other.Name)
+	couldRetaliate := isBystander && len(other.replaces) > 0
+	return !other.mustStay() && !couldRetaliate
 }

@@ -1,6 +1,7 @@
 package place_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,25 +21,35 @@ import (
 //	unit NAME [OPTION; ...]      write a unit; options are [X-Steward]'s until one names another section
 //	remove NAME                  delete a unit
 //	lose|hold|revive MACHINE     hold is a loss that is no cause to move yet
-//	close|confuse MACHINE        it cannot get the commit; its roles disagree
+//	close|confuse MACHINE [WHY]  it takes nothing new; its metadata is in doubt
+//	identify MACHINE [ID]        the host reports this machine ID, or none
 //	foreign MACHINE UNIT         the host has a unit of its own
 //	running MACHINE UNIT...      copies that are there already
 //	next UNIT MACHINE            a copy is on its way there
 //	move UNIT FROM TO            an operator's move, for the next plan
 type scene struct {
 	files   fstest.MapFS
-	trouble map[string]string
+	trouble map[string]trouble
+	ids     map[string]string
 	foreign map[string][]string
 	current []place.Current
 	moves   []record.Move
 }
 
+// trouble is the last line that lost, held, revived, closed or confused a machine.
+type trouble struct{ verb, why string }
+
+// reason stands for any reason that a caller may give. Placement only passes it on.
+func (t trouble) reason(fallback string) record.Reason {
+	return record.Reason{Code: record.Sentence, Detail: cmp.Or(t.why, fallback)}
+}
+
 func newScene() *scene {
-	return &scene{files: fstest.MapFS{"steward.yaml": {}}, trouble: map[string]string{}, foreign: map[string][]string{}}
+	return &scene{files: fstest.MapFS{"steward.yaml": {}}, trouble: map[string]trouble{}, ids: map[string]string{}, foreign: map[string][]string{}}
 }
 
 func (s *scene) clone() *scene {
-	return &scene{maps.Clone(s.files), maps.Clone(s.trouble), maps.Clone(s.foreign), slices.Clone(s.current), slices.Clone(s.moves)}
+	return &scene{maps.Clone(s.files), maps.Clone(s.trouble), maps.Clone(s.ids), maps.Clone(s.foreign), slices.Clone(s.current), slices.Clone(s.moves)}
 }
 
 func unitText(options string) []byte {
@@ -63,7 +74,9 @@ func (s *scene) edit(line string) bool {
 	case "remove":
 		delete(s.files, "units/"+name)
 	case "lose", "hold", "revive", "close", "confuse":
-		s.trouble[name] = verb
+		s.trouble[name] = trouble{verb, rest}
+	case "identify":
+		s.ids[name] = rest
 	case "foreign":
 		s.foreign[name] = words
 	case "running":
@@ -88,25 +101,30 @@ func (s *scene) input() (place.Input, error) {
 	in := place.Input{Units: repo.Units, Machines: place.Offline(repo), Moves: s.moves}
 	for i := range in.Machines {
 		m := &in.Machines[i]
-		switch m.Foreign = s.foreign[m.Name]; s.trouble[m.Name] {
+		m.ID = s.ids[m.Name]
+		m.Foreign = s.foreign[m.Name]
+		switch t := s.trouble[m.Name]; t.verb {
 		case "lose", "hold":
 			m.Lost = true
 		case "close":
-			m.Closed = record.Reason{Code: record.Sentence, Detail: "cannot get the commit"}
+			m.Closed = t.reason("cannot get the commit")
 		case "confuse":
-			m.InDoubt = record.Reason{Code: record.Sentence, Detail: "has roles that disagree"}
+			m.InDoubt = t.reason("has roles that disagree")
 		}
 	}
 	for _, c := range s.current {
 		u := repo.Unit(c.Unit)
-		c.Held = s.trouble[c.Machine] == "hold" || s.trouble[c.Machine] == "lose" && u != nil && u.Failover == manifest.Manual
+		c.Held = s.trouble[c.Machine].verb == "hold" || s.trouble[c.Machine].verb == "lose" && u != nil && u.Failover == manifest.Manual
 		in.Current = append(in.Current, c)
 	}
 	return in, nil
 }
 
 // carryOut makes a plan what is running.
-func (s *scene) carryOut(plan place.Plan) { s.current, s.moves = running(plan), nil }
+func (s *scene) carryOut(plan place.Plan) {
+	s.current = running(plan)
+	s.moves = nil
+}
 
 func running(plan place.Plan) (current []place.Current) {
 	for _, p := range plan.Placements {
@@ -124,7 +142,8 @@ func describe(in place.Input, plan place.Plan) (lines []string) {
 		if !slices.ContainsFunc(in.Current, func(c place.Current) bool { return c.Unit == p.Unit && c.Machine == p.Machine }) {
 			byMachine[p.Machine] += "+"
 		}
-		if byMachine[p.Machine] += p.Unit; !p.Cause.IsZero() {
+		byMachine[p.Machine] += p.Unit
+		if !p.Cause.IsZero() {
 			notes = append(notes, "moved "+p.Unit+": "+words.Sentence(p.Cause))
 		}
 	}

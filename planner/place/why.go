@@ -22,14 +22,11 @@ type Explanation struct {
 
 // Why explains the plan for some units, by the names of their copies or of a global template.
 func Why(in Input, names ...string) []Explanation {
-	b := solve(in)
-	stays := b.stays()
+	s := solve(in)
+	stays := s.stays()
 	explanations := make([]Explanation, len(names))
 	for i, name := range names {
-		e := Explanation{Unit: name, Machines: []string{}, Reason: record.Reason{Code: record.UnitInactive}, Possible: []string{}, RuledOut: []Verdict{}}
-		if u := b.unitOf(name); u != nil {
-			b.explain(u, &e)
-		}
+		e := s.explain(name)
 		if j := slices.IndexFunc(stays, func(stay Outcome) bool { return stay.Unit == name }); j >= 0 {
 			e.Reason = stays[j].Reason
 		}
@@ -38,75 +35,92 @@ func Why(in Input, names ...string) []Explanation {
 	return explanations
 }
 
-func (b *board) explain(u *unit, e *Explanation) {
-	for _, n := range b.nodes {
-		if n.has(u) {
-			e.Machines = append(e.Machines, n.Name)
+func (s *state) explain(name string) Explanation {
+	e := Explanation{Unit: name, Machines: []string{}, Possible: []string{}, RuledOut: []Verdict{}}
+	u := s.findUnit(name)
+	if u == nil {
+		e.Reason = record.Reason{Code: record.UnitInactive}
+		return e
+	}
+	for _, m := range s.machines {
+		if m.has(u) {
+			e.Machines = append(e.Machines, m.Name)
 		}
 	}
-	e.Reason = u.grounds(len(e.Machines))
+	e.Reason = u.whyPlaced(len(e.Machines))
 
-	// The question for each other machine is whether the unit could be there instead. A follower
-	// cannot leave its principal, but a principal's followers would come along.
-	defer b.undo(b.checkpoint())
-	at, units := u.on, u.pendingPart()
-	if at != nil {
-		units = nil
-		for _, member := range u.group.on(at) { // principals come first
-			if member.part == u.part || slices.ContainsFunc(member.ties, func(principal *unit) bool { return principal.on == nil }) {
-				b.lift(member, at)
-				units = append(units, member)
-			}
-		}
+	// The question for each other machine is whether the unit could be there instead.
+	defer s.undo(s.checkpoint())
+	planned := u.planned
+	units := u.pendingGang()
+	if planned != nil {
+		units = s.removeWithFollowers(u)
 	}
-	for _, g := range b.survey(u, units) {
-		if g.nodes = slices.DeleteFunc(g.nodes, func(n *node) bool { return n == at }); len(g.nodes) == 0 {
-			continue
-		}
-		if !g.none() {
+	for _, g := range s.groupRejections(u, units) {
+		g.machines = slices.DeleteFunc(g.machines, func(m *machine) bool { return m == planned })
+		if g.none() {
+			e.Possible = append(e.Possible, namesOf(g.machines)...)
+		} else {
 			e.RuledOut = append(e.RuledOut, g.verdicts(u, maxVerdicts)...)
-			continue
-		}
-		for _, n := range g.nodes {
-			e.Possible = append(e.Possible, n.Name)
 		}
 	}
+	return e
 }
 
-func (u *unit) grounds(copies int) record.Reason {
+// removeWithFollowers removes and returns a placed unit, its gang, and the followers that would come
+// along. Its principals stay, since a follower cannot take them with it.
+func (s *state) removeWithFollowers(u *unit) []*unit {
+	m := u.planned
+	var removed []*unit
+	// Principals come first, so each follower finds out in time that it has lost one.
+	for _, member := range u.group.on(m) {
+		lostPrincipal := slices.ContainsFunc(member.ties, func(principal *unit) bool { return !principal.isPlaced() })
+		if member.gang == u.gang || lostPrincipal {
+			s.remove(member, m)
+			removed = append(removed, member)
+		}
+	}
+	return removed
+}
+
+// whyPlaced gives the main reason why a unit that has so many copies is where it is.
+func (u *unit) whyPlaced(copies int) record.Reason {
 	switch {
 	case copies == 0:
 		return record.Reason{Code: record.FitsNowhere}
-	case u.Global:
+	case u.global:
 		return record.Reason{Code: record.PlacedAsGlobal}
-	case u.home != nil && u.on != u.home:
-		return record.Reason{Code: record.PlacedAfterMove, Machine: u.home.Name}.Because(u.cause)
-	case u.MachineID != "":
-		return record.Reason{Code: record.PlacedByPin, Value: u.MachineID}
+	case u.isMoving():
+		return record.Reason{Code: record.PlacedAfterMove, Machine: u.current.Name}.Because(u.moveCause())
+	case u.machineID != "":
+		return record.Reason{Code: record.PlacedByPin, Value: u.machineID}
 	case len(u.MachineOf) > 0:
 		return record.Reason{Code: record.PlacedByMachineOf, Names: u.MachineOf}
 	case len(u.MachineOfAll) > 0:
 		return record.Reason{Code: record.PlacedByMachineOfAll, Names: u.MachineOfAll}
-	case u.on.Lost:
+	case u.planned.Lost:
 		return record.Reason{Code: record.HeldOnLostMachine, Value: string(u.Failover)}
-	case u.on == u.home:
+	case u.planned == u.current:
 		return record.Reason{Code: record.PlacedEarlier}
 	}
 	return record.Reason{Code: record.PlacedByScore}
 }
 
-// Refusals says, for each machine that would not take a global, why.
+// Refusals says, for each machine that would not take one of some globals, why.
 func Refusals(in Input, globals []*manifest.Unit) map[record.CopyID]record.Reason {
-	b := solve(in)
+	s := solve(in)
 	reasons := map[record.CopyID]record.Reason{}
 	for _, spec := range globals {
-		u := b.named[spec.Name]
-		for _, n := range b.nodes {
-			if u == nil || n.has(u) {
+		u := s.unitNamed[spec.Name]
+		if u == nil {
+			continue
+		}
+		for _, m := range s.machines {
+			if m.has(u) {
 				continue
 			}
-			if o := b.obstacleOn([]*unit{u}, n); !o.none() {
-				reasons[record.CopyID{Unit: u.NameOn(n.Name), Machine: n.Name}] = o.on(n)
+			if rejected := s.tryOn([]*unit{u}, m); rejected.found() {
+				reasons[record.CopyID{Unit: u.NameOn(m.Name), Machine: m.Name}] = rejected.whyNotOn(m)
 			}
 		}
 	}

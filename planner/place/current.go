@@ -1,0 +1,70 @@
+package place
+
+import (
+	"slices"
+
+	"steward/manifest"
+)
+
+// locate notes where each unit is now. A unit that is not global may be found on several machines, and
+// then counts as being on the best of them.
+func (s *state) locate(copies []Current) {
+	for _, c := range copies {
+		m := s.machineNamed[c.Machine]
+		if m == nil {
+			continue
+		}
+		u := s.unitOfCopy(c.Unit, m)
+		switch {
+		case u == nil:
+			// It is no longer wanted.
+		case u.global:
+			if !slices.Contains(m.currentGlobals, u) {
+				m.currentGlobals = append(m.currentGlobals, u)
+			}
+		case u.current == nil || u.ratherStaysOn(m, u.current):
+			u.current = m
+			u.next = s.machineNamed[c.Next]
+			u.held = c.Held
+		}
+	}
+}
+
+// ratherStaysOn reports whether the unit's copy on one machine is a better one to keep than its copy on
+// another. A machine that suits it comes first, then a live one, and then the first by name.
+func (u *unit) ratherStaysOn(m, other *machine) bool {
+	suits := m.checkMachine(&u.constraints, staying).none()
+	otherSuits := other.checkMachine(&u.constraints, staying).none()
+	switch {
+	case suits != otherSuits:
+		return suits
+	case m.Lost != other.Lost:
+		return other.Lost
+	}
+	return m.index < other.index
+}
+
+// shareStrictestFailover makes a group wait for its strictest member on each machine. One that is held
+// holds the others. One with Failover=manual makes them all sticky, unless a new MachineID= sends any
+// of them away.
+func (g *group) shareStrictestFailover() {
+	// members says what is true of at least one of the group's units on a machine.
+	type members struct{ held, manual, repinned bool }
+	on := map[*machine]members{}
+	for _, u := range g.units {
+		if m := u.current; m != nil {
+			some := on[m]
+			some.held = some.held || u.held
+			some.manual = some.manual || u.Failover == manifest.Manual
+			some.repinned = some.repinned || m.isRepinned(&u.selectors)
+			on[m] = some
+		}
+	}
+	for _, u := range g.units {
+		if u.current != nil {
+			some := on[u.current]
+			u.held = some.held
+			u.sticky = some.manual && !some.repinned
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package place
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"steward/internal/record"
+	"steward/manifest"
+)
+
+// Plan says where everything belongs.
+type Plan struct {
+	// Placements are sorted by unit, then by machine.
+	Placements []Placement
+	// Unplaced lists by name the units that have no copy, and the globals that some machine has no room for.
+	Unplaced []Outcome
+	// Stays lists the Failover=manual units that remain on a machine which no longer suits them.
+	Stays []Outcome
+}
+
+// Placement is a copy where it belongs.
+type Placement struct {
+	// Unit is the copy's name, which for a global template includes the machine.
+	Unit    string         `json:"unit"`
+	Machine string         `json:"machine"`
+	Spec    *manifest.Unit `json:"-"`
+	// Cause says why it left the machine that it was on. It is zero for a copy that stays or is new.
+	Cause record.Reason `json:"-"`
+}
+
+// Outcome says why one unit is not where it should be.
+type Outcome struct {
+	Unit   string
+	Reason record.Reason
+}
+
+func (s *state) plan() Plan {
+	hosts := map[*unit][]*machine{}
+	for _, m := range s.machines {
+		for _, global := range m.globals {
+			hosts[global] = append(hosts[global], m)
+		}
+	}
+	return Plan{Placements: s.placements(hosts), Unplaced: s.unplaced(hosts), Stays: s.stays()}
+}
+
+// placements lists every copy, given the machines that each global is on.
+func (s *state) placements(hosts map[*unit][]*machine) []Placement {
+	// A Placement is large, so the copies are sorted in this smaller form.
+	type namedCopy struct {
+		name    string
+		unit    *unit
+		machine *machine
+	}
+	total := 0
+	for _, m := range s.machines {
+		total += m.copyCount()
+	}
+	copies := make([]namedCopy, 0, total)
+	for _, u := range s.units {
+		if u.planned != nil {
+			copies = append(copies, namedCopy{u.Name, u, u.planned})
+		} else if u.global {
+			for _, m := range hosts[u] {
+				copies = append(copies, namedCopy{u.NameOn(m.Name), u, m})
+			}
+		}
+	}
+	// Only the copies of a global template can be out of order.
+	slices.SortFunc(copies, func(x, y namedCopy) int {
+		return cmp.Or(strings.Compare(x.name, y.name), x.machine.index-y.machine.index)
+	})
+
+	placements := make([]Placement, len(copies))
+	for i, c := range copies {
+		p := &placements[i]
+		p.Unit = c.name
+		p.Machine = c.machine.Name
+		p.Spec = c.unit.Unit
+		if c.unit.isMoving() {
+			p.Cause = c.unit.moveCause()
+		}
+	}
+	return placements
+}
+
+// stays lists the sticky units that would otherwise have left their machines.
+func (s *state) stays() []Outcome {
+	var stays []Outcome
+	for _, u := range s.units {
+		if !u.sticky || u.planned != u.current {
+			continue
+		}
+		cause := s.whyItWouldLeave(u)
+		if !cause.IsZero() {
+			reason := record.Reason{Code: record.StaysForManualFailover, Machine: u.current.Name}
+			stays = append(stays, Outcome{u.Name, reason.Because(cause)})
+		}
+	}
+	return stays
+}
+
+// whyItWouldLeave says why a placed unit could not be put back where it is. It is zero if it could.
+func (s *state) whyItWouldLeave(u *unit) record.Reason {
+	defer s.undo(s.checkpoint())
+	m := u.planned
+	orphaned := m.checkAffinity(u)
+	s.remove(u, m)
+	o := cmp.Or(m.checkKeep(&u.constraints), orphaned)
+	if o.none() {
+		return record.Reason{}
+	}
+	return rejection{u, o}.whyNotOn(m)
+}

@@ -1,0 +1,52 @@
+package place
+
+import "slices"
+
+// Solve works out where everything belongs. What is running stays if it may. Then come the globals,
+// and then the other units, those with the fewest machines to choose from first.
+func Solve(in Input) Plan {
+	return solve(in).plan()
+}
+
+// solve runs the stages that the package's comment lists.
+func solve(in Input) *state {
+	s := newState(in)
+	groups := s.formGroups()
+	s.locate(in.Current)
+	for _, g := range groups {
+		g.shareStrictestFailover()
+	}
+
+	s.keepRunning()
+	s.makeMoves(in.Moves)
+
+	replacers := s.replacers()
+	for _, u := range replacers {
+		// A unit that is failing over displaces another only as a last resort, in placeMore.
+		if u.current == nil {
+			s.replace(u)
+		}
+	}
+
+	s.placeGlobals()
+	for s.placeMore(groups, replacers) {
+		s.placeGlobals()
+	}
+	return s
+}
+
+// placeMore places units by the least intrusive means that places any, and reports whether one did.
+func (s *state) placeMore(groups []*group, replacers []*unit) bool {
+	groups = slices.DeleteFunc(slices.Clone(groups), (*group).isPlaced)
+	start := s.checkpoint()
+	for _, means := range []func([]*group){s.placeGroups, s.placeCycles, s.makeRoom} {
+		means(groups)
+		if s.changedSince(start) {
+			return true
+		}
+	}
+	for _, u := range replacers {
+		s.replace(u)
+	}
+	return s.changedSince(start)
+}
