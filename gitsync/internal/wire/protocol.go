@@ -18,6 +18,10 @@ import (
 // maxHaves is how many commits are offered as a base. The tip alone would not do after a force-push.
 const maxHaves = 32
 
+// maxAdvertisementSize bounds the server's list of refs, all of which go-git's
+// decoder holds in memory. It has room for about four million.
+const maxAdvertisementSize = 256 << 20
+
 // wantedCapabilities are asked for if the server offers them. thin-pack is not
 // among them, because a thin pack could not be stored as it comes.
 var wantedCapabilities = []capability.Capability{
@@ -50,7 +54,12 @@ func uploadPack(s session, branch string, have Local, w io.Writer) (plumbing.Has
 
 func readAdvertisement(r io.Reader) (*packp.AdvRefs, error) {
 	refs := packp.NewAdvRefs()
-	err := refs.Decode(bufio.NewReader(r))
+	limited := &io.LimitedReader{R: r, N: maxAdvertisementSize + 1}
+	err := refs.Decode(bufio.NewReader(limited))
+	if limited.N == 0 {
+		return nil, failure.Errorf(failure.Unsupported,
+			"the server's list of refs is over %d MiB: delete some, or hide them with its uploadpack.hideRefs", maxAdvertisementSize>>20)
+	}
 	if err == nil || errors.Is(err, packp.ErrEmptyAdvRefs) {
 		return refs, nil
 	}

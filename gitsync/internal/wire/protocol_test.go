@@ -109,6 +109,27 @@ func TestCutConnectionIsNeverSuccess(t *testing.T) {
 	}
 }
 
+func TestAdvertisementIsCapped(t *testing.T) {
+	// One long ref is repeated, so that the test itself needs little memory.
+	ref := packets(oldTip + " refs/tags/" + strings.Repeat("x", 60000) + "\n")
+	read := func(refs int) error {
+		parts := []io.Reader{strings.NewReader(strings.TrimSuffix(advertisement, "0000"))}
+		for range refs {
+			parts = append(parts, strings.NewReader(ref))
+		}
+		parts = append(parts, strings.NewReader("0000"))
+		_, err := readAdvertisement(io.MultiReader(parts...))
+		return err
+	}
+	most := (maxAdvertisementSize - len(advertisement)) / len(ref)
+	if err := read(most); err != nil {
+		t.Errorf("below the cap: %v", err)
+	}
+	if err := read(most + 1); failure.KindOf(err) != failure.Unsupported || !strings.Contains(err.Error(), "over 256 MiB") {
+		t.Errorf("above the cap: %v", err)
+	}
+}
+
 // Whatever a server says, a failure has a kind and is one line of plain text.
 func FuzzAnswers(f *testing.F) {
 	f.Add(advertisement, response)
