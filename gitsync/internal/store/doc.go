@@ -24,7 +24,7 @@
 //
 // # Why not go-git's storage
 //
-// go-git indexes and reads each pack. Its storage, which manages a set of packs,
+// go-git reads each pack. Its storage, which manages a set of packs,
 // is unsafe for concurrent use even to read, and a handle on it loses objects when
 // the packs are replaced. It also stops loading at the first unreadable index,
 // where a host needs all that is left to start its units.

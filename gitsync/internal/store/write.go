@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 
 	"steward/gitsync/internal/failure"
 )
@@ -42,6 +41,9 @@ func (s *Store) writePack(produce func(io.Writer) error) (*pack, error) {
 
 func (s *Store) indexAndOpen(path string, file io.ReadSeeker) (*pack, error) {
 	index, err := buildIndex(file)
+	if errors.Is(err, errDeltaTooLarge) {
+		return nil, err
+	}
 	if err != nil {
 		return nil, brokenPack(err)
 	}
@@ -54,26 +56,9 @@ func (s *Store) indexAndOpen(path string, file io.ReadSeeker) (*pack, error) {
 	}
 	opened, err := openPack(path, index, s.cfg.Cache)
 	if errors.Is(err, errIndexMismatch) {
-		return nil, brokenPack(err) // go-git's parser lets a pack without its checksum pass.
+		return nil, brokenPack(err) // Something follows the pack's checksum.
 	}
 	return opened, diskError(err)
-}
-
-// buildIndex hashes every object of a pack. While it runs, go-git's parser holds
-// the object at hand in memory, and up to 96 MiB of the bases of deltas.
-func buildIndex(file io.ReadSeeker) (*idxfile.MemoryIndex, error) {
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return nil, err
-	}
-	var index idxfile.Writer
-	parser, err := packfile.NewParser(packfile.NewScanner(file), &index)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := parser.Parse(); err != nil {
-		return nil, err
-	}
-	return index.Index()
 }
 
 // A packWriter makes its file on the first write, so an idle poll touches no disk.
