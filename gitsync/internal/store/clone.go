@@ -132,13 +132,3 @@ func (c *Clone) markDamaged(id plumbing.Hash) error {
 	c.damaged.Store(true)
 	return fmt.Errorf("%w: object %.7s is unreadable; the next fetch rebuilds it", objects.ErrDamaged, id)
 }
-
-// verify returns an error unless every one of the objects can be read.
-func (c *Clone) verify(ids []plumbing.Hash) error {
-	for _, id := range ids {
-		if _, err := c.Object(id); err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"io"
 	"os"
 	"sync"
 
@@ -25,7 +26,8 @@ var errIndexMismatch = errors.New("the pack does not match its index")
 type pack struct {
 	path   string // without an extension
 	size   int64
-	synced bool // guarded by Store.saving
+	synced bool        // guarded by Store.saving
+	raw    io.ReaderAt // the open file, for reads that need no lock
 
 	mu   sync.Mutex // go-git's reads are not safe for concurrent use
 	file *packfile.Packfile
@@ -61,7 +63,7 @@ func openPack(path string, index *idxfile.MemoryIndex, objectCache cache.Object)
 		_ = file.Close() // It was only read.
 		return nil, errIndexMismatch
 	}
-	return &pack{path: path, size: info.Size(), file: packfile.NewPackfileWithCache(index, nil, file, objectCache, 0)}, nil
+	return &pack{path: path, size: info.Size(), raw: file, file: packfile.NewPackfileWithCache(index, nil, file, objectCache, 0)}, nil
 }
 
 // removePack deletes a pack's files. What it cannot delete is met again at the next start.

@@ -66,15 +66,16 @@ func (r *Rebuild) copyCommit(old *Clone, id plumbing.Hash) error {
 	if !old.Has(id) {
 		return nil
 	}
+	source := copySource{old}
 	missing, err := objects.Missing(old, r.clone, id)
 	if err == nil {
-		err = old.verify(missing)
+		err = source.verify(missing)
 	}
 	if err != nil {
 		r.store.cfg.Log.Warn("lost a commit that the branch no longer has", "commit", id.String(), "error", err)
 		return nil
 	}
-	added, err := r.store.writePack(func(w io.Writer) error { return objects.WritePack(w, old, missing) })
+	added, err := r.store.writePack(func(w io.Writer) error { return objects.WritePack(w, source, missing) })
 	if err != nil {
 		return err
 	}
