@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"steward/manifest"
+	"steward/manifest/metadata"
+	"steward/manifest/template"
 )
 
 // Assignment is what the leader tells one machine.
@@ -15,11 +16,11 @@ type Assignment struct {
 	Epoch int64 `json:"epoch"`
 	// Serial is at least 1, and rises with every change.
 	Serial   int64             `json:"serial"`
-	Metadata manifest.Metadata `json:"metadata"`
+	Metadata metadata.Metadata `json:"metadata"`
 	// Copies is sorted by unit.
 	Copies []Copy `json:"copies"`
 	// Addresses has the healthy matches of each Discover= entry of its copies.
-	Addresses map[string][]manifest.Address `json:"addresses,omitempty"`
+	Addresses map[string][]template.Address `json:"addresses,omitempty"`
 	Loss      Loss                          `json:"loss,omitzero"`
 }
 
@@ -127,7 +128,7 @@ type Copy struct {
 	// WithdrawnAt is the serial of the first assignment that told the machine to stop the copy.
 	WithdrawnAt int64 `json:"withdrawn,omitempty"`
 	Fencing
-	Resources manifest.Resources `json:"resources,omitempty"`
+	Resources metadata.Resources `json:"resources,omitempty"`
 }
 
 // CopyID names a unit on a machine.

@@ -14,7 +14,7 @@ type Head struct {
 	Store uint64 `json:"store"`
 	// Recovering is set from the discovery of a wiped or restored store until an operator resumes it.
 	Recovering bool `json:"recovering,omitempty"`
-	// Enabled has the features that every machine was found to support, and that records may now use.
+	// Enabled has the features that every machine supports, and that records may therefore use.
 	Enabled Features `json:"enabled,omitempty"`
 
 	// Announced is the branch's tip. Refusal says why that is not the accepted commit.

@@ -3,7 +3,7 @@ package record
 import (
 	"time"
 
-	"steward/manifest"
+	"steward/manifest/metadata"
 )
 
 const (
@@ -25,12 +25,12 @@ type Machine struct {
 	// Features is all that its stewardd supports beyond the first release.
 	Features Features `json:"features,omitempty"`
 
-	Facts manifest.Metadata `json:"facts"`
+	Facts metadata.Metadata `json:"facts"`
 	// Settings is the host's own metadata, and Sources names the flag, variable or file behind each key.
-	Settings manifest.Layer    `json:"settings,omitempty"`
+	Settings metadata.Layer    `json:"settings,omitempty"`
 	Sources  map[string]string `json:"sources,omitempty"`
 	// Shadowed has, for each key of Settings, what weaker settings of the host say of it.
-	Shadowed map[string][]manifest.Source `json:"shadowed,omitempty"`
+	Shadowed map[string][]metadata.Source `json:"shadowed,omitempty"`
 	// Problems are the faults in the host's own metadata files, whose last good values stay in force.
 	Problems []Reason `json:"problemCauses,omitempty"`
 

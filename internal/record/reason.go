@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"steward/manifest"
+	"steward/manifest/diag"
 )
 
 // Code names a kind of reason. Codes are part of the API, so a code never changes its meaning.
@@ -22,15 +22,15 @@ type Reason struct {
 
 	// The subjects are what the reason is about; each code documents those that it uses. Anyone who
 	// may see the status page may see them.
-	Unit    string            `json:"unit,omitempty"`
-	Machine string            `json:"machine,omitempty"`
-	Commit  string            `json:"commit,omitempty"`
-	Names   []string          `json:"names,omitempty"`
-	At      manifest.Position `json:"at,omitzero"`
-	Wait    time.Duration     `json:"wait,omitempty"`
-	Until   time.Time         `json:"until,omitzero"`
-	Count   int               `json:"count,omitempty"`
-	Total   int               `json:"total,omitempty"`
+	Unit    string        `json:"unit,omitempty"`
+	Machine string        `json:"machine,omitempty"`
+	Commit  string        `json:"commit,omitempty"`
+	Names   []string      `json:"names,omitempty"`
+	At      diag.Position `json:"at,omitzero"`
+	Wait    time.Duration `json:"wait,omitempty"`
+	Until   time.Time     `json:"until,omitzero"`
+	Count   int           `json:"count,omitempty"`
+	Total   int           `json:"total,omitempty"`
 	// Value is a subject that is known to be safe to show, such as systemd's name for a result.
 	Value string `json:"value,omitempty"`
 

@@ -2,8 +2,12 @@ package record
 
 // The reasons why a machine cannot do all that it should.
 const (
-	// UnreadableRecord has the record's key in Value.
+	// UnreadableRecord has the record's key in Value. Its cause is one of the remedies that follow.
 	UnreadableRecord Code = "unreadable-record"
+	RestartToMend    Code = "restart-to-mend"
+	ResetToMend      Code = "reset-to-mend"
+	ResumeToMend     Code = "resume-to-mend"
+	LeaderMends      Code = "leader-mends"
 	// NewerRecord has the record's key in Value, and its format in Count.
 	NewerRecord Code = "newer-record"
 	// TooOld has the machine's release in Value, if it records one, and the features that it lacks in Names.
@@ -16,6 +20,8 @@ const (
 	InvalidHostFile Code = "invalid-host-file"
 	// RolesDisagree has the roles in Names, what they disagree on in Value, and their values in Quote.
 	RolesDisagree Code = "roles-disagree"
+	// TwoOverlays has in Names the paths of two overlays, of which one goes by the machine's ID and one by its name.
+	TwoOverlays Code = "two-overlays"
 	// OtherSource has the machine's source and then the cluster's in Names.
 	OtherSource Code = "other-source"
 	// CannotGetCommit has the Commit, and the fetch's error in Value.
@@ -36,6 +42,8 @@ const (
 	NoLease Code = "no-lease"
 	// CheckFails has what the health check found in Value or, if that may repeat the service's answer, in Detail.
 	CheckFails Code = "check-fails"
+	// CheckTimedOut says that the health check gave no answer within Wait.
+	CheckTimedOut Code = "check-timed-out"
 	// KeepsFailing says that a copy has failed too often, and that systemd gave no reason.
 	KeepsFailing Code = "keeps-failing"
 	// DeadlinePassed says that a copy was not healthy within Wait. Its cause says why.

@@ -55,8 +55,10 @@ type CopyReport struct {
 	Unbound bool `json:"unbound,omitempty"`
 	Port    int  `json:"port,omitempty"`
 	// Restart is the latest Copy.Restart that the copy has been through.
-	Restart int64    `json:"restart,omitempty"`
+	Restart int64 `json:"restart,omitempty"`
+	// Version and Trial repeat the assignment's, while the store has lost that.
 	Version *Version `json:"version,omitempty"`
+	Trial
 	// Stale says that the copy has yet to load the assignment's addresses.
 	Stale bool `json:"stale,omitempty"`
 }

@@ -1,6 +1,8 @@
 package record
 
-import "steward/manifest"
+import (
+	"steward/manifest/metadata"
+)
 
 // RolloutPhase is where a rollout stands. Package rollout has the table of transitions.
 type RolloutPhase string
@@ -57,7 +59,7 @@ type Failure struct {
 
 	// MachineID and Metadata are what the machine was then, so that the content can be rendered again.
 	MachineID string            `json:"machineID,omitempty"`
-	Metadata  manifest.Metadata `json:"metadata"`
+	Metadata  metadata.Metadata `json:"metadata"`
 	// Hashes has the content of the unit, and of those that changed with it.
 	Hashes map[string]string `json:"hashes"`
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"steward/manifest"
+	"steward/manifest/metadata"
 )
 
 // State is the store's records at one revision. The records in it are shared, so they must not be changed.
@@ -89,7 +90,7 @@ func (s *State) Host(name string) manifest.Host {
 	host := manifest.Host{Name: name, ID: m.ID, Facts: m.Facts, Settings: m.Settings, Sources: m.Sources}
 	for key, v := range s.Override(name).Values {
 		if host.Runtime == nil {
-			host.Runtime = manifest.Layer{}
+			host.Runtime = metadata.Layer{}
 		}
 		host.Runtime[key] = v.Value
 	}

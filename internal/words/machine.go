@@ -4,13 +4,18 @@ import "steward/internal/record"
 
 func init() {
 	define(map[record.Code]string{
-		record.UnreadableRecord:   "the record {value} in etcd is damaged",
+		record.UnreadableRecord:   "the record {value} in etcd is damaged{; cause}",
+		record.RestartToMend:      "restart stewardd on {machine} to write it again",
+		record.ResetToMend:        "`stewardd meta reset {machine}` discards it",
+		record.ResumeToMend:       "new commits wait until `stewardd resume` discards it",
+		record.LeaderMends:        "the leader replaces it from what the machines report",
 		record.NewerRecord:        "the record {value} in etcd has format {count}, which this stewardd cannot read; upgrade stewardd",
 		record.TooOld:             "its stewardd{ value} is too old for the commit, which uses {names}; upgrade it",
 		record.AssignmentTooLarge: "its next assignment, of {count} copies, is too large for etcd; upgrade stewardd on every machine, or give this one fewer units",
 		record.ReportTooLarge:     "its report, of {count} copies, is too large for etcd; upgrade stewardd on every machine, or give this one fewer units",
 		record.InvalidHostFile:    "{at} has an error, so its last good values stay; `journalctl -u stewardd` on that host has the message",
 		record.RolesDisagree:      "roles {first} and {second} disagree on {value}{: quote}",
+		record.TwoOverlays:        "{first} and {second} are both its overlay",
 		record.OtherSource:        "this host has {first}, but the cluster has {second}; correct this host's settings, or give every machine the new ones",
 		record.CannotGetCommit:    "cannot get commit {commit}: {value}",
 		record.RejectsCommit:      "this machine rejects commit {commit}: {cause}",
@@ -20,6 +25,7 @@ func init() {
 		record.AwaitsGuard:       "waiting for {unit}",
 		record.NoLease:           "fenced: this machine holds no lease in etcd",
 		record.CheckFails:        "its health check fails{: value}{: detail}",
+		record.CheckTimedOut:     "its health check fails: no answer within {wait}",
 		record.KeepsFailing:      "it keeps failing",
 		record.DeadlinePassed:    "not healthy within {wait}: {cause}",
 		record.NotWellLongEnough: "it has not stayed well for {wait}",

@@ -1,0 +1,89 @@
+package codec
+
+import "steward/internal/record"
+
+// Entry is one key of the store, as a read or a watch gives it.
+type Entry struct {
+	Key      record.Key
+	Value    []byte
+	Lease    int64
+	Revision int64
+	Deleted  bool
+}
+
+// Apply brings a state up to date with an entry. A value that cannot be decoded goes into the state's
+// Unreadable, and disturbs no other record. A kind of key that only a later release knows is passed over.
+func Apply(state *record.State, e Entry) {
+	delete(state.Unreadable, e.Key)
+	if e.Deleted {
+		delete(state.Modified, e.Key)
+		remove(state, e.Key)
+		return
+	}
+	state.Modified[e.Key] = e.Revision
+	damage := put(state, e)
+	if damage.IsZero() {
+		return
+	}
+	remove(state, e.Key)
+	if e.Key.Kind == record.MachineKind {
+		state.Machines[e.Key.Name] = record.Machine{}
+	}
+	state.Unreadable[e.Key] = record.Unreadable{Reason: damage, Revision: e.Revision}
+}
+
+func put(state *record.State, e Entry) (damage record.Reason) {
+	name := e.Key.Name
+	switch e.Key.Kind {
+	case record.LeaderKind:
+		state.LeaderLease = e.Lease
+	case record.AliveKind:
+		state.Leases[name] = e.Lease
+	case record.IntentKind:
+		state.Intent, damage = decode[record.Intent](e.Key, e.Value)
+	case record.AssignmentKind:
+		state.Assignments[name], damage = decode[record.Assignment](e.Key, e.Value)
+	case record.OverrideKind:
+		state.Overrides[name], damage = decode[record.Override](e.Key, e.Value)
+	case record.HeadKind:
+		stored, damage := decode[headForm](e.Key, e.Value)
+		state.Head = stored.record()
+		return damage
+	case record.MachineKind:
+		stored, damage := decode[machineForm](e.Key, e.Value)
+		state.Machines[name] = stored.record()
+		return damage
+	case record.ReportKind:
+		stored, damage := decode[ReportForm](e.Key, e.Value)
+		state.Reports[name] = stored.Record()
+		return damage
+	case record.RolloutKind:
+		stored, damage := decode[rolloutForm](e.Key, e.Value)
+		state.Rollouts[name] = stored.record()
+		return damage
+	}
+	return damage
+}
+
+func remove(state *record.State, key record.Key) {
+	switch key.Kind {
+	case record.LeaderKind:
+		state.LeaderLease = 0
+	case record.HeadKind:
+		state.Head = record.Head{}
+	case record.IntentKind:
+		state.Intent = record.Intent{}
+	case record.AliveKind:
+		delete(state.Leases, key.Name)
+	case record.MachineKind:
+		delete(state.Machines, key.Name)
+	case record.ReportKind:
+		delete(state.Reports, key.Name)
+	case record.AssignmentKind:
+		delete(state.Assignments, key.Name)
+	case record.OverrideKind:
+		delete(state.Overrides, key.Name)
+	case record.RolloutKind:
+		delete(state.Rollouts, key.Name)
+	}
+}

@@ -1,0 +1,71 @@
+package record
+
+// The reasons that a view of the cluster gives for the cluster as a whole.
+const (
+	// StaleView says that only this host is shown. Value says why it cannot read the store.
+	StaleView Code = "stale-view"
+	// StoreAlarm has etcd's alarm in Value.
+	StoreAlarm Code = "store-alarm"
+	// StoreRecovering says that the store was wiped or restored, and has not been resumed.
+	StoreRecovering Code = "store-recovering"
+	// LeaderCannotFetch has the failed fetch as its cause.
+	LeaderCannotFetch Code = "leader-cannot-fetch"
+	// TipRejected and TipHeld are about the announced Commit. Their cause is StillRunning or NothingAccepted.
+	TipRejected Code = "tip-rejected"
+	TipHeld     Code = "tip-held"
+	// StillRunning has the accepted Commit.
+	StillRunning    Code = "still-running"
+	NothingAccepted Code = "nothing-accepted"
+	NoLeader        Code = "no-leader"
+	// DiffersFromGit has a failed rollout as its cause.
+	DiffersFromGit Code = "differs-from-git"
+	// RollingOut says that Count of the Total copies of the families in Names are done.
+	RollingOut Code = "rolling-out"
+	// NotOnBranch says that the leader has not seen Commit.
+	NotOnBranch Code = "not-on-branch"
+	// CopyIs says that Unit on Machine is in the state that Value names. A cause says why.
+	CopyIs Code = "copy-is"
+	// UnitIsUnplaced says that Unit is nowhere. Its cause says why.
+	UnitIsUnplaced Code = "unit-is-unplaced"
+	// OnMachine puts its cause down to Machine.
+	OnMachine Code = "on-machine"
+	// AndMore stands for Count reasons that are not listed.
+	AndMore Code = "and-more"
+)
+
+// The reasons that a view gives for a copy.
+const (
+	AddressWithdrawn Code = "address-withdrawn"
+	NotHealthyYet    Code = "not-healthy-yet"
+	// DaemonIsStopped says that Machine keeps its units for another Wait.
+	DaemonIsStopped Code = "daemon-is-stopped"
+	// MachineIsAbsent says that Machine is absent, in the way that Value names.
+	MachineIsAbsent Code = "machine-is-absent"
+	// VanishedTogether says that nothing of Machine's moves for another Wait.
+	VanishedTogether Code = "vanished-together"
+)
+
+// The reasons that a preview gives for a change, or in a note.
+const (
+	ContentChanged Code = "content-changed"
+	OptionsChanged Code = "options-changed"
+	// ChangedIfRunning says that the change acts only on a run that something else has started.
+	ChangedIfRunning Code = "changed-if-running"
+	// ChangedAtRest says that the copy does not run, and that steward does not start it.
+	ChangedAtRest     Code = "changed-at-rest"
+	ChangedForNextRun Code = "changed-for-next-run"
+	ChangedLeftAsIs   Code = "changed-left-as-is"
+	NowLaunched       Code = "now-launched"
+	NoLongerLaunched  Code = "no-longer-launched"
+	MachineGone       Code = "machine-gone"
+	UnitRemoved       Code = "unit-removed"
+	UnitSwitchedOff   Code = "unit-switched-off"
+	NoPlaceLeft       Code = "no-place-left"
+	NowOneCopy        Code = "now-one-copy"
+	// StopsWithoutEtcd says that a fenced copy stops while etcd is away.
+	StopsWithoutEtcd Code = "stops-without-etcd"
+	// AwaitsReturn says that a manual unit waits for Machine.
+	AwaitsReturn Code = "awaits-return"
+	// StillQuarantined has a failed rollout as its cause.
+	StillQuarantined Code = "still-quarantined"
+)

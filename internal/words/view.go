@@ -1,0 +1,47 @@
+package words
+
+import "steward/internal/record"
+
+func init() {
+	define(map[record.Code]string{
+		record.StaleView:         "stale: showing only this host, because {value}",
+		record.StoreAlarm:        "{value}",
+		record.StoreRecovering:   "the store was wiped or restored; no one-copy unit starts until `stewardd resume`",
+		record.LeaderCannotFetch: "the leader {cause}",
+		record.TipRejected:       "commit {commit} rejected; {cause}",
+		record.TipHeld:           "commit {commit} held; {cause}",
+		record.StillRunning:      "still running {commit}",
+		record.NothingAccepted:   "nothing has been accepted yet",
+		record.NoLeader:          "nothing is fetched or moved until a machine leads",
+		record.DiffersFromGit:    "the cluster differs from Git: {cause}",
+		record.RollingOut:        "rolling out {names}: {count} of {total} copies done",
+		record.NotOnBranch:       "{commit} is not on the branch yet; has it been pushed?",
+		record.CopyIs:            "{unit} on {machine} is {value}{: cause}",
+		record.UnitIsUnplaced:    "{unit} is unplaced: {cause}",
+		record.OnMachine:         "{machine}: {cause}",
+		record.AndMore:           "and {count} more",
+
+		record.AddressWithdrawn: "its address is being withdrawn",
+		record.NotHealthyYet:    "not healthy for long enough yet",
+		record.DaemonIsStopped:  "stewardd is stopped on {machine}, which keeps its units for another {wait}",
+		record.MachineIsAbsent:  "{machine} is {value}",
+		record.VanishedTogether: "{machine} vanished with most other machines, which is more likely the network; nothing moves for another {wait}",
+
+		record.ContentChanged:    "it changed",
+		record.OptionsChanged:    "only its options changed",
+		record.ChangedIfRunning:  "it changed; this applies only while it is running",
+		record.ChangedAtRest:     "it changed; steward does not start it",
+		record.ChangedForNextRun: "it changed; its next run takes the change",
+		record.ChangedLeftAsIs:   "it changed, and has OnChange=none",
+		record.NowLaunched:       "it is now to be launched",
+		record.NoLongerLaunched:  "it stays installed, but is no longer to be launched",
+		record.MachineGone:       "its machine is gone",
+		record.UnitRemoved:       "it is no longer in the repository",
+		record.UnitSwitchedOff:   "State=inactive",
+		record.NoPlaceLeft:       "it fits nowhere",
+		record.NowOneCopy:        "it has one copy now",
+		record.StopsWithoutEtcd:  "Failover=fenced; it starts again here when etcd is back",
+		record.AwaitsReturn:      "it waits for {machine} to return, because it or its group has Failover=manual",
+		record.StillQuarantined:  "still quarantined: {cause}",
+	})
+}
