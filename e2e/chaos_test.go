@@ -13,8 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"steward/internal/cluster"
-	"steward/planner"
+	"steward/internal/record"
 	"steward/testenv"
 )
 
@@ -169,14 +168,14 @@ func (c *chaos) look() {
 		return
 	}
 	defer response.Body.Close()
-	var state cluster.State
+	var state record.State
 	if response.StatusCode != 200 || json.NewDecoder(response.Body).Decode(&state) != nil {
 		return
 	}
 	grants := map[string][]string{}
 	for machine, assignment := range state.Assignments {
 		for _, granted := range assignment.Copies {
-			if granted.Phase == planner.Run && isOneCopy(granted.Unit) {
+			if granted.Phase == record.Run && isOneCopy(granted.Unit) {
 				grants[granted.Unit] = append(grants[granted.Unit], machine)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"steward/internal/record"
 	"steward/internal/view"
 	"steward/testenv"
 )
@@ -75,7 +76,7 @@ func TestOneCopyUnitWaitsForAConfirmedStop(t *testing.T) {
 	w.awaitLost(b, "a")
 	w.repo.Push(files{"units/db.service": recorded("MachineID=b")})
 	w.awaitStatus(b, "db.service waits for a", func(s view.Status) bool {
-		return slices.ContainsFunc(s.Units, func(c view.Copy) bool { return c.Machine == "b" && c.State == view.Waiting })
+		return slices.ContainsFunc(s.Units, func(c view.Copy) bool { return c.Machine == "b" && c.State == record.Waiting })
 	})
 	w.contains(b.MustSteward("status"), "a is lost and may still be running it")
 	w.runsOn("db.service", "a")

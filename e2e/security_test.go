@@ -43,7 +43,7 @@ func TestSignedCommits(t *testing.T) {
 	w.awaitOn("evil.service", "a")
 	b.StartSteward()
 	w.awaitStatus(a, "b refuses the commit", func(s view.Status) bool {
-		return strings.Contains(strings.Join(s.Machines[1].Problems, ""), "not signed")
+		return strings.Contains(strings.Join(s.Machines[1].Sentences, ""), "not signed")
 	})
 	w.runsOn("evil.service", "a")
 	w.runsOn("one.service", "a b")

@@ -112,7 +112,7 @@ func TestStrangersAreToldAndChangeNothing(t *testing.T) {
 
 	// The cluster follows another source once every machine does.
 	b.StartSteward(append(flags, "--path", "other")...)
-	w.awaitStatus(a, "b's settings are shown", func(s view.Status) bool { return len(s.Machines[1].Problems) == 1 })
+	w.awaitStatus(a, "b's settings are shown", func(s view.Status) bool { return len(s.Machines[1].Sentences) == 1 })
 	w.runsOn("x.service", "a b")
 	a.StartSteward(append(flags, "--path", "other")...)
 	w.awaitOn("y.service", "a b")

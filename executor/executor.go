@@ -130,9 +130,6 @@ func (l *loop) stayConnected(ctx context.Context) error {
 // Set replaces the goal, and never blocks. Until the first call, nothing is started, stopped or removed.
 func (e *Executor) Set(goal Goal) {
 	goal.Copies = slices.Clone(goal.Copies)
-	for i, c := range goal.Copies {
-		goal.Copies[i].HoldFor = holdFor(c)
-	}
 	e.goal.Store(&goal)
 	e.wake.Notify()
 }

@@ -35,8 +35,6 @@ type CopyStatus struct {
 	Load, Active, Sub string
 	// Cause says why a copy is Failed or Blocked; otherwise it may hold a note. It has no counters or times.
 	Cause record.Reason
-	// Reason is Cause as a sentence.
-	Reason string
 	// Restart is the latest Copy.Restart that owes no restart.
 	Restart int64
 	// Reloading says that the running copy has not yet loaded the goal's Shipped.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"steward/internal/record"
+	"steward/internal/words"
 )
 
 func TestRecovery(t *testing.T) {
@@ -157,7 +158,7 @@ func crashLoop(r *rig) {
 	r.set(copyOf("a.service", "[Unit]\nStartLimitIntervalSec=0\n[Service]\nRestart=always\nExecStart=sh -c 'sleep 0.1; exit 1'\n"))
 	r.await("it is failed while it is up", func() bool {
 		c := r.copy("a.service")
-		return c.State == record.Failed && c.Active == "active" && strings.Contains(c.Reason, "exit-code")
+		return c.State == record.Failed && c.Active == "active" && strings.Contains(words.Sentence(c.Cause), "exit-code")
 	})
 	r.deploy(versioned("a.service", 2))
 }

@@ -16,6 +16,7 @@ import (
 
 	"steward/executor/systemd"
 	"steward/internal/record"
+	"steward/internal/words"
 	"steward/manifest"
 	"steward/manifest/unitfile"
 	"steward/testenv"
@@ -176,7 +177,7 @@ func (r *rig) awaitState(name string, state record.CopyState, reason string) {
 	r.Helper()
 	r.await(fmt.Sprintf("%s is %q with reason %q", name, state, reason), func() bool {
 		c := r.copy(name)
-		return c.State == state && strings.Contains(c.Reason, reason)
+		return c.State == state && strings.Contains(words.Sentence(c.Cause), reason)
 	})
 }
 

@@ -37,7 +37,6 @@ func copyStatus(name string, f decide.Facts, s decide.Step) CopyStatus {
 		Active:     f.Unit.Active,
 		Sub:        f.Unit.Sub,
 		Cause:      s.Reason,
-		Reason:     words.Sentence(s.Reason),
 		Restart:    p.RestartDone,
 		Unloadable: s.Phase == decide.Unloadable,
 		Run:        cmp.Or(f.Unit.Invocation, p.Invocation),
@@ -62,7 +61,7 @@ func copyStatus(name string, f decide.Facts, s decide.Step) CopyStatus {
 func (c CopyStatus) Equal(other CopyStatus) bool {
 	return c.Name == other.Name && c.Hash == other.Hash && c.State == other.State &&
 		c.Load == other.Load && c.Active == other.Active && c.Sub == other.Sub &&
-		c.Cause.Equal(other.Cause) && c.Reason == other.Reason &&
+		c.Cause.Equal(other.Cause) &&
 		c.Restart == other.Restart && c.Reloading == other.Reloading && c.Unloadable == other.Unloadable &&
 		c.Run == other.Run && c.Failures == other.Failures
 }

@@ -3,7 +3,6 @@ package manifest
 import (
 	"strings"
 
-	"steward/manifest/diag"
 	"steward/manifest/internal/overlay"
 	"steward/manifest/metadata"
 )
@@ -35,18 +34,16 @@ type Machine struct {
 	Disagreement *Disagreement
 	// DuplicateOverlays has the paths of its two overlays if one goes by its ID and another by its name.
 	DuplicateOverlays []string
-	// Problem says either of the two in words, and may quote the overlays' values.
-	Problem string
 }
 
 // Disagreement is something to which two roles of a machine give different values. It holds neither value.
 type Disagreement struct {
 	Roles [2]string
-	// At says where each role's overlay gives its value.
-	At [2]diag.Position
-	// Key is a metadata key, "state" or "capacity.NAME". If Unit is set, it is a setting of that
-	// unit instead, such as "Service.MemoryMax" or "Service.Environment WORKERS".
-	Key, Unit string
+	// Subject is a metadata key, "state", "capacity.NAME", or a setting of a unit, such as
+	// "Service.MemoryMax of db.service".
+	Subject string
+	// Quote gives both values as the overlays have them, each with its place.
+	Quote string
 }
 
 // MachineState says whether a machine takes and keeps units.
@@ -81,11 +78,9 @@ func (r *Repo) Machine(h Host) Machine {
 	}
 	if len(applied.Own) > 1 {
 		m.DuplicateOverlays = []string{applied.Own[0].Path, applied.Own[1].Path}
-		m.Problem = strings.Join(m.DuplicateOverlays, " and ") + " are both its overlay"
 	} else if conflicts := set.Conflicts(h.Name, applied, h.Runtime); len(conflicts) > 0 {
 		c := conflicts[0]
-		m.Disagreement = &Disagreement{Roles: c.Roles, At: [2]diag.Position{c.Values[0].Position, c.Values[1].Position}, Key: c.Key, Unit: c.Unit}
-		m.Problem = c.String()
+		m.Disagreement = &Disagreement{Roles: c.Roles, Subject: c.Subject(), Quote: c.Quote()}
 	}
 	return m
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"steward/manifest/diag"
 	"steward/manifest/metadata"
 )
 
@@ -61,19 +60,21 @@ func TestLayers(t *testing.T) {
 func TestRoleOverlaysFollowTheFinalRoles(t *testing.T) {
 	repo := mustLoad(t, files(layered))
 	for name, c := range map[string]struct {
-		host          Host
-		zone, problem string
+		host    Host
+		zone    string
+		inDoubt bool
 	}{
-		"from the host":    {Host{Name: "new", Settings: metadata.Layer{"role": new("db")}}, "b", ""},
-		"at run time":      {Host{Name: "m", Runtime: metadata.Layer{"role": new("db")}}, "b", ""},
-		"hidden":           {Host{Name: "m", Runtime: metadata.Layer{"role": nil}}, "", ""},
-		"at odds":          {Host{Name: "m", Runtime: metadata.Layer{"role": new("web, db")}}, "a", "roles db and web disagree on zone"},
-		"settled":          {Host{Name: "m", Runtime: metadata.Layer{"role": new("web, db"), "zone": new("c")}}, "c", ""},
-		"with two files":   {Host{Name: "m", ID: someID}, "a", "both its overlay"},
-		"with no overlays": {Host{Name: "new"}, "", ""},
+		"from the host":    {Host{Name: "new", Settings: metadata.Layer{"role": new("db")}}, "b", false},
+		"at run time":      {Host{Name: "m", Runtime: metadata.Layer{"role": new("db")}}, "b", false},
+		"hidden":           {Host{Name: "m", Runtime: metadata.Layer{"role": nil}}, "", false},
+		"at odds":          {Host{Name: "m", Runtime: metadata.Layer{"role": new("web, db")}}, "a", true},
+		"settled":          {Host{Name: "m", Runtime: metadata.Layer{"role": new("web, db"), "zone": new("c")}}, "c", false},
+		"with two files":   {Host{Name: "m", ID: someID}, "a", true},
+		"with no overlays": {Host{Name: "new"}, "", false},
 	} {
 		m := repo.Machine(c.host)
-		if m.Metadata["zone"] != c.zone || !strings.Contains(m.Problem, c.problem) || (m.Problem == "") != (c.problem == "") {
+		inDoubt := m.Disagreement != nil || len(m.DuplicateOverlays) > 0
+		if m.Metadata["zone"] != c.zone || inDoubt != c.inDoubt {
 			t.Errorf("%s: %+v", name, m)
 		}
 	}
@@ -119,19 +120,15 @@ units: {a@.service: {Service: {Environment: [KEY=second]}}}
 -- roles/e.yaml --
 capacity: {memory: 1024M}
 `))
-	between := func(other string, line int, key, unit string) *Disagreement {
-		at := [2]diag.Position{{Path: "roles/a.yaml", Line: line}, {Path: "roles/" + other + ".yaml", Line: 1}}
-		return &Disagreement{Roles: [2]string{"a", other}, At: at, Key: key, Unit: unit}
-	}
 	for roles, want := range map[string]*Disagreement{
-		"b,a": between("b", 1, "zone", ""),
-		"a,c": between("c", 2, "capacity.memory", ""),
-		"a,d": between("d", 3, "Service.Environment KEY", "a@m.service"),
+		"b,a": {[2]string{"a", "b"}, "zone", `"first" in roles/a.yaml:1, "second" in roles/b.yaml:1`},
+		"a,c": {[2]string{"a", "c"}, "capacity.memory", `"1G" in roles/a.yaml:2, "2G" in roles/c.yaml:1`},
+		"a,d": {[2]string{"a", "d"}, "Service.Environment KEY of a@m.service", `"KEY=first" in roles/a.yaml:3, "KEY=second" in roles/d.yaml:1`},
 		"a,e": nil,
 	} {
 		m := repo.Machine(Host{Name: "m", Runtime: metadata.Layer{"role": &roles}})
-		if diff := cmp.Diff(want, m.Disagreement); diff != "" || (m.Problem == "") != (want == nil) {
-			t.Errorf("%s: %s %s", roles, m.Problem, diff)
+		if diff := cmp.Diff(want, m.Disagreement); diff != "" {
+			t.Errorf("%s: %s", roles, diff)
 		}
 	}
 	m := mustLoad(t, files(layered)).Machine(Host{Name: "m", ID: someID})

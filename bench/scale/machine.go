@@ -11,6 +11,7 @@ import (
 	"steward/executor"
 	"steward/gitsync"
 	"steward/internal/commits"
+	"steward/internal/record"
 	"steward/internal/wake"
 )
 
@@ -36,7 +37,7 @@ func (s *systemd) Set(goal executor.Goal) {
 		switch {
 		case c.Content != nil && (i < 0 || s.status.Copies[i].Hash != c.Content.Hash):
 			next.Copies = append(next.Copies, executor.CopyStatus{
-				Name: c.Name, Hash: c.Content.Hash, Run: c.Content.Hash, State: executor.Running, Load: "loaded", Active: "active", Sub: "running",
+				Name: c.Name, Hash: c.Content.Hash, Run: c.Content.Hash, State: record.Running, Load: "loaded", Active: "active", Sub: "running",
 			})
 			s.started(c.Name)
 		case i >= 0:

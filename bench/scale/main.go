@@ -17,8 +17,8 @@ import (
 
 	"steward/internal/api"
 	"steward/internal/cluster"
+	"steward/internal/record"
 	"steward/internal/view"
-	"steward/planner"
 )
 
 const patience = 3 * time.Minute
@@ -84,7 +84,7 @@ func (w *world) call(method, path string) {
 	check(answer.Close())
 }
 
-func (w *world) state() *cluster.State {
+func (w *world) state() *record.State {
 	return get(w.machines[0].Store.Read(context.Background(), cluster.Everything))
 }
 
@@ -111,7 +111,7 @@ func (w *world) settle() (last time.Time) {
 
 func (w *world) status() view.Status {
 	state := w.state()
-	return view.New(state, w.library.Repo(state.Head.Accepted), w.library.Repo, time.Now()).Status()
+	return view.New(state, w.library.Find, time.Now()).Status()
 }
 
 func (w *world) coldStart() {
@@ -223,13 +223,13 @@ func (w *world) commands() {
 // loss cuts a twentieth of the machines off at once, and times their replicas.
 func (w *world) loss() {
 	state, replicas := w.state(), 0
-	repo := w.library.Repo(state.Head.Accepted)
+	repo := w.library.Find(state.Head.Accepted).Valid()
 	var lost []*machine
 	for i := 10; i < *size; i += 20 {
 		m := w.machines[i+i/20%5] // of every role
 		lost = append(lost, m)
 		for _, c := range state.Assignments[m.Name].Copies {
-			if c.Phase == planner.Run && c.Token == 0 && repo.Unit(c.Unit).Replica {
+			if c.Phase == record.Run && !c.Exclusive() && repo.Unit(c.Unit).Replica {
 				replicas++
 			}
 		}

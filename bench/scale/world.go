@@ -23,8 +23,9 @@ import (
 	"steward/internal/commits"
 	"steward/internal/fence"
 	"steward/internal/leader"
+	"steward/internal/record"
 	"steward/internal/wake"
-	"steward/manifest"
+	"steward/manifest/metadata"
 	"steward/planner/testdata/mix"
 )
 
@@ -116,16 +117,16 @@ func (w *world) add(i int) {
 	dir := filepath.Join(w.memory, name)
 	check(os.Mkdir(dir, 0o700))
 	m := &machine{systemd: &systemd{changed: wake.NewSignal(), started: w.noteStart}}
-	source := cluster.Source{Repo: "repo"}
+	source := record.Source{Repo: "repo"}
 	c := agent.Config{
 		Name: name, Store: w.dial(), Content: &clone{Library: w.library, fetched: w.noteFetch}, Systemd: m.systemd, Log: slog.New(slog.DiscardHandler),
 		StateDir: dir, RunDir: dir, GuardFiles: fence.Files(dir), GuardContent: fence.Content("stewardd"),
-		Machine: cluster.Machine{ID: fmt.Sprintf("%08x%024x", i, i), Source: source, FenceDelay: 10 * time.Second, Server: i < 3, Facts: manifest.Metadata{
+		Machine: record.Machine{ID: fmt.Sprintf("%08x%024x", i, i), Source: source, Features: commits.Supported(), FenceDelay: 10 * time.Second, Server: i < 3, Facts: metadata.Metadata{
 			"hostname": name, "ip": fmt.Sprintf("10.0.%d.%d", i/250, i%250), "arch": "amd64", "os": "linux", "cpus": "16", "memory": "34359738368",
 		}},
 	}
 	if c.Machine.Server {
-		c.Lead = leader.Config{Store: c.Store, Content: polled{w.library, &w.polls}, Source: source, Poll: 5 * time.Second, ForgetAfter: time.Hour, Servers: 3, Log: log}.Run
+		c.Lead = leader.Config{Store: c.Store, Content: polled{w.library, &w.polls}, Poll: 5 * time.Second, Log: log, Settings: leader.Settings{Source: source, ForgetAfter: time.Hour, Servers: 3}}.Run
 	}
 	m.Agent = get(agent.New(c))
 	w.machines = append(w.machines, m)
@@ -134,7 +135,7 @@ func (w *world) add(i int) {
 
 func (w *world) serveAPI() {
 	m := w.machines[len(w.machines)/2]
-	server := &api.Server{Name: m.Name, Store: m.Store, Library: w.library, Agent: m.Agent}
+	server := &api.Server{Name: m.Name, Source: m.Machine.Source, Store: m.Store, Library: w.library, Agent: m.Agent}
 	listener := get(net.Listen("unix", w.socket()))
 	go func() { check(http.Serve(listener, server.Handler())) }()
 }

@@ -23,8 +23,6 @@ type Copy struct {
 	Extra []unitfile.Setting
 	// HoldFor, if set, is the reason to install the copy but neither start nor restart it.
 	HoldFor record.Reason
-	// Hold is a sentence that the executor takes for HoldFor if that is zero.
-	Hold string
 	// Shipped is Content.Shipped with its templates filled in. It can change while Content does not.
 	Shipped []manifest.Shipped
 	// Restart asks for one restart whenever it is higher than it was. Like Shipped, it is ignored while Content is nil.

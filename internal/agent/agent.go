@@ -1,7 +1,3 @@
-// Package agent is the host's loop: it holds the machine's lease, follows its assignment, has
-// systemd run that, and reports what came of it.
-//
-// It needs neither etcd nor Git to keep going, because the assignment and its content are on disk.
 package agent
 
 import (
@@ -15,9 +11,9 @@ import (
 	"steward/internal/cluster"
 	"steward/internal/commits"
 	"steward/internal/fence"
+	"steward/internal/record"
 	"steward/internal/wake"
 	"steward/manifest"
-	"steward/planner"
 )
 
 // Content is where the agent gets commits.
@@ -41,8 +37,8 @@ type Config struct {
 	Name string
 	// NameIsDefault says that Name is only the host name, which gives way to an earlier one.
 	NameIsDefault bool
-	// Machine is its first record. A FenceDelay of 0 marks a lone machine, which fences nothing.
-	Machine cluster.Machine
+	// Machine is its first record.
+	Machine record.Machine
 	Store   *cluster.Store
 	Content Content
 	Systemd Systemd
@@ -51,49 +47,65 @@ type Config struct {
 
 	StateDir, RunDir string
 	GuardFiles       fence.Files
-	GuardContent     *manifest.Content
-	Log              *slog.Logger
+	// GuardContent is nil on a lone machine, which fences nothing.
+	GuardContent *manifest.Content
+	Log          *slog.Logger
 }
 
 // Agent is one machine's part in the cluster.
 type Agent struct {
 	Config
-	guard   *guard
-	fetcher *fetcher
-	loop    *loop
+	identity Identity
+	// firstMemory is what the loop starts with.
+	firstMemory Memory
+	guard       *guard
+	fetcher     *fetcher
 
-	changed wake.Signal // wakes the loop
-	news    wake.Signal // wakes the publisher
-	pings   chan struct{}
-	link    *wake.Latest[*link]
-	leaving *wake.Latest[chan struct{}] // closed by the loop once every copy has stopped
-	machine *wake.Latest[cluster.Machine]
-	report  *wake.Latest[planner.Report]
-	saved   *wake.Latest[saved]
-	trouble *wake.Latest[error]
+	// changed wakes the loop, and news the publisher. The loop raises stopped once a shutdown has
+	// stopped every copy.
+	changed, news, stopped wake.Signal
+	pings                  chan struct{}
+
+	// The loop reads these.
+	link         *wake.Latest[*link]
+	joinError    *wake.Latest[error]
+	shuttingDown *wake.Latest[bool]
+	// The publisher reads these.
+	machine *wake.Latest[record.Machine]
+	report  *wake.Latest[record.Report]
+	enabled *wake.Latest[record.Features]
+	// held is for [Agent.Local].
+	held *wake.Latest[record.Saved]
 }
 
 // New reads what the last run left on disk.
 func New(c Config) (*Agent, error) {
-	stored, err := loadSaved(c.StateDir, c.Machine.ID, c.Log)
+	saved, err := loadSaved(c.StateDir, c.Machine.ID, c.Log)
 	if err != nil {
 		return nil, err
 	}
-	if c.Name, err = stored.name(c); err != nil {
+	c.Name, err = nameOf(c, saved)
+	if err != nil {
 		return nil, err
 	}
+	identity := Identity{Name: c.Name, ID: c.Machine.ID, Source: c.Machine.Source, Version: c.Machine.Version, Features: c.Machine.Features, Guard: c.GuardContent}
+	lastReport, _ := reportFile(c.RunDir).Load() // Without it, the copies are only judged afresh.
+	timeouts, _ := c.GuardFiles.Timeouts()       // A damaged file is written again before it matters.
+	memory := NewMemory(identity, saved, lastReport.Record(), timeouts, time.Now())
+
 	changed, news := wake.NewSignal(), wake.NewSignal()
 	a := &Agent{
-		Config: c, changed: changed, news: news, pings: make(chan struct{}),
-		link: wake.NewLatest[*link](changed), leaving: wake.NewLatest[chan struct{}](changed),
-		machine: wake.NewLatest[cluster.Machine](news), report: wake.NewLatest[planner.Report](news),
-		saved: wake.NewLatest[saved](nil), trouble: wake.NewLatest[error](changed),
-		fetcher: newFetcher(c.Content, changed, c.Log),
+		Config: c, identity: identity, firstMemory: memory,
+		guard: newGuard(c.GuardFiles, c.Machine.FenceDelay, changed, news, c.Log), fetcher: newFetcher(c.Content, changed, c.Log),
+		changed: changed, news: news, stopped: wake.NewSignal(), pings: make(chan struct{}),
+		link: wake.NewLatest[*link](changed), joinError: wake.NewLatest[error](changed), shuttingDown: wake.NewLatest[bool](changed),
+		machine: wake.NewLatest[record.Machine](news), report: wake.NewLatest[record.Report](news), enabled: wake.NewLatest[record.Features](news),
+		held: wake.NewLatest[record.Saved](nil),
 	}
-	a.guard = newGuard(c.GuardFiles, c.Machine.FenceDelay, changed, news, c.Log)
-	a.loop = newLoop(a, stored)
 	a.machine.Set(c.Machine)
-	a.trouble.Set(errJoining)
+	a.report.Set(memory.Report())
+	a.held.Set(memory.Held())
+	a.joinError.Set(errJoining)
 	return a, nil
 }
 
@@ -102,31 +114,35 @@ func New(c Config) (*Agent, error) {
 func (a *Agent) Run(ctx context.Context) {
 	work, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
-	running.Go(func() { a.loop.run(work) })
+	memory := a.firstMemory
+	a.firstMemory = Memory{} // It must not keep the first assignment's content for ever.
+	running.Go(func() { a.loop(work, memory) })
 	running.Go(func() { a.fetcher.run(work) })
 	var last *link
 	running.Go(func() { last = a.stayJoined(work) })
 
 	<-ctx.Done()
-	left := a.Systemd.ShuttingDown(work) && a.stopEverything(work)
+	departure := record.DaemonStopped
+	if a.Systemd.ShuttingDown(work) && a.stopEverything(work) {
+		departure = record.ShutDown
+	}
 	stop()
 	running.Wait()
-	a.guard.timer.Stop()
 	if last != nil {
-		a.depart(context.WithoutCancel(ctx), last, left)
+		a.depart(context.WithoutCancel(ctx), last, departure)
 	}
+	a.guard.expiry.Stop()
 }
 
-// stopPatience ends the wait for slow units before systemd's default 90 s ends stewardd.
-const stopPatience = 80 * time.Second
+// ShutdownTimeout ends the wait for slow units before systemd's default 90 s ends stewardd.
+const ShutdownTimeout = 80 * time.Second
 
 // stopEverything reports whether every copy is known to have stopped.
 func (a *Agent) stopEverything(ctx context.Context) bool {
-	stopped := make(chan struct{})
-	a.leaving.Set(stopped)
-	ctx, cancel := context.WithTimeout(ctx, stopPatience)
+	a.shuttingDown.Set(true)
+	ctx, cancel := context.WithTimeout(ctx, ShutdownTimeout)
 	defer cancel()
-	return wake.Signal(stopped).Wait(ctx)
+	return a.stopped.Wait(ctx)
 }
 
 // Ping reports whether the loop is making progress.
@@ -140,16 +156,18 @@ func (a *Agent) Ping(ctx context.Context) bool {
 }
 
 // SetMachine replaces what the machine says of itself.
-func (a *Agent) SetMachine(machine cluster.Machine) { a.machine.Set(machine) }
+func (a *Agent) SetMachine(machine record.Machine) { a.machine.Set(machine) }
 
-// Trouble says why the machine is not in the cluster at the moment, or is nil.
-func (a *Agent) Trouble() error { return a.trouble.Get() }
+// JoinError says why the machine is not in the cluster at the moment, or is nil.
+func (a *Agent) JoinError() error { return a.joinError.Get() }
 
-// Local is what this machine knows without etcd: its own records, and the last head that it saw.
-func (a *Agent) Local() *cluster.State {
-	state, stored := cluster.NewState(), a.saved.Get()
-	state.Head = cluster.Head{Epoch: stored.Assignment.Epoch, Accepted: stored.Commit, Announced: stored.Commit}
-	state.Leases[a.Name] = -1
-	state.Machines[a.Name], state.Reports[a.Name], state.Assignments[a.Name] = a.machine.Get(), a.report.Get(), stored.Assignment
+// Local is what this machine knows without etcd: its own records, and the last commit that it saw accepted.
+func (a *Agent) Local() *record.State {
+	state, held := record.NewState(), a.held.Get()
+	state.Head = record.Head{Epoch: held.Assignment.Epoch, Accepted: held.Commit, Announced: held.Commit}
+	state.Leases[a.Name] = -1 // Any lease but 0 shows the machine as alive, which it is.
+	state.Machines[a.Name] = a.machine.Get()
+	state.Reports[a.Name] = a.report.Get()
+	state.Assignments[a.Name] = held.Assignment
 	return state
 }

@@ -8,11 +8,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/google/renameio/v2"
 
-	"steward/manifest"
+	"steward/manifest/metadata"
 )
 
 var (
@@ -23,7 +22,7 @@ var (
 
 // envFile renders metadata for EnvironmentFile= and for a shell. The prefix keeps a key from
 // becoming PATH or LD_PRELOAD. Of keys that give one name, the last in order wins.
-func envFile(machine string, metadata manifest.Metadata) []byte {
+func envFile(machine string, metadata metadata.Metadata) []byte {
 	text := fmt.Appendf(nil, "STEWARD_MACHINE=\"%s\"\n", envQuoter.Replace(machine))
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		name := notInName.ReplaceAllString(strings.ToUpper(key), "_")
@@ -32,20 +31,9 @@ func envFile(machine string, metadata manifest.Metadata) []byte {
 	return text
 }
 
-func writeEnvFile(dir, machine string, metadata manifest.Metadata) error {
+func writeEnvFile(dir, machine string, metadata metadata.Metadata) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
 	return renameio.WriteFile(filepath.Join(dir, "metadata.env"), envFile(machine, metadata), 0o644, renameio.WithTempDir(dir), renameio.IgnoreUmask())
-}
-
-func (l *loop) export() {
-	if metadata := l.held.Assignment.Metadata; l.exported == nil || !maps.Equal(metadata, l.exported) {
-		if err := writeEnvFile(l.RunDir, l.Name, metadata); err != nil {
-			l.Log.Error("cannot write metadata.env", "error", err)
-			l.retry = time.After(retryEvery)
-			return
-		}
-		l.exported = metadata
-	}
 }

@@ -1,63 +1,89 @@
 package agent
 
 import (
+	"maps"
 	"reflect"
 	"time"
 
+	"steward/executor"
+	"steward/internal/commits"
+	"steward/internal/record"
+	"steward/internal/wake"
 	"steward/manifest"
-	"steward/planner"
+	"steward/manifest/template"
 )
 
 // reloadSettles is how long a copy gets to finish with an old list of addresses. Most daemons'
 // reload commands only send a signal, and return before it has had its effect.
 const reloadSettles = time.Second
 
+// addressState is how far a copy has got with its latest list of addresses.
+type addressState int
+
+const (
+	// addressesInUse is also the state of a copy that discovers nothing.
+	addressesInUse addressState = iota
+	addressesReloading
+	addressesSettling
+)
+
 // expansion is a copy's shipped files with their templates filled in.
 type expansion struct {
+	// hash and surroundings are the input.
 	hash         string
-	surroundings manifest.Surroundings
-	shipped      []manifest.Shipped
-	err          error
-	// stale holds from a change of addresses until settled, which is set once systemd has done the reload.
-	stale   bool
-	settled time.Time
+	surroundings template.Surroundings
+	// failure says why there are no files.
+	shipped []manifest.Shipped
+	failure record.Reason
+
+	addresses addressState
+	settledAt time.Time
 }
 
-// expand brings the expansions up to date. Templates run only when their input changes.
-func (l *loop) expand() {
-	assignment, next := l.held.Assignment, map[string]*expansion{}
+// expand returns the expansions of the held assignment, and an event for each that has begun to fail.
+// Templates run only when their input changes.
+func (m Memory) expand(machine string) (map[string]expansion, []record.Event) {
+	assignment := m.held.Assignment
+	next := make(map[string]expansion, len(m.expansions))
+	var events []record.Event
 	for _, c := range assignment.Copies {
-		content := l.held.Contents[l.held.Last[c.Unit]]
-		if c.Phase != planner.Run || content == nil || len(content.Shipped) == 0 {
+		content := m.held.Contents[m.held.Last[c.Unit]]
+		if c.Phase != record.Run || content == nil || len(content.Shipped) == 0 {
 			continue
 		}
-		in := manifest.Surroundings{Machine: l.Name, Metadata: assignment.Metadata, Port: c.Port, Addresses: map[string][]manifest.Address{}}
-		for _, glob := range content.Discover {
-			in.Addresses[glob] = assignment.Addresses[glob]
-		}
-		last := l.expansions[c.Unit]
-		if next[c.Unit] = last; last != nil && last.hash == content.Hash && reflect.DeepEqual(last.surroundings, in) {
+		last, in := m.expansions[c.Unit], commits.Surroundings(machine, assignment, c, content)
+		if last.hash == content.Hash && reflect.DeepEqual(last.surroundings, in) {
+			next[c.Unit] = last
 			continue
 		}
-		e := &expansion{hash: content.Hash, surroundings: in, stale: len(content.Discover) > 0}
-		if e.shipped, e.err = content.Expand(in); e.err != nil && (last == nil || last.err == nil) {
-			l.Log.Error("keeping the unit and its files as they are", "unit", c.Unit, "reason", e.err)
+		e := expansion{hash: content.Hash, surroundings: in}
+		e.shipped, e.failure = commits.Expand(content, in)
+		if len(content.Discover) > 0 {
+			e.addresses = addressesReloading
+		}
+		if !e.failure.IsZero() && last.failure.IsZero() {
+			events = append(events, record.Event{Kind: record.TemplateBroke, Unit: c.Unit, Reason: e.failure})
 		}
 		next[c.Unit] = e
 	}
-	l.expansions = next
+	return next, events
 }
 
-// settle notes the copies that have loaded their addresses.
-func (l *loop) settle(now situation) {
-	for unit, e := range l.expansions {
-		switch {
-		case !e.stale || !now.acted || now.installed(unit).Reloading:
-		case e.settled.IsZero():
-			e.settled = time.Now().Add(reloadSettles)
-			time.AfterFunc(reloadSettles, l.changed.Notify)
-		case !time.Now().Before(e.settled):
-			e.stale = false
+// settle notes the copies that have loaded their addresses. The status must account for the latest goal.
+func (m Memory) settle(status executor.Status, now time.Time, again *wake.Deadline) map[string]expansion {
+	next := maps.Clone(m.expansions)
+	for unit, e := range next {
+		if e.addresses == addressesInUse || installed(status, unit).Reloading {
+			continue
 		}
+		if e.addresses == addressesReloading {
+			e.addresses = addressesSettling
+			e.settledAt = now.Add(reloadSettles)
+		}
+		if again.Reached(e.settledAt, now) {
+			e.addresses = addressesInUse
+		}
+		next[unit] = e
 	}
+	return next
 }

@@ -2,14 +2,14 @@ package agent
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"time"
 
-	"steward/internal/commits"
+	"steward/internal/record"
 	"steward/internal/wake"
+	"steward/internal/words"
 )
 
 const (
@@ -19,71 +19,66 @@ const (
 	lastRefetch  = 15 * time.Second
 )
 
-// fetchNeed is the commits that the machine lacks.
-type fetchNeed struct {
-	ids []string
-	// within is the time over which machines spread a fetch that only makes them ready for a failover.
-	within time.Duration
-}
-
 // fetcher gets the commits that the loop lacks, beside it, so that a slow remote holds nothing up.
 type fetcher struct {
 	content Content
 	log     *slog.Logger
 	asked   wake.Signal
-	need    *wake.Latest[fetchNeed]
+	need    *wake.Latest[FetchNeed]
 	// failed has, for each commit that the last attempt could not get, the reason.
-	failed *wake.Latest[map[string]string]
+	failed *wake.Latest[map[string]record.Reason]
 }
 
 func newFetcher(content Content, changed wake.Signal, log *slog.Logger) *fetcher {
 	asked := wake.NewSignal()
-	return &fetcher{content, log, asked, wake.NewLatest[fetchNeed](asked), wake.NewLatest[map[string]string](changed)}
+	return &fetcher{content, log, asked, wake.NewLatest[FetchNeed](asked), wake.NewLatest[map[string]record.Reason](changed)}
 }
 
-func (f *fetcher) want(need fetchNeed) {
-	if last := f.need.Get(); !slices.Equal(need.ids, last.ids) || need.within != last.within {
+func (f *fetcher) want(need FetchNeed) {
+	if last := f.need.Get(); !slices.Equal(need.Commits, last.Commits) || need.Within != last.Within {
 		f.need.Set(need)
 	}
 }
 
 func (f *fetcher) run(ctx context.Context) {
-	pause, retry := firstRefetch, time.AfterFunc(time.Hour, f.asked.Notify)
+	retry := wake.NewAlarm(f.asked)
 	defer retry.Stop()
-	var turn time.Time // later commits do not put it off
+	pause := firstRefetch
+	// turn is when a fetch that nothing waits for is due. Later commits do not put it off.
+	var turn time.Time
 	for f.asked.Wait(ctx) {
 		need := f.need.Get()
-		if len(need.ids) == 0 {
+		if len(need.Commits) == 0 {
 			pause, turn = firstRefetch, time.Time{}
 			continue
 		}
-		if need.within > 0 && turn.IsZero() {
-			turn = time.Now().Add(headStart + rand.N(need.within))
+		if need.Within > 0 && turn.IsZero() {
+			turn = time.Now().Add(headStart + rand.N(need.Within))
 		}
-		if need.within > 0 && time.Now().Before(turn) {
-			retry.Reset(time.Until(turn))
+		if need.Within > 0 && time.Now().Before(turn) {
+			retry.Set(turn)
 			continue
 		}
-		failed := f.fetch(ctx, need.ids)
+		failed := f.fetch(ctx, need.Commits)
 		if ctx.Err() != nil {
 			return
 		}
 		for id, reason := range failed {
-			if f.failed.Get()[id] != reason {
-				f.log.Error("cannot get a commit", "commit", commits.Short(id), "error", reason)
+			if !f.failed.Get()[id].Equal(reason) {
+				f.log.Error("cannot get a commit", "commit", words.Short(id), "error", reason.Value)
 			}
 		}
 		f.failed.Set(failed)
-		retry.Reset(pause)
+		retry.Set(time.Now().Add(pause))
 		pause = min(2*pause, lastRefetch)
 	}
 }
 
-func (f *fetcher) fetch(ctx context.Context, wanted []string) map[string]string {
-	failed := map[string]string{}
+func (f *fetcher) fetch(ctx context.Context, wanted []string) map[string]record.Reason {
+	failed := map[string]record.Reason{}
 	for _, id := range wanted {
 		if err := f.content.Obtain(ctx, id); err != nil {
-			failed[id] = fmt.Sprintf("cannot get commit %s: %v", commits.Short(id), err)
+			failed[id] = record.Reason{Code: record.CannotGetCommit, Commit: id, Value: err.Error()}
 		}
 	}
 	return failed

@@ -1,76 +1,74 @@
 package agent
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"steward/executor"
-	"steward/internal/commits"
 	"steward/internal/fence"
-	"steward/manifest"
-	"steward/planner"
+	"steward/internal/record"
+	"steward/manifest/unitfile"
 )
 
+var noLease = record.Reason{Code: record.NoLease}
+
 // goal lists the copies that systemd should have.
-func (s situation) goal() []executor.Copy {
-	if s.leaving {
+func (s *situation) goal() []executor.Copy {
+	if s.ShuttingDown {
 		return nil
 	}
 	var copies []executor.Copy
-	guarded := s.guarded
-	for _, c := range s.assignment.Copies {
-		guarded = guarded || s.fenced(c)
-		if c.Phase != planner.Run || s.displaced && c.Token != 0 {
-			continue
+	for _, c := range s.assignment().Copies {
+		yielded := s.memory.sync == Displaced && c.Exclusive()
+		if c.Phase == record.Run && !yielded {
+			copies = append(copies, s.goalFor(c))
 		}
-		next := executor.Copy{Name: c.Unit, Commit: commits.Short(c.Commit), Restart: c.Restart}
-		if e := cmp.Or(s.expansions[c.Unit], &expansion{}); s.trusted && e.err == nil && (!s.fenced(c) || s.guardRuns()) {
-			next.Content, next.Shipped = s.content(c), e.shipped
-		}
-		if next.Content == nil || next.Content.Hash != c.Hash { // a restart that goes with new content waits for it
-			next.Restart = 0
-		}
-		if s.fenced(c) {
-			next.Extra = fence.Binding()
-			if !s.guardValid && s.installed(c.Unit).Load == "loaded" {
-				next.Hold = noLease
-			}
-		}
-		next.Extra = slices.Concat(next.Extra, variable(c, "STEWARD_FENCING_TOKEN", c.Token), variable(c, "STEWARD_PORT", int64(c.Port)))
-		copies = append(copies, next)
 	}
-	if guarded && s.fencing && (s.guardValid || s.installed(fence.Unit).Name != "") {
-		guard := executor.Copy{Name: fence.Unit, Content: s.guard}
-		if !s.guardValid {
-			guard.Hold = noLease
+	if s.needsGuard() {
+		guard := executor.Copy{Name: fence.Unit, Content: s.Identity.Guard}
+		if s.guard == GuardExpired {
+			guard.HoldFor = noLease
 		}
 		copies = append(copies, guard)
 	}
 	return copies
 }
 
-// variable gives a service a number in its environment, unless that is 0.
-func variable(c planner.Copy, name string, value int64) []manifest.Setting {
-	if value == 0 || !strings.HasSuffix(c.Unit, ".service") {
-		return nil
-	}
-	return []manifest.Setting{{Section: "Service", Key: "Environment", Value: fmt.Sprint(name, "=", value)}}
+// needsGuard reports whether the guard's unit is to be installed. Once a unit has been fenced the guard
+// stays until the next boot, because to remove it would stop any unit that is still bound.
+func (s *situation) needsGuard() bool {
+	hasFenced := s.memory.timeouts != nil || len(s.timeouts) > 0
+	return hasFenced && s.guard != GuardOff && (s.guard != GuardExpired || s.isInstalled(fence.Unit))
 }
 
-// stopTimeouts gives the fenced copies their timeouts, and keeps those of units that may still be bound.
-func (s situation) stopTimeouts(last fence.Timeouts) fence.Timeouts {
-	timeouts := fence.Timeouts{}
-	for unit, timeout := range last {
-		if s.status.Serial == 0 || s.installed(unit).Name != "" {
-			timeouts[unit] = timeout
+// goalFor is the goal for a granted copy. With no content, whatever is installed stays as it is.
+func (s *situation) goalFor(c record.Copy) executor.Copy {
+	next := executor.Copy{Name: c.Unit, Commit: c.Commit[:min(len(c.Commit), 7)]}
+	expanded, fenced := s.memory.expansions[c.Unit], s.fenced(c)
+	// systemd stops a running unit that is bound to a stopped one, so the guard must run first.
+	awaitsGuard := fenced && s.guard != GuardRunning
+	if s.memory.sync.trusted() && expanded.failure.IsZero() && !awaitsGuard {
+		next.Content = s.content(c)
+		next.Shipped = expanded.shipped
+	}
+	if next.Content != nil && next.Content.Hash == c.Hash {
+		next.Restart = c.Restart // A restart that goes with new content waits for that content.
+	}
+	if fenced {
+		next.Extra = fence.Binding()
+		if s.guard == GuardExpired && s.installed(c.Unit).Load == "loaded" {
+			next.HoldFor = noLease
 		}
 	}
-	for _, c := range s.assignment.Copies {
-		if s.fenced(c) {
-			timeouts[c.Unit] = s.content(c).Fence
-		}
+	next.Extra = appendVariable(next.Extra, c, "STEWARD_FENCING_TOKEN", c.Token)
+	next.Extra = appendVariable(next.Extra, c, "STEWARD_PORT", int64(c.Port))
+	return next
+}
+
+// appendVariable gives a service a number in its environment, unless that is 0.
+func appendVariable(settings []unitfile.Setting, c record.Copy, name string, value int64) []unitfile.Setting {
+	if value == 0 || !strings.HasSuffix(c.Unit, ".service") {
+		return settings
 	}
-	return timeouts
+	return append(settings, unitfile.Setting{Section: "Service", Key: "Environment", Value: fmt.Sprint(name, "=", value)})
 }

@@ -8,14 +8,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"steward/internal/cluster"
+	"steward/internal/cluster/txn"
 	"steward/internal/fence"
+	"steward/internal/record"
 	"steward/internal/wake"
-	"steward/planner"
 )
 
 const (
-	renewEvery = time.Second
-	retryPause = 100 * time.Millisecond
+	// RenewEvery is how often the lease is renewed, and RetryPause how soon a call that failed is made again.
+	RenewEvery = time.Second
+	RetryPause = 100 * time.Millisecond
 	// reportEvery spaces the reports of a machine that is starting many units; the first goes at once.
 	reportEvery   = 30 * time.Millisecond
 	departTimeout = 2 * time.Second
@@ -37,36 +39,37 @@ func (a *Agent) stayJoined(ctx context.Context) *link {
 		session, err := a.Store.Join(ctx, a.Name, machine, report)
 		if err == nil {
 			l := &link{session: session, mirror: a.Store.Mirror(cluster.ScopeOf(a.Name), a.changed)}
-			a.guard.renewed(l, sent)
-			a.noteTrouble(nil)
-			if err = a.serve(ctx, l, machine, report); ctx.Err() != nil {
+			a.guard.renewed(session.Lease, sent)
+			a.noteJoinError(nil)
+			err = a.serve(ctx, l, txn.Publication{Machine: &machine, Report: &report, Enabled: session.Enabled})
+			if ctx.Err() != nil {
 				return l
 			}
 		}
 		if ctx.Err() != nil {
 			return nil
 		}
-		a.noteTrouble(err)
-		pause := renewEvery
+		a.noteJoinError(err)
+		pause := RenewEvery
 		if errors.Is(err, cluster.ErrUnavailable) || errors.Is(err, cluster.ErrExpired) {
-			pause = retryPause
+			pause = RetryPause
 		}
 		wake.Pause(ctx, pause)
 	}
 }
 
 // record is the machine's record as it must stand in the store.
-func (a *Agent) record() cluster.Machine {
+func (a *Agent) record() record.Machine {
 	machine := a.machine.Get()
 	machine.FenceDelay = a.guard.bound()
 	return machine
 }
 
-// noteTrouble logs each outage once, and each refusal whenever its reason changes.
-func (a *Agent) noteTrouble(err error) {
-	last := a.trouble.Get()
+// noteJoinError logs each outage once, and each refusal whenever its reason changes.
+func (a *Agent) noteJoinError(err error) {
+	last := a.joinError.Get()
 	if last != nil || err != nil {
-		a.trouble.Set(err)
+		a.joinError.Set(err)
 	}
 	switch {
 	case err == nil && last != nil:
@@ -79,7 +82,7 @@ func (a *Agent) noteTrouble(err error) {
 }
 
 // serve does all that needs the session's lease, until that is gone.
-func (a *Agent) serve(ctx context.Context, l *link, machine cluster.Machine, report planner.Report) error {
+func (a *Agent) serve(ctx context.Context, l *link, joinedWith txn.Publication) error {
 	ctx, l.cancel = context.WithCancelCause(ctx)
 	defer l.cancel(nil)
 	a.link.Set(l)
@@ -88,7 +91,7 @@ func (a *Agent) serve(ctx context.Context, l *link, machine cluster.Machine, rep
 	group, work := errgroup.WithContext(ctx)
 	group.Go(func() error { return l.mirror.Run(work) })
 	group.Go(func() error { return a.renew(work, l) })
-	group.Go(func() error { return a.publish(work, l.session, machine, report) })
+	group.Go(func() error { return a.publish(work, l.session, joinedWith) })
 	if a.Lead != nil {
 		group.Go(func() error { a.Lead(work, l.session); return nil })
 	}
@@ -100,35 +103,34 @@ func (a *Agent) serve(ctx context.Context, l *link, machine cluster.Machine, rep
 }
 
 func (a *Agent) renew(ctx context.Context, l *link) error {
-	for pause := renewEvery; wake.Pause(ctx, pause); {
-		sent := fence.Now() // the lease is only known to last from before the request
+	for pause := RenewEvery; wake.Pause(ctx, pause); {
+		sent := fence.Now() // The lease is only known to last from before the request.
 		err := l.session.Renew(ctx)
 		if errors.Is(err, cluster.ErrExpired) || ctx.Err() != nil {
 			return err
 		}
-		a.noteTrouble(err)
-		if pause = retryPause; err == nil {
-			a.guard.renewed(l, sent)
-			pause = renewEvery
+		a.noteJoinError(err)
+		pause = RetryPause
+		if err == nil {
+			a.guard.renewed(l.session.Lease, sent)
+			pause = RenewEvery
 		}
 	}
 	return ctx.Err()
 }
 
-// depart records a planned stop, or that the machine has left, and gives up the lease.
-func (a *Agent) depart(ctx context.Context, l *link, left bool) {
+// depart records how the machine departs, and gives up the lease.
+func (a *Agent) depart(ctx context.Context, l *link, how record.Departure) {
 	ctx, cancel := context.WithTimeout(ctx, departTimeout)
 	defer cancel()
-	machine, report, sent := a.record(), a.report.Get(), fence.Now()
-	machine.Left, machine.Stopped = left, !left
-	keep := max(machine.FenceDelay, planner.PlannedStop)
-	machine.FenceDelay = keep + planner.Lease // the lease ends early, and the leader counts on a whole one
-	if err := l.session.Publish(ctx, &machine, &report); err != nil {
+	machine, keep := Departing(a.record(), how)
+	sent := fence.Now()
+	if err := l.session.Publish(ctx, txn.Publication{Machine: &machine, Report: new(a.report.Get()), Enabled: a.enabled.Get()}); err != nil {
 		a.Log.Warn("cannot record the planned stop, so the cluster will take it for a loss", "error", err)
 		return
 	}
-	if !left {
-		a.guard.extend(l, sent, keep)
+	if how == record.DaemonStopped {
+		a.guard.extend(l.session.Lease, sent, keep)
 	}
-	_ = l.session.End(ctx) // or it lapses
+	_ = l.session.End(ctx) // If this fails, the lease lapses.
 }

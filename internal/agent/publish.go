@@ -4,51 +4,66 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 
 	"steward/internal/cluster"
+	"steward/internal/cluster/txn"
+	"steward/internal/record"
+	"steward/internal/record/codec"
 	"steward/internal/wake"
-	"steward/planner"
 )
 
-// publish writes the machine's record and report whenever they differ from those given or last written.
-func (a *Agent) publish(ctx context.Context, session *cluster.Session, machine cluster.Machine, report planner.Report) error {
-	written, reported := &machine, &report
+// publish writes the machine's record and report whenever they differ from what the store is known to hold.
+func (a *Agent) publish(ctx context.Context, session *cluster.Session, stored txn.Publication) error {
 	for a.news.Wait(ctx) {
-		nextMachine, nextReport := changed(written, a.record()), changed(reported, a.report.Get())
-		if nextMachine == nil && nextReport == nil {
+		next := Unpublished(stored, a.record(), a.report.Get(), a.enabled.Get())
+		if next.Machine == nil && next.Report == nil {
 			continue
 		}
-		err := session.Publish(ctx, nextMachine, nextReport)
-		if errors.Is(err, cluster.ErrExpired) {
+		err := session.Publish(ctx, next)
+		switch {
+		case errors.Is(err, cluster.ErrExpired):
 			return err
-		}
-		written, reported = stored(written, nextMachine, err), stored(reported, nextReport, err)
-		if err != nil {
+		case err != nil:
 			a.news.Notify()
-			wake.Pause(ctx, retryPause)
-		} else if nextReport != nil {
-			_ = reportFile(a.RunDir).Save(*nextReport) // it only smooths a restart
+			wake.Pause(ctx, RetryPause)
+		case next.Report != nil:
+			_ = reportFile(a.RunDir).Save(codec.ReportFormOf(*next.Report)) // It only smooths a restart.
 		}
+		stored = AfterPublishing(stored, next, err)
 		wake.Pause(ctx, reportEvery)
 	}
 	return ctx.Err()
 }
 
-// changed returns next unless the store is known to hold it.
-func changed[T cluster.Machine | planner.Report](stored *T, next T) *T {
-	if reflect.DeepEqual(stored, &next) {
-		return nil
+// Unpublished returns those of a machine's records that the store is not known to hold.
+func Unpublished(stored txn.Publication, machine record.Machine, report record.Report, enabled record.Features) txn.Publication {
+	next := txn.Publication{Enabled: enabled}
+	if !reflect.DeepEqual(stored.Machine, &machine) {
+		next.Machine = &machine
 	}
-	return &next
+	if !reflect.DeepEqual(stored.Report, &report) || !slices.Equal(stored.Enabled, enabled) {
+		next.Report = &report
+	}
+	return next
 }
 
-// stored is what the store holds after an attempt to write; nil if that is unknown.
-func stored[T cluster.Machine | planner.Report](before, written *T, err error) *T {
-	switch {
-	case written == nil:
-		return before
-	case err != nil:
+// AfterPublishing returns what the store is known to hold after an attempt to write. A write that has
+// failed may have landed, so nothing is then known of its records.
+func AfterPublishing(stored, attempted txn.Publication, err error) txn.Publication {
+	if attempted.Machine != nil {
+		stored.Machine = ifWritten(attempted.Machine, err)
+	}
+	if attempted.Report != nil {
+		stored.Report = ifWritten(attempted.Report, err)
+		stored.Enabled = attempted.Enabled
+	}
+	return stored
+}
+
+func ifWritten[R record.Machine | record.Report](attempted *R, err error) *R {
+	if err != nil {
 		return nil
 	}
-	return written
+	return attempted
 }

@@ -4,94 +4,140 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"steward/executor"
 	"steward/internal/fence"
 	"steward/internal/health"
+	"steward/internal/record"
 	"steward/manifest"
-	"steward/planner"
 )
 
 // report tells the leader of everything that is installed, and of each assigned copy that is not.
-func (s situation) report() planner.Report {
-	report := planner.Report{
-		Epoch: s.assignment.Epoch, Serial: s.assignment.Serial, Seen: s.seen, Acted: s.acted,
-		Fencing: s.fencing, Foreign: s.foreign, Problem: s.problem,
+func (s *situation) report(acted bool) record.Report {
+	m, assignment := &s.memory, s.assignment()
+	report := record.Report{
+		Epoch: assignment.Epoch, Serial: assignment.Serial, SeenEpoch: m.seenEpoch, SeenUnreadable: m.seenUnreadable,
+		Acted: acted, Fencing: s.fences(), Foreign: m.foreign.names, Problem: m.resolved.problem,
 	}
-	for _, installed := range s.status.Copies {
-		if c, _ := s.assignment.Copy(installed.Name); c.Phase != planner.Run && installed.Name != fence.Unit {
-			report.Copies = append(report.Copies, copyReport(installed))
+	for _, status := range s.Systemd.Copies {
+		if c, _ := assignment.Copy(status.Name); c.Phase != record.Run && status.Name != fence.Unit {
+			report.Copies = append(report.Copies, copyReport(status))
 		}
 	}
-	for _, c := range s.assignment.Copies {
-		switch installed := s.installed(c.Unit); {
-		case c.Phase == planner.Run && (!s.leaving || installed.Name != ""):
-			report.Copies = append(report.Copies, s.granted(c, installed))
-		case c.Phase != planner.Prepare || installed.Name != "" || s.leaving:
-		case s.contents[c.Hash] != nil:
-			report.Copies = append(report.Copies, planner.CopyReport{Unit: c.Unit, Hash: c.Hash, State: planner.Ready})
-		case s.missing[c.Unit] != "":
-			report.Copies = append(report.Copies, planner.CopyReport{Unit: c.Unit, State: planner.Missing, Reason: s.missing[c.Unit]})
+	for _, c := range assignment.Copies {
+		if reported, has := s.assigned(c); has {
+			report.Copies = append(report.Copies, reported)
 		}
 	}
-	if s.seen != s.assignment.Epoch {
-		report.Commit = s.commit
+	slices.SortFunc(report.Copies, func(a, b record.CopyReport) int { return strings.Compare(a.Unit, b.Unit) })
+
+	if m.seenEpoch != assignment.Epoch || m.seenUnreadable != 0 {
+		// The store has lost the assignment, and the leader needs these to adopt what runs.
+		report.Commit = m.held.Commit
 		for i, reported := range report.Copies {
-			if c, assigned := s.assignment.Copy(reported.Unit); assigned {
+			if c, has := assignment.Copy(reported.Unit); has {
 				report.Copies[i].Version = &c.Version
+				report.Copies[i].Trial = c.Trial
 			}
 		}
 	}
-	slices.SortFunc(report.Copies, func(a, b planner.CopyReport) int { return strings.Compare(a.Unit, b.Unit) })
 	return report
 }
 
-func copyReport(c executor.CopyStatus) planner.CopyReport {
-	return planner.CopyReport{Unit: c.Name, Hash: c.Hash, State: planner.CopyState(c.State), Load: c.Load, Active: c.Active, Sub: c.Sub, Reason: c.Reason, Restart: c.Restart}
+func copyReport(c executor.CopyStatus) record.CopyReport {
+	return record.CopyReport{Unit: c.Name, Hash: c.Hash, State: c.State, Load: c.Load, Active: c.Active, Sub: c.Sub, Reason: c.Cause, Restart: c.Restart}
 }
 
-// granted reports on a copy that should be running.
-func (s situation) granted(c planner.Copy, installed executor.CopyStatus) planner.CopyReport {
-	r := copyReport(installed)
-	r.Unit, r.State, r.Port = c.Unit, cmp.Or(r.State, planner.Pending), c.Port
-	if verdict := s.verdicts[c.Unit]; verdict.Health == planner.Healthy {
+// assigned reports on a copy that is granted, or that is being prepared and is not installed.
+func (s *situation) assigned(c record.Copy) (reported record.CopyReport, has bool) {
+	isInstalled, why := s.isInstalled(c.Unit), s.memory.resolved.missing[c.Unit]
+	switch {
+	case s.ShuttingDown && !isInstalled:
+	case c.Phase == record.Run:
+		return s.granted(c), true
+	case c.Phase != record.Prepare || isInstalled:
+	case s.memory.held.Contents[c.Hash] != nil:
+		return record.CopyReport{Unit: c.Unit, Hash: c.Hash, State: record.Ready}, true
+	case !why.IsZero():
+		return record.CopyReport{Unit: c.Unit, State: record.Missing, Reason: why}, true
+	}
+	return record.CopyReport{}, false
+}
+
+// granted reports on a copy that should be running. It starts from what systemd says, and each later
+// clause overrules the ones before it.
+func (s *situation) granted(c record.Copy) record.CopyReport {
+	status := s.installed(c.Unit)
+	r := copyReport(status)
+	r.Unit = c.Unit
+	r.Port = c.Port
+	r.State = cmp.Or(r.State, record.Pending)
+
+	if s.Systemd.Serial != 0 {
+		verdict := s.memory.health.Verdict(c.Unit)
 		r.Health = verdict.Health
-	} else {
-		r.Health, r.Reason = verdict.Health, cmp.Or(verdict.Reason, r.Reason)
-	}
-	if e := s.expansions[c.Unit]; e != nil && e.err != nil {
-		r.State, r.Reason = planner.Blocked, e.err.Error()
-	} else if e != nil {
-		r.Stale = e.stale
-	}
-	if why := s.missing[c.Unit]; why != "" {
-		if r.Reason = why; installed.Hash == "" && installed.Load != "loaded" {
-			r.State = planner.Missing
+		if verdict.Health != record.Healthy {
+			r.Reason = verdict.Reason.Or(r.Reason)
 		}
 	}
-	if s.fenced(c) && !s.guardRuns() {
-		r.Hash = "" // the leader takes a matching hash as proof that the copy is bound
-		switch {
-		case r.State == planner.Running, r.State == planner.Done:
-		case s.guardValid || s.confirmed || !s.trusted:
-			r.State, r.Reason = planner.Pending, "waiting for "+fence.Unit
-		default:
-			r.State, r.Reason = planner.Blocked, noLease
+
+	if expanded := s.memory.expansions[c.Unit]; expanded.failure.IsZero() {
+		r.Stale = expanded.addresses != addressesInUse
+	} else {
+		r.State, r.Reason = record.Blocked, expanded.failure
+	}
+
+	if why := s.memory.resolved.missing[c.Unit]; !why.IsZero() {
+		r.Reason = why
+		if status.Hash == "" && status.Load != "loaded" {
+			r.State = record.Missing
+		}
+	}
+
+	if s.fenced(c) && s.guard != GuardRunning {
+		r.Unbound = true
+		if r.State != record.Running && r.State != record.Done {
+			r.State, r.Reason = s.withoutGuard()
 		}
 	}
 	return r
 }
 
+// withoutGuard is the state of a fenced copy that is down while the guard does not run.
+func (s *situation) withoutGuard() (record.CopyState, record.Reason) {
+	sync := s.memory.sync
+	aboutToBeFed := sync == Confirmed && s.Standing == InTouch
+	if s.guard == GuardStarting || aboutToBeFed || !sync.trusted() {
+		return record.Pending, record.Reason{Code: record.AwaitsGuard, Unit: fence.Unit}
+	}
+	return record.Blocked, noLease
+}
+
 // subjects lists the copies whose health matters, each with the rules of the content that it runs.
-func (s situation) subjects() []health.Subject {
+func (m Memory) subjects(systemd executor.Status) []health.Subject {
 	var subjects []health.Subject
-	for _, c := range s.assignment.Copies {
-		if installed := s.installed(c.Unit); c.Phase == planner.Run && installed.Name != "" {
-			content := cmp.Or(s.contents[installed.Hash], s.contents[c.Hash], &manifest.Content{})
-			subject := health.Subject{CopyReport: copyReport(installed), Run: installed.Run, Failures: installed.Failures, Rules: content.Health, Triggered: content.Triggered}
-			subject.Port = c.Port
-			subjects = append(subjects, subject)
+	for _, c := range m.held.Assignment.Copies {
+		status := installed(systemd, c.Unit)
+		if c.Phase != record.Run || status.Name == "" {
+			continue
 		}
+		content := cmp.Or(m.held.Contents[status.Hash], m.held.Contents[c.Hash], &manifest.Content{})
+		subject := health.Subject{
+			CopyReport: copyReport(status), Run: status.Run, Failures: status.Failures, Unloadable: status.Unloadable,
+			Rules: content.Health, Triggered: content.Triggered,
+		}
+		subject.Port = c.Port
+		subjects = append(subjects, subject)
 	}
 	return subjects
+}
+
+// Departing returns the machine's record as it must stand before the machine gives up its lease, and
+// for how long its fenced units may then run on.
+func Departing(machine record.Machine, how record.Departure) (departed record.Machine, keep time.Duration) {
+	keep = max(machine.FenceDelay, record.PlannedStop)
+	machine.Departure = how
+	machine.FenceDelay = keep + record.Lease // The lease ends early, and the leader counts on a whole one.
+	return machine, keep
 }

@@ -1,25 +1,33 @@
 package agent
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"steward/internal/commits"
+	"steward/internal/record"
 	"steward/manifest"
-	"steward/planner"
 )
+
+// FetchNeed is the commits that the machine lacks.
+type FetchNeed struct {
+	Commits []string
+	// Within is the time over which machines spread a fetch that only makes them ready for a failover.
+	// It is 0 if a copy of this machine's waits for the fetch.
+	Within time.Duration
+}
 
 // resolution is the outcome of looking for an assignment's content.
 type resolution struct {
 	of resolutionKey
 	// complete means that looking again would find nothing more.
 	complete bool
+	// repo is the accepted commit, as last read. problem says why it cannot be had now.
+	repo    *manifest.Repo
+	problem record.Reason
 	// missing says, for each unit whose content is not to be had, why.
-	missing map[string]string
-	foreign []string
-	problem string
+	missing map[string]record.Reason
 }
 
 type resolutionKey struct {
@@ -27,103 +35,158 @@ type resolutionKey struct {
 	accepted      string
 }
 
-// resolve finds the content of each assigned copy: on disk, or else in this machine's own clone,
-// where it must give the hash that the leader got. It asks the fetcher for the commits that it lacks.
-func (l *loop) resolve() {
-	assignment := l.held.Assignment
-	key := resolutionKey{assignment.Epoch, assignment.Serial, l.head.Accepted}
-	if l.resolved.of == key && l.resolved.complete {
-		return
+func (m Memory) resolutionKey() resolutionKey {
+	return resolutionKey{m.held.Assignment.Epoch, m.held.Assignment.Serial, m.head.Accepted}
+}
+
+func (r resolution) outdated(m Memory) bool { return !r.complete || r.of != m.resolutionKey() }
+
+// findings are all that one look through the disk and the clone has found.
+type findings struct {
+	// unread names the commits that must be read before the look can be finished.
+	unread []string
+
+	resolution
+	// contents and last replace those of the held assignment. added says that some content is new.
+	contents map[string]*manifest.Content
+	last     map[string]string
+	added    bool
+	need     FetchNeed
+	keep     []string
+}
+
+// resolve finds the content of each assigned copy: on disk, or else in this machine's own clone, where
+// it must give the hash that the leader got.
+func (m Memory) resolve(s Snapshot) findings {
+	held, accepted := m.held, m.head.Accepted
+	clone := newClone(s, m.head)
+	f := findings{
+		resolution: resolution{of: m.resolutionKey(), repo: m.resolved.repo, missing: map[string]record.Reason{}},
+		contents:   map[string]*manifest.Content{}, last: map[string]string{},
 	}
-	search := search{
-		content: l.Content, failed: l.fetcher.failed.Get(), mismatch: l.head.Mismatch(l.Machine.Source),
-		machine: manifest.Machine{Name: l.Name, ID: l.Machine.ID, Metadata: assignment.Metadata}, lacking: map[string]bool{},
-	}
-	next := resolution{of: key, missing: map[string]string{}}
-	var repo *manifest.Repo
-	if l.head.Accepted != "" {
-		repo, next.problem = search.repo(l.head.Accepted)
-	}
-	if next.foreign = l.resolved.foreign; repo != nil && repo != l.repo {
-		l.repo, l.scanned = repo, time.Time{}
+	if accepted != "" {
+		repo, problem := clone.repo(accepted)
+		if len(clone.unread) > 0 {
+			return findings{unread: []string{accepted}}
+		}
+		f.problem = problem
+		if repo != nil {
+			f.repo = repo
+		}
 	}
 
-	last, waiting := map[string]string{}, false
-	contents, keep := map[string]*manifest.Content{}, map[string]bool{l.held.Commit: true}
-	for _, c := range assignment.Copies {
-		if !wantsContent(c) {
+	machine := manifest.Machine{Name: s.Name, ID: s.ID, Metadata: held.Assignment.Metadata}
+	keep := map[string]bool{held.Commit: true}
+	f.need.Within = m.head.Spread
+	retain := func(hash string) bool {
+		if held.Contents[hash] != nil {
+			f.contents[hash] = held.Contents[hash]
+		}
+		return held.Contents[hash] != nil
+	}
+	for _, c := range held.Assignment.Copies {
+		if !c.Phase.NeedsContent() {
 			continue
 		}
 		keep[c.Commit] = true
-		if good := c.Previous; good != nil { // so that a rollback needs neither Git nor the clone
-			if keep[good.Commit] = true; l.held.Contents[good.Hash] != nil {
-				contents[good.Hash] = l.held.Contents[good.Hash]
-			}
+		if c.OnTrial() { // A rollback must need neither Git nor the clone.
+			keep[c.Previous.Commit] = true
+			retain(c.Previous.Hash)
 		}
-		if content := l.held.Contents[c.Hash]; content != nil {
-			contents[c.Hash] = content
-		} else if content, why := search.find(c, l.head.Accepted); content != nil {
-			contents[c.Hash], l.unsaved = content, true
-		} else if waiting = true; why != "" {
-			next.missing[c.Unit] = why
+		if !retain(c.Hash) {
+			content, why := clone.render(c, machine)
+			f.add(c, content, why)
 		}
-		if hash := l.held.Last[c.Unit]; c.Phase == planner.Run && contents[c.Hash] != nil {
-			last[c.Unit] = c.Hash
-		} else if c.Phase == planner.Run && l.held.Contents[hash] != nil {
-			last[c.Unit], contents[hash] = hash, l.held.Contents[hash]
+		switch {
+		case c.Phase != record.Run:
+		case f.contents[c.Hash] != nil:
+			f.last[c.Unit] = c.Hash
+		case retain(held.Last[c.Unit]):
+			f.last[c.Unit] = held.Last[c.Unit]
 		}
 	}
-	// Even a rejection may not last: the signer's key can be added to this host's list.
-	if next.complete = len(search.lacking)+len(next.missing) == 0 && next.problem == ""; !next.complete {
-		l.retry = time.After(retryEvery)
+
+	delete(keep, "")
+	f.keep = slices.Sorted(maps.Keys(keep))
+	f.unread = slices.Sorted(maps.Keys(clone.unread))
+	f.need.Commits = slices.Sorted(maps.Keys(clone.lacking))
+	// Even a rejection may not last, since the signer's key can be added to this host's list.
+	f.complete = len(clone.lacking) == 0 && len(f.missing) == 0 && f.problem.IsZero()
+	return f
+}
+
+// add notes a copy's content as the clone gives it, or why it does not.
+func (f *findings) add(c record.Copy, content *manifest.Content, why record.Reason) {
+	if content != nil {
+		f.contents[c.Hash] = content
+		f.added = true
+		return
 	}
-	l.held.Contents, l.held.Last, l.resolved = contents, last, next
-	need := fetchNeed{ids: slices.Sorted(maps.Keys(search.lacking))}
-	if !waiting { // nothing of its own waits for the commit
-		need.within = l.head.Spread
-	}
-	l.fetcher.want(need)
-	if delete(keep, ""); len(keep) > 0 {
-		l.Content.Keep(slices.Sorted(maps.Keys(keep))...)
+	f.need.Within = 0
+	if !why.IsZero() {
+		f.missing[c.Unit] = why
 	}
 }
 
-// search is one look through the clone.
-type search struct {
-	content  Content
-	machine  manifest.Machine
-	failed   map[string]string
-	mismatch error
-	lacking  map[string]bool
+func (m Memory) withContents(f findings) Memory {
+	if f.repo != m.resolved.repo {
+		m.foreign.searched = time.Time{}
+	}
+	if f.added {
+		m.disk = max(m.disk, Incomplete)
+	}
+	m.held.Contents, m.held.Last = f.contents, f.last
+	m.resolved = f.resolution
+	return m
 }
 
-// repo reads a commit. If it cannot, it says why, or says nothing while a first fetch is under way.
-func (s search) repo(id string) (*manifest.Repo, string) {
-	if s.mismatch != nil {
-		return nil, s.mismatch.Error()
-	}
-	if !s.lacking[id] {
-		commit, err := s.content.Load(id)
-		if err == nil && commit.Repo == nil {
-			return nil, fmt.Sprintf("this machine rejects commit %s: %s", commits.Short(id), commit.Problems[0])
-		} else if err == nil {
-			return commit.Repo, ""
-		}
-	}
-	s.lacking[id] = true
-	return nil, s.failed[id]
+// clone is the machine's clone as far as this pass has read it.
+type clone struct {
+	snapshot Snapshot
+	head     record.Head
+	// unread has the commits that were looked for and have not been read. lacking has those that the
+	// clone cannot give.
+	unread, lacking map[string]bool
 }
 
-// find renders a copy, or says why the last commit that it tried would not do.
-func (s search) find(c planner.Copy, accepted string) (content *manifest.Content, why string) {
-	content = commits.Find(c, s.machine, accepted, func(id string) (repo *manifest.Repo) {
-		if repo, why = s.repo(id); repo != nil {
-			why = fmt.Sprintf("commit %s gives this machine other content than the leader expects; check that both run the same stewardd", commits.Short(id))
+func newClone(s Snapshot, head record.Head) clone {
+	return clone{s, head, map[string]bool{}, map[string]bool{}}
+}
+
+// repo looks up a commit. If that cannot be had it says why, or says nothing while a first fetch is under way.
+func (c clone) repo(id string) (*manifest.Repo, record.Reason) {
+	s := &c.snapshot
+	if mismatch := c.head.Mismatch(s.Source); !mismatch.IsZero() {
+		return nil, mismatch
+	}
+	self := record.Machine{Version: s.Version, Features: s.Features}
+	if tooOld := self.Lacks(c.head.Needs); id == c.head.Accepted && !tooOld.IsZero() {
+		return nil, tooOld
+	}
+	commit, read := s.Done.Commits[id]
+	switch {
+	case !read:
+		c.unread[id] = true
+		return nil, record.Reason{}
+	case commit == nil:
+		c.lacking[id] = true
+		return nil, s.FetchErrors[id]
+	case commit.Repo == nil:
+		return nil, record.Reason{Code: record.RejectsCommit, Commit: id}.Because(commit.Errors[0])
+	}
+	return commit.Repo, record.Reason{}
+}
+
+// render gives a copy's content, or says why the last commit that it tried would not do.
+func (c clone) render(assigned record.Copy, machine manifest.Machine) (*manifest.Content, record.Reason) {
+	var why record.Reason
+	content := commits.Find(assigned, machine, c.head.Accepted, func(id string) *manifest.Repo {
+		repo, problem := c.repo(id)
+		why = problem
+		if repo != nil {
+			why = record.Reason{Code: record.OtherContent, Commit: id}
 		}
 		return repo
 	})
 	return content, why
 }
-
-// wantsContent reports whether the machine needs a copy's content.
-func wantsContent(c planner.Copy) bool { return c.Phase == planner.Run || c.Phase == planner.Prepare }

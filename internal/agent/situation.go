@@ -2,78 +2,109 @@ package agent
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"steward/executor"
 	"steward/internal/fence"
-	"steward/internal/health"
+	"steward/internal/record"
 	"steward/manifest"
-	"steward/planner"
 )
 
-const noLease = "fenced: this machine holds no lease in etcd"
+// Guard is the state of the guard. The package's doc has the table.
+type Guard string
 
-// situation is all that the goal and the report depend on.
+// The states of the guard.
+const (
+	GuardOff      Guard = "off"
+	GuardExpired  Guard = "expired"
+	GuardStarting Guard = "starting"
+	GuardRunning  Guard = "running"
+)
+
+// situation is all that the goal and the report depend on: a snapshot, the memory, and what follows from both.
 type situation struct {
-	assignment planner.Assignment
-	commit     string
-	seen       int64
-	trusted    bool
-	// confirmed says that the assignment was read under the present lease, and that etcd answers.
-	confirmed bool
-	displaced bool
-	leaving   bool
-
-	resolution
-	contents   map[string]*manifest.Content // by hash
-	last       map[string]string            // as in saved
-	expansions map[string]*expansion
-
-	status executor.Status
-	// acted says that status accounts for the goal that this situation gives.
-	acted    bool
-	verdicts map[string]health.Verdict
-
-	fencing    bool
-	guard      *manifest.Content
-	guardValid bool
-	// guarded says that a unit has been fenced since boot. The guard then stays, because to remove it
-	// would stop any unit that is still bound.
-	guarded bool
-	// armed says that the guard has the fenced copies' stop timeouts.
-	armed bool
+	Snapshot
+	memory Memory
+	// timeouts are those that the guard should have, and armed says that it has them.
+	timeouts fence.Timeouts
+	armed    bool
+	guard    Guard
 }
 
-func (s situation) installed(unit string) executor.CopyStatus {
-	i, ok := slices.BinarySearchFunc(s.status.Copies, unit, func(c executor.CopyStatus, unit string) int { return strings.Compare(c.Name, unit) })
-	if !ok {
+func (m Memory) situation(s Snapshot) *situation {
+	here := &situation{Snapshot: s, memory: m}
+	here.timeouts = here.stopTimeouts()
+	here.armed = maps.Equal(here.timeouts, m.timeouts)
+	here.guard = here.guardState()
+	return here
+}
+
+func (s *situation) guardState() Guard {
+	switch {
+	case !s.fences():
+		return GuardOff
+	case !s.GuardHasTime:
+		return GuardExpired
+	case s.memory.sync == Waiting || !s.armed || s.installed(fence.Unit).State != record.Running:
+		return GuardStarting
+	}
+	return GuardRunning
+}
+
+// stopTimeouts gives the fenced copies their timeouts, and keeps those of units that may still be bound.
+func (s *situation) stopTimeouts() fence.Timeouts {
+	timeouts := fence.Timeouts{}
+	for unit, timeout := range s.memory.timeouts {
+		if s.Systemd.Serial == 0 || s.isInstalled(unit) {
+			timeouts[unit] = timeout
+		}
+	}
+	for _, c := range s.assignment().Copies {
+		if s.fenced(c) {
+			timeouts[c.Unit] = s.content(c).Fence
+		}
+	}
+	return timeouts
+}
+
+func (s *situation) assignment() *record.Assignment { return &s.memory.held.Assignment }
+
+// installed is a unit's status. It is the zero value if steward has nothing installed under that name.
+func installed(status executor.Status, unit string) executor.CopyStatus {
+	i, found := sort.Find(len(status.Copies), func(i int) int { return strings.Compare(unit, status.Copies[i].Name) })
+	if !found {
 		return executor.CopyStatus{}
 	}
-	return s.status.Copies[i]
+	return status.Copies[i]
 }
 
-// content is a copy's, or while that is not to be had, the last that the machine did have for it.
-func (s situation) content(c planner.Copy) *manifest.Content {
-	return cmp.Or(s.contents[c.Hash], s.contents[s.last[c.Unit]])
+func (s *situation) installed(unit string) executor.CopyStatus { return installed(s.Systemd, unit) }
+
+func (s *situation) isInstalled(unit string) bool { return s.installed(unit).Name != "" }
+
+// content is a copy's or, while that is not to be had, the last that the machine did have for it.
+func (s *situation) content(c record.Copy) *manifest.Content {
+	held := &s.memory.held
+	return cmp.Or(held.Contents[c.Hash], held.Contents[held.Last[c.Unit]])
 }
 
-func (s situation) fenced(c planner.Copy) bool {
+// fenced reports whether a copy is to be bound to the guard.
+func (s *situation) fenced(c record.Copy) bool {
+	if !s.fences() || !c.Phase.NeedsContent() {
+		return false
+	}
 	content := s.content(c)
-	return s.fencing && wantsContent(c) && content != nil && content.Fence > 0
-}
-
-// guardRuns must hold before a unit is bound: systemd stops a running unit that is bound to a stopped one.
-func (s situation) guardRuns() bool {
-	return s.armed && s.guardValid && s.installed(fence.Unit).State == executor.Running
+	return content != nil && content.Fence > 0
 }
 
 // stoppedWhatItLost reports whether nothing is left that the leader takes for dead, and that a
 // running guard would let start again.
-func (s situation) stoppedWhatItLost() bool {
-	return !slices.ContainsFunc(s.status.Copies, func(installed executor.CopyStatus) bool {
-		c, assigned := s.assignment.Copy(installed.Name)
-		lost := !assigned || c.Phase == planner.Gone || c.Phase == planner.Prepare
-		return lost && installed.Name != fence.Unit
+func (s *situation) stoppedWhatItLost() bool {
+	return !slices.ContainsFunc(s.Systemd.Copies, func(status executor.CopyStatus) bool {
+		c, _ := s.assignment().Copy(status.Name)
+		return !c.Phase.MayRun() && status.Name != fence.Unit
 	})
 }

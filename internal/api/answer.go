@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"steward/internal/cluster"
-	"steward/manifest"
+	"steward/manifest/diag"
 )
 
 // Error is the body of every answer that is not a success, under the key "error".
@@ -56,7 +56,7 @@ func fail(w http.ResponseWriter, err error) {
 		switch {
 		case errors.Is(err, cluster.ErrUnavailable):
 			e.Code = http.StatusServiceUnavailable
-		case errors.Is(err, cluster.ErrAlive):
+		case errors.Is(err, cluster.ErrAlive), errors.Is(err, cluster.ErrUnreadableIntent):
 			e.Code = http.StatusConflict
 		}
 	}
@@ -89,7 +89,7 @@ func noSuch(kind, name string, known []string) error {
 }
 
 func didYouMean(name string, known []string) string {
-	if meant := manifest.Suggest(name, known); meant != "" {
+	if meant := diag.Suggest(name, known); meant != "" {
 		return fmt.Sprintf("; did you mean %q?", meant)
 	}
 	return ""

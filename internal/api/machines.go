@@ -9,12 +9,14 @@ import (
 	"time"
 
 	"steward/internal/cluster"
+	"steward/internal/record"
 	"steward/internal/view"
+	"steward/internal/words"
 )
 
 func (s *Server) machines(r *http.Request) (view.MachineList, error) {
 	v := s.viewOrLocal(r.Context())
-	return view.MachineList{Machines: v.Machines(), Stale: v.Stale}, nil
+	return view.MachineList{Machines: v.Machines(), Stale: v.Stale.Value}, nil
 }
 
 func (s *Server) machine(r *http.Request) (view.MachineDetail, error) {
@@ -24,8 +26,8 @@ func (s *Server) machine(r *http.Request) (view.MachineDetail, error) {
 	switch {
 	case known:
 		return detail, nil
-	case v.Stale != "":
-		return detail, refuse(http.StatusServiceUnavailable, "%s", v.Stale)
+	case !v.Stale.IsZero():
+		return detail, refuse(http.StatusServiceUnavailable, "%s", v.Stale.Value)
 	}
 	return detail, noSuch("machine", name, v.State.Names())
 }
@@ -50,7 +52,7 @@ func (s *Server) patch(r *http.Request, ops ...string) (patched Patched, err err
 		return patched, err
 	}
 	err = s.write(r, func(ctx context.Context) error {
-		return s.Store.UpdateOverrides(ctx, func(state *cluster.State) (map[string]cluster.Override, error) {
+		return s.Store.UpdateOverrides(ctx, func(state *record.State) (map[string]record.Override, error) {
 			next, err := applyEdits(state, edits, s.Name, time.Now())
 			patched.Notes = []string{}
 			for name, override := range next {
@@ -74,11 +76,12 @@ type Forgotten struct {
 
 func (s *Server) forget(v *view.View, r *http.Request) (forgotten Forgotten, err error) {
 	forgotten.Machine = resolveMachine(v.State, r.PathValue("machine"), s.Name)
-	if why := v.StillRunning(forgotten.Machine); why != "" && !flagged(r, "force") {
-		return forgotten, refuse(http.StatusConflict, "%s; wait, or give --force if you know that the host is off", why)
+	if unit, why := v.StillRunning(forgotten.Machine); !why.IsZero() && !flagged(r, "force") {
+		return forgotten, refuse(http.StatusConflict, "%s may still be running: %s; wait, or give --force if you know that the host is off", unit, words.Sentence(why))
 	}
 	err = s.write(r, func(ctx context.Context) error {
-		if forgotten.Released, err = s.Store.Forget(ctx, forgotten.Machine); errors.Is(err, cluster.ErrUnknownMachine) {
+		forgotten.Released, err = s.Store.Forget(ctx, forgotten.Machine)
+		if errors.Is(err, cluster.ErrUnknownMachine) {
 			return noSuch("machine", forgotten.Machine, v.State.Names())
 		}
 		return err

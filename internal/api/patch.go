@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"steward/internal/cluster"
-	"steward/manifest"
+	"steward/internal/record"
+	"steward/manifest/metadata"
 )
 
 const (
@@ -46,7 +47,7 @@ func MetadataPath(machine, key string) string {
 type edit struct {
 	machine, key string
 	reset        bool
-	value        cluster.OverrideValue
+	value        record.OverrideValue
 }
 
 // parsePatch checks every operation before any takes effect. ops lists those that the route takes.
@@ -85,7 +86,7 @@ func (op Operation) edit(ops []string) (e edit, err error) {
 		return e, errors.New("the path must be /MACHINE/metadata/KEY, with ~1 for a slash in the key")
 	}
 	e.machine = unescapePointer.Replace(parts[1])
-	if err := manifest.CheckMachineName(e.machine); err != nil || whole {
+	if err := metadata.CheckMachineName(e.machine); err != nil || whole {
 		return e, err
 	}
 	if e.key = unescapePointer.Replace(parts[3]); e.key == "roles" {
@@ -97,7 +98,7 @@ func (op Operation) edit(ops []string) (e edit, err error) {
 			return e, err
 		}
 		if e.key == "role" {
-			value = manifest.NormalizeRoles(value)
+			value = metadata.NormalizeRoles(value)
 		}
 		e.value.Value = &value
 	}
@@ -107,7 +108,7 @@ func (op Operation) edit(ops []string) (e edit, err error) {
 		}
 		e.value.TTL = time.Duration(*op.TTL * float64(time.Second))
 	}
-	return e, manifest.CheckMetadata(e.key, value)
+	return e, metadata.Check(e.key, value)
 }
 
 // text reads "bar" or {"value":"bar"}. A number or a boolean is text as typed.
@@ -127,8 +128,8 @@ func text(raw json.RawMessage) (value string, err error) {
 }
 
 // applyEdits returns the new overrides of the machines that the edits touch.
-func applyEdits(state *cluster.State, edits []edit, self string, now time.Time) (map[string]cluster.Override, error) {
-	next, names := map[string]cluster.Override{}, map[string]string{}
+func applyEdits(state *record.State, edits []edit, self string, now time.Time) (map[string]record.Override, error) {
+	next, names := map[string]record.Override{}, map[string]string{}
 	for i, e := range edits {
 		if names[e.machine] == "" {
 			names[e.machine] = resolveMachine(state, e.machine, self)
@@ -136,7 +137,7 @@ func applyEdits(state *cluster.State, edits []edit, self string, now time.Time) 
 		name := names[e.machine]
 		override, touched := next[name]
 		if !touched {
-			override = cluster.Override{Values: map[string]cluster.OverrideValue{}, Touched: now}
+			override = record.Override{Values: map[string]record.OverrideValue{}, Touched: now}
 			maps.Copy(override.Values, state.Overrides[name].Values)
 			next[name] = override
 		}

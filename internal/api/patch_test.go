@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"steward/internal/cluster"
+	"steward/internal/record"
 )
 
 var fleetOps = []string{"add", "replace", "remove"}
@@ -46,9 +46,9 @@ func TestBadPatchNamesTheOperation(t *testing.T) {
 }
 
 func TestEditsReachOneMachineByAnyOfItsNames(t *testing.T) {
-	state := cluster.NewState()
-	state.Machines["web"] = cluster.Machine{ID: "0123456789abcdef0123456789abcdef"}
-	state.Overrides["web"] = cluster.Override{Values: map[string]cluster.OverrideValue{"old": {}, "kept": {}}}
+	state := record.NewState()
+	state.Machines["web"] = record.Machine{ID: "0123456789abcdef0123456789abcdef"}
+	state.Overrides["web"] = record.Override{Values: map[string]record.OverrideValue{"old": {}, "kept": {}}}
 	edits, err := parsePatch([]byte(`[{"op":"add","path":"/self/metadata/a","value":"1"}, {"op":"remove","path":"/01234567/metadata/b"},
 		{"op":"reset","path":"/0123456789abcdef0123456789abcdef/metadata/old"}]`), append(fleetOps, "reset"))
 	if err != nil {

@@ -4,10 +4,10 @@ import (
 	"net/http"
 	"slices"
 
-	"steward/internal/cluster"
-	"steward/internal/commits"
+	"steward/internal/record"
 	"steward/internal/view"
-	"steward/planner"
+	"steward/internal/words"
+	"steward/planner/place"
 )
 
 // needsCommit fails for a view without the accepted commit, which explaining or moving a unit needs.
@@ -16,7 +16,7 @@ func needsCommit(v *view.View) error {
 	case v.State.Head.Accepted == "":
 		return refuse(http.StatusConflict, "no commit has been accepted yet; `stewardd status` says why")
 	case v.Repo == nil:
-		return refuse(http.StatusServiceUnavailable, "this host does not have commit %s; ask another host", commits.Short(v.State.Head.Accepted))
+		return refuse(http.StatusServiceUnavailable, "this host does not have commit %s; ask another host", words.Short(v.State.Head.Accepted))
 	}
 	return nil
 }
@@ -31,17 +31,17 @@ func why(v *view.View, r *http.Request) (view.Why, error) {
 
 // Moves are moves that were asked of the leader, or that a dry run would ask for.
 type Moves struct {
-	Moves []planner.Move `json:"moves"`
+	Moves []record.Move `json:"moves"`
 }
 
 func (s *Server) rebalance(v *view.View, r *http.Request) (Moves, error) {
 	if err := needsCommit(v); err != nil {
 		return Moves{}, err
 	}
-	if len(v.Steps.Waits)+len(v.State.Intent.Moves) > 0 {
+	if len(v.Next.Waits)+len(v.State.Intent.Moves) > 0 {
 		return Moves{}, refuse(http.StatusConflict, "units are still on their way to other machines; run `stewardd wait` first")
 	}
-	moves := planner.Rebalance(v.Steps.Input)
+	moves := place.Rebalance(v.Next.Input)
 	if !flagged(r, "dry-run") {
 		if err := s.requestMoves(r, moves); err != nil {
 			return Moves{}, err
@@ -63,15 +63,15 @@ func (s *Server) move(v *view.View, r *http.Request) (Moves, error) {
 	if err != nil {
 		return Moves{}, refuse(http.StatusConflict, "%v", err)
 	}
-	moves := []planner.Move{move}
+	moves := []record.Move{move}
 	return Moves{v.Outcome(moves)}, s.requestMoves(r, moves)
 }
 
 // requestMoves adds moves to those that the leader is making. A unit's latest move is its only one.
-func (s *Server) requestMoves(r *http.Request, moves []planner.Move) error {
-	return s.updateIntent(r, func(_ cluster.Head, intent *cluster.Intent) error {
+func (s *Server) requestMoves(r *http.Request, moves []record.Move) error {
+	return s.updateIntent(r, func(_ record.Head, intent *record.Intent) error {
 		for _, move := range moves {
-			intent.Moves = append(slices.DeleteFunc(intent.Moves, func(old planner.Move) bool { return old.Unit == move.Unit }), move)
+			intent.Moves = append(slices.DeleteFunc(intent.Moves, func(old record.Move) bool { return old.Unit == move.Unit }), move)
 		}
 		return nil
 	})

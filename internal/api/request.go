@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"steward/internal/cluster"
-	"steward/internal/commits"
+	"steward/internal/record"
 	"steward/internal/view"
+	"steward/internal/words"
 	"steward/manifest"
+	"steward/manifest/diag"
 )
 
 const maxBody = 1 << 20
@@ -29,7 +30,7 @@ func flagged(r *http.Request, name string) bool {
 }
 
 // resolveMachine turns "self", an ID or its first 8 characters into a name. Anything else is a name already.
-func resolveMachine(state *cluster.State, given, self string) string {
+func resolveMachine(state *record.State, given, self string) string {
 	if given == "self" {
 		return self
 	}
@@ -58,8 +59,8 @@ func resolveUnit(v *view.View, given string) (string, error) {
 			return name, nil
 		}
 	}
-	if manifest.Suggest(given, names) == "" {
-		return "", refuse(http.StatusNotFound, "there is no unit %q in commit %s%s", given, commits.Short(v.State.Head.Accepted), didYouMean(given+".service", names))
+	if diag.Suggest(given, names) == "" {
+		return "", refuse(http.StatusNotFound, "there is no unit %q in commit %s%s", given, words.Short(v.State.Head.Accepted), didYouMean(given+".service", names))
 	}
 	return "", noSuch("unit", given, names)
 }

@@ -10,8 +10,8 @@ import (
 	"steward/internal/cluster"
 	"steward/internal/commits"
 	"steward/internal/config"
+	"steward/internal/record"
 	"steward/internal/view"
-	"steward/manifest"
 )
 
 const (
@@ -22,13 +22,14 @@ const (
 
 // Agent is what the API needs of this host's agent.
 type Agent interface {
-	Trouble() error
-	Local() *cluster.State
+	JoinError() error
+	Local() *record.State
 }
 
 // Server answers for the whole cluster from one machine.
 type Server struct {
 	Name     string
+	Source   record.Source
 	Store    *cluster.Store
 	Library  *commits.Library
 	Agent    Agent
@@ -42,7 +43,7 @@ type Server struct {
 // Handler returns the routes.
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /v1/status", answer(func(r *http.Request) (view.Status, error) { return s.statusNow(r.Context()), nil }))
+	mux.Handle("GET /v1/status", answer(s.status))
 	mux.Handle("GET /v1/config", answer(func(*http.Request) ([]config.Setting, error) { return s.Settings(), nil }))
 	mux.Handle("POST /v1/sync", answer(s.sync))
 	mux.HandleFunc("GET /v1/wait", s.wait)
@@ -66,13 +67,13 @@ func (s *Server) Handler() http.Handler {
 
 // joined fails at once while this machine is not in the cluster, since waiting for etcd would not help.
 func (s *Server) joined() error {
-	if err := s.Agent.Trouble(); err != nil {
+	if err := s.Agent.JoinError(); err != nil {
 		return refuse(http.StatusServiceUnavailable, "%v", err)
 	}
 	return nil
 }
 
-func (s *Server) read(ctx context.Context) (*cluster.State, error) {
+func (s *Server) read(ctx context.Context) (*record.State, error) {
 	if err := s.joined(); err != nil {
 		return nil, err
 	}
@@ -91,7 +92,7 @@ func (s *Server) write(r *http.Request, change func(context.Context) error) erro
 	return change(ctx)
 }
 
-func (s *Server) updateIntent(r *http.Request, change func(cluster.Head, *cluster.Intent) error) error {
+func (s *Server) updateIntent(r *http.Request, change func(record.Head, *record.Intent) error) error {
 	return s.write(r, func(ctx context.Context) error { return s.Store.UpdateIntent(ctx, change) })
 }
 
@@ -114,8 +115,8 @@ func (s *Server) view(ctx context.Context) (*view.View, error) {
 	return s.viewOf(state), nil
 }
 
-func (s *Server) viewOf(state *cluster.State) *view.View {
-	return view.New(state, s.accepted(state), s.Library.Repo, time.Now())
+func (s *Server) viewOf(state *record.State) *view.View {
+	return view.New(state, s.clone(state.Head), time.Now())
 }
 
 // viewOrLocal falls back on this host alone, marked as stale.
@@ -127,10 +128,20 @@ func (s *Server) viewOrLocal(ctx context.Context) *view.View {
 	return v
 }
 
-// accepted is the accepted commit, or nil while this host lacks it.
-func (s *Server) accepted(state *cluster.State) *manifest.Repo {
-	if state.Head.Accepted == "" || state.Head.Source != state.Machines[s.Name].Source {
-		return nil
+// clone is this host's clone, unless that is of another repository than the cluster's.
+func (s *Server) clone(head record.Head) view.Clone {
+	if head.Source != s.Source {
+		return view.NoClone
 	}
-	return s.Library.Repo(state.Head.Accepted)
+	return s.Library.Find
+}
+
+// obtainRejected fetches a rejected tip, since only the commit itself has the messages of its errors.
+func (s *Server) obtainRejected(ctx context.Context, head record.Head) {
+	if head.Refusal == nil || head.Refusal.Held || !head.FetchError.IsZero() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	_ = s.Library.Obtain(ctx, head.Announced) // Without it, the errors' places are still known.
 }

@@ -4,17 +4,30 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"steward/internal/cluster"
-	"steward/internal/commits"
-	"steward/internal/preview"
+	"steward/internal/record"
+	"steward/internal/view"
 	"steward/manifest"
+	"steward/planner/step"
+	"steward/planner/step/model"
 )
 
 // maxCopyList has room for every copy of the largest repository.
 const maxCopyList = 64 << 20
 
-// state gives the records as they are, for a client that runs the planner itself.
-func (s *Server) state(r *http.Request) (*cluster.State, error) { return s.read(r.Context()) }
+// Live is the cluster as it is, for a client that runs the planner itself.
+type Live struct {
+	*record.State
+	Baseline step.Baseline `json:"baseline"`
+}
+
+func (s *Server) state(r *http.Request) (Live, error) {
+	state, err := s.read(r.Context())
+	if err != nil {
+		return Live{}, err
+	}
+	accepted := s.clone(state.Head).Repo(state.Head.Accepted)
+	return Live{state, step.BaselineOf(accepted, model.Members(state))}, nil
+}
 
 // contents gives the present content of copies, or null for one that this host cannot render.
 func (s *Server) contents(r *http.Request) ([]*manifest.Content, error) {
@@ -22,7 +35,7 @@ func (s *Server) contents(r *http.Request) ([]*manifest.Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	var copies []preview.Copy
+	var copies []record.CopyID
 	if err := json.Unmarshal(body, &copies); err != nil {
 		return nil, refuse(http.StatusBadRequest, `the body must be an array of {"unit","machine"}`)
 	}
@@ -30,13 +43,5 @@ func (s *Server) contents(r *http.Request) ([]*manifest.Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	contents := make([]*manifest.Content, len(copies))
-	for i, c := range copies {
-		assignment := state.Assignments[c.Machine]
-		if assigned, ok := assignment.Copy(c.Unit); ok {
-			machine := manifest.Machine{Name: c.Machine, ID: state.Machines[c.Machine].ID, Metadata: assignment.Metadata}
-			contents[i] = commits.Find(assigned, machine, state.Head.Accepted, s.Library.Repo)
-		}
-	}
-	return contents, nil
+	return view.Contents(state, s.clone(state.Head), copies), nil
 }

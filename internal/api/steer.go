@@ -2,15 +2,16 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"steward/internal/cluster"
-	"steward/internal/commits"
+	"steward/internal/record"
 	"steward/internal/view"
+	"steward/internal/words"
 )
 
 // maxPauseText is for who paused and why, together.
@@ -23,8 +24,8 @@ type Done struct {
 
 func (s *Server) pause(r *http.Request) (Done, error) {
 	query := r.URL.Query()
-	pause := &cluster.Pause{By: cmp.Or(query.Get("by"), "a client on "+s.Name), Reason: strings.TrimSpace(query.Get("reason")), Since: time.Now()}
-	if pause.Reason == "" || len(pause.By)+len(pause.Reason) > maxPauseText {
+	pause := &record.Pause{By: cmp.Or(query.Get("by"), "a client on "+s.Name), Note: strings.TrimSpace(query.Get("reason")), Since: time.Now()}
+	if pause.Note == "" || len(pause.By)+len(pause.Note) > maxPauseText {
 		return Done{}, refuse(http.StatusBadRequest, "give a reason of up to %d bytes, so that others know when they may resume", maxPauseText)
 	}
 	if query.Has("for") {
@@ -34,40 +35,50 @@ func (s *Server) pause(r *http.Request) (Done, error) {
 		}
 		pause.Until = pause.Since.Add(length)
 	}
-	return Done{pause.String()}, s.updateIntent(r, func(_ cluster.Head, intent *cluster.Intent) error {
+	return Done{words.Sentence(pause.Reason())}, s.updateIntent(r, func(_ record.Head, intent *record.Intent) error {
 		intent.Pause = pause
 		return nil
 	})
 }
 
+// resume ends a pause and a recovery. It also replaces requests that cannot be read, which act as a pause.
 func (s *Server) resume(r *http.Request) (done Done, err error) {
-	err = s.updateIntent(r, func(head cluster.Head, intent *cluster.Intent) error {
+	change := func(state *record.State) error {
 		var ended []string
-		if intent.Pause.InForce(time.Now()) {
+		if state.Intent.Pause.InForce(time.Now()) || !state.Damage(record.IntentKey).IsZero() {
 			ended = append(ended, "new commits apply again")
 		}
-		if intent.Pause = nil; head.Recovering {
-			intent.Resumed, ended = head.Epoch, append(ended, "one-copy units may start again")
+		state.Intent.Pause = nil
+		if state.Head.Recovering {
+			state.Intent.Resumed = state.Head.Epoch
+			ended = append(ended, "one-copy units may start again")
 		}
 		done.Message = cmp.Or(strings.Join(ended, "; "), "nothing was paused")
 		return nil
-	})
+	}
+	err = s.write(r, func(ctx context.Context) error { return s.Store.ReplaceIntent(ctx, change) })
 	return done, err
 }
 
 // approve lets the held commit through. An approval names one commit, so it cannot cover a later push.
 func (s *Server) approve(r *http.Request) (done Done, err error) {
 	named := strings.ToLower(r.URL.Query().Get("commit"))
-	err = s.updateIntent(r, func(head cluster.Head, intent *cluster.Intent) error {
+	err = s.updateIntent(r, func(head record.Head, intent *record.Intent) error {
 		switch {
 		case head.Refusal == nil || !head.Refusal.Held:
 			return refuse(http.StatusConflict, "no commit is held")
 		case !strings.HasPrefix(head.Announced, named):
-			return refuse(http.StatusConflict, "the held commit is %s, not %s", commits.Short(head.Announced), named)
+			return refuse(http.StatusConflict, "the held commit is %s, not %s", words.Short(head.Announced), named)
 		case intent.Pause.InForce(time.Now()):
-			return refuse(http.StatusConflict, "the cluster is %s", intent.Pause)
+			return refuse(http.StatusConflict, "the cluster is %s", words.Sentence(intent.Pause.Reason()))
 		}
-		intent.Approved, done.Message = head.Announced, "commit "+commits.Short(head.Announced)+" approved"
+		for _, hold := range head.Refusal.Reasons {
+			if hold.Code == record.ServerTooOld {
+				return refuse(http.StatusConflict, "no approval helps: %s", words.Sentence(hold))
+			}
+		}
+		intent.Approved = head.Announced
+		done.Message = "commit " + words.Short(head.Announced) + " approved"
 		return nil
 	})
 	return done, err
@@ -79,7 +90,7 @@ func (s *Server) restart(v *view.View, r *http.Request) (Done, error) {
 		return Done{}, err
 	}
 	copies := 0
-	for _, p := range v.Steps.Plan.Placements {
+	for _, p := range v.Next.Plan.Placements {
 		if p.Unit == name || p.Spec.Name == name || p.Spec.Template == name {
 			copies++
 		}
@@ -88,7 +99,7 @@ func (s *Server) restart(v *view.View, r *http.Request) (Done, error) {
 		return Done{}, refuse(http.StatusConflict, "%s is not placed; see `stewardd why %[1]s`", name)
 	}
 	done := Done{fmt.Sprintf("restarting %s (copies: %d); follow it with `stewardd wait`", name, copies)}
-	return done, s.updateIntent(r, func(_ cluster.Head, intent *cluster.Intent) error {
+	return done, s.updateIntent(r, func(_ record.Head, intent *record.Intent) error {
 		if !slices.Contains(intent.Restarts, name) {
 			intent.Restarts = append(intent.Restarts, name)
 		}

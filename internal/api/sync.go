@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"steward/internal/cluster"
+	"steward/internal/record"
 	"steward/internal/view"
 	"steward/internal/wake"
+	"steward/internal/words"
 )
 
 const (
@@ -24,9 +26,9 @@ const (
 // Synced is the outcome of a fetch.
 type Synced struct {
 	// Commit is the branch's tip, and Accepted the last good commit.
-	Commit   string           `json:"commit"`
-	Accepted string           `json:"accepted"`
-	Refusal  *cluster.Refusal `json:"refusal,omitempty"`
+	Commit   string        `json:"commit"`
+	Accepted string        `json:"accepted"`
+	Refusal  *view.Refusal `json:"refusal,omitempty"`
 }
 
 // sync has the leader fetch, and waits for a fetch that began after the request.
@@ -40,18 +42,19 @@ func (s *Server) sync(r *http.Request) (Synced, error) {
 	if err != nil {
 		return Synced{}, err
 	}
-	var head cluster.Head
-	err = s.Store.Await(ctx, cluster.HeadOnly, func(state *cluster.State) (bool, error) {
+	var head record.Head
+	err = s.Store.Await(ctx, cluster.HeadOnly, func(state *record.State) (bool, error) {
 		head = state.Head
 		return head.Synced >= request, nil
 	})
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return Synced{}, refuse(http.StatusGatewayTimeout, "the leader has not finished fetching after %s; `stewardd status` shows which machine leads", syncTimeout)
-	case err == nil && head.FetchError != "":
-		return Synced{}, refuse(http.StatusBadGateway, "%s", view.FetchText(head.FetchError))
+	case err == nil && !head.FetchError.IsZero():
+		return Synced{}, refuse(http.StatusBadGateway, "%s", words.Sentence(view.FetchProblem(head)))
 	}
-	return Synced{head.Announced, head.Accepted, head.Refusal}, err
+	s.obtainRejected(ctx, head)
+	return Synced{head.Announced, head.Accepted, view.RefusalOf(head, s.clone(head))}, err
 }
 
 // CommitPattern matches a commit's hash or a prefix of it.
@@ -71,7 +74,7 @@ func (s *Server) wait(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	includes := s.descendantsOf(commit)
 	var last view.Progress
-	_ = s.Store.Await(r.Context(), cluster.Everything, func(state *cluster.State) (bool, error) { // the client sees the stream end
+	_ = s.Store.Await(r.Context(), cluster.Everything, func(state *record.State) (bool, error) { // the client sees the stream end
 		s.fetchIfLacking(r.Context(), state.Head)
 		progress := s.viewOf(state).Progress(commit, includes)
 		if !reflect.DeepEqual(progress, last) {
@@ -89,8 +92,8 @@ func (s *Server) wait(w http.ResponseWriter, r *http.Request) {
 
 // fetchIfLacking gets the announced commit now: this host's own fetch would change nothing in the
 // store, and so would not wake a wait.
-func (s *Server) fetchIfLacking(ctx context.Context, head cluster.Head) {
-	if head.Announced != "" && head.FetchError == "" {
+func (s *Server) fetchIfLacking(ctx context.Context, head record.Head) {
+	if head.Announced != "" && head.FetchError.IsZero() {
 		_ = s.Library.Obtain(ctx, head.Announced) // the agent reports a failure
 	}
 }

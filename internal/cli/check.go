@@ -10,14 +10,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"steward/manifest"
-	"steward/planner"
+	"steward/manifest/diag"
+	"steward/planner/place"
 )
 
 type checked struct {
-	OK       bool              `json:"ok"`
-	Problems manifest.Problems `json:"problems"`
-	Units    int               `json:"units"`
-	Machines int               `json:"machines"`
+	OK       bool          `json:"ok"`
+	Problems diag.Problems `json:"problems"`
+	Units    int           `json:"units"`
+	Machines int           `json:"machines"`
 }
 
 func checkCommand() *cobra.Command {
@@ -63,7 +64,7 @@ func checkFolder(dir string) error {
 // check reads the tree once for each environment, since a cluster that runs any of them must accept it.
 func check(dir, env string) checked {
 	repo, problems := loadAndLint(dir, env)
-	result := checked{Problems: append(manifest.Problems{}, problems...)}
+	result := checked{Problems: append(diag.Problems{}, problems...)}
 	if repo != nil {
 		result.Units, result.Machines = len(repo.Units), len(repo.Hosts())
 	}
@@ -82,15 +83,15 @@ func check(dir, env string) checked {
 	return result
 }
 
-func loadAndLint(dir, env string) (*manifest.Repo, manifest.Problems) {
+func loadAndLint(dir, env string) (*manifest.Repo, diag.Problems) {
 	repo, problems := manifest.Load(os.DirFS(dir), env)
 	if repo != nil {
-		problems = append(problems, planner.Lint(repo.Units, planner.Offline(repo))...)
+		problems = append(problems, place.Lint(repo.Units, place.Offline(repo))...)
 	}
 	return repo, problems
 }
 
-func printProblem(p *printer, problem manifest.Problem) {
+func printProblem(p *printer, problem diag.Problem) {
 	if problem.Warning {
 		p.line(warning, "%s", problem)
 	} else {
@@ -114,7 +115,7 @@ var (
 )
 
 // annotation is a GitHub Actions workflow command, with the path as seen from the working directory.
-func annotation(dir string, problem manifest.Problem) string {
+func annotation(dir string, problem diag.Problem) string {
 	level, place, text := "error", "file="+annotationProperty.Replace(filepath.Join(dir, problem.Path)), problem.Message
 	if problem.Warning {
 		level = "warning"

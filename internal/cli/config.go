@@ -57,8 +57,8 @@ func localSettings(c *config.Config, flags *pflag.FlagSet) ([]config.Setting, er
 		return nil, err
 	}
 	host, _, _ := c.ReadMetadata(nil)
-	if len(host.Problems) > 0 {
-		return nil, errors.New(strings.Join(host.Problems, "\n"))
+	if len(host.Errors) > 0 {
+		return nil, config.Join(host.Errors)
 	}
 	return append(c.Settings, host.Settings()...), nil
 }

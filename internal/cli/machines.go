@@ -13,6 +13,8 @@ import (
 
 	"steward/internal/view"
 	"steward/manifest"
+	"steward/manifest/metadata"
+	"steward/manifest/unitfile"
 )
 
 func machinesCommand() *cobra.Command {
@@ -23,14 +25,14 @@ func machinesCommand() *cobra.Command {
 	where := cmd.Flags().StringArray("where", nil, "list only the machines whose metadata matches, as in MachineMetadata=: `k=v`")
 	cmd.Flags().BoolVar(&f.all, "all", false, "list everything, however long")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if f.machine = optional(args, ""); f.machine != "" && !manifest.IsGlob(f.machine) {
+		if f.machine = optional(args, ""); f.machine != "" && !unitfile.IsGlob(f.machine) {
 			detail, err := get[view.MachineDetail](cmd, daemon, "/v1/machines/"+url.PathEscape(f.machine))
 			if err != nil {
 				return err
 			}
 			return show(cmd, format, detail, printMachine)
 		}
-		selector, err := manifest.ParseSelector(*where...)
+		selector, err := metadata.ParseSelector(*where...)
 		if err != nil {
 			return fmt.Errorf("--where: %w", err)
 		}
@@ -49,15 +51,15 @@ func (f filter) printMachines(p *printer, list view.MachineList) {
 	p.line(plain, "machines  %s", tally(list.Machines, machineState))
 	var wrong, well [][]cell
 	for _, m := range list.Machines {
-		var metadata []string
+		var pairs []string
 		for _, key := range slices.Sorted(maps.Keys(m.Metadata)) {
-			if !manifest.IsFact(key) { // they would crowd out what people set
-				metadata = append(metadata, key+"="+m.Metadata[key])
+			if !metadata.IsFact(key) { // they would crowd out what people set
+				pairs = append(pairs, key+"="+m.Metadata[key])
 			}
 		}
-		row := cells(m.Name, machineState(m), m.Metadata["ip"], fmt.Sprint(m.Copies), load(m, false), strings.Join(metadata, " "), strings.Join(m.Problems, "; "))
+		row := cells(m.Name, machineState(m), m.Metadata["ip"], fmt.Sprint(m.Copies), load(m, false), strings.Join(pairs, " "), strings.Join(m.Sentences, "; "))
 		row[1].tone, row[6].tone = m.Presence.Tone(), warning
-		if m.Alive && m.State == manifest.Active && len(m.Problems) == 0 {
+		if m.Alive && m.State == manifest.Active && len(m.Sentences) == 0 {
 			well = append(well, row)
 		} else {
 			wrong = append(wrong, row)
@@ -80,13 +82,14 @@ func machineState(m view.Machine) string {
 
 // load gives "cpu=2/8 memory=1G/16G", for the resources in use or for all.
 func load(m view.Machine, all bool) string {
-	names := manifest.Resources{}
-	if maps.Copy(names, m.Used); all {
+	names := metadata.Resources{}
+	maps.Copy(names, m.Used)
+	if all {
 		maps.Copy(names, m.Capacity)
 	}
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		parts = append(parts, fmt.Sprintf("%s=%s/%s", name, manifest.FormatAmount(name, m.Used[name]), manifest.FormatAmount(name, m.Capacity[name])))
+		parts = append(parts, fmt.Sprintf("%s=%s/%s", name, metadata.FormatAmount(name, m.Used[name]), metadata.FormatAmount(name, m.Capacity[name])))
 	}
 	return cmp.Or(strings.Join(parts, " "), "-")
 }
@@ -99,8 +102,11 @@ func printMachine(p *printer, m view.MachineDetail) {
 		state += ", server"
 	}
 	p.line(m.Presence.Tone(), "state     %s", state)
+	if m.Version != "" {
+		p.line(plain, "stewardd  %s", m.Version)
+	}
 	p.line(plain, "reserved  %s", load(m.Machine, true))
-	for _, problem := range m.Problems {
+	for _, problem := range m.Sentences {
 		p.line(warning, "problem   %s", problem)
 	}
 	var rows [][]cell
@@ -119,7 +125,7 @@ func printMachine(p *printer, m view.MachineDetail) {
 	p.table(copyHeadings, copyRows(m.Units))
 }
 
-func shown(source manifest.Source) string {
+func shown(source metadata.Source) string {
 	if source.Hidden {
 		return "(unset)"
 	}

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"steward/internal/view"
-	"steward/manifest"
+	"steward/manifest/diag"
 )
 
 // meter shows progress: on a terminal in one line that it rewrites, elsewhere in a line now and then.
@@ -32,7 +32,7 @@ func (m *meter) show(p view.Progress) {
 		m.line = fmt.Sprintf("%d of %d ready", p.Done, p.Total)
 	}
 	if len(p.Details) > 0 {
-		m.line += ": " + manifest.Printable(p.Details[0])
+		m.line += ": " + diag.Printable(p.Details[0])
 	}
 	if file, ok := m.out.(*os.File); ok && isTerminal(file) {
 		line := []rune(m.line)

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"steward/internal/view"
-	"steward/manifest"
+	"steward/manifest/diag"
 )
 
 // format is the value of --format.
@@ -96,7 +96,7 @@ func isTerminal(out io.Writer) bool {
 func printableLines(text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		lines[i] = manifest.Printable(line)
+		lines[i] = diag.Printable(line)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -122,8 +122,8 @@ func (p *printer) indented(messages []string) {
 
 func (p *printer) notice(n view.Notice) {
 	p.gap()
-	p.line(n.Tone, "%s", n.Text)
-	p.indented(slices.Concat(n.Details, n.Problems))
+	p.line(n.Verdict.Tone(), "%s", n.Reason)
+	p.indented(n.Sentences)
 }
 
 // gap separates what follows from what has been printed, if anything has.
@@ -143,7 +143,7 @@ func (p *printer) table(headings []string, rows [][]cell) {
 	widths := make([]int, len(headings))
 	for _, row := range rows {
 		for i := range row {
-			row[i].text = manifest.Printable(strings.ReplaceAll(row[i].text, "\n", " "))
+			row[i].text = diag.Printable(strings.ReplaceAll(row[i].text, "\n", " "))
 			widths[i] = max(widths[i], utf8.RuneCountInString(row[i].text))
 		}
 	}

@@ -9,14 +9,17 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"reflect"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"steward/gitsync"
-	"steward/internal/cluster"
+	"steward/internal/api"
+	"steward/internal/commits"
 	"steward/internal/preview"
+	"steward/internal/record"
 	"steward/internal/view"
 	"steward/manifest"
 )
@@ -120,6 +123,7 @@ func (o planOptions) offlineScenario(dir string) (preview.Scenario, error) {
 		return preview.Scenario{}, fmt.Errorf("--base: %w", err)
 	}
 	scenario := preview.Offline(base, next)
+	scenario.ApprovesRemoval = approvesRemoval(dir, o.env, next)
 	if base == nil {
 		scenario.Assumptions = append(scenario.Assumptions, fmt.Sprintf("nothing runs yet, since %s is no valid steward repository", o.base))
 	}
@@ -127,18 +131,30 @@ func (o planOptions) offlineScenario(dir string) (preview.Scenario, error) {
 }
 
 func (o planOptions) liveScenario(cmd *cobra.Command, dir string) (preview.Scenario, error) {
-	state, err := get[*cluster.State](cmd, o.daemon, "/v1/state")
+	live, err := get[api.Live](cmd, o.daemon, "/v1/state")
 	if err != nil {
 		return preview.Scenario{}, err
 	}
-	next, err := loadValid(os.DirFS(dir), cmp.Or(o.env, state.Head.Source.Env))
+	env, now := cmp.Or(o.env, live.Head.Source.Env), time.Now()
+	next, err := loadValid(os.DirFS(dir), env)
 	return preview.Scenario{
-		Cluster: view.Cluster(state, next, time.Now()),
-		Contents: func(copies []preview.Copy) ([]*manifest.Content, error) {
+		Cluster: view.Cluster(live.State, next, now), Baseline: live.Baseline, Now: now, ApprovesRemoval: approvesRemoval(dir, env, next),
+		Contents: func(copies []record.CopyID) ([]*manifest.Content, error) {
 			body, _ := json.Marshal(copies) // names always can be
 			return call[[]*manifest.Content](cmd, o.daemon, http.MethodPost, "/v1/contents", body)
 		},
 	}, err
+}
+
+// approvesRemoval reports whether a work tree is its checkout's last commit, and that commit's message
+// approves a removal. Changes that are not committed yet will have a message of their own.
+func approvesRemoval(dir, env string, tree *manifest.Repo) bool {
+	head, err := gitsync.At(dir, "HEAD")
+	if err != nil || !commits.ApprovesRemoval(head.Message) {
+		return false
+	}
+	committed, _ := manifest.Load(head, env)
+	return reflect.DeepEqual(committed, tree)
 }
 
 var actionTones = map[preview.Action]tone{preview.Start: good, preview.Install: good, preview.Stop: bad, preview.Move: warning, preview.Restart: warning, preview.Reload: warning}

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"steward/manifest"
+	"steward/manifest/diag"
 )
 
 // exitSettings is EX_CONFIG, after which stewardd.service is not restarted.
@@ -97,7 +97,7 @@ func explainFlag(cmd *cobra.Command, err error) error {
 	if name, unknown := strings.CutPrefix(err.Error(), "unknown flag: --"); unknown {
 		var names []string
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-		if meant := manifest.Suggest(name, names); meant != "" {
+		if meant := diag.Suggest(name, names); meant != "" {
 			hint = fmt.Sprintf("did you mean --%s?", meant)
 		}
 	}

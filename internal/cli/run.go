@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"steward/executor"
+	"steward/executor/systemd"
 	"steward/internal/config"
 	"steward/internal/daemon"
 	"steward/internal/fence"
@@ -35,7 +35,7 @@ func runCommand() *cobra.Command {
 			if err := daemon.Check(&settings); err != nil {
 				return err
 			}
-			if err := daemon.Run(cmd.Context(), &settings, log); err != nil {
+			if err := daemon.Run(cmd.Context(), &settings, buildVersion(), log); err != nil {
 				return passingError{err}
 			}
 			return nil
@@ -64,9 +64,9 @@ func guardCommand() *cobra.Command {
 	reap := cmd.Flags().Bool("reap", false, "kill the fenced units that do not stop in time")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *reap {
-			systemd := &executor.Reaper{}
-			defer systemd.Close()
-			return fence.Files(fence.Dir).Reap(cmd.Context(), systemd, newLog())
+			reaper := &systemd.Reaper{}
+			defer reaper.Close()
+			return fence.Files(fence.Dir).Reap(cmd.Context(), reaper, newLog())
 		}
 		return fence.Files(fence.Dir).Guard(cmd.Context(), newLog())
 	}

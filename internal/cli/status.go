@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"steward/internal/commits"
+	"steward/internal/record"
 	"steward/internal/view"
-	"steward/manifest"
-	"steward/planner"
+	"steward/internal/words"
+	"steward/manifest/metadata"
 )
 
 func statusCommand() *cobra.Command {
@@ -38,7 +38,7 @@ func statusCommand() *cobra.Command {
 
 func printStale(p *printer, why string) {
 	if why != "" {
-		p.line(bad, "%s", view.StaleText(why))
+		p.line(bad, "%s", words.Sentence(record.Reason{Code: record.StaleView, Value: why}))
 	}
 }
 
@@ -51,26 +51,27 @@ func printSummary(p *printer, s view.Status) {
 		}
 		p.line(plain, "machines  %s; %s", tally(s.Machines, func(m view.Machine) string { return string(m.Presence) }), leader)
 	}
-	units := tally(s.Units, view.Copy.Condition)
+	units := tally(s.Units, view.Copy.Label)
 	if len(s.Unplaced) > 0 {
 		units += fmt.Sprintf("; %d unplaced", len(s.Unplaced))
 	}
 	p.line(plain, "units     %s", units)
 
-	for _, n := range s.Notices() {
+	for _, n := range s.Notices {
 		p.notice(n)
 	}
 	rolling := slices.DeleteFunc(slices.Clone(s.Rollouts), func(r view.Rollout) bool { return r.Failure != nil })
-	if rolling, _ = limit(filter{}, rolling); len(rolling) > 0 {
+	rolling, _ = limit(filter{}, rolling)
+	if len(rolling) > 0 {
 		p.gap()
 	}
 	for _, r := range rolling {
-		p.line(warning, "%s", r)
+		p.line(warning, "%s", r.Reason)
 	}
 }
 
 func printCommit(p *printer, s view.Status) {
-	name := strings.TrimSpace(commits.Short(s.Commit) + " " + s.Subject)
+	name := strings.TrimSpace(words.Short(s.Commit) + " " + s.Subject)
 	switch {
 	case s.Commit == "":
 		p.line(warning, "commit    none accepted yet")
@@ -117,14 +118,14 @@ func problemRows(machines []view.Machine) (rows [][]cell) {
 		if !m.Alive {
 			rows = append(rows, []cell{{text: m.Name}, {string(m.Presence), m.Presence.Tone()}})
 		}
-		for _, problem := range m.Problems {
+		for _, problem := range m.Sentences {
 			rows = append(rows, []cell{{text: m.Name}, {problem, warning}})
 		}
 	}
 	return rows
 }
 
-func unplacedRows(unplaced []planner.Reason) (rows [][]cell) {
+func unplacedRows(unplaced []view.UnitNote) (rows [][]cell) {
 	for _, u := range unplaced {
 		rows = append(rows, []cell{{u.Unit, bad}, {text: u.Reason}})
 	}
@@ -136,7 +137,7 @@ var copyHeadings = []string{"UNIT", "MACHINE", "STATE", "SYSTEMD", "COMMIT", ""}
 func copyRows(copies []view.Copy) [][]cell {
 	rows := make([][]cell, len(copies))
 	for i, c := range copies {
-		rows[i] = cells(c.Unit, c.Machine, c.Condition(), c.Active+"/"+c.Sub, commits.Short(c.Commit), c.Reason)
+		rows[i] = cells(c.Unit, c.Machine, c.Label(), c.Active+"/"+c.Sub, words.Short(c.Commit), c.Reason)
 		rows[i][2].tone = c.Tone()
 	}
 	return rows
@@ -145,7 +146,7 @@ func copyRows(copies []view.Copy) [][]cell {
 func overrideRows(machines []view.Machine) (rows [][]cell) {
 	for _, m := range machines {
 		for _, o := range m.Overrides {
-			below := manifest.Source{Hidden: true}
+			below := metadata.Source{Hidden: true}
 			if len(o.Shadows) > 0 {
 				below = o.Shadows[0]
 			}

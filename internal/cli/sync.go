@@ -6,8 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"steward/internal/api"
-	"steward/internal/commits"
-	"steward/internal/view"
+	"steward/internal/words"
 )
 
 func syncCommand() *cobra.Command {
@@ -20,9 +19,9 @@ func syncCommand() *cobra.Command {
 		}
 		err = show(cmd, format, synced, func(p *printer, s api.Synced) {
 			if s.Refusal != nil {
-				p.notice(view.Refused(s.Commit, s.Accepted, s.Refusal))
+				p.notice(s.Refusal.Notice())
 			} else {
-				p.line(plain, "commit %s accepted", commits.Short(s.Commit))
+				p.line(plain, "commit %s accepted", words.Short(s.Commit))
 			}
 		})
 		if err == nil && synced.Refusal != nil {

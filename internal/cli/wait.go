@@ -14,9 +14,9 @@ import (
 
 	"steward/gitsync"
 	"steward/internal/api"
-	"steward/internal/commits"
 	"steward/internal/view"
 	"steward/internal/wake"
+	"steward/internal/words"
 )
 
 const (
@@ -111,7 +111,8 @@ func (w *waiter) follow(ctx context.Context) error {
 		if refused, ok := errors.AsType[*api.Error](err); err != nil && (!ok || refused.Code != http.StatusBadGateway || w.commit == "") {
 			return err
 		}
-		if w.synced = true; w.commit == "" {
+		w.synced = true
+		if w.commit == "" {
 			w.commit = synced.Commit
 		}
 	}
@@ -125,7 +126,8 @@ func (w *waiter) follow(ctx context.Context) error {
 		if err := lines.Decode(&next); err != nil {
 			return err
 		}
-		if w.last = next; next.Outcome == "" {
+		w.last = next
+		if next.Outcome == "" {
 			w.meter.show(next)
 		}
 	}
@@ -134,9 +136,9 @@ func (w *waiter) follow(ctx context.Context) error {
 
 func printOutcome(p *printer, progress view.Progress) {
 	if progress.Outcome == view.Live {
-		p.line(good, "commit %s is live: %d of %s as they should be", commits.Short(progress.Commit), progress.Done, count(progress.Total, "copy", "copies"))
+		p.line(good, "commit %s is live: %d of %s as they should be", words.Short(progress.Commit), progress.Done, count(progress.Total, "copy", "copies"))
 	} else {
-		p.line(bad, "commit %s %s", commits.Short(progress.Commit), progress.Outcome)
+		p.line(bad, "commit %s %s", words.Short(progress.Commit), progress.Outcome)
 	}
 	p.indented(progress.Details)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"steward/internal/view"
-	"steward/planner"
+	"steward/internal/words"
 )
 
 func whyCommand() *cobra.Command {
@@ -29,23 +29,17 @@ func printWhy(p *printer, why view.Why) {
 		if len(e.Machines) == 0 {
 			p.line(bad, "%s is not placed: %s", e.Unit, e.Reason)
 		} else {
-			p.line(strong, "%s belongs on %s: %s", e.Unit, planner.NameList(e.Machines), e.Reason)
+			p.line(strong, "%s belongs on %s: %s", e.Unit, words.NameList(e.Machines), e.Reason)
 		}
-		var unsettled []string
-		for _, c := range e.Copies {
-			if !c.Settled {
-				unsettled = append(unsettled, c.String())
-			}
-		}
-		unsettled, _ = limit(filter{}, unsettled)
+		unsettled, _ := limit(filter{}, e.Sentences)
 		p.indented(unsettled)
 
 		var rows [][]cell
 		if len(e.Possible) > 0 {
-			rows = append(rows, []cell{{text: planner.NameList(e.Possible)}, {"would do", good}})
+			rows = append(rows, []cell{{text: words.NameList(e.Possible)}, {"would do", good}})
 		}
 		for _, verdict := range e.RuledOut {
-			rows = append(rows, cells(planner.NameList(verdict.Machines), verdict.Reason))
+			rows = append(rows, cells(words.NameList(verdict.Machines), verdict.Reason))
 		}
 		p.table([]string{"MACHINES", "VERDICT"}, rows)
 	}

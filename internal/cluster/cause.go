@@ -12,23 +12,24 @@ import (
 	"google.golang.org/grpc/status"
 
 	"steward/internal/clusterkey"
+	"steward/internal/record"
 )
 
 const quotaFull = "its storage quota is full; compact and defragment it, then disarm its alarm (an embedded store does this itself)"
 
 // Alarm says what keeps etcd from taking writes, if anything. Reads and renewals go on regardless,
 // so nothing else would show it before a failover.
-func (s *Store) Alarm(ctx context.Context) string {
+func (s *Store) Alarm(ctx context.Context) record.Reason {
 	response, err := call(ctx, s, func(ctx context.Context, client *clientv3.Client) (*etcdserverpb.StatusResponse, error) {
 		return etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
 	})
 	if err != nil || len(response.Errors) == 0 {
-		return ""
+		return record.Reason{}
 	}
 	if alarms := strings.Join(response.Errors, ", "); !strings.Contains(alarms, "NOSPACE") {
-		return "etcd reports " + alarms
+		return record.Reason{Code: record.StoreAlarm, Value: "etcd reports " + alarms}
 	}
-	return "etcd takes no writes: " + quotaFull
+	return record.Reason{Code: record.StoreAlarm, Value: "etcd takes no writes: " + quotaFull}
 }
 
 // lastCause holds gRPC's account of a failed call. etcd's client replaces it with a bare

@@ -9,6 +9,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
 
+	"steward/internal/record"
+	"steward/internal/record/codec"
 	"steward/internal/wake"
 )
 
@@ -21,7 +23,7 @@ type Mirror struct {
 	changed wake.Signal
 
 	mu    sync.Mutex
-	state *State
+	state *record.State
 }
 
 // Mirror returns a mirror of a scope, which raises a signal after each change. It is empty until
@@ -31,22 +33,20 @@ func (s *Store) Mirror(scope Scope, changed wake.Signal) *Mirror {
 }
 
 // State returns the latest records, or nil before the first read.
-func (m *Mirror) State() *State {
+func (m *Mirror) State() *record.State {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.state == nil {
 		return nil
 	}
-	return m.state.clone()
+	return m.state.Clone()
 }
 
-// Run follows the store until ctx ends or a record cannot be read. Whenever a watch ends,
+// Run follows the store until ctx ends. Whenever a watch ends,
 // by compaction, a partition or a move to another endpoint, it reads everything again.
 func (m *Mirror) Run(ctx context.Context) error {
 	for {
-		if err := m.follow(ctx); !errors.Is(err, ErrUnavailable) && ctx.Err() == nil {
-			return err
-		}
+		_ = m.follow(ctx) // It ends only when etcd is unavailable, which the lease's renewals report.
 		if !wake.Pause(ctx, retryPause) {
 			return ctx.Err()
 		}
@@ -68,10 +68,8 @@ func (m *Mirror) follow(ctx context.Context) error {
 		watches, ctx := errgroup.WithContext(ctx)
 		for _, key := range m.scope {
 			watches.Go(func() error {
-				for response := range client.Watch(ctx, key, append(keyOptions(key), clientv3.WithRev(from))...) {
-					if err := m.apply(response.Events); err != nil {
-						return err
-					}
+				for response := range client.Watch(ctx, path(key), append(keyOptions(key), clientv3.WithRev(from))...) {
+					m.apply(response.Events)
 				}
 				return ErrUnavailable
 			})
@@ -80,22 +78,18 @@ func (m *Mirror) follow(ctx context.Context) error {
 	})
 }
 
-func (m *Mirror) apply(events []*clientv3.Event) error {
+func (m *Mirror) apply(events []*clientv3.Event) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, event := range events {
-		if err := m.state.apply(event.Kv); err != nil {
-			m.state = nil // half a revision must never be acted on
-			return err
-		}
+		codec.Apply(m.state, entryOf(event.Kv))
 		m.state.Revision = max(m.state.Revision, event.Kv.ModRevision)
 	}
 	m.changed.Notify()
-	return nil
 }
 
 // Await follows a scope and calls done after each change, until that returns true or an error.
-func (s *Store) Await(ctx context.Context, scope Scope, done func(*State) (bool, error)) error {
+func (s *Store) Await(ctx context.Context, scope Scope, done func(*record.State) (bool, error)) error {
 	finished := errors.New("finished")
 	changed := wake.NewSignal()
 	mirror := s.Mirror(scope, changed)

@@ -4,49 +4,66 @@ import (
 	"context"
 	"strings"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"steward/internal/record"
+	"steward/internal/record/codec"
 )
 
-// Scope is a set of keys to read or follow. One that ends in a slash stands for all below it.
-type Scope []string
+// prefix begins every key of steward's.
+const prefix = "/steward/"
+
+// Scope is a set of keys to read or follow. A key with no name stands for all of its kind.
+type Scope []record.Key
 
 // The scopes that do not depend on a machine.
 var (
-	Everything = Scope{prefix}
-	HeadOnly   = Scope{headKey}
-	Membership = Scope{headKey, machineKey, aliveKey}
+	Everything = Scope{{}}
+	HeadOnly   = Scope{record.HeadKey}
+	Membership = Scope{record.HeadKey, {Kind: record.MachineKind}, {Kind: record.AliveKind}}
 	// Metadata is all that goes into the machines' merged metadata.
-	Metadata = Scope{headKey, machineKey, aliveKey, overrideKey}
+	Metadata = Scope{record.HeadKey, {Kind: record.MachineKind}, {Kind: record.AliveKind}, {Kind: record.OverrideKind}}
 )
 
 // ScopeOf is all that one machine needs to follow.
-func ScopeOf(name string) Scope { return Scope{headKey, assignmentKey + name, aliveKey + name} }
+func ScopeOf(name string) Scope {
+	return Scope{record.HeadKey, record.AssignmentKind.Of(name), record.AliveKind.Of(name)}
+}
 
-func keyOptions(key string) []clientv3.OpOption {
-	if strings.HasSuffix(key, "/") {
+func path(key record.Key) string { return prefix + key.String() }
+
+func keyOptions(key record.Key) []clientv3.OpOption {
+	if strings.HasSuffix(path(key), "/") {
 		return []clientv3.OpOption{clientv3.WithPrefix()}
 	}
 	return nil
 }
 
 // Read returns the records in a scope, at one revision that is no older than the call.
-func (s *Store) Read(ctx context.Context, scope Scope) (*State, error) {
+func (s *Store) Read(ctx context.Context, scope Scope) (*record.State, error) {
 	gets := make([]clientv3.Op, len(scope))
 	for i, key := range scope {
-		gets[i] = clientv3.OpGet(key, keyOptions(key)...)
+		gets[i] = clientv3.OpGet(path(key), keyOptions(key)...)
 	}
 	response, err := s.txn(ctx, nil, gets...)
 	if err != nil {
 		return nil, err
 	}
-	state := NewState()
-	state.Store, state.Revision = response.Header.ClusterId, response.Header.Revision
+	state := record.NewState()
+	state.Store = response.Header.ClusterId
+	state.Revision = response.Header.Revision
 	for _, got := range response.Responses {
 		for _, kv := range got.GetResponseRange().Kvs {
-			if err := state.apply(kv); err != nil {
-				return nil, err
-			}
+			codec.Apply(state, entryOf(kv))
 		}
 	}
 	return state, nil
+}
+
+func entryOf(kv *mvccpb.KeyValue) codec.Entry {
+	return codec.Entry{
+		Key: record.ParseKey(strings.TrimPrefix(string(kv.Key), prefix)), Value: kv.Value,
+		Lease: kv.Lease, Revision: kv.ModRevision, Deleted: kv.Version == 0,
+	}
 }

@@ -3,14 +3,14 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"steward/planner"
+	"steward/internal/cluster/txn"
+	"steward/internal/record"
+	"steward/internal/words"
 )
 
 // renewTimeout leaves time to try every server of three within one lease.
@@ -19,31 +19,48 @@ const renewTimeout = 1500 * time.Millisecond
 // ErrExpired means that a session's lease or its claim on the name is gone.
 var ErrExpired = errors.New("the lease has lapsed")
 
-// ErrNameTaken means that the cluster knows another host by this one's name.
-var ErrNameTaken = errors.New("refused")
+// ErrNameTaken matches a [RefusedError] which says that the cluster knows another host by this one's name.
+var ErrNameTaken = errors.New("the name is taken")
+
+// RefusedError says why a machine may not join.
+type RefusedError struct{ Reason record.Reason }
+
+func (e RefusedError) Error() string {
+	if e.Is(ErrNameTaken) {
+		return "refused: " + words.Sentence(e.Reason)
+	}
+	return words.Sentence(e.Reason)
+}
+
+// Is tells a name that is taken from settings that differ.
+func (e RefusedError) Is(target error) bool {
+	return target == ErrNameTaken && e.Reason.Code != record.OtherSource
+}
 
 // Session is one lease of one machine.
 type Session struct {
-	Name  string
+	txn.Claim
 	Began time.Time
-	store *Store
-	lease clientv3.LeaseID
-	// cluster is the ID of the store that granted the lease, to notice its replacement.
-	cluster uint64
-	// published has the revisions of the machine's record and report.
-	published *State
+	// Enabled has the features that the cluster had enabled when the machine joined.
+	Enabled record.Features
+	store   *Store
+	// written has the revisions of the machine's record and report.
+	written map[record.Key]int64
 }
 
 // Join claims a machine's name under a new lease, and records the machine and its report with it.
-func (s *Store) Join(ctx context.Context, name string, machine Machine, report planner.Report) (session *Session, err error) {
-	defer func() {
-		if errors.Is(err, ErrUnavailable) {
-			s.rotate()
-		}
-	}()
+func (s *Store) Join(ctx context.Context, name string, machine record.Machine, report record.Report) (*Session, error) {
+	session, err := s.join(ctx, name, machine, report)
+	if errors.Is(err, ErrUnavailable) {
+		s.rotate()
+	}
+	return session, err
+}
+
+func (s *Store) join(ctx context.Context, name string, machine record.Machine, report record.Report) (*Session, error) {
 	probe, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
-	state, err := s.Read(probe, append(ScopeOf(name), machineKey+name))
+	state, err := s.Read(probe, append(ScopeOf(name), record.MachineKind.Of(name)))
 	if err != nil {
 		return nil, err
 	}
@@ -51,63 +68,32 @@ func (s *Store) Join(ctx context.Context, name string, machine Machine, report p
 		return nil, err
 	}
 	lease, err := call(ctx, s, func(ctx context.Context, client *clientv3.Client) (*clientv3.LeaseGrantResponse, error) {
-		return client.Grant(ctx, int64(planner.Lease/time.Second))
+		return client.Grant(ctx, int64(record.Lease/time.Second))
 	})
 	if err != nil {
 		return nil, err
 	}
-	response, err := s.txn(ctx, []clientv3.Cmp{state.unchanged(aliveKey + name), state.unchanged(machineKey + name)},
-		clientv3.OpPut(aliveKey+name, "", clientv3.WithLease(lease.ID)),
-		clientv3.OpPut(machineKey+name, encode(machine)),
-		clientv3.OpPut(reportKey+name, encode(report)))
+	claim := txn.Claim{Name: name, Lease: int64(lease.ID), Store: state.Store}
+	revision, err := s.write(ctx, claim.Join(state, machine, report))
 	if err != nil {
 		return nil, err
 	}
-	if !response.Succeeded {
-		return nil, fmt.Errorf("the records of %s changed while it was joining", name)
-	}
 	if old := state.Leases[name]; old != 0 {
-		_ = s.revoke(ctx, clientv3.LeaseID(old)) // it may hold the leadership, and lapses soon anyway
+		_ = s.revoke(ctx, old) // It may hold the leadership, and lapses soon anyway.
 	}
-	state.modified[machineKey+name], state.modified[reportKey+name] = response.Header.Revision, response.Header.Revision
-	return &Session{published: state, Name: name, Began: time.Now(), store: s, lease: lease.ID, cluster: state.Store}, nil
+	written := map[record.Key]int64{record.MachineKind.Of(name): revision, record.ReportKind.Of(name): revision}
+	return &Session{Claim: claim, Began: time.Now(), Enabled: state.Head.Enabled, store: s, written: written}, nil
 }
 
-// admit says why a machine may not join under a name.
-func (s *Store) admit(ctx context.Context, state *State, name string, machine Machine) error {
-	holder, known := state.Machines[name]
-	if !known {
-		return state.Head.Mismatch(machine.Source)
+func (s *Store) admit(ctx context.Context, state *record.State, name string, machine record.Machine) (err error) {
+	fading := false
+	if rival := txn.Rival(state, name, machine); rival != 0 {
+		fading, err = s.Fading(ctx, rival)
 	}
-	if holder.ID == machine.ID && holder.Boot == machine.Boot {
-		return nil // the lock on the state directory shows that the earlier process is gone
+	if refusal := txn.JoinRefusal(state, name, machine, fading); err == nil && !refusal.IsZero() {
+		return RefusedError{refusal}
 	}
-	if state.Alive(name) {
-		// After a quick reboot the old lease is there but fading. A clone with the same ID would be renewing it.
-		fading, err := s.Fading(ctx, state.Leases[name])
-		if err != nil {
-			return err
-		}
-		if holder.ID != machine.ID || !fading {
-			return fmt.Errorf("%w: the name %q is in use by the host at %s (machine ID %s); give this host another with --name", ErrNameTaken, name, holder.Facts["ip"], holder.ID)
-		}
-	}
-	if holder.ID == machine.ID {
-		return nil
-	}
-	if units := state.Assignments[name].Exclusive(); len(units) > 0 {
-		return fmt.Errorf("%w: the name %q belongs to another host (machine ID %s), which may still be running %s; run `stewardd forget %s` if it is off for good",
-			ErrNameTaken, name, holder.ID, strings.Join(units, ", "), name)
-	}
-	return state.Head.Mismatch(machine.Source)
-}
-
-// Mismatch says how a machine's source differs from the cluster's, which its first accepted commit settles.
-func (h Head) Mismatch(source Source) error {
-	if h.Accepted == "" || h.Source == source {
-		return nil
-	}
-	return fmt.Errorf("this host has %s, but the cluster has %s; correct this host's settings, or give every machine the new ones", source, h.Source)
+	return err
 }
 
 // Fading reports whether a lease has missed several renewals.
@@ -118,12 +104,12 @@ func (s *Store) Fading(ctx context.Context, lease int64) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return time.Duration(response.TTL)*time.Second < planner.Lease/2, nil
+	return time.Duration(response.TTL)*time.Second < record.Lease/2, nil
 }
 
-func (s *Store) revoke(ctx context.Context, lease clientv3.LeaseID) error {
+func (s *Store) revoke(ctx context.Context, lease int64) error {
 	_, err := call(ctx, s, func(ctx context.Context, client *clientv3.Client) (*clientv3.LeaseRevokeResponse, error) {
-		return client.Revoke(ctx, lease)
+		return client.Revoke(ctx, clientv3.LeaseID(lease))
 	})
 	return err
 }
@@ -133,7 +119,7 @@ func (s *Session) Renew(ctx context.Context) error {
 	attempt, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
 	response, err := call(attempt, s.store, func(ctx context.Context, client *clientv3.Client) (*clientv3.LeaseKeepAliveResponse, error) {
-		return client.KeepAliveOnce(ctx, s.lease)
+		return client.KeepAliveOnce(ctx, clientv3.LeaseID(s.Lease))
 	})
 	switch {
 	case errors.Is(err, rpctypes.ErrLeaseNotFound):
@@ -143,56 +129,37 @@ func (s *Session) Renew(ctx context.Context) error {
 			s.store.rotate()
 		}
 		return err
-	case response.ClusterId != s.cluster:
+	case response.ClusterId != s.Store:
 		return ErrExpired
 	}
 	return nil
 }
 
-// Holds reports whether a state that was read during the session still shows its claim.
-func (s *Session) Holds(state *State) bool {
-	return state.Store == s.cluster && state.Leases[s.Name] == int64(s.lease)
-}
-
-func (s *Session) claim() clientv3.Cmp {
-	return clientv3.Compare(clientv3.LeaseValue(aliveKey+s.Name), "=", s.lease)
-}
-
-// Publish writes the machine's record, its report, or both, unless the claim is gone. Each write names
-// the revision that it replaces, so that one which timed out cannot land after a later one.
-func (s *Session) Publish(ctx context.Context, machine *Machine, report *planner.Report) error {
-	values := map[string]string{}
-	if machine != nil {
-		values[machineKey+s.Name] = encode(*machine)
-	}
-	if report != nil {
-		values[reportKey+s.Name] = encode(*report)
-	}
+// Publish writes the machine's record, its report, or both. It returns ErrExpired if the claim is gone.
+func (s *Session) Publish(ctx context.Context, p txn.Publication) error {
 	for {
-		when, puts := []clientv3.Cmp{s.claim()}, []clientv3.Op{}
-		for key, value := range values {
-			when, puts = append(when, s.published.unchanged(key)), append(puts, clientv3.OpPut(key, value))
-		}
-		response, err := s.store.txn(ctx, when, puts...)
-		if err != nil {
-			return err
-		}
-		if response.Succeeded {
-			for key := range values {
-				s.published.modified[key] = response.Header.Revision
+		t := s.Claim.Publish(p, s.written)
+		revision, err := s.store.write(ctx, t)
+		if err == nil {
+			for _, op := range t.Ops {
+				s.written[op.Key] = revision
 			}
-			return nil
 		}
-		state, err := s.store.Read(ctx, Scope{aliveKey + s.Name, machineKey + s.Name, reportKey + s.Name})
+		if !errors.Is(err, ErrConflict) {
+			return err
+		}
+		// An earlier write that timed out has landed after all, or the lease has lapsed.
+		state, err := s.store.Read(ctx, Scope{record.AliveKind.Of(s.Name), record.MachineKind.Of(s.Name), record.ReportKind.Of(s.Name)})
 		if err != nil {
 			return err
 		}
-		if s.published = state; !s.Holds(state) {
+		if !s.HeldIn(state) {
 			return ErrExpired
 		}
+		s.written = state.Modified
 	}
 }
 
 // End gives up the lease, and with it any leadership. The leader counts on a lease having run its
 // full time, so the machine's record must first allow for that.
-func (s *Session) End(ctx context.Context) error { return s.store.revoke(ctx, s.lease) }
+func (s *Session) End(ctx context.Context) error { return s.store.revoke(ctx, s.Lease) }

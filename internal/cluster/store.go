@@ -154,18 +154,13 @@ func call[T comparable](ctx context.Context, s *Store, f func(context.Context, *
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, causeKey{}, &cause), callTimeout)
 	defer cancel()
 	err = s.use(ctx, func(ctx context.Context, client *clientv3.Client) error {
-		if response, err = f(ctx, client); err == nil || errors.Is(err, rpctypes.ErrLeaseNotFound) {
+		response, err = f(ctx, client)
+		if err == nil || errors.Is(err, rpctypes.ErrLeaseNotFound) {
 			return err
 		}
 		return fmt.Errorf("%w: %s", ErrUnavailable, cause.explain(err))
 	})
 	return response, err
-}
-
-func (s *Store) txn(ctx context.Context, when []clientv3.Cmp, then ...clientv3.Op) (*clientv3.TxnResponse, error) {
-	return call(ctx, s, func(ctx context.Context, client *clientv3.Client) (*clientv3.TxnResponse, error) {
-		return client.Txn(ctx).If(when...).Then(then...).Commit()
-	})
 }
 
 // Client runs f with the etcd client, for what only the embedded package knows how to ask.

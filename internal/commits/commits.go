@@ -3,130 +3,79 @@ package commits
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
-	"sync"
 	"time"
 
-	"steward/gitsync"
+	"steward/internal/record"
 	"steward/manifest"
-	"steward/planner"
+	"steward/manifest/diag"
+	"steward/manifest/template"
 )
 
-const (
-	// cached covers the accepted commit, the announced one, and the old versions in a rollout.
-	cached = 8
-	// maxProblems keeps a rejection small enough for one etcd record.
-	maxProblems = 200
-)
+// maxErrors keeps a rejection small enough for the head, which every machine watches.
+const maxErrors = 200
 
 // Commit is one commit as steward reads it.
 type Commit struct {
 	ID, Subject, Message string
 	Time                 time.Time
-	// Repo is nil if the commit must be rejected, and Problems then says why.
-	Repo     *manifest.Repo
-	Problems []string
+	// Repo is nil if the commit must be rejected, and Errors then says why.
+	Repo   *manifest.Repo
+	Errors []record.Reason
+	// Needs has the features that a machine must support to read it.
+	Needs record.Features
 }
 
-// Library reads the commits of this machine's clone.
-type Library struct {
-	*gitsync.Source
-	env       string
-	obtaining chan struct{}
-
-	mu     sync.Mutex
-	recent []*Commit // the latest used is last
+// Of describes a commit by what [manifest.Load] made of its tree.
+func Of(id string, repo *manifest.Repo, problems diag.Problems) *Commit {
+	commit := &Commit{ID: id, Repo: repo, Errors: reasonsOf(problems.Errors())}
+	if repo != nil {
+		commit.Needs = NeedsOf(repo)
+	}
+	return commit
 }
 
-// New returns a library that reads commits for an environment.
-func New(source *gitsync.Source, env string) *Library {
-	return &Library{Source: source, env: env, obtaining: make(chan struct{}, 1)}
+// NeedsOf lists the features that a machine must support to read a repository.
+func NeedsOf(repo *manifest.Repo) record.Features { return record.OptionFeatures(repo.OptionsUsed()) }
+
+// Supported lists the features of this release.
+func Supported() record.Features {
+	return record.OptionFeatures(manifest.OptionNames()).With(record.Compression)
 }
 
-// Load reads a commit without using the network. An error means that the clone lacks it or is
-// damaged, which a fetch may mend; it never means that the commit is bad.
-func (l *Library) Load(id string) (*Commit, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if i := slices.IndexFunc(l.recent, func(c *Commit) bool { return c.ID == id }); i >= 0 {
-		commit := l.recent[i]
-		l.recent = append(slices.Delete(l.recent, i, i+1), commit)
-		return commit, nil
+func reasonsOf(errors diag.Problems) []record.Reason {
+	var reasons []record.Reason
+	for _, p := range errors[:min(len(errors), maxErrors)] {
+		reason := record.Reason{Code: record.InvalidFile, At: p.Position, Quote: p.Message}
+		if p.Hint != "" {
+			reason.Quote += "\nhint: " + p.Hint
+		}
+		reasons = append(reasons, reason)
 	}
-	snapshot, err := l.Snapshot(id)
-	if errors.Is(err, gitsync.ErrNoPath) || errors.Is(err, gitsync.ErrUnsigned) {
-		return &Commit{ID: id, Problems: []string{err.Error()}}, nil
-	} else if err != nil {
-		return nil, err
+	if more := len(errors) - maxErrors; more > 0 {
+		reasons = append(reasons, record.Reason{Code: record.MoreErrors, Count: more})
 	}
-	repo, problems := manifest.Load(snapshot, l.env)
-	if err := snapshot.Err(); err != nil {
-		return nil, err
-	}
-	commit := &Commit{ID: id, Subject: snapshot.Subject, Message: snapshot.Message, Time: snapshot.Time, Repo: repo, Problems: describe(problems.Errors())}
-	if len(l.recent) == cached {
-		l.recent = slices.Delete(l.recent, 0, 1)
-	}
-	l.recent = append(l.recent, commit)
-	return commit, nil
+	return reasons
 }
-
-// Repo is a commit's repository, or nil if this machine lacks or rejects it.
-func (l *Library) Repo(id string) *manifest.Repo {
-	commit, err := l.Load(id)
-	if err != nil {
-		return nil
-	}
-	return commit.Repo
-}
-
-// Obtain fetches unless the clone has a commit. Callers that lack the same one share a fetch.
-func (l *Library) Obtain(ctx context.Context, id string) error {
-	if _, err := l.Load(id); err == nil {
-		return nil
-	}
-	select {
-	case l.obtaining <- struct{}{}:
-		defer func() { <-l.obtaining }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	if _, err := l.Load(id); err == nil {
-		return nil
-	}
-	if _, err := l.Fetch(ctx); err != nil {
-		return err
-	}
-	_, err := l.Load(id)
-	return err
-}
-
-// ApprovesRemoval reports whether the commit's message has the trailer that lets it stop most units.
-func (c *Commit) ApprovesRemoval() bool { return removalTrailer.MatchString(c.Message) }
 
 var removalTrailer = regexp.MustCompile(`(?im)^Steward-Approve[ \t]*:[ \t]*removal[ \t\r]*$`)
 
-func describe(problems manifest.Problems) []string {
-	var lines []string
-	for _, p := range problems[:min(len(problems), maxProblems)] {
-		lines = append(lines, p.String())
-	}
-	if more := len(problems) - maxProblems; more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more; `stewardd check` prints them all", more))
-	}
-	return lines
-}
+// ApprovesRemoval reports whether a commit's message has the trailer that lets it stop most units.
+func ApprovesRemoval(message string) bool { return removalTrailer.MatchString(message) }
 
-// Short abbreviates a commit's ID for people.
-func Short(id string) string { return id[:min(len(id), 7)] }
+// Valid is the commit's repository. It is nil if the commit is rejected, or is itself nil.
+func (c *Commit) Valid() *manifest.Repo {
+	if c == nil {
+		return nil
+	}
+	return c.Repo
+}
 
 // Find renders a copy for its machine, or returns nil if no commit gives the hash that the leader
 // got. It tries the accepted commit first, which usually does and is already read.
-func Find(c planner.Copy, machine manifest.Machine, accepted string, read func(id string) *manifest.Repo) *manifest.Content {
+func Find(c record.Copy, machine manifest.Machine, accepted string, read func(id string) *manifest.Repo) *manifest.Content {
 	for _, id := range slices.Compact([]string{cmp.Or(accepted, c.Commit), c.Commit}) {
 		repo := read(id)
 		if u := repo.Unit(c.Unit); u != nil {
@@ -136,4 +85,27 @@ func Find(c planner.Copy, machine manifest.Machine, accepted string, read func(i
 		}
 	}
 	return nil
+}
+
+// Expand fills in a copy's templates as its assignment has them, or says why it cannot.
+func Expand(content *manifest.Content, in template.Surroundings) ([]manifest.Shipped, record.Reason) {
+	shipped, err := content.Expand(in)
+	if err == nil {
+		return shipped, record.Reason{}
+	}
+	reason := record.Reason{Code: record.TemplateFails, At: diag.Position{Path: content.Name}, Quote: err.Error()}
+	if failed, is := errors.AsType[*template.Error](err); is {
+		reason.At = failed.Problem().Position
+		reason.Quote = diag.Printable(diag.Clip(diag.Error{Message: failed.Message, Hint: failed.Hint}.Error()))
+	}
+	return nil, reason
+}
+
+// Surroundings is what a copy's templates can know of its machine's assignment.
+func Surroundings(machine string, assignment record.Assignment, c record.Copy, content *manifest.Content) template.Surroundings {
+	in := template.Surroundings{Machine: machine, Metadata: assignment.Metadata, Port: c.Port, Addresses: map[string][]template.Address{}}
+	for _, glob := range content.Discover {
+		in.Addresses[glob] = assignment.Addresses[glob]
+	}
+	return in
 }

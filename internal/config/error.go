@@ -50,3 +50,12 @@ func fileErrors(problems diag.Problems) []*FileError {
 	}
 	return errs
 }
+
+// Join makes one error of some faults, with each on its own lines. It is nil if there are none.
+func Join(faults []*FileError) error {
+	var errs []error
+	for _, fault := range faults {
+		errs = append(errs, fault)
+	}
+	return errors.Join(errs...)
+}

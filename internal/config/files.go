@@ -55,15 +55,31 @@ func (c *Config) ReadMetadata(last GoodFiles) (host HostMetadata, good GoodFiles
 			}
 			faults = append(faults, errs...)
 		}
+		layer, errs := withoutSecrets(path, layer)
+		faults = append(faults, errs...)
 		good[path] = layer
 		sources = append(sources, metadataSource{path, layer})
 	}
 	host = merge(append(sources, c.metadata...))
 	host.Errors = faults
-	for _, fault := range faults {
-		host.Problems = append(host.Problems, fault.Error())
-	}
 	return host, good, unfinished
+}
+
+// withoutSecrets leaves out the keys that are the names of secret settings. One space too many puts such
+// a setting under metadata, which the whole cluster can read.
+func withoutSecrets(path string, layer metadata.Layer) (metadata.Layer, []*FileError) {
+	kept := maps.Clone(layer)
+	var faults []*FileError
+	for _, key := range slices.Sorted(maps.Keys(layer)) {
+		if slices.Contains(secrets, strings.ReplaceAll(key, "_", "-")) {
+			delete(kept, key)
+			faults = append(faults, &FileError{
+				Path: path, Message: key + " is a secret setting, so it is left out of the metadata",
+				Hint: "put it at the start of a line in the settings file, or give the metadata another key",
+			})
+		}
+	}
+	return kept, faults
 }
 
 // metadataFiles lists the files, weakest first. If the folder cannot be listed, it has what it last had.

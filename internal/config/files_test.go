@@ -17,8 +17,8 @@ func TestAFileThatIsBrokenOrHalfWrittenKeepsItsValues(t *testing.T) {
 		if good = next; host.Layer["zone"] != nil {
 			got = *host.Layer["zone"]
 		}
-		if got != zone || len(host.Problems) != problems || unfinished != wantUnfinished {
-			t.Fatalf("got zone %q, problems %q, unfinished %v", got, host.Problems, unfinished)
+		if got != zone || len(host.Errors) != problems || unfinished != wantUnfinished {
+			t.Fatalf("got zone %q, problems %q, unfinished %v", got, host.Errors, unfinished)
 		}
 	}
 	write := func(text string) {
@@ -39,4 +39,15 @@ func TestAFileThatIsBrokenOrHalfWrittenKeepsItsValues(t *testing.T) {
 	expect("a", 0, true)
 	truncated.Close()
 	expect("", 0, false)
+}
+
+func TestSecretSettingUnderMetadataStaysOnTheHost(t *testing.T) {
+	c := &Config{File: filepath.Join(t.TempDir(), "stewardd.yaml"), MetadataDir: t.TempDir()}
+	if err := os.WriteFile(c.File, []byte("metadata:\n  zone: a\n  page-token: hunter2\n  git_token: hunter2\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	host, _, _ := c.ReadMetadata(nil)
+	if len(host.Layer) != 1 || *host.Layer["zone"] != "a" || len(host.Errors) != 2 {
+		t.Errorf("the metadata is %v, and the errors are %v", host.Layer, host.Errors)
+	}
 }

@@ -19,8 +19,6 @@ type HostMetadata struct {
 	Shadowed map[string][]metadata.Source
 	// Errors are the faults of files whose last good values stay in force.
 	Errors []*FileError
-	// Problems has the text of each of Errors.
-	Problems []string
 }
 
 // metadataSource is the metadata that one flag, variable or file gives.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"steward/internal/record"
 	"steward/manifest/metadata"
-	"steward/planner"
 )
 
 const minPoll = 100 * time.Millisecond
@@ -25,7 +25,7 @@ func (c *Config) Validate() error {
 	refuse(metadata.CheckMachineName(c.Name) != nil,
 		`--name: invalid machine name; use up to %d letters, digits and any of "._-", starting with a letter or digit`, metadata.MaxMachineNameLength)
 	refuse(c.Poll < minPoll, "--poll %s is too short; give at least %s", c.Poll, minPoll)
-	refuse(c.FenceDelay != 0 && c.FenceDelay < planner.Lease, "--fence-delay %s would stop units in any etcd election; give at least %s", c.FenceDelay, planner.Lease)
+	refuse(c.FenceDelay != 0 && c.FenceDelay < record.Lease, "--fence-delay %s would stop units in any etcd election; give at least %s", c.FenceDelay, record.Lease)
 	refuse(c.ForgetAfter < time.Second, "--forget-after %s is too short; give at least 1s", c.ForgetAfter)
 
 	refuse(len(c.Servers) > 0 && len(c.EtcdEndpoints) > 0, "--servers and --etcd-endpoints name two different stores; give one of them")

@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -45,11 +44,7 @@ func readSettings(path string) (settingsFile, error) {
 		return settingsFile{}, unreadable(path, "the settings file", err)
 	}
 	file, faults := parseSettings(path, data)
-	var errs []error
-	for _, fault := range faults {
-		errs = append(errs, fault)
-	}
-	return file, errors.Join(errs...)
+	return file, Join(faults)
 }
 
 // parseSettings reads a map of settings to values or lists. It returns what it could read even if there are errors.

@@ -19,13 +19,14 @@ import (
 	"steward/gitsync"
 	"steward/internal/agent"
 	"steward/internal/api"
-	"steward/internal/cluster"
 	"steward/internal/cluster/embedded"
 	"steward/internal/commits"
 	"steward/internal/config"
 	"steward/internal/fence"
 	"steward/internal/idle"
 	"steward/internal/leader"
+	"steward/internal/record"
+	"steward/manifest/diag"
 )
 
 const runDir = "/run/steward"
@@ -41,7 +42,7 @@ func Check(c *config.Config) error {
 
 // Run is `stewardd run`, with settings that have passed Check. It returns when ctx ends or it
 // cannot go on, and stops no unit.
-func Run(ctx context.Context, c *config.Config, log *slog.Logger) error {
+func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger) error {
 	hangups := catchHangups()
 	logShadowed(log, c.Settings)
 	unlock, err := lock(c.StateDir)
@@ -64,7 +65,7 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	d := daemon{config: c, log: log, etcd: etcd, host: host, library: commits.New(source, c.Env), systemd: executor.New(log, executor.Options{StateDir: c.StateDir, AgeIdentity: c.AgeIdentity})}
+	d := daemon{config: c, version: version, log: log, etcd: etcd, host: host, library: commits.New(source, c.Env), systemd: executor.New(log, executor.Options{StateDir: c.StateDir, AgeIdentity: c.AgeIdentity})}
 	if err := d.makeAgent(); err != nil {
 		return err
 	}
@@ -73,12 +74,13 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger) error {
 
 type daemon struct {
 	config  *config.Config
+	version string
 	log     *slog.Logger
 	etcd    store
 	host    *hostMetadata
 	library *commits.Library
 	systemd *executor.Executor
-	machine cluster.Machine
+	machine record.Machine
 	agent   *agent.Agent
 }
 
@@ -96,19 +98,26 @@ func (d *daemon) makeAgent() (err error) {
 		return err
 	}
 	d.machine.Server, d.machine.FenceDelay = d.etcd.server, c.Fence()
-	d.machine.Source = cluster.Source{Repo: gitsync.Identity(c.Repo), Branch: c.Branch, Path: strings.TrimPrefix(path.Clean("/"+c.Path), "/"), Env: c.Env}
+	d.machine.Version, d.machine.Features = d.version, commits.Supported()
+	d.machine.Source = record.Source{Repo: gitsync.Identity(c.Repo), Branch: c.Branch, Path: strings.TrimPrefix(path.Clean("/"+c.Path), "/"), Env: c.Env}
 	stewardd, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	settings := agent.Config{
 		Name: c.Name, NameIsDefault: c.IsDefault("name"), Machine: d.record(), Store: d.etcd.Store, Content: d.library, Systemd: d.systemd, Log: d.log,
-		StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir, GuardContent: fence.Content(stewardd),
+		StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir,
+	}
+	if c.Fence() > 0 {
+		settings.GuardContent = fence.Content(stewardd)
 	}
 	if d.etcd.server || len(c.EtcdEndpoints) > 0 {
 		settings.Lead = leader.Config{
-			Store: d.etcd.Store, Content: d.library, Source: d.machine.Source, Log: d.log,
-			Poll: c.Poll, ForgetAfter: c.ForgetAfter, Servers: len(c.Servers), Lone: c.Lone(), Signed: c.AllowedSigners != "",
+			Store: d.etcd.Store, Content: d.library, Poll: c.Poll, Log: d.log,
+			Settings: leader.Settings{
+				Source: d.machine.Source, Features: d.machine.Features, ForgetAfter: c.ForgetAfter,
+				Servers: len(c.Servers), Lone: c.Lone(), Signed: c.AllowedSigners != "",
+			},
 		}.Run
 	}
 	d.agent, err = agent.New(settings)
@@ -116,9 +125,13 @@ func (d *daemon) makeAgent() (err error) {
 }
 
 // record is the machine's record with the host's metadata as it is now.
-func (d *daemon) record() cluster.Machine {
+func (d *daemon) record() record.Machine {
 	m, host := d.machine, d.host.current.Get()
-	m.Settings, m.Sources, m.Shadowed, m.Problems = host.Layer, host.Sources, host.Shadowed, host.Problems
+	m.Settings, m.Sources, m.Shadowed = host.Layer, host.Sources, host.Shadowed
+	for _, fault := range host.Errors {
+		// The message may quote the file, so it stays in this host's log.
+		m.Problems = append(m.Problems, record.Reason{Code: record.InvalidHostFile, At: diag.Position{Path: fault.Path, Line: fault.Line}})
+	}
 	return m
 }
 
@@ -130,7 +143,7 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	}
 	defer socket.Close()
 	server := &api.Server{
-		Name: d.agent.Name, Store: d.etcd.Store, Library: d.library, Agent: d.agent,
+		Name: d.agent.Name, Source: d.machine.Source, Store: d.etcd.Store, Library: d.library, Agent: d.agent,
 		Settings: func() []config.Setting { return slices.Concat(d.config.Settings, d.host.current.Get().Settings()) },
 	}
 	if len(d.config.EtcdEndpoints) == 0 {

@@ -12,27 +12,27 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"steward/internal/cluster"
-	"steward/manifest"
+	"steward/internal/record"
+	"steward/manifest/metadata"
 )
 
 // describeHost gives the part of the machine's record that the host itself determines.
-func describeHost(endpoints []string) (cluster.Machine, error) {
+func describeHost(endpoints []string) (record.Machine, error) {
 	id, idErr := os.ReadFile("/etc/machine-id")
 	boot, bootErr := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	hostname, nameErr := os.Hostname()
 	var info unix.Sysinfo_t
 	if err := errors.Join(idErr, bootErr, nameErr, unix.Sysinfo(&info)); err != nil {
-		return cluster.Machine{}, fmt.Errorf("cannot identify this host: %w", err)
+		return record.Machine{}, fmt.Errorf("cannot identify this host: %w", err)
 	}
-	facts := manifest.Metadata{
+	facts := metadata.Metadata{
 		"hostname": hostname, "arch": runtime.GOARCH, "os": runtime.GOOS, "cpus": strconv.Itoa(runtime.NumCPU()),
 		"memory": strconv.FormatUint(uint64(info.Totalram)*uint64(info.Unit), 10), //nolint:unconvert // the types vary by architecture
 	}
 	if ip := primaryIP(endpoints); ip != nil {
 		facts["ip"] = ip.String()
 	}
-	return cluster.Machine{ID: string(bytes.TrimSpace(id)), Boot: string(bytes.TrimSpace(boot)), Facts: facts}, nil
+	return record.Machine{ID: string(bytes.TrimSpace(id)), Boot: string(bytes.TrimSpace(boot)), Facts: facts}, nil
 }
 
 // primaryIP is the address from which this host reaches etcd, or else its first that is not local.

@@ -50,8 +50,8 @@ func loadHostMetadata(c *config.Config, log *slog.Logger) (*hostMetadata, error)
 func (h *hostMetadata) read() (unfinished bool) {
 	last := h.current.Get()
 	next, good, unfinished := h.config.ReadMetadata(h.good)
-	for _, problem := range next.Problems {
-		if !slices.Contains(last.Problems, problem) {
+	for _, problem := range next.Errors {
+		if !slices.ContainsFunc(last.Errors, func(told *config.FileError) bool { return told.Error() == problem.Error() }) {
 			h.log.Error("keeping the last good metadata of a host file", "problem", problem)
 		}
 	}

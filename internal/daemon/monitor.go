@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"steward/executor"
+	"steward/executor/systemd"
 	"steward/internal/api"
 	"steward/internal/metrics"
 )
@@ -14,7 +14,7 @@ func (d *daemon) monitor(mux *http.ServeMux, server *api.Server) {
 	mux.Handle("GET /healthz", metrics.Health(d.agent))
 	mux.Handle("GET /metrics", metrics.Handler(metrics.Sources{
 		Machine: d.agent.Name, StateDir: d.config.StateDir, Agent: d.agent, Commit: d.library.Load,
-		Usage: executor.ReadUsage, Leads: d.leads, Status: server.Recent, Log: d.log,
+		Usage: systemd.ReadUsage, Leads: d.leads, Status: server.Recent, Log: d.log,
 	}))
 }
 

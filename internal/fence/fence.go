@@ -47,9 +47,9 @@ func (f Files) write(path string, data []byte) error {
 	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(string(f)))
 }
 
-// Feed lets the guard run for d after the instant from.
-func (f Files) Feed(from Instant, d time.Duration) error {
-	return f.write(f.deadlinePath(), strconv.AppendInt(nil, int64(from)+int64(d), 10))
+// Feed lets the guard run until a deadline.
+func (f Files) Feed(deadline Instant) error {
+	return f.write(f.deadlinePath(), strconv.AppendInt(nil, int64(deadline), 10))
 }
 
 // Remaining is how long the guard may still run. A deadline that cannot be read has passed.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"steward/manifest"
+	"steward/manifest/unitfile"
 )
 
 // Unit is the guard's name.
@@ -44,6 +45,6 @@ func Content(stewardd string) *manifest.Content {
 }
 
 // Binding is what a fenced unit's drop-in gains.
-func Binding() []manifest.Setting {
-	return []manifest.Setting{{Section: "Unit", Key: "BindsTo", Value: Unit}, {Section: "Unit", Key: "After", Value: Unit}}
+func Binding() []unitfile.Setting {
+	return []unitfile.Setting{{Section: "Unit", Key: "BindsTo", Value: Unit}, {Section: "Unit", Key: "After", Value: Unit}}
 }

@@ -1,119 +1,71 @@
 // Package health judges whether a machine's copies are well: by what systemd says of them over
 // time, and by their HealthCheck=.
+//
+// [Memory.Judge] is pure. It says which checks are to run, and a [Prober] runs them.
 package health
 
 import (
-	"context"
-	"sync"
 	"time"
 
+	"steward/internal/record"
 	"steward/internal/wake"
 	"steward/manifest"
-	"steward/planner"
 )
 
-const (
-	// A copy is checked eagerly at first, since a rollout may be waiting for it.
-	firstInterval  = 50 * time.Millisecond
-	steadyInterval = 2 * time.Second
-)
-
-// Tracker holds the verdicts on a machine's copies. It is for one goroutine.
-type Tracker struct {
-	changed wake.Signal
-	timer   *time.Timer
-	records map[string]record
-	checks  map[string]*check
-	running sync.WaitGroup
+// Check is the probing of one run of one copy.
+type Check struct {
+	Unit, Run string
+	Rules     manifest.Health
+	Port      int
 }
 
-// check is the probing of one run of a copy.
-type check struct {
-	of     checkKey
-	stop   context.CancelFunc
-	latest *wake.Latest[result]
+// Result is what a check has found lately. It is zero until the first probe has ended.
+type Result struct {
+	Passed bool
+	// Failures counts the failed probes in a row, up to the number that makes a copy unhealthy.
+	Failures int
+	Reason   record.Reason
 }
 
-type checkKey struct {
-	run   string
-	rules manifest.Health
-	port  int
+// After returns the result once one more probe has ended. The failure is zero if it has passed.
+func (r Result) After(failure record.Reason) Result {
+	if failure.IsZero() {
+		return Result{Passed: true}
+	}
+	return Result{Failures: min(r.Failures+1, strikes), Reason: failure}
 }
 
-type result struct {
-	passed bool
-	// failures counts those in a row, up to strikes.
-	failures int
-	reason   string
-}
+// Memory is what is remembered of each copy, by unit.
+type Memory map[string]history
 
-// NewTracker returns a tracker that raises a signal when a verdict may have changed. It starts from
-// the last report, so that a restart of stewardd takes no copy out of service.
-func NewTracker(changed wake.Signal, last planner.Report) *Tracker {
-	t := &Tracker{changed: changed, timer: time.AfterFunc(time.Hour, changed.Notify), records: map[string]record{}, checks: map[string]*check{}}
+// Resume returns a memory with the verdicts of the last report, so that a restart of stewardd takes no
+// copy out of service.
+func Resume(last record.Report) Memory {
+	m := Memory{}
 	for _, c := range last.Copies {
-		t.records[c.Unit] = record{Verdict: Verdict{c.Health, c.Reason}, hash: c.Hash, restart: c.Restart}
+		m[c.Unit] = history{Verdict: Verdict{c.Health, c.Reason}, hash: c.Hash, restart: c.Restart}
 	}
-	return t
+	return m
 }
 
-// Judge returns the verdict on each subject, and forgets all others. Checks run until ctx ends.
-func (t *Tracker) Judge(ctx context.Context, subjects []Subject) map[string]Verdict {
-	now := time.Now()
-	soonest := now.Add(time.Hour)
-	records, checks, verdicts := make(map[string]record, len(subjects)), map[string]*check{}, make(map[string]Verdict, len(subjects))
+// Verdict is the latest verdict on a unit.
+func (m Memory) Verdict(unit string) Verdict { return m[unit].Verdict }
+
+// Judge returns a memory of the subjects and no others, the checks that are to run from now on, and
+// when time alone changes a verdict, which is zero for never.
+func (m Memory) Judge(subjects []Subject, results map[Check]Result, now time.Time) (next Memory, checks []Check, wakeAt time.Time) {
+	next = make(Memory, len(subjects))
+	var soonest wake.Deadline
 	for _, s := range subjects {
-		var latest *result
+		var result *Result
 		if s.Rules.Check != "" && s.up() {
-			checks[s.Unit] = t.checkOf(ctx, s)
-			latest = new(checks[s.Unit].latest.Get())
+			check := Check{s.Unit, s.Run, s.Rules, s.Port}
+			checks = append(checks, check)
+			result = new(results[check])
 		}
-		r, again := t.records[s.Unit].judge(s, latest, now)
-		if records[s.Unit], verdicts[s.Unit] = r, r.Verdict; !again.IsZero() && again.Before(soonest) {
-			soonest = again
-		}
+		judged, again := m[s.Unit].judge(s, result, now)
+		next[s.Unit] = judged
+		soonest.NoLaterThan(again)
 	}
-	for unit, c := range t.checks {
-		if checks[unit] != c {
-			c.stop()
-		}
-	}
-	t.records, t.checks = records, checks
-	t.timer.Reset(soonest.Sub(now))
-	return verdicts
-}
-
-// Close waits for the checks, once their context has ended.
-func (t *Tracker) Close() {
-	t.timer.Stop()
-	t.running.Wait()
-}
-
-func (t *Tracker) checkOf(ctx context.Context, s Subject) *check {
-	key := checkKey{s.Run, s.Rules, s.Port}
-	if c := t.checks[s.Unit]; c != nil && c.of == key {
-		return c
-	}
-	ctx, stop := context.WithCancel(ctx)
-	c := &check{key, stop, wake.NewLatest[result](t.changed)}
-	t.running.Go(func() { c.run(ctx) })
-	return c
-}
-
-func (c *check) run(ctx context.Context) {
-	for interval := firstInterval; ; interval = min(interval*3/2, steadyInterval) {
-		last, next := c.latest.Get(), result{passed: true}
-		if err := probe(ctx, c.of.rules, c.of.port); err != nil {
-			next = result{failures: min(last.failures+1, strikes), reason: "its health check fails: " + err.Error()}
-			if last.passed {
-				interval = steadyInterval / 4
-			}
-		}
-		if next != last && ctx.Err() == nil {
-			c.latest.Set(next)
-		}
-		if !wake.Pause(ctx, interval) {
-			return
-		}
-	}
+	return next, checks, soonest.At
 }

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"steward/internal/record"
 	"steward/manifest"
 )
 
@@ -23,29 +24,47 @@ var client = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// probe runs a check once. Its error is the same for the same fault, since it is written to etcd.
-func probe(ctx context.Context, rules manifest.Health, port int) (err error) {
+// probe runs a check once, and says why it fails. The reason is the same for the same fault, since it
+// is written to etcd.
+func probe(ctx context.Context, rules manifest.Health, port int) record.Reason {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	switch address, ok := rules.Address(port); {
-	case !ok:
-		err = runCommand(ctx, rules.Check, port)
-	case address.Scheme == "tcp":
-		var conn net.Conn
-		if conn, err = new(net.Dialer).DialContext(ctx, "tcp", address.Host); err == nil {
-			_ = conn.Close()
-		}
-	default:
-		err = get(ctx, address.String())
+	err := attempt(ctx, rules, port)
+	errno, isErrno := errors.AsType[syscall.Errno](err)
+	_, isExit := errors.AsType[*exec.ExitError](err)
+	_, isStatus := errors.AsType[badStatus](err)
+	switch {
+	case err == nil:
+		return record.Reason{}
+	case isErrno:
+		return record.Reason{Code: record.CheckFails, Value: errno.Error()}
+	case ctx.Err() != nil:
+		return record.Reason{Code: record.CheckTimedOut, Wait: probeTimeout}
+	case isExit, isStatus:
+		return record.Reason{Code: record.CheckFails, Value: err.Error()}
 	}
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno
+	return record.Reason{Code: record.CheckFails, Detail: err.Error()}
+}
+
+func attempt(ctx context.Context, rules manifest.Health, port int) error {
+	address, isAddress := rules.Address(port)
+	switch {
+	case !isAddress:
+		return runCommand(ctx, rules.Check, port)
+	case address.Scheme != "tcp":
+		return get(ctx, address.String())
 	}
-	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("no answer within %s", probeTimeout)
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address.Host)
+	if err == nil {
+		_ = conn.Close()
 	}
 	return err
 }
+
+// badStatus is an HTTP status that fails a check.
+type badStatus int
+
+func (s badStatus) Error() string { return fmt.Sprintf("status %d", int(s)) }
 
 func get(ctx context.Context, address string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
@@ -54,11 +73,11 @@ func get(ctx context.Context, address string) error {
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return errors.Unwrap(err) // without the address, which may hold a password
+		return errors.Unwrap(err) // This leaves out the address, which may hold a password.
 	}
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusBadRequest {
-		return fmt.Errorf("status %d", response.StatusCode)
+		return badStatus(response.StatusCode)
 	}
 	return nil
 }
@@ -68,7 +87,8 @@ func get(ctx context.Context, address string) error {
 func runCommand(ctx context.Context, line string, port int) error {
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
 	cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", fmt.Sprint("STEWARD_PORT=", port)}
-	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setpgid: true}
+	cmd.Dir = "/"
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	return cmd.Run()
 }

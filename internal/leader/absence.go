@@ -1,91 +1,86 @@
 package leader
 
 import (
-	"context"
 	"maps"
-	"sync/atomic"
+	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"steward/internal/cluster"
-	"steward/planner"
+	"steward/internal/record"
 )
 
 // justJoined is how long after taking a lease the leader cannot tell other machines' absence from
 // the outage that it has itself just come through.
-const justJoined = planner.Lease / 2
+const justJoined = record.Lease / 2
 
 // absence is one spell of a machine without a lease, timed from when this leader first saw it.
 type absence struct {
-	planner.Loss
+	record.Loss
+	// joined is the revision of the machine's record. A machine that came and went between two
+	// decisions has a newer one, and its absence starts again.
 	joined int64
 	// sudden marks an unplanned loss that no earlier leader had recorded.
 	sudden bool
 }
 
-// noteAbsences brings the absences up to date with a state.
-func (t *term) noteAbsences(ctx context.Context, state *cluster.State, now time.Time) {
-	maps.DeleteFunc(t.absences, func(name string, a absence) bool {
-		// A machine that came and went between two looks has a newer record, and starts again.
-		return state.Alive(name) || state.Joined(name) != a.joined
-	})
-	news := false
+// noteAbsences brings the absences up to date with a snapshot.
+func noteAbsences(s Snapshot, last map[string]absence, now time.Time) (map[string]absence, []record.Event, Questions) {
+	state := s.State
+	absences := map[string]absence{}
+	var newlyLost []string
 	for name, m := range state.Machines {
-		if _, known := t.absences[name]; known || state.Alive(name) {
+		if state.Alive(name) {
 			continue
 		}
-		recorded := state.Assignments[name].Loss
-		sudden := !m.Stopped && !m.Left && recorded.Noticed.IsZero()
-		t.absences[name] = absence{planner.Loss{Noticed: now, Mass: recorded.Mass}, state.Joined(name), sudden}
-		if sudden {
-			news = true
-			t.Log.Warn("machine lost", "machine", name)
+		a, known := last[name]
+		if !known || a.joined != state.Joined(name) {
+			recorded := state.Assignments[name].Loss
+			a = absence{
+				Loss: record.Loss{Noticed: now, Mass: recorded.Mass}, joined: state.Joined(name),
+				sudden: m.Departure == record.Unannounced && recorded.Noticed.IsZero(),
+			}
+			if a.sudden {
+				newlyLost = append(newlyLost, name)
+			}
 		}
+		absences[name] = a
 	}
-	if news {
-		t.brake(ctx, state, now)
+	if len(newlyLost) == 0 {
+		return absences, nil, Questions{}
 	}
-}
 
-// brake marks the recent losses if most machines are gone or going.
-func (t *term) brake(ctx context.Context, state *cluster.State, now time.Time) {
 	var recent []string
-	for name, a := range t.absences {
-		if a.sudden && now.Sub(a.Noticed) < planner.Lease {
+	for name, a := range absences {
+		if a.sudden && now.Sub(a.Noticed) < record.Lease {
 			recent = append(recent, name)
 		}
 	}
-	if now.Sub(t.lease.Began) > justJoined && !t.mostAreGoing(ctx, state, len(recent)) {
-		return
+	mass, questions := isMassLoss(s, len(recent), now)
+	var events []record.Event
+	slices.Sort(newlyLost)
+	for _, name := range newlyLost {
+		events = append(events, record.Event{Kind: record.MachineLost, Machine: name})
 	}
-	for _, name := range recent {
-		a := t.absences[name]
-		a.Mass = true
-		t.absences[name] = a
+	if mass {
+		for _, name := range recent {
+			a := absences[name]
+			a.Mass = true
+			absences[name] = a
+		}
+		events = append(events, record.Event{Kind: record.MassLossNoticed})
 	}
-	t.Log.Warn("machines vanished together, which is more likely the network; replacing nothing of theirs for now", "machines", len(recent), "wait", planner.MassLossWait)
+	return absences, events, questions
 }
 
-// mostAreGoing asks etcd about the remaining leases: those of machines that were cut off at one
-// moment lapse up to a second apart, and the first must not pass for a lone loss.
-func (t *term) mostAreGoing(ctx context.Context, state *cluster.State, lost int) bool {
-	total := lost + len(state.Leases)
-	var renewing atomic.Int64
-	mass := func() bool { n := int(renewing.Load()); return planner.MassLoss(total-n, n) }
-	var probes errgroup.Group
-	probes.SetLimit(32)
-	for _, lease := range state.Leases {
-		if !mass() {
-			break
-		}
-		probes.Go(func() error {
-			if fading, _ := t.Store.Fading(ctx, lease); !fading { // no answer is no sign of loss
-				renewing.Add(1)
-			}
-			return nil
-		})
+// isMassLoss reports whether most machines are gone or going, so that the network is the likelier cause.
+// The leases of machines that were cut off at one moment lapse up to a second apart, and the first must
+// not pass for a lone loss. So it asks how many of the rest are still being renewed.
+func isMassLoss(s Snapshot, lost int, now time.Time) (bool, Questions) {
+	if now.Sub(s.Joined) <= justJoined {
+		return true, Questions{}
 	}
-	_ = probes.Wait()
-	return mass()
+	half := (lost + len(s.State.Leases) + 1) / 2
+	if s.Answers.Renewing == nil {
+		return false, Questions{Leases: slices.Sorted(maps.Values(s.State.Leases)), Enough: half}
+	}
+	return *s.Answers.Renewing < half, Questions{}
 }

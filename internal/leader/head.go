@@ -2,77 +2,148 @@ package leader
 
 import (
 	"cmp"
+	"reflect"
 	"time"
 
-	"steward/internal/cluster"
-	"steward/planner"
+	"steward/internal/commits"
+	"steward/internal/record"
+	"steward/planner/step"
 )
 
-// epochOrigin keeps epochs, which count seconds, small enough to be the upper half of a fencing token.
-const epochOrigin = 1_700_000_000
+const (
+	// epochOrigin keeps epochs, which count seconds, small enough to be the upper half of a fencing token.
+	epochOrigin = 1_700_000_000
+	// fetchSpacing keeps the Git server to about a hundred fetches a second after a commit.
+	fetchSpacing = 10 * time.Millisecond
+)
+
+// resumeHead returns the head as it should be before any fetch is taken into account.
+func resumeHead(s Snapshot, now time.Time) record.Head {
+	head := withEpoch(s.State, s.Lone, now)
+	if head.Source != s.Source {
+		// What was accepted from another source means nothing in this one.
+		head.Source = s.Source
+		head.Announced, head.Refusal = "", nil
+		head.Accepted, head.Subject, head.Needs = "", "", nil
+	}
+	if commit := survivorsCommit(s.State, head.Epoch); commit != "" && commit != head.Accepted {
+		head.Accepted, head.Subject = commit, ""
+	}
+	head.Enabled = enabledFeatures(s.State)
+	return head
+}
 
 // withEpoch returns the head with a new epoch if the store is new or has gone back in time, and
 // with Recovering set while machines may be running what it does not know of.
-func withEpoch(state *cluster.State, lone bool, now time.Time) cluster.Head {
+func withEpoch(state *record.State, lone bool, now time.Time) record.Head {
 	head := state.Head
-	restored := head.Epoch != 0 && head.Store != state.Store
-	highest, survivors := head.Epoch, false
+	isNew := head.Epoch == 0
+	restored := !isNew && head.Store != state.Store
+	highest, hasSurvivors := head.Epoch, false
 	for name := range state.Leases {
-		report, assignment := state.Reports[name], state.Assignments[name]
+		report := state.Reports[name]
 		highest = max(highest, report.Epoch)
-		survivors = survivors || report.Epoch != 0 && report.Epoch != head.Epoch
-		ahead := report.Serial > state.Revision || assignment.Epoch == head.Epoch && report.Serial > assignment.Serial
-		restored = restored || head.Epoch != 0 && (report.Epoch > head.Epoch || report.Epoch == head.Epoch && ahead)
+		hasSurvivors = hasSurvivors || report.Epoch != 0 && report.Epoch != head.Epoch
+		restored = restored || !isNew && isFromTheFuture(report, state.Assignments[name], state)
 	}
-	if head.Epoch == 0 || restored {
-		head.Epoch, head.Store = max(highest+1, now.Unix()-epochOrigin), state.Store
+	if isNew || restored {
+		head.Epoch = max(highest+1, now.Unix()-epochOrigin)
+		head.Store = state.Store
 	}
-	head.Recovering = (head.Recovering || restored || survivors) && !lone && state.Intent.Resumed != head.Epoch
+	resumed := state.Intent.Resumed == head.Epoch
+	head.Recovering = (head.Recovering || restored || hasSurvivors) && !lone && !resumed
 	return head
 }
 
-// withSource returns the head for a leader's source. What was accepted from another means nothing in it.
-func withSource(head cluster.Head, source cluster.Source) cluster.Head {
-	if head.Source != source {
-		head.Source, head.Announced, head.Accepted, head.Subject, head.Refusal = source, "", "", "", nil
+// isFromTheFuture reports whether a machine has read an assignment that the store has yet to write.
+func isFromTheFuture(report record.Report, assignment record.Assignment, state *record.State) bool {
+	if report.Epoch != state.Head.Epoch {
+		return report.Epoch > state.Head.Epoch
 	}
-	return head
+	return report.Serial > state.Revision || assignment.Epoch == report.Epoch && report.Serial > assignment.Serial
 }
 
-// withSurvivors returns the head with the commit that the machines last ran as the accepted one, until
-// the epoch has a plan. A wiped store knows of none, and a restored one of one that may be long past.
-func withSurvivors(head cluster.Head, state *cluster.State) cluster.Head {
-	var latest planner.Report
+// survivorsCommit is the commit that the machines last ran, until the epoch has a plan. A wiped store
+// knows of none, and a restored one of one that may be long past.
+func survivorsCommit(state *record.State, epoch int64) string {
+	if hasPlan(state, epoch) {
+		return ""
+	}
+	var latest record.Report
 	for _, name := range state.Names() {
 		report := state.Reports[name]
-		if state.Assignments[name].Epoch == head.Epoch {
-			return head
-		}
-		if state.Alive(name) && report.Commit != "" && cmp.Or(cmp.Compare(report.Epoch, latest.Epoch), cmp.Compare(report.Serial, latest.Serial)) >= 0 {
+		newer := cmp.Or(cmp.Compare(report.Epoch, latest.Epoch), cmp.Compare(report.Serial, latest.Serial)) >= 0
+		if state.Alive(name) && report.Commit != "" && newer {
 			latest = report
 		}
 	}
-	if latest.Commit != "" && latest.Commit != head.Accepted {
-		head.Accepted, head.Subject = latest.Commit, ""
-	}
-	return head
+	return latest.Commit
 }
 
-// withFetch returns the head with the outcome of a fetch. A bad commit is announced, never accepted;
-// nor is a good one while holds gives reasons to wait.
-func withFetch(head cluster.Head, f fetched, holds []string) cluster.Head {
-	head.Synced = max(head.Synced, f.sync)
-	switch {
-	case f.err != nil:
-		head.FetchError = f.err.Error()
-	case f.tip == nil:
-	case f.tip.Repo == nil:
-		head.FetchError, head.Announced, head.Refusal = "", f.tip.ID, &cluster.Refusal{Problems: f.tip.Problems}
-	case len(holds) > 0:
-		head.FetchError, head.Announced, head.Refusal = "", f.tip.ID, &cluster.Refusal{Held: true, Problems: holds}
-	default:
-		head.FetchError, head.Announced, head.Refusal = "", f.tip.ID, nil
-		head.Accepted, head.Subject = f.tip.ID, f.tip.Subject
+// enabledFeatures lists what records may use. Any machine may read any record, to answer `stewardd
+// status`, so it takes all of them and not only those that can lead.
+func enabledFeatures(state *record.State) record.Features {
+	for name, m := range state.Machines {
+		if !m.Features.Has(record.Compression) && state.Damage(record.MachineKind.Of(name)).IsZero() {
+			return nil
+		}
 	}
-	return head
+	return record.Features{record.Compression}
+}
+
+// withFetch returns the cluster's head with the outcome of a fetch. A bad commit is announced and
+// never accepted, and nor is a good one while the planner holds it.
+func withFetch(s Snapshot, cluster step.Cluster, fetch Fetch, now time.Time) (record.Head, Questions) {
+	head, tip := cluster.Head, fetch.Tip
+	head.Synced = max(head.Synced, fetch.Sync)
+	if tip == nil {
+		head.FetchError = fetch.Error.Or(head.FetchError)
+		return head, Questions{}
+	}
+	head.FetchError = record.Reason{}
+	head.Announced = tip.ID
+	if tip.Repo == nil {
+		head.Refusal = &record.Refusal{Reasons: record.Unquoted(tip.Errors)}
+		return head, Questions{}
+	}
+	if tip.ID != head.Accepted {
+		proposal, questions := proposalOf(s, cluster)
+		if questions.Any() {
+			return head, questions
+		}
+		if holds := step.Admit(cluster, proposal, now); len(holds) > 0 {
+			head.Refusal = &record.Refusal{Held: true, Reasons: holds}
+			return head, Questions{}
+		}
+	}
+	head.Refusal = nil
+	head.Accepted, head.Subject = tip.ID, tip.Subject
+	if head.Accepted != s.State.Head.Accepted {
+		head.Spread = time.Duration(len(s.State.Leases)) * fetchSpacing
+	}
+	return head, Questions{}
+}
+
+// proposalOf describes the fetched tip for admission.
+func proposalOf(s Snapshot, cluster step.Cluster) (step.Proposal, Questions) {
+	tip := s.Fetch.Tip
+	accepted, questions := s.Answers.commit(cluster.Head.Accepted)
+	mustDescend := s.Signed && cluster.Head.Accepted != ""
+	if mustDescend && s.Answers.TipDescends == nil {
+		questions.Ancestor = cluster.Head.Accepted
+	}
+	if questions.Any() {
+		return step.Proposal{}, questions
+	}
+	return step.Proposal{
+		Commit: tip.ID, Repo: tip.Repo, Needs: tip.Needs, ApprovesRemoval: commits.ApprovesRemoval(tip.Message),
+		RewritesHistory: mustDescend && !*s.Answers.TipDescends, Baseline: step.BaselineOf(accepted.Valid(), cluster.Members),
+	}, Questions{}
+}
+
+func changedHead(stored, next record.Head) *record.Head {
+	if reflect.DeepEqual(stored, next) {
+		return nil
+	}
+	return &next
 }

@@ -2,6 +2,7 @@ package leader
 
 import (
 	"context"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -9,40 +10,42 @@ import (
 	"steward/internal/wake"
 )
 
-// fetched is the outcome of the latest fetch; it is zero before the first.
-type fetched struct {
-	tip *commits.Commit
-	err error
-	// failingSince is when the present run of failures began.
-	failingSince time.Time
-	// sync is the last request that was made before the fetch began.
-	sync int64
-}
-
-// poller fetches on a timer and on request, beside the loop, so that a slow remote delays no failover.
+// poller fetches on a timer and on request, beside the leader's loop, so that a slow remote delays no failover.
 type poller struct {
 	content   Content
 	every     time.Duration
 	now       wake.Signal
 	requested atomic.Int64
-	latest    *wake.Latest[fetched]
+	latest    *wake.Latest[Fetch]
 }
 
+func newPoller(content Content, every time.Duration, changed wake.Signal) *poller {
+	return &poller{content: content, every: every, now: wake.NewSignal(), latest: wake.NewLatest[Fetch](changed)}
+}
+
+// request fetches at once, unless that request has been made before.
 func (p *poller) request(sync int64) {
 	if p.requested.Swap(sync) != sync {
 		p.now.Notify()
 	}
 }
 
+// watch fetches whenever a local repository changes.
+func (p *poller) watch(ctx context.Context, log *slog.Logger) {
+	if err := p.content.Watch(ctx, p.now.Notify); err != nil && ctx.Err() == nil {
+		log.Warn("cannot watch the repository; only polling it", "error", err)
+	}
+}
+
 func (p *poller) run(ctx context.Context) {
 	for {
-		last := p.latest.Get()
-		next := p.fetch(ctx, last)
+		last, sync := p.latest.Get(), p.requested.Load()
+		tip, err := p.fetch(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		if next.err != nil || next.tip != last.tip || next.sync != last.sync {
-			p.latest.Set(next)
+		if err != nil || tip != last.Tip || sync != last.Sync {
+			p.latest.Set(last.Then(sync, tip, err, time.Now()))
 		}
 		select {
 		case <-ctx.Done():
@@ -53,19 +56,17 @@ func (p *poller) run(ctx context.Context) {
 	}
 }
 
-func (p *poller) fetch(ctx context.Context, last fetched) fetched {
-	next := fetched{sync: p.requested.Load()}
-	for range 2 { // a clone that turns out to be damaged is rebuilt by the next fetch
-		var id string
-		if id, next.err = p.content.Fetch(ctx); next.err != nil {
+// fetch tries twice to read the tip, since a clone that turns out to be damaged is rebuilt by the next fetch.
+func (p *poller) fetch(ctx context.Context) (tip *commits.Commit, err error) {
+	for range 2 {
+		id, fetchErr := p.content.Fetch(ctx)
+		if fetchErr != nil {
+			return nil, fetchErr
+		}
+		tip, err = p.content.Load(id)
+		if err == nil {
 			break
 		}
-		if next.tip, next.err = p.content.Load(id); next.err == nil {
-			return next
-		}
 	}
-	if next.failingSince = last.failingSince; last.err == nil {
-		next.failingSince = time.Now()
-	}
-	return next
+	return tip, err
 }

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"steward/internal/cluster"
+	"steward/internal/record"
+	"steward/internal/wake"
 	"steward/manifest"
 )
 
@@ -18,67 +19,96 @@ type overrideWrite struct {
 	set          int64
 }
 
-// tidy adds the removal of what has outlived its time: absent machines and runtime metadata.
-func (t *term) tidy(state *cluster.State, repo *manifest.Repo, now time.Time, changes *cluster.Changes, again *alarm) {
-	changes.Overrides = t.lapsed(state, now, again)
-	for name := range state.Machines {
-		if early := state.EarlyOverride(name); early != "" {
-			changes.Overrides[name], changes.Overrides[early] = state.Override(name), cluster.Override{}
-			return // one at a time, since Commit may split the two writes of several
+// expiriesOf says when each runtime value with a TTL lapses. A write that this leader has seen happen
+// is timed on its own clock, so that hosts' clocks need not agree.
+func expiriesOf(state *record.State, last map[overrideWrite]time.Time, now time.Time) map[overrideWrite]time.Time {
+	expiries := map[overrideWrite]time.Time{}
+	for name, override := range state.Overrides {
+		for key, v := range override.Values {
+			write := overrideWrite{name, key, v.Set.UnixNano()}
+			expiry, seen := last[write]
+			switch {
+			case v.TTL == 0:
+			case seen:
+				expiries[write] = expiry
+			case last == nil: // It was set before this term began.
+				expiries[write] = now.Add(v.TTL - max(0, now.Sub(v.Set)))
+			default:
+				expiries[write] = now.Add(v.TTL)
+			}
 		}
+	}
+	return expiries
+}
+
+// tidy returns the changes that remove what has outlived its time: runtime metadata, and absent
+// machines. A machine is forgotten only while the assignments are settled.
+func tidy(s Snapshot, memory Memory, repo *manifest.Repo, settled bool, now time.Time, again *wake.Deadline) (overrides map[string]record.Override, forget []string) {
+	state := s.State
+	overrides = withoutLapsed(state, memory.expiries, now, again)
+	if name := firstWithEarlyOverride(state); name != "" {
+		// One machine is done at a time, since the two writes of several could be split between transactions.
+		overrides[name] = state.Override(name)
+		overrides[state.EarlyOverride(name)] = record.Override{}
+		return overrides, nil
 	}
 	for name, override := range state.Overrides {
-		if _, known := state.Machines[name]; !known && due(override.Touched.Add(keepOverrides), now, again) {
-			changes.Overrides[name] = cluster.Override{}
+		_, known := state.Machines[name]
+		if !known && again.Reached(override.Touched.Add(keepOverrides), now) {
+			overrides[name] = record.Override{}
 		}
 	}
-	if repo == nil || len(changes.Assignments) > 0 {
-		return
+	if repo == nil || !settled {
+		return overrides, nil
 	}
-	for name, a := range t.absences {
-		if !disposable(state, repo, name) || !due(a.Noticed.Add(t.ForgetAfter), now, again) {
+	for _, name := range slices.Sorted(maps.Keys(memory.absences)) {
+		if !disposable(state, repo, name) || !again.Reached(memory.absences[name].Noticed.Add(s.ForgetAfter), now) {
 			continue
 		}
-		changes.Forget = append(changes.Forget, name)
-		if override, ok := state.Overrides[name]; ok {
+		forget = append(forget, name)
+		if override, has := state.Overrides[name]; has {
 			override.Touched = now
-			changes.Overrides[name] = override
+			overrides[name] = override
 		}
 	}
+	return overrides, forget
+}
+
+// firstWithEarlyOverride names the first machine that has runtime metadata under its ID, if any has.
+func firstWithEarlyOverride(state *record.State) string {
+	first := ""
+	for name := range state.Machines {
+		renamable := state.EarlyOverride(name) != "" && state.Damage(record.OverrideKind.Of(name)).IsZero()
+		if renamable && (first == "" || name < first) {
+			first = name
+		}
+	}
+	return first
+}
+
+// withoutLapsed returns the overrides that lose a value to its TTL.
+func withoutLapsed(state *record.State, expiries map[overrideWrite]time.Time, now time.Time, again *wake.Deadline) map[string]record.Override {
+	changed := map[string]record.Override{}
+	for write, expiry := range expiries {
+		if !again.Reached(expiry, now) {
+			continue
+		}
+		override, begun := changed[write.machine]
+		if !begun {
+			override = state.Overrides[write.machine]
+			override.Values = maps.Clone(override.Values)
+			changed[write.machine] = override
+		}
+		delete(override.Values, write.key)
+	}
+	return changed
 }
 
 // disposable reports whether an absent machine may be forgotten: Git does not expect it back, and
 // it cannot be running anything that must not run twice.
-func disposable(state *cluster.State, repo *manifest.Repo, name string) bool {
+func disposable(state *record.State, repo *manifest.Repo, name string) bool {
 	machine := manifest.Machine{Name: name, ID: state.Machines[name].ID}
-	return len(state.Assignments[name].Exclusive()) == 0 &&
-		!slices.ContainsFunc(repo.Hosts(), func(h manifest.Host) bool { return machine.Is(h.Name) })
-}
-
-// lapsed returns the overrides that lose a value to its TTL. A write that this leader saw is timed
-// on its own clock, so that hosts' clocks need not agree.
-func (t *term) lapsed(state *cluster.State, now time.Time, again *alarm) map[string]cluster.Override {
-	changed, lapses := map[string]cluster.Override{}, map[overrideWrite]time.Time{}
-	for name, override := range state.Overrides {
-		kept := maps.Clone(override.Values)
-		maps.DeleteFunc(kept, func(key string, v cluster.OverrideValue) bool {
-			if v.TTL == 0 {
-				return false
-			}
-			write := overrideWrite{name, key, v.Set.UnixNano()}
-			lapse, seen := t.lapses[write]
-			if !seen {
-				if lapse = now.Add(v.TTL); t.lapses == nil {
-					lapse = lapse.Add(-max(0, now.Sub(v.Set)))
-				}
-			}
-			lapses[write] = lapse
-			return due(lapse, now, again)
-		})
-		if len(kept) != len(override.Values) {
-			changed[name] = cluster.Override{Values: kept, Touched: override.Touched}
-		}
-	}
-	t.lapses = lapses
-	return changed
+	expected := slices.ContainsFunc(repo.Hosts(), func(h manifest.Host) bool { return machine.Is(h.Name) })
+	mayRunExclusive := len(state.Assignments[name].Exclusive()) > 0 || !state.Damage(record.AssignmentKind.Of(name)).IsZero()
+	return !expected && !mayRunExclusive
 }

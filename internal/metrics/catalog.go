@@ -3,9 +3,9 @@ package metrics
 import (
 	"maps"
 
-	"github.com/prometheus/client_golang/prometheus"
+	"steward/executor/systemd"
 
-	"steward/executor"
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 type metric struct {
@@ -53,6 +53,7 @@ var (
 
 // Only the leader has these.
 var (
+	verdict      = gauge("cluster_verdict", "1 for the verdict that status, wait and the page give, and 0 for the others.")
 	converged    = gauge("cluster_converged", "Whether every placed copy runs as the accepted commit has it.")
 	tipRejected  = gauge("cluster_tip_rejected", "Whether the branch's tip is rejected.")
 	tipHeld      = gauge("cluster_tip_held", "Whether the branch's tip waits for approval.")
@@ -95,7 +96,7 @@ func (s series) flag(m metric, on bool) {
 	}
 }
 
-func (s series) reading(m metric, r executor.Reading) {
+func (s series) reading(m metric, r systemd.Reading) {
 	if r.Known {
 		s.set(m, r.Value)
 	}

@@ -3,8 +3,8 @@ package metrics
 import (
 	"context"
 
+	"steward/internal/record"
 	"steward/internal/view"
-	"steward/planner"
 )
 
 func (c *collector) collectCluster(ctx context.Context, s series) {
@@ -22,10 +22,13 @@ func (c *collector) collectCluster(ctx context.Context, s series) {
 func (c *collector) leads(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, leaderTimeout)
 	defer cancel()
-	return c.Agent.Trouble() == nil && c.Leads(ctx)
+	return c.Agent.JoinError() == nil && c.Leads(ctx)
 }
 
 func (s series) cluster(status view.Status) {
+	verdicts := zeroes(view.Verdicts()...)
+	verdicts[string(status.Verdict)] = 1
+	s.counts(verdict, "verdict", verdicts)
 	s.flag(converged, status.Converged)
 	s.flag(tipRejected, status.Refusal != nil && !status.Refusal.Held)
 	s.flag(tipHeld, status.Refusal != nil && status.Refusal.Held)
@@ -41,10 +44,10 @@ func (s series) cluster(status view.Status) {
 	}
 	s.counts(machineCount, "presence", machines)
 
-	copies := zeroes(view.Waiting, view.Updating, view.Unknown, planner.Missing, planner.Pending, planner.Running,
-		planner.Loaded, planner.Done, planner.Failed, planner.Blocked, planner.Stopping, planner.CopyState(planner.Unhealthy))
+	copies := zeroes(record.Waiting, record.Updating, record.Unknown, record.Missing, record.Pending, record.Running,
+		record.Loaded, record.Done, record.Failed, record.Blocked, record.Stopping, record.CopyState(record.Unhealthy))
 	for _, c := range status.Units {
-		copies[c.Condition()]++
+		copies[c.Label()]++
 	}
 	s.counts(copyCount, "state", copies)
 

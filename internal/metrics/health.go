@@ -31,7 +31,7 @@ func ailment(ctx context.Context, agent Agent) string {
 	if !agent.Ping(ctx) {
 		return "the agent's loop does not answer"
 	}
-	switch err := agent.Trouble(); {
+	switch err := agent.JoinError(); {
 	case err == nil:
 		return ""
 	case errors.Is(err, cluster.ErrUnavailable):

@@ -4,17 +4,18 @@ import (
 	"context"
 	"strings"
 
-	"steward/executor"
+	"steward/executor/systemd"
+	"steward/internal/record"
 	"steward/manifest"
-	"steward/planner"
+	"steward/manifest/metadata"
 )
 
 func (c *collector) collectMachine(ctx context.Context, s series) {
 	local := c.Agent.Local()
 	assignment, report := local.Assignments[c.Machine], local.Reports[c.Machine]
 	s = s.with("machine", c.Machine)
-	s.flag(leaseHealthy, c.Agent.Trouble() == nil)
-	s.flag(commitMissing, report.Problem != "")
+	s.flag(leaseHealthy, c.Agent.JoinError() == nil)
+	s.flag(commitMissing, !report.Problem.IsZero())
 	repo := c.collectCommit(s, local.Head.Accepted)
 
 	usage, err := c.readUsage(ctx, report)
@@ -54,7 +55,7 @@ func (c *collector) collectCommit(s series, id string) *manifest.Repo {
 	return commit.Repo
 }
 
-func (c *collector) readUsage(ctx context.Context, report planner.Report) (map[string]executor.Usage, error) {
+func (c *collector) readUsage(ctx context.Context, report record.Report) (map[string]systemd.Usage, error) {
 	ctx, cancel := context.WithTimeout(ctx, systemdTimeout)
 	defer cancel()
 	var units []string
@@ -64,21 +65,21 @@ func (c *collector) readUsage(ctx context.Context, report planner.Report) (map[s
 		}
 	}
 	read, err := c.Usage(ctx, units)
-	usage := map[string]executor.Usage{}
+	usage := map[string]systemd.Usage{}
 	for i, u := range read {
 		usage[units[i]] = u
 	}
 	return usage, err
 }
 
-func (s series) state(c planner.CopyReport) {
+func (s series) state(c record.CopyReport) {
 	s.with("state", string(c.State)).set(unitState, 1)
 	if c.Health != "" {
-		s.flag(unitHealthy, c.Health == planner.Healthy)
+		s.flag(unitHealthy, c.Health == record.Healthy)
 	}
 }
 
-func (s series) usage(u executor.Usage) {
+func (s series) usage(u systemd.Usage) {
 	s.reading(unitRestarts, u.Restarts)
 	s.reading(unitStarted, u.Started)
 	s.reading(unitCPU, u.CPUSeconds)
@@ -87,7 +88,7 @@ func (s series) usage(u executor.Usage) {
 	s.reading(unitMemoryLimit, u.MemoryLimitBytes)
 }
 
-func (s series) reserved(resources manifest.Resources) {
+func (s series) reserved(resources metadata.Resources) {
 	for name, thousandths := range resources {
 		switch amount := float64(thousandths) / 1000; name {
 		case "cpu":

@@ -16,9 +16,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"steward/executor"
-	"steward/internal/cluster"
+	"steward/executor/systemd"
 	"steward/internal/commits"
+	"steward/internal/record"
 	"steward/internal/view"
 )
 
@@ -33,8 +33,8 @@ const (
 
 // Agent is the machine's own knowledge, which needs no etcd.
 type Agent interface {
-	Local() *cluster.State
-	Trouble() error
+	Local() *record.State
+	JoinError() error
 	Ping(context.Context) bool
 }
 
@@ -44,7 +44,7 @@ type Sources struct {
 	StateDir string
 	Agent    Agent
 	Commit   func(id string) (*commits.Commit, error)
-	Usage    func(ctx context.Context, units []string) ([]executor.Usage, error)
+	Usage    func(ctx context.Context, units []string) ([]systemd.Usage, error)
 	// Leads must be cheap. Status may read the whole store, and is called only on the leader.
 	Leads  func(context.Context) bool
 	Status func(context.Context) view.Status

@@ -16,25 +16,27 @@ import (
 	"testing/synctest"
 	"time"
 
-	"steward/executor"
+	"steward/executor/systemd"
 	"steward/internal/cluster"
 	"steward/internal/commits"
+	"steward/internal/record"
 	"steward/internal/view"
+	"steward/internal/words"
 	"steward/manifest"
-	"steward/planner"
+	"steward/manifest/metadata"
 )
 
 // private stands in every text that must not be shown.
 const private = "hunter2"
 
 type fakeAgent struct {
-	state   *cluster.State
+	state   *record.State
 	trouble error
 	hung    bool
 }
 
-func (a *fakeAgent) Local() *cluster.State { return a.state }
-func (a *fakeAgent) Trouble() error        { return a.trouble }
+func (a *fakeAgent) Local() *record.State { return a.state }
+func (a *fakeAgent) JoinError() error     { return a.trouble }
 
 func (a *fakeAgent) Ping(ctx context.Context) bool {
 	if a.hung {
@@ -43,11 +45,11 @@ func (a *fakeAgent) Ping(ctx context.Context) bool {
 	return !a.hung
 }
 
-func known(value float64) executor.Reading { return executor.Reading{Value: value, Known: true} }
+func known(value float64) systemd.Reading { return systemd.Reading{Value: value, Known: true} }
 
-func usageOfFirst(first executor.Usage) func(context.Context, []string) ([]executor.Usage, error) {
-	return func(_ context.Context, units []string) ([]executor.Usage, error) {
-		usage := make([]executor.Usage, len(units))
+func usageOfFirst(first systemd.Usage) func(context.Context, []string) ([]systemd.Usage, error) {
+	return func(_ context.Context, units []string) ([]systemd.Usage, error) {
+		usage := make([]systemd.Usage, len(units))
 		usage[0] = first
 		return usage, nil
 	}
@@ -63,14 +65,15 @@ func leader(t *testing.T) (Sources, *fakeAgent) {
 	if repo == nil {
 		t.Fatal(problems)
 	}
-	state := cluster.NewState()
+	privateReason := record.Reason{Code: record.CheckFails, Value: private}
+	state := record.NewState()
 	state.Head.Accepted = "abc"
-	state.Assignments["a"] = planner.Assignment{Serial: 1, Metadata: manifest.Metadata{"role": "db,web", "key": private}, Copies: []planner.Copy{
-		{Unit: "job.service", Resources: manifest.Resources{"cpu": 500, "memory": 1024_000, "gpu": 2000}}, {Unit: "web.service"},
+	state.Assignments["a"] = record.Assignment{Serial: 1, Metadata: metadata.Metadata{"role": "db,web", "key": private}, Copies: []record.Copy{
+		{Unit: "job.service", Resources: metadata.Resources{"cpu": 500, "memory": 1024_000, "gpu": 2000}}, {Unit: "web.service"},
 	}}
-	state.Reports["a"] = planner.Report{Problem: private, Copies: []planner.CopyReport{
-		{Unit: "job.service", Load: "loaded", State: planner.Running, Health: planner.Healthy},
-		{Unit: "web.service", Load: "loaded", State: planner.Failed, Reason: private},
+	state.Reports["a"] = record.Report{Problem: privateReason, Copies: []record.CopyReport{
+		{Unit: "job.service", Load: "loaded", State: record.Running, Health: record.Healthy},
+		{Unit: "web.service", Load: "loaded", State: record.Failed, Reason: privateReason},
 	}}
 	agent := &fakeAgent{state: state}
 	return Sources{
@@ -78,18 +81,18 @@ func leader(t *testing.T) (Sources, *fakeAgent) {
 		Commit: func(string) (*commits.Commit, error) {
 			return &commits.Commit{Repo: repo, Subject: private, Time: time.Unix(1000, 0)}, nil
 		},
-		Usage: usageOfFirst(executor.Usage{
+		Usage: usageOfFirst(systemd.Usage{
 			CPUSeconds: known(1), CPULimitCores: known(2), MemoryBytes: known(3), MemoryLimitBytes: known(4),
 			Restarts: known(5), Started: known(6), Succeeded: known(7),
 		}),
 		Leads: func(context.Context) bool { return true },
 		Status: func(context.Context) view.Status {
 			return view.Status{
-				Refusal: &cluster.Refusal{Held: true, Problems: []string{private}}, FetchError: private, Pause: &cluster.Pause{Reason: private},
+				Refusal: &view.Refusal{Held: true, Worded: words.Of(privateReason)}, Verdict: view.Held, FetchError: private, Pause: &record.Pause{Note: private},
 				Machines: []view.Machine{{Presence: view.Alive}, {Presence: view.Alive}, {Presence: view.Lost}},
-				Units:    []view.Copy{{State: planner.Failed}, {State: planner.Running, Health: planner.Unhealthy}},
-				Rollouts: []view.Rollout{{}, {}, {Failure: &planner.Failure{Reason: private}}},
-				Unplaced: []planner.Reason{{Reason: private}},
+				Units:    []view.Copy{{State: record.Failed}, {State: record.Running, Health: record.Unhealthy}},
+				Rollouts: []view.Rollout{{}, {}, {Failure: &view.Failure{Worded: words.Of(privateReason)}}},
+				Unplaced: []view.UnitNote{view.NoteOn("a.service", privateReason)},
 			}
 		},
 	}, agent
@@ -153,7 +156,7 @@ func TestSourcesThatFailCostOnlyTheirOwnSeries(t *testing.T) {
 	s, _ := leader(t)
 	s.Commit = func(string) (*commits.Commit, error) { return nil, errors.New(private) }
 	s.Leads = func(ctx context.Context) bool { <-ctx.Done(); return false }
-	s.Usage = func(ctx context.Context, _ []string) ([]executor.Usage, error) {
+	s.Usage = func(ctx context.Context, _ []string) ([]systemd.Usage, error) {
 		<-ctx.Done()
 		return nil, errors.New(private)
 	}
@@ -193,14 +196,14 @@ func TestASuccessIsKeptUntilTheUnitLeaves(t *testing.T) {
 	const name = "steward_unit_last_success_timestamp_seconds"
 	s, agent := leader(t)
 	expect(t, Handler(s), name+job+"7")
-	s.Usage = usageOfFirst(executor.Usage{})
+	s.Usage = usageOfFirst(systemd.Usage{})
 	expect(t, Handler(s), name+job+"7")
 
 	assigned := agent.state.Assignments["a"]
 	for _, step := range []struct {
-		meanwhile planner.Assignment
+		meanwhile record.Assignment
 		want      string
-	}{{planner.Assignment{}, name + job + "7"}, {planner.Assignment{Serial: 2}, "!" + name}} {
+	}{{record.Assignment{}, name + job + "7"}, {record.Assignment{Serial: 2}, "!" + name}} {
 		agent.state.Assignments["a"] = step.meanwhile
 		expect(t, Handler(s))
 		agent.state.Assignments["a"] = assigned

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"sync"
 
-	"steward/executor"
+	"steward/executor/systemd"
+	"steward/internal/record"
 	"steward/internal/statefile"
-	"steward/planner"
 )
 
 // successes remembers when timers' services last ended well. systemd forgets that when the next
@@ -28,7 +28,7 @@ func newSuccesses(stateDir string, log *slog.Logger) *successes {
 }
 
 // update takes in what systemd says now, and forgets the units that have left the machine.
-func (s *successes) update(assignment planner.Assignment, usage map[string]executor.Usage) map[string]float64 {
+func (s *successes) update(assignment record.Assignment, usage map[string]systemd.Usage) map[string]float64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if assignment.Serial == 0 {

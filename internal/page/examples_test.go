@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"slices"
 
-	"steward/internal/cluster"
+	"steward/internal/record"
 	"steward/internal/view"
+	"steward/internal/words"
 	"steward/manifest"
-	"steward/planner"
+	"steward/manifest/diag"
+	"steward/manifest/metadata"
 )
 
 const gibibyte = 1000 << 30
@@ -16,28 +18,38 @@ func add(s *view.Status, name, role string, cpus int64, units ...string) {
 	n := int64(len(units))
 	s.Machines = append(s.Machines, view.Machine{
 		Name: name, Alive: true, Presence: view.Alive, State: manifest.Active, Server: len(s.Machines) < 3,
-		Metadata: manifest.Metadata{"role": role, "zone": string(rune('a' + len(s.Machines)%2)), "arch": "amd64"},
-		Used:     manifest.Resources{"cpu": n * 750, "memory": n * 2 * gibibyte},
-		Capacity: manifest.Resources{"cpu": cpus * 1000, "memory": cpus * 4 * gibibyte},
+		Metadata: metadata.Metadata{"role": role, "zone": string(rune('a' + len(s.Machines)%2)), "arch": "amd64"},
+		Used:     metadata.Resources{"cpu": n * 750, "memory": n * 2 * gibibyte},
+		Capacity: metadata.Resources{"cpu": cpus * 1000, "memory": cpus * 4 * gibibyte},
 	})
 	for _, unit := range units {
 		s.Units = append(s.Units, view.Copy{
-			Unit: unit, Machine: name, State: planner.Running, Health: planner.Healthy, Active: "active", Sub: "running", Commit: s.Commit, Settled: true,
+			Unit: unit, Machine: name, State: record.Running, Health: record.Healthy, Active: "active", Sub: "running", Commit: s.Commit, Settled: true,
 		})
 	}
+}
+
+// saying is a reason whose whole sentence is some text that is safe to show.
+func saying(text string) record.Reason { return record.Reason{Code: record.StoreAlarm, Value: text} }
+
+var exited = saying("exited with status 1")
+
+func pause(s *view.Status, note string) {
+	s.Notices = append(s.Notices, view.Notice{Verdict: view.Paused, Worded: words.Of((&record.Pause{By: "root", Note: note}).Reason())})
+	s.Verdict = view.Paused
 }
 
 func copyOn(s *view.Status, machine, unit string) *view.Copy {
 	return &s.Units[slices.IndexFunc(s.Units, func(c view.Copy) bool { return c.Machine == machine && c.Unit == unit })]
 }
 
-func unsettle(s *view.Status, machine, unit string, state planner.CopyState, reason string) {
+func unsettle(s *view.Status, machine, unit string, state record.CopyState, reason record.Reason) {
 	c := copyOn(s, machine, unit)
-	c.State, c.Reason, c.Health, c.Settled, s.Converged = state, reason, "", false, false
+	c.State, c.Worded, c.Health, c.Settled = state, words.Of(reason), record.Undecided, false
 }
 
 func healthy() view.Status {
-	s := view.Status{Commit: "77a03d2c9e41", Subject: "Upgrade the app to 2.4", Converged: true, Leader: "db-1"}
+	s := view.Status{Commit: "77a03d2c9e41", Subject: "Upgrade the app to 2.4", Verdict: view.Live, Leader: "db-1"}
 	add(&s, "db-1", "db", 8, "agent.service", "backup.timer", "postgres.service")
 	add(&s, "web-1", "web", 4, "agent.service", "app@1.service", "frontend.service", "scheduler.service")
 	add(&s, "web-2", "web", 4, "agent.service", "app@2.service", "frontend.service")
@@ -49,22 +61,26 @@ func healthy() view.Status {
 
 func rolling() view.Status {
 	s := healthy()
-	s.Rollouts = []view.Rollout{{Units: []string{"app@.service"}, Updated: 3, Total: 4}}
-	s.Unplaced = []planner.Reason{{Unit: "train.service", Reason: "6 machines have no gpu"}}
-	unsettle(&s, "web-2", "app@2.service", view.Updating, "")
+	s.Verdict = view.RollingOut
+	progress := record.Reason{Code: record.RollingOut, Names: []string{"app@.service"}, Count: 3, Total: 4}
+	s.Rollouts = []view.Rollout{{Phase: record.Rolling, Worded: words.Of(progress), Updated: 3, Total: 4}}
+	s.Unplaced = []view.UnitNote{view.NoteOn("train.service", saying("6 machines have no gpu"))}
+	unsettle(&s, "web-2", "app@2.service", record.Updating, record.Reason{})
 	return s
 }
 
 func troubled() view.Status {
 	s := rolling()
-	s.Announced = "4be91c0d7f22"
-	s.Refusal = &cluster.Refusal{Problems: []string{`units/db.service:9: unknown key "Conflict"`, "roles/web.yaml:3: expected a list"}}
-	s.Rollouts = append(s.Rollouts, view.Rollout{Units: []string{"mail.service"}, Failure: &planner.Failure{
-		Unit: "mail.service", Machine: "work-1", Commit: s.Commit, Reason: "exited with status 1",
-	}})
-	unsettle(&s, "work-1", "mail.service", planner.Failed, "exited with status 1")
-	unsettle(&s, "work-2", "agent.service", view.Unknown, "work-2 is lost")
-	unsettle(&s, "work-2", "queue@3.service", view.Unknown, "work-2 is lost")
+	head := record.Head{Accepted: s.Commit, Announced: "4be91c0d7f22", Refusal: &record.Refusal{Reasons: []record.Reason{
+		{Code: record.InvalidFile, At: diag.Position{Path: "units/db.service", Line: 9}, Quote: `unknown key "Conflict"`},
+		{Code: record.InvalidFile, At: diag.Position{Path: "roles/web.yaml", Line: 3}, Quote: "expected a list"},
+	}}}
+	halted := record.Reason{Code: record.UpdateHalted, Unit: "mail.service", Machine: "work-1", Commit: s.Commit}.Because(exited)
+	s.Verdict = view.Rejected
+	s.Notices = []view.Notice{view.RefusalOf(head, view.NoClone).Notice(), {Verdict: view.Halted, Worded: words.Of(halted)}}
+	unsettle(&s, "work-1", "mail.service", record.Failed, exited)
+	unsettle(&s, "work-2", "agent.service", record.Unknown, saying("work-2 is lost"))
+	unsettle(&s, "work-2", "queue@3.service", record.Unknown, saying("work-2 is lost"))
 	s.Machines[5].Alive, s.Machines[5].Presence = false, view.Lost
 	s.Machines[3].State = manifest.Cordoned
 	return s
@@ -72,7 +88,7 @@ func troubled() view.Status {
 
 // large has 1,000 machines and 10,000 copies.
 func large() view.Status {
-	s := view.Status{Commit: "77a03d2c9e41", Subject: "Grow", Converged: true, Leader: "m-000"}
+	s := view.Status{Commit: "77a03d2c9e41", Subject: "Grow", Verdict: view.Live, Leader: "m-000"}
 	for m := range 1000 {
 		var units []string
 		for u := range 10 {

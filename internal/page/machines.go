@@ -5,9 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"steward/internal/commits"
 	"steward/internal/view"
+	"steward/internal/words"
 	"steward/manifest"
+	"steward/manifest/metadata"
 )
 
 type machine struct {
@@ -18,7 +19,7 @@ type machine struct {
 	Tags     []string   `json:"tags,omitempty"`
 	Metadata []string   `json:"metadata,omitempty"`
 	Loads    []load     `json:"loads,omitempty"`
-	Problems []string   `json:"problems,omitempty"`
+	Problems []prose    `json:"problems,omitempty"`
 	Copies   []unitCopy `json:"copies,omitempty"`
 }
 
@@ -34,14 +35,14 @@ type unitCopy struct {
 	Unit    string `json:"unit"`
 	Systemd string `json:"systemd"`
 	Commit  string `json:"commit"`
-	Reason  string `json:"reason,omitempty"`
+	Reason  prose  `json:"reason,omitempty"`
 }
 
 // machines puts the worst first, and otherwise keeps the order of names.
 func machines(s view.Status) []machine {
 	copies := map[string][]unitCopy{}
 	for _, c := range s.Units {
-		copies[c.Machine] = append(copies[c.Machine], unitCopy{condition(c), c.Unit, c.Active + "/" + c.Sub, commits.Short(c.Commit), unquoted(c.Reason)})
+		copies[c.Machine] = append(copies[c.Machine], unitCopy{condition(c), c.Unit, c.Active + "/" + c.Sub, words.Short(c.Commit), words.Public(c.Cause)})
 	}
 	list := make([]machine, len(s.Machines))
 	for i, m := range s.Machines {
@@ -52,10 +53,10 @@ func machines(s view.Status) []machine {
 }
 
 func describe(m view.Machine, copies []unitCopy, leads bool) machine {
-	d := machine{Name: m.Name, Presence: presence(m), Tags: tags(m, leads), Loads: loads(m), Copies: copies}
+	d := machine{Name: m.Name, Presence: presence(m), Tags: tags(m, leads), Loads: loads(m), Problems: public(m.Causes), Copies: copies}
 	tones := []view.Tone{d.Presence.Tone}
-	for _, problem := range m.Problems {
-		d.Problems, tones = append(d.Problems, unquoted(problem)), append(tones, warning)
+	if len(d.Problems) > 0 {
+		tones = append(tones, warning)
 	}
 	for _, c := range copies {
 		tones = append(tones, c.Tone)
@@ -87,11 +88,11 @@ func loads(m view.Machine) []load {
 	var list []load
 	for _, name := range slices.Sorted(maps.Keys(m.Capacity)) {
 		used, capacity := m.Used[name], m.Capacity[name]
-		text := manifest.FormatAmount(name, used) + " of " + manifest.FormatAmount(name, capacity)
+		text := metadata.FormatAmount(name, used) + " of " + metadata.FormatAmount(name, capacity)
 		list = append(list, load{name, text, int(min(100, 100*float64(used)/float64(max(1, capacity))))})
 	}
 	return list
 }
 
 func presence(m view.Machine) label { return label{string(m.Presence), m.Presence.Tone()} }
-func condition(c view.Copy) label   { return label{c.Condition(), c.Tone()} }
+func condition(c view.Copy) label   { return label{c.Label(), c.Tone()} }

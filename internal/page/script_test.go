@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"steward/internal/cluster"
+	"steward/internal/record"
 	"steward/internal/view"
-	"steward/planner"
+	"steward/internal/words"
 )
 
 var screenshots = flag.String("screenshots", "", "save pictures of the page in this `folder`")
@@ -66,15 +66,20 @@ func markupStaysText(t *testing.T, b *browser) {
 		return "</li><img src=x onerror=window.ran=1><script>window.ran=1</script>&amp;" + place
 	}
 	s := troubled()
-	s.Subject, s.FetchError, s.Unplaced[0].Reason = markup("subject"), markup("fetch"), markup("unplaced")
-	s.Pause = &cluster.Pause{Reason: markup("pause")}
-	s.Machines[0].Metadata["note"], s.Machines[0].Problems = markup("metadata"), []string{"`" + markup("problem") + "`"}
-	unsettle(&s, "web-1", "app@1.service", planner.Failed, markup("reason"))
+	s.Subject, s.Unplaced[0].Cause = markup("subject"), saying(markup("unplaced"))
+	s.Notices = append(s.Notices, view.Notice{Verdict: view.CannotFetch, Worded: words.Of(saying(markup("fetch")))})
+	const note = "a and b disagree on x: do not `resume`"
+	pause(&s, markup("pause")+note)
+	s.Machines[0].Metadata["note"] = markup("metadata")
+	s.Machines[0].Problems = view.ProblemsOf([]record.Reason{saying(markup("problem"))})
+	unsettle(&s, "web-1", "app@1.service", record.Failed, saying(markup("reason")))
 	b.open(serve(t, s).url)
 	b.eval("document.querySelectorAll('details').forEach(d => d.open = true)")
 	for _, place := range []string{"subject", "fetch", "unplaced", "pause", "metadata", "problem", "reason"} {
 		b.shows(markup(place))
 	}
+	b.shows(note)
+	b.await("[...document.querySelectorAll('code')].every(c => c.textContent !== 'resume')")
 	b.await("!window.ran && document.images.length === 1 && document.scripts.length === 1")
 }
 
@@ -109,13 +114,14 @@ func updateKeepsPlace(t *testing.T, b *browser) {
 
 	// The new notice pushes everything down, unless the browser can hold on to what is in view.
 	next := large()
-	next.Subject, next.Pause = "Grow again", &cluster.Pause{By: "root", Reason: "a freeze"}
+	next.Subject = "Grow again"
+	pause(&next, "a freeze")
 	site.set(next)
 	b.shows("Grow again")
 	b.await("Math.abs(mine.getBoundingClientRect().top - wasAt) < 2 && document.title.startsWith('Paused')")
 
 	last := large()
-	unsettle(&last, "m-040", "app@400.service", planner.Failed, "exited with status 1")
+	unsettle(&last, "m-040", "app@400.service", record.Failed, exited)
 	site.set(last)
 	b.lists(".machine:first-child h3", "m-040")
 	b.await("document.activeElement === mine && mine.parentNode.open && filter.value === 'zone=a' && scrollY > 0")
@@ -135,7 +141,7 @@ func lostConnection(t *testing.T, b *browser) {
 
 func thousandMachines(t *testing.T, b *browser) {
 	s := large()
-	unsettle(&s, "m-999", "app@9999.service", planner.Failed, "exited with status 1")
+	unsettle(&s, "m-999", "app@9999.service", record.Failed, exited)
 	b.open(serve(t, s).url)
 	b.shows("9,999 running")
 	b.lists(".machine:first-child h3", "m-999")

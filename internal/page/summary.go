@@ -1,16 +1,15 @@
 package page
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
-	"steward/internal/commits"
+	"steward/internal/record"
 	"steward/internal/view"
+	"steward/internal/words"
 )
 
-// summary is all that the browser is told. It embeds no type of another package, so that a field
-// added elsewhere is not published by accident.
+// summary is all that the browser is told. It embeds none of the view's types, so that a field
+// added there is not published by accident.
 type summary struct {
 	Verdict       label      `json:"verdict"`
 	Commit        string     `json:"commit"`
@@ -38,36 +37,43 @@ type count struct {
 	Count int `json:"count"`
 }
 
+// prose is a sentence in pieces. It comes only from [words.Public], so it has nothing but what a reason
+// declares to be safe, and the browser never has to find commands in it.
+type prose = words.Text
+
 type notice struct {
-	label
-	Details []string `json:"details,omitempty"`
-	verdict string
+	Tone    view.Tone `json:"tone"`
+	Text    prose     `json:"text"`
+	Details []prose   `json:"details,omitempty"`
 }
 
 type rollout struct {
-	Text    string `json:"text"`
-	Updated int    `json:"updated"`
-	Total   int    `json:"total"`
+	Text    prose `json:"text"`
+	Updated int   `json:"updated"`
+	Total   int   `json:"total"`
 }
 
 type unplaced struct {
 	Unit   string `json:"unit"`
-	Reason string `json:"reason"`
+	Reason prose  `json:"reason"`
 }
 
 func summarize(s view.Status) summary {
 	sum := summary{
-		Commit: commits.Short(s.Commit), Subject: s.Subject, Notices: notices(s), Machines: machines(s),
+		Verdict: label{s.Verdict.Headline(), s.Verdict.Tone()}, Commit: words.Short(s.Commit), Subject: s.Subject, Machines: machines(s),
 		MachineCounts: tally(s.Machines, presence), CopyCounts: tally(s.Units, counted),
 	}
-	sum.Verdict = verdict(s, sum.Notices)
+	for _, n := range s.Notices {
+		details := slices.CompactFunc(public(n.Causes), slices.Equal) // Several errors on one line read the same here.
+		sum.Notices = append(sum.Notices, notice{n.Verdict.Tone(), words.Public(n.Cause), details})
+	}
 	for _, r := range s.Rollouts {
-		if r.Failure == nil {
-			sum.Rollouts = append(sum.Rollouts, rollout{r.String(), r.Updated, r.Total})
+		if !r.Phase.Failed() {
+			sum.Rollouts = append(sum.Rollouts, rollout{words.Public(r.Cause), r.Updated, r.Total})
 		}
 	}
 	for _, u := range s.Unplaced {
-		sum.Unplaced = append(sum.Unplaced, unplaced{u.Unit, unquoted(u.Reason)})
+		sum.Unplaced = append(sum.Unplaced, unplaced{u.Unit, words.Public(u.Cause)})
 	}
 	if len(s.Unplaced) > 0 {
 		sum.CopyCounts = append(sum.CopyCounts, count{label{"unplaced", bad}, len(s.Unplaced)})
@@ -75,47 +81,12 @@ func summarize(s view.Status) summary {
 	return sum
 }
 
-// verdict answers whether the latest commit is live.
-func verdict(s view.Status, notices []notice) label {
-	switch {
-	case len(notices) > 0:
-		return label{notices[0].verdict, notices[0].Tone}
-	case s.Commit == "":
-		return label{"No commit accepted yet", warning}
-	case len(s.Rollouts) > 0:
-		return label{"Rolling out", warning}
-	case !s.Converged:
-		return label{"Not converged", warning}
-	case len(s.Unplaced) > 0:
-		return label{"Live, but not all is placed", warning}
-	}
-	return label{"The latest commit is live", good}
-}
-
-// notices gives the cluster's, with nothing that they quote from a file.
-func notices(s view.Status) []notice {
-	var list []notice
-	for _, n := range s.Notices() {
-		shown := notice{label{unquoted(n.Text), n.Tone}, n.Details, n.Headline}
-		if len(n.Problems) > 0 {
-			shown.Text += ". For the messages, run `stewardd status`"
-		}
-		for _, problem := range n.Problems {
-			place, _, _ := strings.Cut(problem, ": ")
-			shown.Details = slices.Compact(append(shown.Details, place))
-		}
-		list = append(list, shown)
+func public(reasons []record.Reason) []prose {
+	var list []prose
+	for _, r := range reasons {
+		list = append(list, words.Public(r))
 	}
 	return list
-}
-
-// fileMessage finds where a reason goes on about what is in a file of the repository: a machine's own
-// rejection of a commit, a template's error, or the values on which two roles disagree.
-var fileMessage = regexp.MustCompile(`(?s)(rejects commit \w+: .*?|\.tmpl(?::\d+)?| disagree on .*?): .*`)
-
-// unquoted keeps the subject of such a message and drops the rest, which may quote the file.
-func unquoted(reason string) string {
-	return fileMessage.ReplaceAllString(reason, "$1: see `stewardd status`")
 }
 
 // counted is a copy's label in the totals, where no reason tells one "running" from another.

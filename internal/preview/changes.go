@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"slices"
 
+	"steward/internal/record"
+	"steward/internal/words"
 	"steward/manifest"
-	"steward/planner"
+	"steward/planner/place"
+	"steward/planner/step"
 )
 
 // comparison sets a plan's placements against the copies that are granted now.
@@ -14,7 +17,7 @@ type comparison struct {
 	machines   map[string]manifest.Machine
 	quarantine quarantine
 	// granted has the hash of each copy that no placement has accounted for, and hosts each unit's machines.
-	granted map[Copy]string
+	granted map[record.CopyID]string
 	hosts   map[string][]string
 
 	changes  []Change
@@ -27,18 +30,18 @@ type replacement struct {
 	content manifest.Content
 }
 
-func (s Scenario) compare(steps planner.Steps) *comparison {
+func (s Scenario) compare(steps step.Result) *comparison {
 	c := &comparison{
 		repo: s.Cluster.Repo, machines: map[string]manifest.Machine{}, quarantine: quarantineOf(s.Cluster.Repo, steps),
-		granted: map[Copy]string{}, hosts: map[string][]string{},
+		granted: map[record.CopyID]string{}, hosts: map[string][]string{},
 	}
 	for _, m := range steps.Input.Machines {
 		c.machines[m.Name] = m.Machine
 	}
 	for _, m := range s.Cluster.Members {
 		for _, held := range m.Assignment.Copies {
-			if held.Phase == planner.Run {
-				c.granted[Copy{held.Unit, m.Host.Name}] = held.Hash
+			if held.Phase == record.Run {
+				c.granted[record.CopyID{Unit: held.Unit, Machine: m.Host.Name}] = held.Hash
 				c.hosts[held.Unit] = append(c.hosts[held.Unit], m.Host.Name)
 			}
 		}
@@ -47,9 +50,9 @@ func (s Scenario) compare(steps planner.Steps) *comparison {
 }
 
 // add notes what it takes to get a copy where it belongs, if anything.
-func (c *comparison) add(placed planner.Placement) {
+func (c *comparison) add(placed place.Placement) {
 	content := c.repo.Render(placed.Spec, c.machines[placed.Machine])
-	change, from := Change{Unit: placed.Unit, Machine: placed.Machine, Reason: placed.Cause}, Copy{placed.Unit, placed.Machine}
+	change, from := Change{Unit: placed.Unit, Machine: placed.Machine, Worded: words.Of(placed.Cause)}, record.CopyID{Unit: placed.Unit, Machine: placed.Machine}
 	if _, stays := c.granted[from]; !stays && !placed.Spec.Global && len(c.hosts[placed.Unit]) > 0 {
 		from.Machine = c.hosts[placed.Unit][0]
 		change.Action, change.From = Move, from.Machine
@@ -76,20 +79,24 @@ func (s Scenario) updates(replaced []replacement) ([]Change, error) {
 	if len(replaced) == 0 {
 		return nil, nil
 	}
-	copies := make([]Copy, len(replaced))
+	copies := make([]record.CopyID, len(replaced))
 	for i, r := range replaced {
-		copies[i] = Copy{r.change.Unit, cmp.Or(r.change.From, r.change.Machine)}
+		copies[i] = record.CopyID{Unit: r.change.Unit, Machine: cmp.Or(r.change.From, r.change.Machine)}
 	}
 	contents, err := s.Contents(copies)
 	if err != nil {
 		return nil, err
+	}
+	reports := map[string]record.Report{}
+	for _, m := range s.Cluster.Members {
+		reports[m.Host.Name] = m.Report
 	}
 	changes, diffs := make([]Change, len(replaced)), map[[2]string]string{}
 	for i, r := range replaced {
 		changes[i] = r.change
 		old := contents[i]
 		if changes[i].Action == "" {
-			changes[i].Action, changes[i].Reason = inPlace(old, r.content)
+			changes[i].Action, changes[i].Worded = inPlace(old, r.content, reports[r.change.Machine].Copy(r.change.Unit))
 		}
 		if old != nil && old.Version != r.content.Version {
 			versions := [2]string{old.Version, r.content.Version}
@@ -102,28 +109,43 @@ func (s Scenario) updates(replaced []replacement) ([]Change, error) {
 	return changes, nil
 }
 
-func inPlace(old *manifest.Content, next manifest.Content) (Action, string) {
-	switch {
-	case old == nil:
-		return Restart, "it changed"
-	case next.Start && !old.Start:
-		return Start, "it is now to be launched"
-	case old.Start && !next.Start:
-		return Stop, "it stays installed, but is no longer to be launched"
-	case old.Version == next.Version:
-		return Update, "only its options changed"
-	case next.OnChange == manifest.Reload:
-		return Reload, "it changed"
-	case next.OnChange == manifest.LeaveAsIs:
-		return Update, "it changed, and has OnChange=none"
-	case !next.Start:
-		return Update, "it changed; steward does not start it"
+// inPlace words what [manifest.Diff] says of a copy that stays on its machine. old is nil if it is not at hand.
+func inPlace(old *manifest.Content, next manifest.Content, reported record.CopyReport) (Action, words.Worded) {
+	if old == nil {
+		return Restart, because(record.ContentChanged)
 	}
-	return Restart, "it changed"
+	effect := manifest.Diff(*old, next)
+	if reported.Active == "active" {
+		effect = manifest.DiffRun(*old, next)
+	}
+	action := Restart
+	switch effect {
+	case manifest.EffectStart:
+		return Start, because(record.NowLaunched)
+	case manifest.EffectStop:
+		return Stop, because(record.NoLongerLaunched)
+	case manifest.EffectNone, manifest.EffectReinstall:
+		return Update, because(record.OptionsChanged)
+	case manifest.EffectNextRun:
+		if next.OnChange == manifest.LeaveAsIs {
+			return Update, because(record.ChangedLeftAsIs)
+		}
+		return Update, because(record.ChangedForNextRun)
+	case manifest.EffectReload:
+		action = Reload
+	}
+	switch {
+	case next.Start || reported.Active == "active":
+		return action, because(record.ContentChanged)
+	case reported.Active == "inactive" && !next.Triggered:
+		return Update, because(record.ChangedAtRest)
+	}
+	// Offline nothing is known of its runs, and a trigger can start it at any moment.
+	return action, because(record.ChangedIfRunning)
 }
 
 // stops explains the copies that would go.
-func (s Scenario) stops(granted map[Copy]string, steps planner.Steps) []Change {
+func (s Scenario) stops(granted map[record.CopyID]string, steps step.Result) []Change {
 	unplaced := map[string]bool{}
 	for _, u := range steps.Plan.Unplaced {
 		unplaced[u.Unit] = true
@@ -134,24 +156,24 @@ func (s Scenario) stops(granted map[Copy]string, steps planner.Steps) []Change {
 		stop := Change{Action: Stop, Unit: c.Unit, Machine: c.Machine}
 		switch u := s.Cluster.Repo.Unit(c.Unit); {
 		case s.lost[c.Machine]:
-			stop.Reason = "its machine is gone"
+			stop.Worded = because(record.MachineGone)
 		case u == nil:
-			stop.Reason = "it is no longer in the repository"
+			stop.Worded = because(record.UnitRemoved)
 		case u.State == manifest.Inactive:
-			stop.Reason = "State=inactive"
+			stop.Worded = because(record.UnitSwitchedOff)
 		case !u.Global && unplaced[u.Name]:
-			stop.Reason = "it fits nowhere"
+			stop.Worded = because(record.NoPlaceLeft)
 		case !u.Global:
-			stop.Reason = "it has one copy now"
+			stop.Worded = because(record.NowOneCopy)
 		case !slices.Contains(globals, u):
 			globals = append(globals, u)
 		}
 		stops = append(stops, stop)
 	}
 	if len(globals) > 0 {
-		refusals := planner.Refusals(steps.Input, globals)
+		refusals := place.Refusals(steps.Input, globals)
 		for i, stop := range stops {
-			stops[i].Reason = cmp.Or(stop.Reason, refusals[planner.Move{Unit: stop.Unit, From: stop.Machine}])
+			stops[i].Worded = words.Of(stop.Cause.Or(refusals[record.CopyID{Unit: stop.Unit, Machine: stop.Machine}]))
 		}
 	}
 	return stops

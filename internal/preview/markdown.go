@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"steward/manifest"
+	"steward/manifest/diag"
 )
 
 // maxComment keeps the text under the 65,536 characters that a GitHub comment may have.
@@ -86,7 +86,7 @@ func code(text string) string {
 	if text == "" {
 		return ""
 	}
-	text = manifest.Printable(text)
+	text = diag.Printable(text)
 	mark := ticks(text, 1)
 	if len(mark) > 1 {
 		text = " " + text + " "
@@ -102,7 +102,7 @@ func block(diff string) string {
 	fence := ticks(diff, 3)
 	text := "\n  " + fence + "diff"
 	for line := range strings.SplitSeq(diff, "\n") {
-		text += "\n  " + manifest.Printable(line)
+		text += "\n  " + diag.Printable(line)
 	}
 	return text + "\n  " + fence
 }

@@ -1,8 +1,11 @@
 package preview
 
 import (
+	"steward/internal/record"
+	"steward/internal/view"
 	"steward/manifest"
-	"steward/planner"
+	"steward/planner/step"
+	"steward/planner/step/model"
 )
 
 // quarantine is what failed rollouts would go on holding back.
@@ -10,14 +13,14 @@ type quarantine struct {
 	families map[string]bool
 	// withheld are the units of those families that would wait to start.
 	withheld map[string]bool
-	notes    []planner.Reason
+	notes    []view.UnitNote
 }
 
-func quarantineOf(repo *manifest.Repo, steps planner.Steps) quarantine {
+func quarantineOf(repo *manifest.Repo, steps step.Result) quarantine {
 	q := quarantine{families: map[string]bool{}, withheld: map[string]bool{}}
 	for _, r := range steps.Rollouts {
-		if r.Failure != nil {
-			q.notes = append(q.notes, planner.Reason{Unit: r.Failure.Unit, Reason: "still quarantined: " + r.Failure.String()})
+		if r.Phase.Failed() {
+			q.notes = append(q.notes, view.NoteOn(r.Failure.Unit, record.Reason{Code: record.StillQuarantined}.Because(r.Reason())))
 			for _, family := range r.Families {
 				q.families[family] = true
 			}
@@ -25,7 +28,7 @@ func quarantineOf(repo *manifest.Repo, steps planner.Steps) quarantine {
 	}
 	for _, w := range steps.Waits {
 		if q.families[repo.Unit(w.Unit).Family()] {
-			q.notes = append(q.notes, planner.Reason{Unit: w.Unit, Reason: w.Reason})
+			q.notes = append(q.notes, view.NoteOn(w.Unit, w.Reason))
 			q.withheld[w.Unit] = true
 		}
 	}
@@ -33,18 +36,18 @@ func quarantineOf(repo *manifest.Repo, steps planner.Steps) quarantine {
 }
 
 // stuck notes the moves that cannot finish until a lost machine's copy is known to have stopped.
-func (s Scenario) stuck(changes []Change) []planner.Reason {
-	absent := map[string]planner.Member{}
+func (s Scenario) stuck(changes []Change) []view.UnitNote {
+	absent := map[string]model.Member{}
 	for _, m := range s.Cluster.Members {
 		if !m.Alive && !s.lost[m.Host.Name] {
 			absent[m.Host.Name] = m
 		}
 	}
-	var notes []planner.Reason
+	var notes []view.UnitNote
 	for _, change := range changes {
 		if m, ok := absent[change.From]; ok {
-			if c, _ := m.Assignment.Copy(change.Unit); c.Token != 0 {
-				notes = append(notes, planner.Reason{Unit: c.Unit, Reason: m.AwaitedStop(c)})
+			if c, _ := m.Assignment.Copy(change.Unit); c.Exclusive() {
+				notes = append(notes, view.NoteOn(c.Unit, m.AwaitedStop(c)))
 			}
 		}
 	}

@@ -9,22 +9,28 @@ import (
 	"slices"
 	"strings"
 
-	"steward/manifest"
-	"steward/planner"
+	"steward/internal/commits"
+	"steward/internal/record"
+	"steward/internal/view"
+	"steward/internal/words"
+	"steward/manifest/diag"
+	"steward/planner/place"
+	"steward/planner/step"
 )
 
 // Preview is where everything would run, and what would change to get there.
 type Preview struct {
-	Placements []planner.Placement `json:"placements"`
-	Unplaced   []planner.Reason    `json:"unplaced"`
-	Changes    []Change            `json:"changes"` // by machine, then unit
+	Placements []place.Placement `json:"placements"`
+	Unplaced   []view.UnitNote   `json:"unplaced"`
+	Changes    []Change          `json:"changes"` // by machine, then unit
 	// Notes are about units that would wait, or stay where they no longer fit.
-	Notes []planner.Reason `json:"notes,omitempty"`
-	// Hold says why the commit would wait for approval.
-	Hold        string            `json:"hold,omitempty"`
-	Warnings    manifest.Problems `json:"warnings,omitempty"`
-	Assumptions []string          `json:"assumptions,omitempty"`
-	Machines    int               `json:"machines"`
+	Notes []view.UnitNote `json:"notes,omitempty"`
+	// Hold says why the commit would be held, and HoldCodes has the codes of those reasons.
+	Hold        string        `json:"hold,omitempty"`
+	HoldCodes   []record.Code `json:"holdCodes,omitempty"`
+	Warnings    diag.Problems `json:"warnings,omitempty"`
+	Assumptions []string      `json:"assumptions,omitempty"`
+	Machines    int           `json:"machines"`
 }
 
 // Action is what happens to a copy.
@@ -47,27 +53,34 @@ type Change struct {
 	Unit    string `json:"unit"`
 	Machine string `json:"machine"`
 	From    string `json:"from"`
-	Reason  string `json:"reason,omitempty"`
+	words.Worded
 	// Diff has the unit's changed lines, each after "-" or "+", under a line that names the file.
 	Diff string `json:"diff,omitempty"`
 }
 
-// Copy names a copy that is granted now.
-type Copy struct {
-	Unit    string `json:"unit"`
-	Machine string `json:"machine"`
+func because(code record.Code) words.Worded { return words.Of(record.Reason{Code: code}) }
+
+func notesOn(outcomes []place.Outcome) []view.UnitNote {
+	notes := []view.UnitNote{}
+	for _, o := range outcomes {
+		notes = append(notes, view.NoteOn(o.Unit, o.Reason))
+	}
+	return notes
 }
 
 // Preview plans the scenario.
 func (s Scenario) Preview() (Preview, error) {
-	steps := planner.Step(s.Cluster)
+	proposal := step.Proposal{Repo: s.Cluster.Repo, Needs: commits.NeedsOf(s.Cluster.Repo), ApprovesRemoval: s.ApprovesRemoval, Baseline: s.Baseline}
+	s.Cluster.Head.Needs = proposal.Needs
+	steps := view.Step(s.Cluster, view.NoClone)
 	p := Preview{
-		Placements: []planner.Placement{}, Unplaced: append([]planner.Reason{}, steps.Plan.Unplaced...),
+		Placements: []place.Placement{}, Unplaced: notesOn(steps.Plan.Unplaced),
 		Assumptions: s.Assumptions, Machines: len(s.Cluster.Members) - len(s.lost),
-		Warnings: planner.Lint(steps.Input.Units, steps.Input.Machines),
+		Warnings: place.Lint(steps.Input.Units, steps.Input.Machines),
 	}
-	if removal := planner.MassRemoval(s.Cluster, s.Base); removal != "" && len(s.lost) == 0 {
-		p.Hold = removal + "; " + planner.ApproveRemoval
+	if len(s.lost) == 0 { // What an imagined loss stops is not the commit's doing.
+		holds := step.Admit(s.Cluster, proposal, s.Now)
+		p.Hold, p.HoldCodes = strings.Join(words.Sentences(holds), "; "), words.Codes(holds)
 	}
 	c := s.compare(steps)
 	for _, placed := range steps.Plan.Placements {
@@ -76,13 +89,13 @@ func (s Scenario) Preview() (Preview, error) {
 			p.Placements = append(p.Placements, placed)
 			c.add(placed)
 		case !placed.Spec.Global:
-			delete(c.granted, Copy{placed.Unit, placed.Machine})
-			p.Unplaced = append(p.Unplaced, planner.Reason{Unit: placed.Unit, Reason: "it waits for " + placed.Machine + " to return, because it or its group has Failover=manual"})
+			delete(c.granted, record.CopyID{Unit: placed.Unit, Machine: placed.Machine})
+			p.Unplaced = append(p.Unplaced, view.NoteOn(placed.Unit, record.Reason{Code: record.AwaitsReturn, Machine: placed.Machine}))
 		}
 	}
 	updates, err := s.updates(c.replaced)
 	p.Changes = slices.Concat(c.changes, updates, s.stops(c.granted, steps))
-	p.Notes = slices.Concat(steps.Plan.Stays, c.quarantine.notes, s.stuck(p.Changes))
+	p.Notes = slices.Concat(notesOn(steps.Plan.Stays), c.quarantine.notes, s.stuck(p.Changes))
 	p.sort()
 	return p, err
 }
@@ -94,6 +107,6 @@ func (p *Preview) sort() {
 	slices.SortFunc(p.Changes, func(a, b Change) int {
 		return cmp.Or(strings.Compare(a.Machine, b.Machine), strings.Compare(a.Unit, b.Unit))
 	})
-	slices.SortStableFunc(p.Notes, func(a, b planner.Reason) int { return strings.Compare(a.Unit, b.Unit) })
-	slices.SortFunc(p.Unplaced, func(a, b planner.Reason) int { return strings.Compare(a.Unit, b.Unit) })
+	slices.SortStableFunc(p.Notes, func(a, b view.UnitNote) int { return strings.Compare(a.Unit, b.Unit) })
+	slices.SortFunc(p.Unplaced, func(a, b view.UnitNote) int { return strings.Compare(a.Unit, b.Unit) })
 }

@@ -7,8 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"steward/internal/record"
+	"steward/internal/words"
 	"steward/manifest"
-	"steward/planner"
+	"steward/manifest/diag"
+	"steward/manifest/metadata"
+	"steward/planner/place"
+	"steward/planner/step"
+	"steward/planner/step/model"
 )
 
 // longAgo is past every wait for a lost machine.
@@ -16,11 +22,15 @@ const longAgo = 365 * 24 * time.Hour
 
 // Scenario is a cluster, with the repository that it would get.
 type Scenario struct {
-	Cluster planner.Cluster
-	// Base is the repository that the cluster runs now, if that is at hand.
-	Base *manifest.Repo
+	Cluster step.Cluster
+	// Baseline describes what the cluster runs now.
+	Baseline step.Baseline
+	// ApprovesRemoval says that the commit's message has the trailer that lets it stop most units.
+	ApprovesRemoval bool
+	// Now is when the commit would arrive.
+	Now time.Time
 	// Contents returns the present content of some of its copies, in the same order; nil where unknown.
-	Contents    func([]Copy) ([]*manifest.Content, error)
+	Contents    func([]record.CopyID) ([]*manifest.Content, error)
 	Assumptions []string
 	lost        map[string]bool
 }
@@ -28,11 +38,11 @@ type Scenario struct {
 // Offline imagines a cluster of the machines in machines/ that has settled on base, and now gets
 // next. With no base, nothing runs yet.
 func Offline(base, next *manifest.Repo) Scenario {
-	s := Scenario{Cluster: planner.Cluster{Repo: next, Epoch: 1}, Base: base, lost: map[string]bool{}}
-	members := map[string]planner.Member{}
+	s := Scenario{Cluster: step.Cluster{Repo: next, Head: record.Head{Epoch: 1}}, lost: map[string]bool{}}
+	members := map[string]model.Member{}
 	if base != nil {
 		members = settle(base)
-		s.Contents = func(copies []Copy) ([]*manifest.Content, error) {
+		s.Contents = func(copies []record.CopyID) ([]*manifest.Content, error) {
 			contents := make([]*manifest.Content, len(copies))
 			for i, c := range copies {
 				m := members[c.Machine]
@@ -52,6 +62,7 @@ func Offline(base, next *manifest.Repo) Scenario {
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		s.Cluster.Members = append(s.Cluster.Members, members[name])
 	}
+	s.Baseline = step.BaselineOf(base, s.Cluster.Members)
 	s.Assumptions = []string{fmt.Sprintf(
 		"the machines are the %d in machines/, all alive, with no facts, host settings or runtime overrides, and with unlimited memory and cpu unless an overlay sets them",
 		len(next.Hosts()))}
@@ -59,24 +70,24 @@ func Offline(base, next *manifest.Repo) Scenario {
 		s.Assumptions = append(s.Assumptions, "units are now where a fresh cluster would have put them; --live starts from where they really are")
 	}
 	if len(gone) > 0 {
-		s.lose(func(m planner.Member) bool { _, ok := gone[m.Host.Name]; return ok }, "have no overlay any more, so they are gone")
+		s.lose(func(m model.Member) bool { _, ok := gone[m.Host.Name]; return ok }, "have no overlay any more, so they are gone")
 	}
 	return s
 }
 
-func imagined(host manifest.Host) planner.Member {
-	return planner.Member{Host: host, Alive: true, Report: planner.Report{Fencing: true}}
+func imagined(host manifest.Host) model.Member {
+	return model.Member{Host: host, Alive: true, Report: record.Report{Fencing: true}}
 }
 
 // settle returns the members of a new cluster once its leader has planned a repository.
-func settle(repo *manifest.Repo) map[string]planner.Member {
-	c := planner.Cluster{Repo: repo, Epoch: 1}
-	members := map[string]planner.Member{}
+func settle(repo *manifest.Repo) map[string]model.Member {
+	c := step.Cluster{Repo: repo, Head: record.Head{Epoch: 1}}
+	members := map[string]model.Member{}
 	for _, host := range repo.Hosts() {
 		members[host.Name] = imagined(host)
 		c.Members = append(c.Members, members[host.Name])
 	}
-	for _, w := range planner.Step(c).Writes {
+	for _, w := range step.Next(c).Writes {
 		m := members[w.Machine]
 		m.Assignment = w.Assignment
 		members[w.Machine] = m
@@ -88,26 +99,26 @@ func settle(repo *manifest.Repo) map[string]planner.Member {
 func (s *Scenario) Without(which string) error {
 	chosen := func(m manifest.Machine) bool { return m.Is(which) }
 	if strings.ContainsAny(which, "=<>") {
-		selector, err := manifest.ParseSelector(which)
+		selector, err := metadata.ParseSelector(which)
 		if err != nil {
 			return err
 		}
 		chosen = func(m manifest.Machine) bool { return selector.Match(m.Metadata) }
 	}
-	if s.lose(func(m planner.Member) bool { return chosen(s.Cluster.Repo.Machine(m.Host)) }, "are lost, and their fences have been waited out") {
+	if s.lose(func(m model.Member) bool { return chosen(s.Cluster.Repo.Machine(m.Host)) }, "are lost, and their fences have been waited out") {
 		return nil
 	}
 	var names []string
 	for _, m := range s.Cluster.Members {
 		names = append(names, m.Host.Name)
 	}
-	if meant := manifest.Suggest(which, names); meant != "" {
+	if meant := diag.Suggest(which, names); meant != "" {
 		return fmt.Errorf("no machine matches %q; did you mean %q?", which, meant)
 	}
 	return fmt.Errorf("no machine matches %q; give a machine's name, or metadata such as zone=a", which)
 }
 
-func (s *Scenario) lose(chosen func(planner.Member) bool, assumption string) bool {
+func (s *Scenario) lose(chosen func(model.Member) bool, assumption string) bool {
 	if s.lost == nil {
 		s.lost = map[string]bool{}
 	}
@@ -115,11 +126,12 @@ func (s *Scenario) lose(chosen func(planner.Member) bool, assumption string) boo
 	for i, m := range s.Cluster.Members {
 		if chosen(m) {
 			s.Cluster.Members[i].Alive, s.Cluster.Members[i].LostFor = false, longAgo
-			s.lost[m.Host.Name], names = true, append(names, m.Host.Name)
+			s.lost[m.Host.Name] = true
+			names = append(names, m.Host.Name)
 		}
 	}
 	if len(names) > 0 {
-		s.Assumptions = append(s.Assumptions, fmt.Sprintf("these machines %s: %s", assumption, planner.NameList(names)))
+		s.Assumptions = append(s.Assumptions, fmt.Sprintf("these machines %s: %s", assumption, words.NameList(names)))
 	}
 	return len(names) > 0
 }
@@ -131,10 +143,10 @@ func (s Scenario) WithoutEtcd(p Preview) Preview {
 		fencing[m.Host.Name] = m.Report.Fencing
 	}
 	p.Changes = nil
-	p.Placements = slices.DeleteFunc(p.Placements, func(placed planner.Placement) bool {
+	p.Placements = slices.DeleteFunc(p.Placements, func(placed place.Placement) bool {
 		stops := placed.Spec.Failover == manifest.Fenced && fencing[placed.Machine]
 		if stops {
-			p.Changes = append(p.Changes, Change{Action: Stop, Unit: placed.Unit, Machine: placed.Machine, Reason: "Failover=fenced; it starts again here when etcd is back"})
+			p.Changes = append(p.Changes, Change{Action: Stop, Unit: placed.Unit, Machine: placed.Machine, Worded: because(record.StopsWithoutEtcd)})
 		}
 		return stops
 	})

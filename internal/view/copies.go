@@ -2,36 +2,33 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
+	"time"
 
-	"steward/planner"
-)
-
-// The states of a copy that only the cluster's view can tell.
-const (
-	Waiting  planner.CopyState = "waiting"  // placed, and not granted yet
-	Updating planner.CopyState = "updating" // running, at another version than it should
-	Unknown  planner.CopyState = "unknown"  // its machine has no lease
+	"steward/internal/record"
+	"steward/internal/words"
+	"steward/planner/step"
+	"steward/planner/step/model"
 )
 
 // Copy is one unit on one machine.
 type Copy struct {
-	Unit    string            `json:"unit"`
-	Machine string            `json:"machine"`
-	State   planner.CopyState `json:"state"`
-	Load    string            `json:"load,omitempty"`
-	Active  string            `json:"active"`
-	Sub     string            `json:"sub"`
+	Unit    string           `json:"unit"`
+	Machine string           `json:"machine"`
+	State   record.CopyState `json:"state"`
+	// Load, Active and Sub are systemd's states.
+	Load   string `json:"load,omitempty"`
+	Active string `json:"active"`
+	Sub    string `json:"sub"`
 	// Commit is the one that last changed the copy.
-	Commit string         `json:"commit,omitempty"`
-	Hash   string         `json:"hash,omitempty"`
-	Health planner.Health `json:"health,omitempty"`
-	Port   int            `json:"port,omitempty"`
+	Commit string        `json:"commit,omitempty"`
+	Hash   string        `json:"hash,omitempty"`
+	Health record.Health `json:"health,omitempty"`
+	Port   int           `json:"port,omitempty"`
 	// Behind says that a rollout keeps it from the accepted commit's version.
-	Behind bool              `json:"behind,omitempty"`
-	Reason string            `json:"reason,omitempty"`
+	Behind bool `json:"behind,omitempty"`
+	words.Worded
 	Labels map[string]string `json:"labels,omitempty"`
 	// Settled says that nothing about it is waiting, changing or wrong.
 	Settled bool `json:"settled"`
@@ -39,41 +36,46 @@ type Copy struct {
 	stuck bool
 }
 
-func (c Copy) String() string {
-	text := fmt.Sprintf("%s on %s is %s", c.Unit, c.Machine, c.Condition())
-	if c.Reason != "" {
-		text += ": " + c.Reason
-	}
-	return text
-}
-
-// Condition is the copy's state in one word, which tells a running copy that is unhealthy.
-func (c Copy) Condition() string {
-	if c.State == planner.Running && c.Health == planner.Unhealthy {
+// Label is the copy's state in one word, which tells a running copy that is unhealthy.
+func (c Copy) Label() string {
+	if c.State == record.Running && c.Health == record.Unhealthy {
 		return string(c.Health)
 	}
 	return string(c.State)
 }
 
-type copyKey struct{ unit, machine string }
+func (c Copy) condition() model.Condition {
+	return model.ConditionOf(record.CopyReport{State: c.State, Health: c.Health})
+}
+
+// Tone says whether a copy is well, on its way, or in trouble.
+func (c Copy) Tone() Tone {
+	switch {
+	case c.Settled && c.State.Well():
+		return Good
+	case c.condition() != model.Fine:
+		return Bad
+	}
+	return Warning
+}
+
+// summary says in one reason how the copy is.
+func (c Copy) summary() record.Reason {
+	return record.Reason{Code: record.CopyIs, Unit: c.Unit, Machine: c.Machine, Value: c.Label()}.Because(c.Cause)
+}
 
 // Copies lists what runs, may run or is about to, by unit and machine.
 func (v *View) Copies() []Copy {
-	reasons, stuck := map[copyKey]string{}, map[copyKey]bool{}
-	for _, w := range v.Steps.Waits {
-		reasons[copyKey{w.Unit, w.Machine}], stuck[copyKey{w.Unit, w.Machine}] = w.Reason, w.Stuck
+	waits, behind := byCopy(v.Next.Waits), byCopy(v.Next.Behind)
+	stays := map[string]record.Reason{}
+	for _, stay := range v.Next.Plan.Stays {
+		stays[stay.Unit] = stay.Reason
 	}
-	for _, stay := range v.Steps.Plan.Stays {
-		reasons[copyKey{unit: stay.Unit}] = stay.Reason
-	}
-	behind := map[copyKey]string{}
-	for _, w := range v.Steps.Behind {
-		behind[copyKey{w.Unit, w.Machine}] = w.Reason
-	}
-	next := map[string]planner.Assignment{}
-	for _, w := range v.Steps.Writes {
+	next := map[string]record.Assignment{}
+	for _, w := range slices.Concat(v.Next.Writes, v.Next.Withheld) {
 		next[w.Machine] = w.Assignment
 	}
+
 	copies := []Copy{}
 	for i := range v.Cluster.Members {
 		m := &v.Cluster.Members[i]
@@ -82,13 +84,24 @@ func (v *View) Copies() []Copy {
 			assignment = m.Assignment
 		}
 		for _, c := range assignment.Copies {
-			if row, shown := v.copy(m, c); shown {
-				key := copyKey{c.Unit, row.Machine}
-				row.Reason, row.Behind = cmp.Or(row.Reason, reasons[key], behind[key], reasons[copyKey{unit: c.Unit}]), behind[key] != ""
-				row.stuck = stuck[key] || row.State == Unknown || row.State == planner.Missing || row.State == planner.Pending && row.Reason != ""
-				row.Settled = row.Settled && (!row.Behind || !m.Alive)
-				copies = append(copies, row)
+			if !matters(m, c) {
+				continue
 			}
+			row := v.describe(m, c)
+			id := record.CopyID{Unit: c.Unit, Machine: m.Host.Name}
+			if wait := waits[id]; wait != nil {
+				row.Cause = row.Cause.Or(wait.Reason)
+				row.stuck = wait.Stuck
+			}
+			if wait := behind[id]; wait != nil {
+				row.Cause = row.Cause.Or(wait.Reason)
+				row.Behind = true
+				row.Settled = row.Settled && !m.Alive
+			}
+			row.Worded = words.Of(row.Cause.Or(stays[c.Unit]))
+			heldUp := row.State == record.Pending && !row.Cause.IsZero()
+			row.stuck = row.stuck || heldUp || row.State == record.Unknown || row.State == record.Missing
+			copies = append(copies, row)
 		}
 	}
 	slices.SortFunc(copies, func(a, b Copy) int {
@@ -97,35 +110,74 @@ func (v *View) Copies() []Copy {
 	return copies
 }
 
-func (v *View) copy(m *planner.Member, c planner.Copy) (row Copy, shown bool) {
+func byCopy(waits []step.Wait) map[record.CopyID]*step.Wait {
+	index := make(map[record.CopyID]*step.Wait, len(waits))
+	for i := range waits {
+		index[waits[i].CopyID] = &waits[i]
+	}
+	return index
+}
+
+// matters reports whether a copy is worth showing. One that a lost machine is to lose is not, unless
+// something waits for its stop.
+func matters(m *model.Member, c record.Copy) bool {
+	writtenOff := !m.Alive && c.Phase == record.Leave && !c.Exclusive()
+	return c.Phase != record.Gone && !writtenOff
+}
+
+// describe decides a copy's state, from its assignment and its machine's report. It sets Cause, and
+// leaves the wording to the caller.
+func (v *View) describe(m *model.Member, c record.Copy) Copy {
 	reported := m.Report.Copy(c.Unit)
-	row = Copy{
-		Unit: c.Unit, Machine: m.Host.Name, State: cmp.Or(reported.State, planner.Pending), Commit: c.Commit, Hash: c.Hash,
-		Load: reported.Load, Active: cmp.Or(reported.Active, "inactive"), Sub: cmp.Or(reported.Sub, "dead"), Reason: reported.Reason,
+	row := Copy{
+		Unit: c.Unit, Machine: m.Host.Name, State: cmp.Or(reported.State, record.Pending), Commit: c.Commit, Hash: c.Hash,
+		Load: reported.Load, Active: cmp.Or(reported.Active, "inactive"), Sub: cmp.Or(reported.Sub, "dead"),
 		Health: reported.Health, Port: c.Port,
 	}
+	row.Cause = v.reasonWithQuotes(m, c.Unit, reported.Reason)
 	global := false
 	if u := v.Repo.Unit(c.Unit); u != nil {
 		row.Labels, global = u.Labels, u.Global
 	}
+	outdated := reported.Hash != "" && (reported.Hash != c.Hash || reported.Restart < c.Restart)
 	switch {
-	case c.Phase == planner.Gone, !m.Alive && c.Phase == planner.Leave && c.Token == 0:
-		return row, false
 	case !m.Alive:
-		row.State, row.Load, row.Active, row.Sub, row.Health = Unknown, "", "unknown", "unknown", ""
-		row.Reason, row.Settled = absence(m, c, global), global
-	case c.Phase == planner.Leave:
-		row.State = planner.Stopping
-	case c.Phase == planner.Prepare && reported.State != planner.Missing:
-		row.State = Waiting
-	case (reported.Hash != c.Hash || reported.Restart < c.Restart) && reported.Hash != "" && (reported.State.Well() || reported.State == planner.Failed):
-		row.State, row.Health = Updating, ""
+		row.becomeUnknown(absence(m, c, global))
+		row.Settled = global
+	case !m.Damage(record.ReportKind).IsZero():
+		row.becomeUnknown(m.Damage(record.ReportKind))
+	case c.Phase == record.Leave:
+		row.State = record.Stopping
+	case c.Phase == record.Prepare && reported.State != record.Missing:
+		row.State = record.Waiting
+	case outdated && (reported.State.Well() || reported.State == record.Failed):
+		row.State, row.Health = record.Updating, record.Undecided
 	case c.Draining:
-		row.Reason = "its address is being withdrawn"
-	case reported.State == planner.Running && reported.Health == "":
-		row.Reason = cmp.Or(row.Reason, "not healthy for long enough yet")
+		row.Cause = record.Reason{Code: record.AddressWithdrawn}
+	case reported.State == record.Running && reported.Health == record.Undecided:
+		row.Cause = row.Cause.Or(record.Reason{Code: record.NotHealthyYet})
 	default:
-		row.Settled = reported.State.Well() && reported.Hash == c.Hash && reported.Health == planner.Healthy && !reported.Stale
+		row.Settled = reported.State.Well() && m.Health(c) == record.Healthy && !reported.Stale
 	}
-	return row, true
+	return row
+}
+
+func (c *Copy) becomeUnknown(why record.Reason) {
+	c.State, c.Health = record.Unknown, record.Undecided
+	c.Load, c.Active, c.Sub = "", "unknown", "unknown"
+	c.Cause = why
+}
+
+// absence says what becomes of a copy whose machine has no lease.
+func absence(m *model.Member, c record.Copy, global bool) record.Reason {
+	name, grace := m.Host.Name, m.Grace().Round(time.Second)
+	switch {
+	case presence(m) == Stopped:
+		return record.Reason{Code: record.DaemonIsStopped, Machine: name, Wait: grace}
+	case global || c.Phase == record.Prepare:
+		return record.Reason{Code: record.MachineIsAbsent, Machine: name, Value: string(presence(m))}
+	case grace > 0:
+		return record.Reason{Code: record.VanishedTogether, Machine: name, Wait: grace}
+	}
+	return m.AwaitedStop(c)
 }

@@ -5,15 +5,16 @@ import (
 	"slices"
 	"strings"
 
+	"steward/internal/record"
 	"steward/manifest"
-	"steward/planner"
+	"steward/manifest/metadata"
 )
 
 // FleetMachine is a machine as fleet's API gives it.
 type FleetMachine struct {
 	ID        string            `json:"id"`
 	PrimaryIP string            `json:"primaryIP"`
-	Metadata  manifest.Metadata `json:"metadata"`
+	Metadata  metadata.Metadata `json:"metadata"`
 }
 
 // FleetUnit is a unit as fleet's API gives it. A global has no current state and no machine.
@@ -47,7 +48,7 @@ func (v *View) FleetMachines() []FleetMachine {
 	machines := []FleetMachine{}
 	for i := range v.Cluster.Members {
 		if m := &v.Cluster.Members[i]; m.Alive {
-			metadata := v.machine(m).Metadata
+			metadata := v.machine(m).Merged.Metadata
 			machines = append(machines, FleetMachine{m.Host.ID, metadata["ip"], metadata})
 		}
 	}
@@ -63,7 +64,7 @@ func (v *View) FleetUnits(name string) []FleetUnit {
 	}
 	copies := map[string]Copy{}
 	for _, c := range v.Copies() {
-		if _, seen := copies[c.Unit]; !seen || c.State != Waiting {
+		if _, seen := copies[c.Unit]; !seen || c.State != record.Waiting {
 			copies[c.Unit] = c
 		}
 	}
@@ -83,9 +84,9 @@ func (v *View) FleetUnits(name string) []FleetUnit {
 
 func fleetState(c Copy) manifest.State {
 	switch c.State {
-	case planner.Running, planner.Done, planner.Failed, Updating:
+	case record.Running, record.Done, record.Failed, record.Updating:
 		return manifest.Launched
-	case planner.Loaded, planner.Pending, planner.Blocked, planner.Stopping:
+	case record.Loaded, record.Pending, record.Blocked, record.Stopping:
 		return manifest.Loaded
 	}
 	return manifest.Inactive

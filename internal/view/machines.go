@@ -1,14 +1,15 @@
 package view
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"steward/internal/cluster"
+	"steward/internal/record"
+	"steward/internal/record/codec"
 	"steward/manifest"
-	"steward/planner"
+	"steward/manifest/metadata"
+	"steward/planner/step/model"
 )
 
 // Presence is whether a machine is in the cluster, and if not, why.
@@ -17,10 +18,15 @@ type Presence string
 // The ways to be present or absent.
 const (
 	Alive   Presence = "alive"
-	Stopped Presence = "stopped" // stewardd was stopped on purpose, and the units keep running
-	Left    Presence = "left"    // the machine shut down
+	Stopped Presence = "stopped" // stewardd was stopped on purpose, and the units keep running.
+	Left    Presence = "left"    // The machine has shut down.
 	Lost    Presence = "lost"
 )
+
+// Tone says whether being present or absent in this way is trouble.
+func (p Presence) Tone() Tone {
+	return map[Presence]Tone{Alive: Good, Stopped: Warning, Left: Warning, Lost: Bad}[p]
+}
 
 // Machine is one machine's state.
 type Machine struct {
@@ -30,19 +36,21 @@ type Machine struct {
 	Presence Presence              `json:"presence"`
 	State    manifest.MachineState `json:"state"`
 	Server   bool                  `json:"server,omitempty"`
-	Metadata manifest.Metadata     `json:"metadata"`
-	Copies   int                   `json:"copies"`
+	// Version is the release of its stewardd, unless that is the first.
+	Version  string            `json:"version,omitempty"`
+	Metadata metadata.Metadata `json:"metadata"`
+	Copies   int               `json:"copies"`
 	// Used and Capacity are in thousandths.
-	Used     manifest.Resources `json:"used,omitempty"`
-	Capacity manifest.Resources `json:"capacity,omitempty"`
+	Used     metadata.Resources `json:"used,omitempty"`
+	Capacity metadata.Resources `json:"capacity,omitempty"`
 	// Overrides are its runtime values, which are its differences from Git.
 	Overrides []Override `json:"overrides,omitempty"`
-	Problems  []string   `json:"problems,omitempty"`
+	Problems
 }
 
 // Override is a runtime value and what it shadows.
 type Override struct {
-	manifest.Origin
+	metadata.Origin
 	Expires time.Time `json:"expires,omitzero"`
 }
 
@@ -55,35 +63,21 @@ type MachineList struct {
 // MachineDetail is a machine with the origin of each value, and its copies.
 type MachineDetail struct {
 	Machine
-	Origins []manifest.Origin `json:"origins"`
+	Origins []metadata.Origin `json:"origins"`
 	Units   []Copy            `json:"units"`
 	Stale   string            `json:"stale,omitempty"`
 }
 
-func presence(m *planner.Member) Presence {
+func presence(m *model.Member) Presence {
 	switch {
 	case m.Alive:
 		return Alive
-	case m.Left:
+	case m.Departure == record.ShutDown:
 		return Left
-	case m.Stopped && m.Grace() > 0:
+	case m.Departure == record.DaemonStopped && m.Grace() > 0:
 		return Stopped
 	}
 	return Lost
-}
-
-// absence says what becomes of a copy whose machine has no lease.
-func absence(m *planner.Member, c planner.Copy, global bool) string {
-	grace := m.Grace().Round(time.Second)
-	switch {
-	case presence(m) == Stopped:
-		return fmt.Sprintf("stewardd is stopped on %s, which keeps its units for another %s", m.Host.Name, grace)
-	case global || c.Phase == planner.Prepare:
-		return fmt.Sprintf("%s is %s", m.Host.Name, presence(m))
-	case grace > 0:
-		return fmt.Sprintf("%s vanished with most other machines, which is more likely the network; nothing moves for another %s", m.Host.Name, grace)
-	}
-	return m.AwaitedStop(c)
 }
 
 // Machines lists the machines by name.
@@ -95,23 +89,19 @@ func (v *View) Machines() []Machine {
 	return machines
 }
 
-func (v *View) summary(m *planner.Member) Machine {
-	record, merged := v.State.Machines[m.Host.Name], v.machine(m)
+func (v *View) summary(m *model.Member) Machine {
+	applied := v.machine(m)
+	merged := applied.Merged
 	machine := Machine{
-		Name: m.Host.Name, ID: record.ID, Alive: m.Alive, Presence: presence(m), State: merged.State, Server: record.Server,
-		Metadata: merged.Metadata, Capacity: merged.Capacity, Used: manifest.Resources{}, Problems: slices.Clone(record.Problems),
+		Name: m.Host.Name, ID: m.Host.ID, Alive: m.Alive, Presence: presence(m), State: merged.State, Server: m.Server, Version: m.Version,
+		Metadata: merged.Metadata, Capacity: merged.Capacity, Used: metadata.Resources{}, Problems: ProblemsOf(v.problems(applied)),
 	}
 	for _, c := range m.Assignment.Copies {
-		if c.Phase == planner.Run {
+		if c.Phase == record.Run {
 			machine.Copies++
 			for name, amount := range c.Resources {
 				machine.Used[name] += amount
 			}
-		}
-	}
-	for _, problem := range []string{merged.Problem, m.Report.Problem} {
-		if problem != "" {
-			machine.Problems = append(machine.Problems, problem)
 		}
 	}
 	if len(m.Host.Runtime) > 0 {
@@ -120,7 +110,19 @@ func (v *View) summary(m *planner.Member) Machine {
 	return machine
 }
 
-func overrides(runtime cluster.Override, origins []manifest.Origin) []Override {
+// problems lists all that keeps a machine from doing what it should.
+func (v *View) problems(m *model.Machine) []record.Reason {
+	head := v.State.Head
+	problems := slices.Concat(m.Damages(), v.State.Machines[m.Name()].Problems)
+	// A machine that is too old also fails to read the commit, which says less.
+	problems = append(problems, model.OverlayConflict(m.Merged), m.TooOld(head.Needs).Or(v.problemWithQuotes(m.Report.Problem)))
+	if i, found := slices.BinarySearchFunc(v.Next.Writes, m.Name(), func(w record.Write, name string) int { return strings.Compare(w.Machine, name) }); found {
+		problems = append(problems, codec.Oversized(v.Next.Writes[i].Assignment, head.Enabled))
+	}
+	return slices.DeleteFunc(problems, record.Reason.IsZero)
+}
+
+func overrides(runtime record.Override, origins []metadata.Origin) []Override {
 	var list []Override
 	for _, origin := range origins {
 		if value, ok := runtime.Values[origin.Key]; ok {
@@ -135,11 +137,11 @@ func overrides(runtime cluster.Override, origins []manifest.Origin) []Override {
 }
 
 // origins adds, to what the layers say, the host's own settings that lose to another of its own.
-func (v *View) origins(m *planner.Member) []manifest.Origin {
+func (v *View) origins(m *model.Member) []metadata.Origin {
 	origins := v.Repo.Trace(m.Host)
 	for i, origin := range origins {
 		if shadowed := v.State.Machines[m.Host.Name].Shadowed[origin.Key]; len(shadowed) > 0 {
-			host := slices.IndexFunc(origin.Shadows, func(s manifest.Source) bool { return s.Layer == "host" })
+			host := slices.IndexFunc(origin.Shadows, func(s metadata.Source) bool { return s.Layer == "host" })
 			origins[i].Shadows = slices.Insert(slices.Clone(origin.Shadows), host+1, shadowed...)
 		}
 	}
@@ -148,17 +150,18 @@ func (v *View) origins(m *planner.Member) []manifest.Origin {
 
 // Machine describes one machine, by its name.
 func (v *View) Machine(name string) (MachineDetail, bool) {
-	i, ok := slices.BinarySearchFunc(v.Cluster.Members, name, func(m planner.Member, name string) int { return strings.Compare(m.Host.Name, name) })
+	i, ok := slices.BinarySearchFunc(v.Cluster.Members, name, func(m model.Member, name string) int { return strings.Compare(m.Host.Name, name) })
 	if !ok {
 		return MachineDetail{}, false
 	}
 	m := &v.Cluster.Members[i]
 	units := slices.DeleteFunc(v.Copies(), func(c Copy) bool { return c.Machine != name })
-	return MachineDetail{Machine: v.summary(m), Origins: v.origins(m), Units: units, Stale: v.Stale}, true
+	return MachineDetail{Machine: v.summary(m), Origins: v.origins(m), Units: units, Stale: v.Stale.Value}, true
 }
 
-// StillRunning says why a machine without a lease is more likely than not running a one-copy unit.
-func (v *View) StillRunning(name string) string {
+// StillRunning says why a machine without a lease is more likely than not running a one-copy unit,
+// and names that unit. The reason is zero if it is not.
+func (v *View) StillRunning(name string) (unit string, why record.Reason) {
 	for i := range v.Cluster.Members {
 		m := &v.Cluster.Members[i]
 		if m.Host.Name != name || m.Alive {
@@ -167,9 +170,9 @@ func (v *View) StillRunning(name string) string {
 		for _, unit := range m.Assignment.Exclusive() {
 			c, _ := m.Assignment.Copy(unit)
 			if wait, _ := m.FenceWait(c); wait > 0 || m.Grace() > 0 {
-				return fmt.Sprintf("%s may still be running: %s", unit, absence(m, c, false))
+				return unit, absence(m, c, false)
 			}
 		}
 	}
-	return ""
+	return "", record.Reason{}
 }

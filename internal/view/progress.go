@@ -1,21 +1,11 @@
 package view
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 
-	"steward/internal/commits"
-	"steward/planner"
-)
-
-// Outcome is how a wait for a commit ends. It is empty while the wait goes on.
-type Outcome string
-
-// The outcomes. A refused commit's is its verdict: rejected or held.
-const (
-	Live       Outcome = "live"
-	Failed     Outcome = "failed"
-	RolledBack Outcome = "rolled back"
+	"steward/internal/record"
+	"steward/internal/words"
 )
 
 // maxDetails keeps progress readable in a large cluster.
@@ -23,112 +13,93 @@ const maxDetails = 20
 
 // Progress is how far the cluster has got with a commit.
 type Progress struct {
-	Commit  string  `json:"commit"`
-	Outcome Outcome `json:"outcome,omitempty"`
+	Commit string `json:"commit"`
+	// Outcome is empty while the wait goes on. It is then Live, Rejected, Held, RolledBack or Failed.
+	Outcome Verdict `json:"outcome,omitempty"`
 	// Done of Total copies are as they should be.
 	Done  int `json:"done"`
 	Total int `json:"total"`
-	// Details say what it is waiting for or, with an outcome, what went wrong.
-	Details []string `json:"details,omitempty"`
+	// Details say what it is waiting for or, with an outcome, what went wrong. Codes has their codes.
+	Details []string      `json:"details,omitempty"`
+	Codes   []record.Code `json:"codes,omitempty"`
+}
+
+func (p Progress) with(details ...record.Reason) Progress {
+	p.Details, p.Codes = words.Sentences(details), words.Codes(details)
+	return p
 }
 
 // Progress follows a commit. includes reports whether a commit is that one or descends from it.
 func (v *View) Progress(commit string, includes func(later string) bool) Progress {
-	head := v.State.Head
+	head, p := v.State.Head, Progress{Commit: commit}
 	// A push back to an earlier commit can be refused although the accepted one descends from it.
 	refused := head.Refusal != nil && strings.HasPrefix(head.Announced, commit)
 	switch {
 	case head.Accepted != "" && includes(head.Accepted) && !refused:
-		return v.judge(commit, includes)
+		return v.progressOfAccepted(p, includes)
 	case head.Refusal != nil && includes(head.Announced):
-		return Progress{Commit: commit, Outcome: Outcome(head.Refusal.Verdict()), Details: head.Refusal.Problems}
-	case head.FetchError != "":
-		return Progress{Commit: commit, Details: []string{FetchText(head.FetchError)}}
+		refusal := RefusalOf(head, v.clone)
+		p.Outcome = refusal.Verdict()
+		return p.with(refusal.Causes...)
 	}
-	return Progress{Commit: commit, Details: []string{fmt.Sprintf("%s is not on the branch yet; has it been pushed?", commits.Short(commit))}}
+	return p.with(FetchProblem(head).Or(record.Reason{Code: record.NotOnBranch, Commit: commit}))
 }
 
-// findings are what there is to say of a commit. Notes are trouble that is not its fault.
-type findings struct {
-	waiting, failures, notes []string
-	rolledBack               bool
-	halted                   map[string]bool // by family
-}
+// progressOfAccepted judges an accepted commit by the findings that it, or a later one, is to blame for.
+func (v *View) progressOfAccepted(p Progress, includes func(string) bool) Progress {
+	copies := v.Copies()
+	p.Done, p.Total = countSettled(copies)
 
-// judge judges an accepted commit by the copies that it, or a later one, changed.
-func (v *View) judge(commit string, includes func(string) bool) Progress {
-	p, copies := Progress{Commit: commit}, v.Copies()
-	f := judgeRollouts(v.rollouts(copies), includes)
-	p.Done, p.Total = v.judgeCopies(&f, copies, includes)
-	for _, u := range v.Steps.Plan.Unplaced {
-		f.notes = append(f.notes, fmt.Sprintf("%s is unplaced: %s", u.Unit, u.Reason))
+	var awaited, failures, notes []finding
+	for _, f := range v.findings(copies, v.rollouts(copies)) {
+		switch {
+		case f.bearing == circumstance, f.bearing == consequence:
+		case f.bearing == aside, f.bearing != underWay && !includes(f.commit):
+			notes = append(notes, f)
+		case f.bearing == failure:
+			failures = append(failures, f)
+		default:
+			awaited = append(awaited, f)
+		}
 	}
 	switch {
-	case !v.planned() || len(f.waiting) > 0:
-		p.Details = append(f.failures, f.waiting...)
-	case f.rolledBack:
-		p.Outcome, p.Details = RolledBack, f.failures
-	case len(f.failures) > 0:
-		p.Outcome, p.Details = Failed, f.failures
+	case len(awaited) > 0:
+		return p.with(reasonsOf(slices.Concat(failures, awaited))...)
+	case len(failures) == 0:
+		p.Outcome = Live
+		return p.with(reasonsOf(notes)...)
+	case gravest(failures) == RolledBack:
+		p.Outcome = RolledBack
 	default:
-		p.Outcome, p.Details = Live, f.notes
+		p.Outcome = Failed
 	}
-	if more := len(p.Details) - maxDetails; more > 0 {
-		p.Details = append(p.Details[:maxDetails], fmt.Sprintf("and %d more", more))
-	}
-	return p
+	return p.with(reasonsOf(failures)...)
 }
 
-func judgeRollouts(rollouts []Rollout, includes func(string) bool) findings {
-	f := findings{halted: map[string]bool{}}
-	for _, r := range rollouts {
-		if r.Failure == nil {
-			continue
-		}
-		if includes(r.Failure.Commit) {
-			f.failures, f.rolledBack = append(f.failures, r.String()), f.rolledBack || r.Failure.RolledBack
-		} else {
-			f.notes = append(f.notes, r.String())
-		}
-		for _, family := range r.Units {
-			f.halted[family] = true
-		}
-	}
-	return f
-}
-
-// judgeCopies adds the copies that are not as they should be to the findings, and counts those that are.
-func (v *View) judgeCopies(f *findings, copies []Copy, includes func(string) bool) (done, total int) {
-	// A copy that cannot be updated stalls those behind it, for as long as nobody mends its machine.
-	stalled := v.familiesWith(copies, func(c Copy) bool { return c.State == planner.Blocked && !c.Behind })
-	unwell := v.familiesWith(copies, func(c Copy) bool { return c.Health == planner.Unhealthy })
+// countSettled leaves out the globals of absent machines, which nothing waits for.
+func countSettled(copies []Copy) (settled, total int) {
 	for _, c := range copies {
-		if c.Settled && c.State == Unknown {
-			continue
-		}
-		total++
-		failed, family := c.State == planner.Blocked || c.Health == planner.Unhealthy, v.family(c.Unit)
 		switch {
-		case c.Settled:
-			done++
-		case f.halted[family] && (failed || c.State == Waiting || c.Behind && c.Health == planner.Healthy), stalled[family] && c.Behind:
-		case unwell[family] && c.State == Waiting && c.stuck, (failed || c.stuck) && !includes(c.Commit):
-			f.notes = append(f.notes, c.String())
-		case failed:
-			f.failures = append(f.failures, c.String())
-		default:
-			f.waiting = append(f.waiting, c.String())
+		case !c.Settled:
+			total++
+		case c.State != record.Unknown:
+			settled++
+			total++
 		}
 	}
-	return done, total
+	return settled, total
 }
 
-func (v *View) familiesWith(copies []Copy, chosen func(Copy) bool) map[string]bool {
-	families := map[string]bool{}
-	for _, c := range copies {
-		if chosen(c) {
-			families[v.family(c.Unit)] = true
+// reasonsOf lists the first of the findings' reasons.
+func reasonsOf(findings []finding) []record.Reason {
+	var reasons []record.Reason
+	for _, f := range findings {
+		if !f.reason.IsZero() {
+			reasons = append(reasons, f.reason)
 		}
 	}
-	return families
+	if more := len(reasons) - maxDetails; more > 0 {
+		return append(reasons[:maxDetails], record.Reason{Code: record.AndMore, Count: more})
+	}
+	return reasons
 }

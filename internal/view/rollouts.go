@@ -1,29 +1,45 @@
 package view
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"steward/planner"
+	"steward/internal/record"
+	"steward/internal/words"
 )
 
 // Rollout is an update that is under way, or that has failed.
 type Rollout struct {
 	// Units are the units and templates that it changes together.
-	Units []string `json:"units"`
+	Units []string            `json:"units"`
+	Phase record.RolloutPhase `json:"phase"`
 	// Updated of Total copies are healthy at the accepted commit's version.
-	Updated int              `json:"updated"`
-	Total   int              `json:"total"`
-	Failure *planner.Failure `json:"failure,omitempty"`
+	Updated int `json:"updated"`
+	Total   int `json:"total"`
+	// Worded says how far it has got, or why it has stopped.
+	words.Worded
+	Failure *Failure `json:"failure,omitempty"`
 }
 
-func (r Rollout) String() string {
-	if r.Failure != nil {
-		return "the cluster differs from Git: " + r.Failure.String()
+// Failure is the copy whose failure stopped a rollout.
+type Failure struct {
+	Unit    string `json:"unit"`
+	Machine string `json:"machine"`
+	Commit  string `json:"commit"`
+	words.Worded
+	RolledBack bool `json:"rolledBack,omitempty"`
+}
+
+// finding is what the rollout means for the cluster. One that is under way is only a consequence: it is
+// its copies that a wait goes by.
+func (r Rollout) finding() finding {
+	switch r.Phase {
+	case record.RolledBack:
+		return finding{verdict: RolledBack, bearing: failure, reason: r.Cause, commit: r.Failure.Commit}
+	case record.Halted:
+		return finding{verdict: Halted, bearing: failure, reason: r.Cause, commit: r.Failure.Commit}
 	}
-	return fmt.Sprintf("rolling out %s: %d of %d copies done", strings.Join(r.Units, ", "), r.Updated, r.Total)
+	return finding{verdict: RollingOut, bearing: consequence, reason: r.Cause}
 }
 
 func (v *View) family(unit string) string {
@@ -33,24 +49,41 @@ func (v *View) family(unit string) string {
 	return unit
 }
 
+// rollouts lists the rollouts by name, each with a count of its copies.
 func (v *View) rollouts(copies []Copy) []Rollout {
-	current := v.Steps.Rollouts
+	current := v.Next.Rollouts
 	if v.Repo == nil {
 		current = v.State.Rollouts
 	}
-	rollouts, index := []Rollout{}, map[string]int{}
-	for i, name := range slices.Sorted(maps.Keys(current)) {
-		rollouts = append(rollouts, Rollout{Units: current[name].Families, Failure: current[name].Failure})
-		for _, family := range current[name].Families {
-			index[family] = i
-		}
-	}
-	for i := 0; len(index) > 0 && i < len(copies); i++ {
-		if r, ok := index[v.family(copies[i].Unit)]; ok && copies[i].State != Unknown {
-			if rollouts[r].Total++; copies[i].Settled {
-				rollouts[r].Updated++
+	byFamily := map[string][]Copy{}
+	if len(current) > 0 {
+		for _, c := range copies {
+			if c.State != record.Unknown {
+				family := v.family(c.Unit)
+				byFamily[family] = append(byFamily[family], c)
 			}
 		}
 	}
+	rollouts := []Rollout{}
+	for _, name := range slices.Sorted(maps.Keys(current)) {
+		rollouts = append(rollouts, rolloutOf(current[name], byFamily))
+	}
 	return rollouts
+}
+
+func rolloutOf(stored record.Rollout, copies map[string][]Copy) Rollout {
+	r := Rollout{Units: stored.Families, Phase: stored.Phase}
+	for _, family := range stored.Families {
+		settled, total := countSettled(copies[family])
+		r.Updated += settled
+		r.Total += total
+	}
+	if !stored.Phase.Failed() {
+		r.Worded = words.Of(record.Reason{Code: record.RollingOut, Names: r.Units, Count: r.Updated, Total: r.Total})
+		return r
+	}
+	f := stored.Failure
+	r.Worded = words.Of(record.Reason{Code: record.DiffersFromGit}.Because(stored.Reason()))
+	r.Failure = &Failure{f.Unit, f.Machine, f.Commit, words.Of(f.Reason), stored.Phase == record.RolledBack}
+	return r
 }

@@ -1,61 +1,99 @@
-// Package view is the one read model of a cluster, for the CLI, the API and whatever else shows it.
+// Package view is the one read model of a cluster, for the CLI, the API, the page and the metrics.
 //
-// It is pure. Instead of asking the leader, it runs the same planner on the same records, so any
-// host can answer, and reasons cost nothing until someone wants them.
+// Instead of asking the leader, it runs the same planner on the same records, so any host can answer,
+// and reasons cost nothing until someone wants them. It reads nothing but commits, through its caller.
+//
+// Each question is answered in one place.
+//
+//	What state is this copy in?     describe, in copies.go
+//	Is it broken?                   model.ConditionOf, which the planner uses too
+//	What is amiss in the cluster?   findings, in findings.go
+//	Is all well?                    The gravest finding is the [Verdict]. A wait goes by the same findings.
 package view
 
 import (
 	"time"
 
-	"steward/internal/cluster"
+	"steward/internal/commits"
+	"steward/internal/record"
 	"steward/manifest"
-	"steward/planner"
+	"steward/planner/step"
+	"steward/planner/step/model"
 )
+
+// Clone reads a commit from this host's clone. It returns nil for one that the clone cannot give.
+type Clone func(id string) *commits.Commit
+
+// NoClone is the clone of a host that has none, or one of another repository.
+func NoClone(string) *commits.Commit { return nil }
+
+// Repo is a commit's repository, or nil if the clone lacks or rejects it.
+func (c Clone) Repo(id string) *manifest.Repo {
+	if id == "" {
+		return nil
+	}
+	return c(id).Valid()
+}
 
 // View is a cluster at one revision.
 type View struct {
-	State *cluster.State
+	State *record.State
 	// Repo is the accepted commit. It is nil before there is one, or while this host lacks it.
 	Repo    *manifest.Repo
-	Cluster planner.Cluster
-	// Steps is empty without Repo.
-	Steps planner.Steps
+	Cluster step.Cluster
+	// Next is the step that the leader takes next. It is empty without Repo.
+	Next step.Result
 	// Stale says why State has only this host's own records.
-	Stale string
+	Stale record.Reason
+	// Alarm is etcd's, if the caller has asked for it.
+	Alarm record.Reason
+
+	clone Clone
 	now   time.Time
 }
 
-// New works out what the leader makes of a state. earlier looks up other commits.
-func New(state *cluster.State, repo *manifest.Repo, earlier func(commit string) *manifest.Repo, now time.Time) *View {
-	v := &View{State: state, Repo: repo, Cluster: Cluster(state, repo, now), now: now}
-	if v.Cluster.Earlier = earlier; repo != nil {
-		v.Steps = planner.Step(v.Cluster)
+// New works out what the leader makes of a state.
+func New(state *record.State, clone Clone, now time.Time) *View {
+	v := &View{State: state, Repo: clone.Repo(state.Head.Accepted), clone: clone, now: now}
+	v.Cluster = Cluster(state, v.Repo, now)
+	if v.Repo != nil {
+		v.Next = Step(v.Cluster, clone)
 	}
 	return v
 }
 
+// Local is the view of a host that cannot read the store.
+func Local(own *record.State, why error) *View {
+	return &View{State: own, Cluster: step.ClusterOf(own, nil), Stale: record.Reason{Code: record.StaleView, Value: why.Error()}, clone: NoClone}
+}
+
 // Cluster is the planner's input, with absences as the leader has recorded them.
-func Cluster(state *cluster.State, repo *manifest.Repo, now time.Time) planner.Cluster {
-	c := state.Cluster(repo)
+func Cluster(state *record.State, repo *manifest.Repo, now time.Time) step.Cluster {
+	c := step.ClusterOf(state, repo)
 	for i := range c.Members {
-		if m := &c.Members[i]; !m.Alive && !m.Assignment.Loss.Noticed.IsZero() {
-			m.Loss = m.Assignment.Loss
-			m.LostFor = max(0, now.Sub(m.Loss.Noticed))
+		m := &c.Members[i]
+		if recorded := m.Assignment.Loss; !m.Alive && !recorded.Noticed.IsZero() {
+			m.Loss = recorded
+			m.LostFor = max(0, now.Sub(recorded.Noticed))
 		}
 	}
 	return c
 }
 
-// Local is the view of a host that cannot read the store.
-func Local(own *cluster.State, why error) *View {
-	return &View{State: own, Cluster: own.Cluster(nil), Stale: why.Error()}
+// Step runs the planner, and gives it the earlier commits that it asks for.
+func Step(c step.Cluster, clone Clone) step.Result {
+	c.Earlier = map[string]*manifest.Repo{}
+	for {
+		result := step.Next(c)
+		if len(result.Lacks) == 0 {
+			return result
+		}
+		for _, id := range result.Lacks {
+			c.Earlier[id] = clone.Repo(id)
+		}
+	}
 }
 
-// machine is a member with its overlays. Without the repository, its assignment has the merged metadata.
-func (v *View) machine(m *planner.Member) manifest.Machine {
-	machine := v.Repo.Machine(m.Host)
-	if v.Repo == nil && m.Assignment.Metadata != nil {
-		machine.Metadata = m.Assignment.Metadata
-	}
-	return machine
+func (v *View) machine(m *model.Member) *model.Machine {
+	return model.MachineOf(m, v.Repo, v.State.Head.Needs)
 }

@@ -1,9 +1,9 @@
 package view
 
 import (
-	"slices"
-
-	"steward/planner"
+	"steward/internal/record"
+	"steward/internal/words"
+	"steward/planner/place"
 )
 
 // maxInstances is how many of a template's instances one answer explains.
@@ -18,8 +18,21 @@ type Why struct {
 
 // Explained is where a unit belongs and why, and how its copies are doing.
 type Explained struct {
-	planner.Explanation
-	Copies []Copy `json:"copies"`
+	Unit     string   `json:"unit"`
+	Machines []string `json:"machines"`
+	words.Worded
+	// Possible are the other machines that would do, and RuledOut the rest.
+	Possible []string   `json:"possible"`
+	RuledOut []RuledOut `json:"ruledOut"`
+	Copies   []Copy     `json:"copies"`
+	// Problems tells of each copy that is not settled.
+	Problems
+}
+
+// RuledOut is some machines that do not suit a unit, for one reason.
+type RuledOut struct {
+	words.Worded
+	Machines []string `json:"machines"`
 }
 
 // Why explains a unit of the accepted commit.
@@ -34,9 +47,28 @@ func (v *View) Why(name string) Why {
 		names = []string{name}
 	}
 	why, copies := Why{More: max(0, len(names)-maxInstances)}, v.Copies()
-	for _, e := range planner.Why(v.Steps.Input, names[:len(names)-why.More]...) {
-		spec := v.Repo.Unit(e.Unit)
-		why.Units = append(why.Units, Explained{e, slices.DeleteFunc(slices.Clone(copies), func(c Copy) bool { return v.Repo.Unit(c.Unit) != spec })})
+	for _, e := range place.Why(v.Next.Input, names[:len(names)-why.More]...) {
+		why.Units = append(why.Units, v.explained(e, copies))
 	}
 	return why
+}
+
+func (v *View) explained(e place.Explanation, copies []Copy) Explained {
+	out := Explained{Unit: e.Unit, Machines: e.Machines, Worded: words.Of(e.Reason), Possible: e.Possible, RuledOut: []RuledOut{}, Copies: []Copy{}}
+	for _, verdict := range e.RuledOut {
+		out.RuledOut = append(out.RuledOut, RuledOut{words.Of(verdict.Reason), verdict.Machines})
+	}
+	spec := v.Repo.Unit(e.Unit)
+	var unsettled []record.Reason
+	for _, c := range copies {
+		if v.Repo.Unit(c.Unit) != spec {
+			continue
+		}
+		out.Copies = append(out.Copies, c)
+		if !c.Settled {
+			unsettled = append(unsettled, c.summary())
+		}
+	}
+	out.Problems = ProblemsOf(unsettled)
+	return out
 }

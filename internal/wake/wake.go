@@ -66,3 +66,44 @@ func Pause(ctx context.Context, d time.Duration) bool {
 		return true
 	}
 }
+
+// Alarm raises a signal at a time that can be changed.
+type Alarm struct{ timer *time.Timer }
+
+// NewAlarm returns an alarm that is not set.
+func NewAlarm(signal Signal) Alarm {
+	alarm := Alarm{time.AfterFunc(time.Hour, signal.Notify)}
+	alarm.Stop()
+	return alarm
+}
+
+// Set replaces the alarm's time. The zero time stands for never.
+func (a Alarm) Set(at time.Time) {
+	if at.IsZero() {
+		a.Stop()
+		return
+	}
+	a.timer.Reset(time.Until(at))
+}
+
+// Stop unsets the alarm.
+func (a Alarm) Stop() { a.timer.Stop() }
+
+// Deadline is the earliest of the times at which a loop must look again. The zero value is never.
+type Deadline struct{ At time.Time }
+
+// NoLaterThan brings the deadline forward to t, unless it is sooner already or t is zero.
+func (d *Deadline) NoLaterThan(t time.Time) {
+	if !t.IsZero() && (d.At.IsZero() || t.Before(d.At)) {
+		d.At = t
+	}
+}
+
+// Reached reports whether the time t has come. If it has not, the deadline becomes no later than t.
+func (d *Deadline) Reached(t, now time.Time) bool {
+	if now.Before(t) {
+		d.NoLaterThan(t)
+		return false
+	}
+	return true
+}

@@ -44,7 +44,9 @@ function update(node, wanted) {
 }
 
 const number = (n) => n.toLocaleString("en");
-const prose = (text) => text.split("`").map((part, i) => (i % 2 ? el("code", {}, part) : part));
+// A sentence comes in spans, with its commands marked.
+const prose = (spans) => spans.map((span) => (span.command ? el("code", {}, span.text) : span.text));
+const textOf = (spans = []) => spans.map((span) => span.text).join("");
 const marked = (tag, tone, ...children) => el(tag, { class: `marked ${tone}` }, ...children);
 
 // paged draws the start of a list, and a button for more. The owner tells lists of one kind apart.
@@ -71,7 +73,7 @@ function drawNotice(n, i) {
 
 function drawRollout(r) {
   const bar = el("progress", { value: r.updated, max: r.total || 1, "aria-label": "copies done" });
-  return el("li", { class: "notice" }, el("p", {}, r.text), bar);
+  return el("li", { class: "notice" }, el("p", {}, prose(r.text)), bar);
 }
 
 function drawUnplaced(u) {
@@ -109,10 +111,10 @@ function drawSection(kind, title, items, total, draw) {
 // narrow leaves a machine the copies that pass the filters, or drops it. A word may match the
 // machine or the copy, so "zone=a web" finds the web units in zone a.
 function narrow(m, matches) {
-  const own = [m.name, m.presence.text, m.tags, m.metadata, m.problems].flat().join(" ");
+  const own = [m.name, m.presence.text, m.tags, m.metadata, m.problems?.map(textOf)].flat().join(" ");
   const quiet = (item) => item.tone === "good" && !item.reason;
   const passes = (item, text) => !(onlyProblems.checked && quiet(item)) && matches(`${own} ${text}`);
-  const copies = (m.copies ?? []).filter((c) => passes(c, `${c.unit} ${c.text} ${c.commit} ${c.reason ?? ""}`));
+  const copies = (m.copies ?? []).filter((c) => passes(c, `${c.unit} ${c.text} ${c.commit} ${textOf(c.reason)}`));
   copies.sort((a, b) => quiet(a) - quiet(b));
   return copies.length || passes(m, "") ? [{ ...m, copies }] : [];
 }
@@ -122,7 +124,7 @@ function drawLists() {
   const matches = (text) => words.every((word) => text.toLowerCase().includes(word));
   const { unplaced, machines } = summary;
   return [
-    unplaced && drawSection("unplaced", "Unplaced", unplaced.filter((u) => matches(`unplaced ${u.unit} ${u.reason}`)), unplaced.length, drawUnplaced),
+    unplaced && drawSection("unplaced", "Unplaced", unplaced.filter((u) => matches(`unplaced ${u.unit} ${textOf(u.reason)}`)), unplaced.length, drawUnplaced),
     drawSection("machines", "Machines", machines.flatMap((m) => narrow(m, matches)), machines.length, drawMachine),
   ].filter(Boolean);
 }

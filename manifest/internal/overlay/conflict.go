@@ -21,17 +21,26 @@ type Conflict struct {
 
 // String quotes both values.
 func (c Conflict) String() string {
-	what := c.Key
-	if c.Unit != "" {
-		what += " of " + c.Unit
+	return fmt.Sprintf("roles %s and %s disagree on %s: %s", c.Roles[0], c.Roles[1], c.Subject(), c.Quote())
+}
+
+// Subject names what the roles disagree on.
+func (c Conflict) Subject() string {
+	if c.Unit == "" {
+		return c.Key
 	}
+	return c.Key + " of " + c.Unit
+}
+
+// Quote gives both values, each with its place.
+func (c Conflict) Quote() string {
 	show := func(v Value) string {
 		if v.Hidden {
 			return fmt.Sprintf("null in %s", v.Position)
 		}
 		return fmt.Sprintf("%q in %s", v.Text, v.Position)
 	}
-	return fmt.Sprintf("roles %s and %s disagree on %s: %s, %s", c.Roles[0], c.Roles[1], what, show(c.Values[0]), show(c.Values[1]))
+	return show(c.Values[0]) + ", " + show(c.Values[1])
 }
 
 // Conflicts lists where a machine's roles differ and no stronger layer settles it, in a fixed order.

@@ -1,0 +1,44 @@
+// Package agent is the host's loop: it holds the machine's lease, follows its assignment, has
+// systemd run that, and reports what came of it. It needs neither etcd nor Git to keep going,
+// because the assignment and its content are on disk.
+//
+// [Decide] makes every decision, and is pure. [Pass] carries one out through a [Host], which is the real
+// one in driver.go or the simulator's. The rest of the driver keeps the lease (membership.go), writes
+// reports (publish.go), fetches (fetcher.go) and feeds the guard (guard.go), each in its own goroutine so
+// that a slow disk or remote holds up none of the others.
+//
+// # How far the assignment is trusted
+//
+// sync.go makes every transition of [Sync].
+//
+//	From                When                                                  To
+//	(start)                                                                   Waiting
+//	Waiting             the store answers with no assignment that can be      Holding
+//	                    used, and one is saved
+//	Waiting, Holding    10 s have passed, and one is saved                    FromDisk
+//	any                 the store gives one under the present lease           Confirmed
+//	Confirmed           that lease is gone                                    FromDisk
+//	any                 another host has the name, and one is saved           Displaced
+//
+//	State       systemd's goal                                  The guard is fed
+//	Waiting     none, so nothing starts or stops                no
+//	Holding     what is installed, with nothing new             no
+//	FromDisk    the saved assignment                            no
+//	Confirmed   the store's assignment                          once what the machine lost has stopped
+//	Displaced   the saved assignment, less one-copy units       no
+//
+// # The guard
+//
+// guardState, in situation.go, tells the [Guard]'s state from each snapshot. It has no memory.
+//
+//	State       Meaning                                         A fenced copy
+//	Off         a lone machine fences nothing                   runs like any other
+//	Expired     the deadline has passed                         is kept from starting
+//	Starting    the deadline is ahead, and the guard's unit     stays as it is
+//	            does not run yet or lacks its stop timeouts
+//	Running     the guard runs, and has the timeouts            is bound to it, and may start
+//
+// # The disk
+//
+// A stop is confirmed only while a reboot cannot undo it. [Disk] says how the saved assignment stands.
+package agent

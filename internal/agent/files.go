@@ -1,0 +1,48 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+
+	"steward/internal/record"
+	"steward/internal/record/codec"
+	"steward/internal/statefile"
+)
+
+func savedFile(stateDir string) statefile.File[record.Saved] {
+	return statefile.File[record.Saved]{Path: filepath.Join(stateDir, "assignment.json"), Format: 1}
+}
+
+// reportFile keeps the last report that the store took. Like the units, it is gone after a reboot.
+func reportFile(runDir string) statefile.File[codec.ReportForm] {
+	return statefile.File[codec.ReportForm]{Path: filepath.Join(runDir, "report.json"), Format: 1}
+}
+
+// loadSaved reads the host's own assignment. One that came with a cloned disk is another machine's.
+func loadSaved(stateDir, machineID string, log *slog.Logger) (record.Saved, error) {
+	saved, err := savedFile(stateDir).Load()
+	if errors.Is(err, statefile.ErrDamaged) {
+		log.Error("leaving every unit as it is until etcd gives a new assignment", "reason", err)
+		return record.Saved{}, nil
+	}
+	if saved.ID != machineID {
+		return record.Saved{}, err
+	}
+	return saved, err
+}
+
+// nameOf is what the machine is called. To the cluster a new name is a new machine, which must stop
+// what the old one still seems to run. So a new host name changes nothing, and a new --name is refused.
+func nameOf(c Config, saved record.Saved) (string, error) {
+	switch {
+	case saved.Name == c.Name || len(saved.Assignment.Copies) == 0:
+		return c.Name, nil
+	case c.NameIsDefault:
+		c.Log.Warn("keeping the name that the cluster knows, although the host name has changed", "machine", saved.Name, "hostname", c.Name)
+		return saved.Name, nil
+	}
+	return "", fmt.Errorf("the cluster knows this host as %q, not %q; to rename it, which restarts its units, remove %s, start stewardd, and run `stewardd forget --force %[1]s`",
+		saved.Name, c.Name, savedFile(c.StateDir).Path)
+}

@@ -1,0 +1,45 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"steward/internal/view"
+)
+
+// recentFor bounds the work that any number of scrapes and open pages can cause.
+const recentFor = time.Second
+
+type recent struct {
+	mu     sync.Mutex
+	status view.Status
+	read   time.Time
+}
+
+// Recent returns a status that is at most a second old. Its callers share it, and must not change it.
+func (s *Server) Recent(ctx context.Context) view.Status {
+	s.recent.mu.Lock()
+	defer s.recent.mu.Unlock()
+	if time.Since(s.recent.read) > recentFor {
+		ctx = context.WithoutCancel(ctx)
+		s.recent.status = s.statusOf(ctx, s.viewOrLocal(ctx))
+		s.recent.read = time.Now()
+	}
+	return s.recent.status
+}
+
+func (s *Server) status(r *http.Request) (view.Status, error) {
+	v := s.viewOrLocal(r.Context())
+	s.obtainRejected(r.Context(), v.State.Head)
+	return s.statusOf(r.Context(), v), nil
+}
+
+// statusOf sums a view up, together with etcd's alarm.
+func (s *Server) statusOf(ctx context.Context, v *view.View) view.Status {
+	if v.Stale.IsZero() {
+		v.Alarm = s.Store.Alarm(ctx)
+	}
+	return v.Status()
+}

@@ -1,0 +1,191 @@
+package view
+
+import (
+	"slices"
+	"strings"
+
+	"steward/internal/record"
+	"steward/internal/record/codec"
+	"steward/planner/step/model"
+)
+
+// finding is one way in which the cluster is not simply running the latest commit.
+type finding struct {
+	verdict Verdict
+	bearing bearing
+	// reason is zero if there is nothing to say but the verdict.
+	reason record.Reason
+	// details are further reasons, such as each error of a rejected commit.
+	details []record.Reason
+	// commit is the one at fault, for a failure or for what is stuck.
+	commit string
+}
+
+// bearing is what a finding means for the accepted commit.
+type bearing int
+
+const (
+	// circumstance is about the cluster or a later commit, and says nothing of the accepted one.
+	circumstance bearing = iota
+	// underWay passes by itself.
+	underWay
+	// stuck may last until an operator steps in.
+	stuck
+	// failure does not pass by itself.
+	failure
+	// consequence follows from another finding, and ends with it.
+	consequence
+	// aside is worth a mention, and no commit's fault.
+	aside
+)
+
+// findings lists all that is amiss. The status's verdict and every wait's outcome come from these.
+func (v *View) findings(copies []Copy, rollouts []Rollout) []finding {
+	found := v.circumstances()
+	for _, r := range rollouts {
+		found = append(found, r.finding())
+	}
+	found = append(found, v.unfinishedWrites()...)
+	found = append(found, v.unsettledCopies(copies, rollouts)...)
+	for _, u := range v.Next.Plan.Unplaced {
+		reason := record.Reason{Code: record.UnitIsUnplaced, Unit: u.Unit}.Because(u.Reason)
+		found = append(found, finding{verdict: NotAllPlaced, bearing: aside, reason: reason})
+	}
+	return found
+}
+
+// circumstances lists what concerns the whole cluster.
+func (v *View) circumstances() []finding {
+	var found []finding
+	add := func(verdict Verdict, reason record.Reason) {
+		if !reason.IsZero() {
+			found = append(found, finding{verdict: verdict, reason: reason})
+		}
+	}
+	head := v.State.Head
+	add(Stale, v.Stale)
+	for _, problem := range v.storeProblems() {
+		add(StoreProblem, problem)
+	}
+	if head.Recovering {
+		add(Recovering, record.Reason{Code: record.StoreRecovering})
+	}
+	add(CannotFetch, FetchProblem(head))
+	if refusal := RefusalOf(head, v.clone); refusal != nil {
+		found = append(found, finding{verdict: refusal.Verdict(), reason: refusal.Cause, details: refusal.Causes})
+	}
+	if pause := v.State.Intent.Pause; pause.InForce(v.now) {
+		add(Paused, pause.Reason())
+	}
+	if v.Stale.IsZero() && v.State.Leader() == "" {
+		add(NoLeader, record.Reason{Code: record.NoLeader})
+	}
+	if head.Accepted == "" {
+		found = append(found, finding{verdict: NoCommit})
+	}
+	return found
+}
+
+// FetchProblem says that the leader's last fetch has failed, and why. It is zero if it has not.
+func FetchProblem(head record.Head) record.Reason {
+	if head.FetchError.IsZero() {
+		return record.Reason{}
+	}
+	return record.Reason{Code: record.LeaderCannotFetch}.Because(head.FetchError)
+}
+
+// storeProblems lists etcd's alarm, and the unreadable records that are no known machine's.
+func (v *View) storeProblems() []record.Reason {
+	var problems []record.Reason
+	for key, unreadable := range v.State.Unreadable {
+		if _, isMachine := v.State.Machines[key.Name]; !isMachine || key.Kind == record.RolloutKind {
+			problems = append(problems, unreadable.Reason)
+		}
+	}
+	slices.SortFunc(problems, func(a, b record.Reason) int { return strings.Compare(a.Value, b.Value) })
+	if v.Alarm.IsZero() {
+		return problems
+	}
+	return slices.Insert(problems, 0, v.Alarm)
+}
+
+// unfinishedWrites says whether the leader has something left to write, or a live machine has yet to
+// act on what it wrote.
+func (v *View) unfinishedWrites() []finding {
+	var found []finding
+	for _, w := range v.Next.Writes {
+		if reason := codec.Oversized(w.Assignment, v.State.Head.Enabled); !reason.IsZero() {
+			found = append(found, finding{verdict: NotConverged, bearing: underWay, reason: record.Reason{Code: record.OnMachine, Machine: w.Machine}.Because(reason)})
+		}
+	}
+	lags := func(m model.Member) bool {
+		caughtUp := m.Report.Acted && m.Report.Serial == m.Assignment.Serial
+		return m.Alive && !caughtUp && m.Damage(record.ReportKind).IsZero()
+	}
+	if v.Repo == nil || len(v.Next.Writes) > 0 || len(v.State.Intent.Restarts) > 0 || slices.ContainsFunc(v.Cluster.Members, lags) {
+		found = append(found, finding{verdict: NotConverged, bearing: underWay})
+	}
+	return found
+}
+
+// familyTrouble is what is wrong in a family, as far as that holds up its other copies.
+type familyTrouble struct {
+	// quarantined is set if its rollout has failed.
+	quarantined bool
+	// blocked is set if a copy cannot take its version, which stalls those behind it until its machine is mended.
+	blocked bool
+	// unhealthy is set if a copy is unhealthy, which stalls the family's moves.
+	unhealthy bool
+}
+
+func (v *View) familyTroubles(copies []Copy, rollouts []Rollout) map[string]familyTrouble {
+	troubles := map[string]familyTrouble{}
+	for _, r := range rollouts {
+		for _, family := range r.Units {
+			troubles[family] = familyTrouble{quarantined: r.Phase.Failed()}
+		}
+	}
+	for _, c := range copies {
+		if !c.condition().Final() {
+			continue
+		}
+		family := v.family(c.Unit)
+		t := troubles[family]
+		t.blocked = t.blocked || c.State == record.Blocked && !c.Behind
+		t.unhealthy = t.unhealthy || c.Health == record.Unhealthy
+		troubles[family] = t
+	}
+	return troubles
+}
+
+func (v *View) unsettledCopies(copies []Copy, rollouts []Rollout) []finding {
+	troubles := v.familyTroubles(copies, rollouts)
+	var found []finding
+	for _, c := range copies {
+		if c.Settled {
+			continue
+		}
+		f := finding{verdict: NotConverged, bearing: bearingOf(c, troubles[v.family(c.Unit)]), reason: c.summary(), commit: c.Commit}
+		if f.bearing == failure {
+			f.verdict = Failed
+		}
+		found = append(found, f)
+	}
+	return found
+}
+
+func bearingOf(c Copy, family familyTrouble) bearing {
+	failed := c.condition().Final()
+	keptBack := c.State == record.Waiting || c.Behind && c.Health == record.Healthy
+	switch {
+	case family.quarantined && (failed || keptBack), family.blocked && c.Behind:
+		return consequence
+	case family.unhealthy && c.State == record.Waiting && c.stuck:
+		return aside
+	case failed:
+		return failure
+	case c.stuck:
+		return stuck
+	}
+	return underWay
+}

@@ -1,0 +1,97 @@
+package view
+
+import "slices"
+
+// Tone is how much something matters, wherever it is shown.
+type Tone string
+
+// The tones.
+const (
+	Good    Tone = "good"
+	Warning Tone = "warning"
+	Bad     Tone = "bad"
+)
+
+// Verdict answers whether the latest commit is live, and if not, what most stands in its way.
+type Verdict string
+
+// The verdicts.
+const (
+	Stale        Verdict = "stale"
+	StoreProblem Verdict = "store problem"
+	Recovering   Verdict = "recovering"
+	CannotFetch  Verdict = "cannot fetch"
+	Rejected     Verdict = "rejected"
+	Held         Verdict = "held"
+	RolledBack   Verdict = "rolled back"
+	Halted       Verdict = "halted"
+	Paused       Verdict = "paused"
+	NoLeader     Verdict = "no leader"
+	NoCommit     Verdict = "no commit"
+	RollingOut   Verdict = "rolling out"
+	Failed       Verdict = "failed"
+	NotConverged Verdict = "not converged"
+	NotAllPlaced Verdict = "not all placed"
+	Live         Verdict = "live"
+)
+
+// grade is how a verdict is shown.
+type grade struct {
+	verdict  Verdict
+	tone     Tone
+	headline string
+}
+
+// grades has the gravest verdict first.
+var grades = []grade{
+	{Stale, Bad, "Stale"},
+	{StoreProblem, Bad, "The store has a problem"},
+	{Recovering, Warning, "Recovering"},
+	{CannotFetch, Bad, "Cannot fetch"},
+	{Rejected, Bad, "The latest commit is rejected"},
+	{Held, Warning, "The latest commit is held"},
+	{RolledBack, Bad, "Rolled back"},
+	{Halted, Bad, "Rollout halted"},
+	{Paused, Warning, "Paused"},
+	{NoLeader, Warning, "No leader"},
+	{NoCommit, Warning, "No commit accepted yet"},
+	{RollingOut, Warning, "Rolling out"},
+	{Failed, Bad, "Some copies have failed"},
+	{NotConverged, Warning, "Not converged"},
+	{NotAllPlaced, Warning, "Live, but not all is placed"},
+	{Live, Good, "The latest commit is live"},
+}
+
+// Verdicts lists every verdict, the gravest first.
+func Verdicts() []Verdict {
+	verdicts := make([]Verdict, len(grades))
+	for i, g := range grades {
+		verdicts[i] = g.verdict
+	}
+	return verdicts
+}
+
+// rank is 0 for the gravest verdict. One that only a later release knows ranks with NotConverged.
+func (v Verdict) rank() int {
+	if i := slices.IndexFunc(grades, func(g grade) bool { return g.verdict == v }); i >= 0 {
+		return i
+	}
+	return NotConverged.rank()
+}
+
+// Tone says how much the verdict matters.
+func (v Verdict) Tone() Tone { return grades[v.rank()].tone }
+
+// Headline words the verdict as a heading.
+func (v Verdict) Headline() string { return grades[v.rank()].headline }
+
+// gravest is the verdict on some findings. With none, it is Live.
+func gravest(findings []finding) Verdict {
+	verdict := Live
+	for _, f := range findings {
+		if f.verdict != verdict && f.verdict.rank() < verdict.rank() {
+			verdict = f.verdict
+		}
+	}
+	return verdict
+}

@@ -1,0 +1,123 @@
+package step
+
+import (
+	"slices"
+	"time"
+
+	"steward/internal/record"
+	"steward/manifest"
+)
+
+// writes works out every machine's next assignment, and returns those that differ from the stored ones.
+// Those of unheard machines are withheld.
+func (w *work) writes() (writes, withheld []record.Write) {
+	next := make([]record.Assignment, len(w.sites))
+	for i, s := range w.sites {
+		next[i] = w.assign(s)
+	}
+	addAddresses(w.sites, next)
+
+	for i, s := range w.sites {
+		write := record.Write{Machine: s.Name(), Assignment: next[i]}
+		switch {
+		case s.Unheard():
+			withheld = append(withheld, write)
+		case !s.Assignment.Exists() || !s.Assignment.SameOrders(next[i]):
+			writes = append(writes, write)
+		}
+	}
+	return writes, withheld
+}
+
+// assign works out one machine's next assignment, except for its addresses.
+func (w *work) assign(s *site) record.Assignment {
+	next := record.Assignment{
+		Epoch: w.Head.Epoch, Serial: max(s.Assignment.Serial+1, w.Revision), Metadata: s.Merged.Metadata, Loss: s.Loss,
+		Copies: make([]record.Copy, 0, len(s.wanted)+len(s.unwanted)),
+	}
+	for _, t := range s.wanted {
+		var c record.Copy
+		switch {
+		case t.wait == nil:
+			c = w.grant(t)
+		case t.Current.Phase.Withdrawn():
+			c = w.withdraw(s, t.Current, next.Serial)
+		default:
+			c = record.Copy{Unit: t.Unit, Version: t.order.Version, Phase: record.Prepare, MovingFrom: t.move.from}
+		}
+		next.Copies = append(next.Copies, c)
+	}
+	for _, c := range s.unwanted {
+		next.Copies = append(next.Copies, w.withdraw(s, c, next.Serial))
+	}
+	if len(s.unwanted) > 0 {
+		slices.SortFunc(next.Copies, byUnit)
+	}
+	return next
+}
+
+// withdraw takes a copy that may not run on its machine one phase further, if it may go further now.
+func (w *work) withdraw(s *site, c record.Copy, serial int64) record.Copy {
+	if c.Phase == record.Run && s.Alive {
+		if successor := w.byUnit[c.Unit]; successor != nil && !successor.relieves(s.Machine) {
+			c.Draining = false
+			return c
+		}
+		if w.listings.Has(c.Unit, s.Machine) {
+			c.Draining = true
+			return c
+		}
+	}
+	if c.WithdrawnAt == 0 {
+		c.Phase = record.Leave
+		c.WithdrawnAt = serial
+	}
+	if s.FencedOut(c) {
+		c.Phase = record.Gone
+	}
+	return c
+}
+
+// grant lets a copy run.
+func (w *work) grant(t *task) record.Copy {
+	c := record.Copy{
+		Unit: t.Unit, Version: t.order.Version, Phase: record.Run, Port: t.port, Restart: t.order.Restart,
+		Trial: t.order.Trial, Draining: t.order.Draining, MovingFrom: t.move.from, Resources: t.Spec.Resources,
+	}
+	c.Token = w.tokenFor(t)
+	c.KilledWithin = killedWithin(t)
+	if t.Spec.Failover == manifest.Manual {
+		c.HasLocalData = t.Current.HasLocalData || t.Current.Phase == record.Prepare || t.On.Report.Copy(t.Unit).Hash != ""
+	}
+	return c
+}
+
+// tokenFor keeps a running copy's fencing token, and gives a new grant a higher one.
+func (w *work) tokenFor(t *task) int64 {
+	switch {
+	case !exclusive(t.Spec):
+		return 0
+	case t.InPlace() && t.Current.Exclusive():
+		return t.Current.Token
+	}
+	return w.token()
+}
+
+// killedWithin is how long a granted copy can outlive its machine's guard, or 0 if it may outlive it for ever.
+func killedWithin(t *task) time.Duration {
+	next, m := t.order.Version, t.On
+	if !next.Fenced() || !m.Report.Fencing {
+		return 0
+	}
+	// A machine binds fenced content before it starts it. What was running already is bound only once
+	// the machine says so.
+	fresh := !t.Current.Phase.MayRun()
+	confirmed := t.Current.Hash == next.Hash && m.ActedOn(m.Assignment.Serial) && m.Report.Copy(t.Unit).Confirms(next.Hash)
+	switch {
+	case fresh || confirmed:
+		return next.Fence
+	case t.Current.Bound():
+		return max(t.Current.KilledWithin, next.Fence) // Either version may be the one that runs.
+	}
+	return 0
+}

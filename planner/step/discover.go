@@ -1,0 +1,91 @@
+package step
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"steward/internal/record"
+	"steward/manifest/template"
+	"steward/manifest/unitfile"
+	"steward/planner/step/model"
+)
+
+// addAddresses gives each of the machines' next assignments the addresses that its copies ask for.
+func addAddresses(sites []*site, next []record.Assignment) {
+	var serving []template.Address
+	lists := map[string][]template.Address{}
+	for i := range next {
+		for _, glob := range discoveredBy(next[i]) {
+			if len(lists) == 0 {
+				serving = servingAddresses(sites, next) // Most clusters discover nothing, and never come here.
+			}
+			if lists[glob] == nil {
+				lists[glob] = matching(serving, glob)
+			}
+			if next[i].Addresses == nil {
+				next[i].Addresses = map[string][]template.Address{}
+			}
+			next[i].Addresses[glob] = lists[glob]
+		}
+	}
+}
+
+// discoveredBy lists the Discover= entries of an assignment's granted copies.
+func discoveredBy(a record.Assignment) []string {
+	var globs []string
+	for _, c := range a.Copies {
+		if c.Phase == record.Run {
+			globs = append(globs, c.Discover...)
+		}
+	}
+	return globs
+}
+
+func matching(addresses []template.Address, glob string) []template.Address {
+	matches := []template.Address{}
+	for _, address := range addresses {
+		if unitfile.Match(glob, address.Unit) {
+			matches = append(matches, address)
+		}
+	}
+	return matches
+}
+
+// servingAddresses lists every address that belongs in lists, by unit and machine.
+func servingAddresses(sites []*site, next []record.Assignment) []template.Address {
+	var addresses []template.Address
+	for i, s := range sites {
+		ip := s.Merged.Metadata["ip"]
+		if ip == "" {
+			continue
+		}
+		for _, c := range next[i].Copies {
+			if port, does := serves(s.Machine, c); does {
+				addresses = append(addresses, template.Address{Unit: c.Unit, Machine: s.Name(), IP: ip, Port: port})
+			}
+		}
+	}
+	slices.SortFunc(addresses, func(a, b template.Address) int {
+		return cmp.Or(strings.Compare(a.Unit, b.Unit), strings.Compare(a.Machine, b.Machine))
+	})
+	return addresses
+}
+
+// serves reports whether a copy's address belongs in lists, and with which port. One that cannot take
+// its new version goes on serving the old.
+func serves(m *model.Machine, c record.Copy) (port int, does bool) {
+	if c.Phase != record.Run || c.Draining || !m.Present() {
+		return 0, false
+	}
+	if !m.Damage(record.ReportKind).IsZero() {
+		// Nothing says that it has stopped serving, and to drop it would reload every consumer.
+		return c.Port, true
+	}
+	reported := m.Report.Copy(c.Unit)
+	if reported.Health != record.Healthy || reported.Active != "active" {
+		return 0, false
+	}
+	keepsOldVersion := model.ConditionOf(reported) == model.Obstructed || !m.Report.Problem.IsZero()
+	return reported.Port, m.Health(c) == record.Healthy || keepsOldVersion
+}

@@ -1,0 +1,44 @@
+// Package step decides what may change now, on the way to where package place says that units belong.
+//
+// [Admit] says whether a commit may be applied at all. [Next] says which assignments may change now;
+// package rollout decides their versions. Neither reads a clock, a disk or a network, and the order of
+// their input never matters, so a preview shows exactly what the leader will do.
+//
+// A result is not permission to start anything: the caller must still hold the leadership when it
+// writes, and the record of each machine that it writes to must be unchanged.
+//
+// # A copy's phases
+//
+// assign.go makes every transition. The reasons to wait are in wait.go.
+//
+//	From             When                                                       To
+//	Absent           it belongs here, and has a reason to wait                  Prepare
+//	Absent, Prepare  it belongs here, and has no reason to wait                 Run
+//	Prepare          it no longer belongs here                                  Absent
+//	Run              it no longer belongs here, its successor is far enough     Leave
+//	                 along, and its address is in no list; or its machine is
+//	                 lost and it belongs elsewhere
+//	Leave            the lost machine's fence has been waited out               Gone
+//	Leave, Gone      the machine reports the stop                               Absent
+//	Leave, Gone      it belongs here again, and has no reason to wait           Run
+//
+// A unit that must never run twice has a reason to wait while any other machine has it in Run or
+// Leave. A grant thus rests only on stops that the store already records, which makes any part of a
+// step's writes safe by itself.
+//
+// While it is in Run, a copy can also be in any of these, each with its own fields of record.Copy.
+//
+//	State      Field          From                                   Until
+//	on trial   Previous       a rollout changes it                   the rollout ends
+//	moving     MovingFrom     it is placed away from a live copy     it is healthy here and gone there
+//	draining   Draining       it is to stop or restart while listed  no consumer has its address
+//	bound      KilledWithin   it is known to die with the guard      it is no longer fenced
+//
+// # A move's stages
+//
+// move.go makes these. They matter only between live machines: a failover waits for no turn.
+//
+//	queued     The new machine prepares. The old copy runs on until the family's budget has room.
+//	begun      The old copy is drained and stopped. A replica's successor is healthy first.
+//	stalled    The successor is unhealthy. The family's other moves stay queued.
+package step

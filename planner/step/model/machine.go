@@ -1,0 +1,59 @@
+package model
+
+import (
+	"steward/internal/record"
+	"steward/manifest"
+)
+
+// Machine is a member together with what the accepted commit makes of it.
+type Machine struct {
+	*Member
+	// Merged has the repository's overlays applied.
+	Merged manifest.Machine
+	// InDoubt says why Merged cannot be trusted. The machine then keeps its units whatever they ask for.
+	InDoubt record.Reason
+	// Frozen says why the machine takes nothing new: neither a unit nor a version.
+	Frozen record.Reason
+	// Copies are those that the machine has or may have, sorted by unit. Beside the assigned ones, they
+	// include what it reports and the store does not know of.
+	Copies []record.Copy
+}
+
+// MachineOf applies a repository to a member, and leaves Copies to the caller. The repository may be
+// nil; needs is what a machine must support to read it.
+func MachineOf(m *Member, repo *manifest.Repo, needs record.Features) *Machine {
+	machine := &Machine{Member: m, Merged: repo.Machine(m.Host)}
+	unknownMetadata := m.Damage(record.MachineKind).Or(m.Damage(record.OverrideKind))
+	if (repo == nil || !unknownMetadata.IsZero()) && m.Assignment.Exists() {
+		machine.Merged.Metadata = m.Assignment.Metadata
+	}
+	machine.InDoubt = unknownMetadata.Or(OverlayConflict(machine.Merged))
+	machine.Frozen = unknownMetadata.Or(m.Damage(record.ReportKind)).Or(m.TooOld(needs))
+	if m.MayHaveUnknownGrants() {
+		machine.Frozen = m.Damage(record.AssignmentKind)
+	}
+	return machine
+}
+
+// Name is the machine's name.
+func (m *Machine) Name() string { return m.Host.Name }
+
+// Reachable reports whether the machine can take a new version now. One that cannot holds nothing up.
+func (m *Machine) Reachable() bool { return m.Alive && m.Report.Problem.IsZero() && m.Frozen.IsZero() }
+
+// Held is a copy together with the machine that has it.
+type Held struct {
+	*record.Copy
+	On *Machine
+}
+
+// OverlayConflict says why a machine's overlays do not give one answer. It is zero if they do.
+func OverlayConflict(m manifest.Machine) record.Reason {
+	switch d := m.Disagreement; {
+	case len(m.DuplicateOverlays) > 0:
+		return record.Reason{Code: record.TwoOverlays, Names: m.DuplicateOverlays}
+	case d != nil:
+		return record.Reason{Code: record.RolesDisagree, Names: d.Roles[:], Value: d.Subject, Quote: d.Quote}
+	}
+	return record.Reason{}
+}

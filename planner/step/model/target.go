@@ -1,0 +1,54 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+
+	"steward/internal/record"
+	"steward/manifest"
+)
+
+// Target is a copy where placement wants it, with what exists of it now.
+type Target struct {
+	// Unit is the copy's name, which for a global template includes the machine.
+	Unit string
+	Spec *manifest.Unit
+	On   *Machine
+	// Head is the version that the accepted commit gives it.
+	Head record.Version
+	// Current is what its machine has of it. Its phase is Absent if that is nothing.
+	Current record.Copy
+	// Copies are the unit's copies on all machines, Current included. A global has none listed, since
+	// its copies have nothing to do with each other.
+	Copies []Held
+	// Source is its granted copy on another live machine, or nil if it is not moving from one.
+	Source *Held
+}
+
+// InPlace reports whether the copy is already granted on the machine where it belongs.
+func (t *Target) InPlace() bool { return t.Current.Phase == record.Run }
+
+// Health is its machine's verdict on Current.
+func (t *Target) Health() record.Health { return t.On.Health(t.Current) }
+
+// VersionOf names some content, as a commit gives it.
+func VersionOf(content manifest.Content, commit string) record.Version {
+	return record.Version{Commit: commit, Hash: content.Hash, Fence: content.Fence, BasePort: content.Port, Discover: content.Discover}
+}
+
+// Lead follows MachineOf= from a target for as long as find has the principal, and returns the last
+// that it reaches. Of a cycle, the first by name leads.
+func Lead(t *Target, find func(unit string) *Target) *Target {
+	path := []*Target{t}
+	for {
+		i := slices.IndexFunc(t.Spec.MachineOf, func(unit string) bool { return find(unit) != nil })
+		if i < 0 {
+			return t
+		}
+		t = find(t.Spec.MachineOf[i])
+		if start := slices.Index(path, t); start >= 0 {
+			return slices.MinFunc(path[start:], func(a, b *Target) int { return cmp.Compare(a.Unit, b.Unit) })
+		}
+		path = append(path, t)
+	}
+}

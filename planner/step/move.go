@@ -1,0 +1,143 @@
+package step
+
+import (
+	"slices"
+
+	"steward/internal/record"
+	"steward/manifest"
+	"steward/planner/step/model"
+)
+
+// moveStage is how far a move between live machines has got. The package's doc describes each.
+type moveStage int
+
+const (
+	notMoving moveStage = iota
+	queued
+	begun
+	stalled
+)
+
+// move is a target's move between live machines.
+type move struct {
+	stage moveStage
+	// from is the machine that the copy is moving from.
+	from string
+}
+
+// admitted reports whether the move may go ahead.
+func (m move) admitted() bool { return m.stage == begun || m.stage == stalled }
+
+// findMoves notes each task's move, and charges those that have begun to their budgets.
+func (w *work) findMoves() {
+	for i := range w.tasks {
+		t := &w.tasks[i]
+		t.move = moveOf(&t.Target)
+		switch {
+		case !t.On.Alive:
+		case t.move.stage == begun:
+			w.budgets.Of(t.Spec).Changing++
+		case t.move.stage == stalled:
+			w.budgets.Of(t.Spec).Stalled++
+		}
+	}
+}
+
+func moveOf(t *model.Target) move {
+	var m move
+	for _, c := range t.Copies {
+		if c.On == t.On || !c.On.Alive || !c.Phase.MayRun() {
+			continue
+		}
+		m.from = c.On.Name()
+		m.stage = max(m.stage, queued)
+		if c.Phase == record.Leave || c.Draining || t.InPlace() {
+			m.stage = begun
+		}
+	}
+	// Once the old copy is gone, the move lasts until the new one is healthy.
+	if m.stage == notMoving && t.Current.MovingFrom != "" {
+		switch {
+		case !t.InPlace():
+			m = move{queued, t.Current.MovingFrom}
+		case t.Health() != record.Healthy:
+			m = move{begun, t.Current.MovingFrom}
+		}
+	}
+	if m.stage == begun && t.Health() == record.Unhealthy {
+		m.stage = stalled
+	}
+	return m
+}
+
+// beginMoves lets queued moves begin, as far as the budgets allow. A follower goes with its principal.
+func (w *work) beginMoves() {
+	var followers []*task
+	for i := range w.tasks {
+		t := &w.tasks[i]
+		switch {
+		case t.move.stage != queued || t.Source == nil:
+		case w.movingLead(t) != t:
+			followers = append(followers, t)
+		case t.Source.On.Broken(t.Unit):
+			t.move.stage = begun
+		default:
+			budget := w.budgets.Of(t.Spec)
+			if budget.Changing+budget.Stalled < budget.Limit(t.Spec) {
+				budget.Changing++
+				t.move.stage = begun
+			}
+		}
+	}
+	for _, t := range followers {
+		if lead := w.movingLead(t); lead.move.admitted() || lead.Source == nil {
+			t.move.stage = begun
+		}
+	}
+}
+
+// movingLead follows a moving unit's MachineOf= to the principal whose move decides for it.
+func (w *work) movingLead(t *task) *task {
+	lead := model.Lead(&t.Target, func(unit string) *model.Target {
+		principal := w.byUnit[unit]
+		if principal == nil || principal.move.stage == notMoving {
+			return nil
+		}
+		return &principal.Target
+	})
+	return w.byUnit[lead.Unit]
+}
+
+// overlaps reports whether a unit starts in its new place before it stops in the old.
+func overlaps(u *manifest.Unit) bool { return u.Replica && !exclusive(u) }
+
+// holdsContent reports whether the task's machine could start the copy without Git.
+func (t *task) holdsContent() bool {
+	reported := t.On.Report.Copy(t.Unit)
+	prepared := reported.State == record.Ready && reported.Hash == t.order.Version.Hash
+	return t.On.Alive && (prepared || t.InPlace() && reported.State.Installed())
+}
+
+// relieves reports whether the task is far enough along for the unit's copy on another machine to stop.
+func (t *task) relieves(old *model.Machine) bool {
+	switch {
+	case t.InPlace() && !overlaps(t.Spec):
+		return true // It runs in its new place already, so the old copy is one too many.
+	case !t.move.admitted() || !t.holdsContent():
+		return false
+	case !overlaps(t.Spec), old.Broken(t.Unit):
+		return true
+	case t.wait != nil && t.wait.needsRoom:
+		return true // Two replicas that swap machines would otherwise wait for each other.
+	}
+	return t.InPlace() && t.Health() == record.Healthy
+}
+
+// underWay reports whether an operator's move still needs its request, to keep placement from undoing it.
+func (w *work) underWay(m record.Move) bool {
+	t := w.byUnit[m.Unit]
+	if t == nil || t.On.Name() != m.To || t.InPlace() {
+		return false
+	}
+	return slices.ContainsFunc(t.Copies, func(c model.Held) bool { return c.On != t.On && c.Phase == record.Run })
+}

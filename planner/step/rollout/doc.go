@@ -1,0 +1,36 @@
+// Package rollout decides which version each copy may have now.
+//
+// A rollout changes one family of units, together with the followers that changed with it. It begins
+// when a running copy differs from the accepted commit or an operator asks for a restart. It is stored
+// until it has finished, so that a new leader carries on. [Advance] is the entry, and is pure.
+//
+// # Phases
+//
+// nextPhase, in phase.go, makes every transition.
+//
+//	From                 When                                                To
+//	(none)               a running copy is outdated, or is to restart        Canary
+//	Canary               a changed slot is healthy at the wanted version     Rolling
+//	Rolling              no slot is any more, as after a second push         Canary
+//	Canary, Rolling      a changed copy is unhealthy, and was not before     RolledBack or Halted
+//	Canary               a second machine is lost while it tries the version RolledBack or Halted
+//	Canary, Rolling      no slot lags, and none awaits a verdict             (deleted)
+//	Halted, RolledBack   the content changes, the failed copy recovers,      Canary
+//	                     or an operator asks for a restart
+//
+// A failure leads to RolledBack if the unit has Rollback= and another version to return to.
+//
+// # What each phase does
+//
+// orders, in orders.go, gives each copy its version, and admit, in admit.go, chooses whose turn it is.
+//
+//	Phase        A running copy wants    Slots at a time    A new copy gets
+//	Canary       the accepted version    one                its last good version
+//	Rolling      the accepted version    MaxUnavailable=    the accepted version
+//	Halted       what it has             none               its last good version
+//	RolledBack   its last good version   MaxUnavailable=    its last good version
+//
+// A slot is the copies on one machine that change in step: a principal and its followers. A slot that
+// is broken already changes at once. One whose address is listed is drained first. A machine that is
+// lost, or that cannot get the commit, has no slot and holds nothing up.
+package rollout

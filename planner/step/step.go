@@ -1,0 +1,127 @@
+package step
+
+import (
+	"slices"
+	"time"
+
+	"steward/internal/record"
+	"steward/manifest"
+	"steward/planner/place"
+	"steward/planner/step/model"
+	"steward/planner/step/rollout"
+)
+
+// Cluster is the accepted commit and the store's records at one revision.
+type Cluster struct {
+	// Repo is the commit that Head.Accepted names.
+	Repo *manifest.Repo
+	// Earlier has other commits by ID, with nil for one that cannot be had. It may start empty: see [Result.Lacks].
+	Earlier map[string]*manifest.Repo
+
+	Revision int64
+	Head     record.Head
+	Intent   record.Intent
+	// IntentDamage says why the stored intent cannot be decoded, which leaves Intent zero.
+	IntentDamage record.Reason
+	Members      []model.Member
+	Rollouts     map[string]record.Rollout
+}
+
+// ClusterOf is a state as the planner takes it. It leaves the members' absences to the caller.
+func ClusterOf(state *record.State, repo *manifest.Repo) Cluster {
+	return Cluster{
+		Repo: repo, Revision: state.Revision, Head: state.Head, Intent: state.Intent, IntentDamage: state.Damage(record.IntentKey),
+		Members: model.Members(state), Rollouts: state.Rollouts,
+	}
+}
+
+// token rises with every write to the store, and with every new store.
+func (c *Cluster) token() int64 { return c.Head.Epoch<<32 + c.Revision }
+
+// Result is what may change now.
+type Result struct {
+	// Lacks names the commits that the step needs an entry for in Cluster.Earlier. If there are any, the
+	// rest of the result is empty, and the caller must add the entries and ask again.
+	Lacks []string
+
+	// Input and Plan say where everything belongs in the end.
+	Input place.Input
+	Plan  place.Plan
+	// Rollouts are all that there now are. They must be stored no later than Writes.
+	Rollouts map[string]record.Rollout
+	// Writes are the assignments that change, by machine. Each is safe without the others.
+	Writes []record.Write
+	// Withheld are the assignments of machines that must first say what they run. They are only for display.
+	Withheld []record.Write
+	// Waits are the copies that belong on a machine and may not start there yet.
+	Waits []Wait
+	// Behind are the copies that may not have the accepted commit's version yet.
+	Behind []Wait
+	// Moves are the operator's moves that are still under way.
+	Moves []record.Move
+	// Wake is how long it takes until time alone changes the result. It is 0 if it never does.
+	Wake time.Duration
+}
+
+// Wait says why a copy is not as it should be yet.
+type Wait struct {
+	record.CopyID
+	Reason record.Reason
+	// Stuck says that the wait may never end without an operator.
+	Stuck bool
+}
+
+// Next places the cluster's units and says which assignments may change now. The caller writes the
+// result, and calls Next again after any change.
+func Next(c Cluster) Result {
+	machines := c.observe()
+	copies := copiesByUnit(machines)
+	input, plan := c.place(machines, copies)
+	w := c.aim(plan, machines, copies)
+
+	// Each stage fills one field of every task, and reads only the fields of the stages before it. The
+	// moves that have begun come first in each family's budget, then the updates, and then new moves.
+	w.findMoves()
+	rolled := rollout.Advance(rollout.Input{
+		Repo: c.Repo, Commit: c.Head.Accepted, Earlier: c.Earlier, Targets: w.targets, Stored: c.Rollouts,
+		Restarts: c.Intent.Restarts, RestartID: c.token(), Listings: w.listings, Budgets: w.budgets,
+	})
+	if len(rolled.Lacks) > 0 {
+		return Result{Lacks: rolled.Lacks}
+	}
+	w.takeOrders(rolled.Orders)
+	w.beginMoves()
+	for _, s := range w.sites {
+		s.givePorts()
+		w.findWaits(s)
+	}
+
+	result := Result{Input: input, Plan: plan, Rollouts: rolled.Rollouts, Wake: nextDeadline(machines)}
+	result.Writes, result.Withheld = w.writes()
+	result.Waits, result.Behind = w.explain()
+	result.Moves = slices.DeleteFunc(slices.Clone(c.Intent.Moves), func(m record.Move) bool { return !w.underWay(m) })
+	return result
+}
+
+// nextDeadline is how long it takes until the first of the lost machines' waits ends. It is 0 if none is running.
+func nextDeadline(machines []*model.Machine) time.Duration {
+	var soonest time.Duration
+	consider := func(wait time.Duration) {
+		if wait != 0 && (soonest == 0 || wait < soonest) {
+			soonest = wait
+		}
+	}
+	for _, m := range machines {
+		if m.Alive {
+			continue
+		}
+		consider(m.Grace())
+		for _, c := range m.Copies {
+			if c.Phase != record.Gone {
+				wait, _ := m.FenceWait(c)
+				consider(wait)
+			}
+		}
+	}
+	return soonest
+}

@@ -1,0 +1,134 @@
+package step
+
+import (
+	"steward/internal/record"
+	"steward/planner/place"
+	"steward/planner/step/model"
+	"steward/planner/step/rollout"
+)
+
+// work is one step while it is being worked out.
+type work struct {
+	*Cluster
+	// sites is sorted by name.
+	sites []*site
+	// tasks is sorted by unit and then by machine, and targets has their targets in the same order.
+	tasks   []task
+	targets []*model.Target
+	// byUnit has the tasks of the units that are not global.
+	byUnit map[string]*task
+	// unknown lists the machines that may have been granted copies which the store cannot tell of.
+	unknown  []*model.Machine
+	listings model.Listings
+	budgets  *model.Budgets
+}
+
+// site is a machine with what it is to gain and to lose.
+type site struct {
+	*model.Machine
+	// wanted are the copies that belong on it, by unit.
+	wanted []*task
+	// unwanted are the copies that it may be running and must lose, by unit.
+	unwanted []record.Copy
+}
+
+// task is a target with what each stage has decided for it.
+type task struct {
+	model.Target
+	move  move          // findMoves and beginMoves, in move.go
+	order rollout.Order // takeOrders
+	port  int           // givePorts, in ports.go
+	wait  *wait         // findWaits, in wait.go; nil if the copy may run
+}
+
+// aim makes a task of each placement.
+func (c *Cluster) aim(plan place.Plan, machines []*model.Machine, copies map[string][]model.Held) *work {
+	size := len(plan.Placements)
+	w := &work{
+		Cluster: c, tasks: make([]task, size), targets: make([]*model.Target, size),
+		byUnit: make(map[string]*task, size), listings: model.ListingsOf(machines),
+	}
+	named := make(map[string]*site, len(machines))
+	for _, m := range machines {
+		named[m.Name()] = &site{Machine: m}
+		w.sites = append(w.sites, named[m.Name()])
+		if m.MayHaveUnknownGrants() {
+			w.unknown = append(w.unknown, m)
+		}
+	}
+	for i, p := range plan.Placements {
+		s, t := named[p.Machine], &w.tasks[i]
+		t.Target = c.targetOf(p, s.Machine, copies)
+		w.targets[i] = &t.Target
+		s.wanted = append(s.wanted, t)
+		if !p.Spec.Global {
+			w.byUnit[p.Unit] = t
+		}
+	}
+	for _, s := range w.sites {
+		s.unwanted = s.findUnwanted()
+	}
+	w.budgets = model.NewBudgets(w.targets)
+	return w
+}
+
+func (c *Cluster) targetOf(p place.Placement, on *model.Machine, copies map[string][]model.Held) model.Target {
+	t := model.Target{Unit: p.Unit, Spec: p.Spec, On: on, Head: model.VersionOf(c.Repo.Render(p.Spec, on.Merged), c.Head.Accepted)}
+	t.Current, _ = record.FindCopy(on.Copies, p.Unit)
+	if t.Current.Hash == t.Head.Hash {
+		t.Head.Commit = t.Current.Commit
+	}
+	if p.Spec.Global {
+		return t
+	}
+	t.Copies = copies[p.Unit]
+	for i, held := range t.Copies {
+		if held.On != on && held.On.Alive && held.Phase == record.Run {
+			t.Source = &t.Copies[i]
+		}
+	}
+	return t
+}
+
+// findUnwanted walks the machine's copies and its tasks together, since both are sorted by unit. A copy
+// that was only being prepared is simply dropped.
+func (s *site) findUnwanted() []record.Copy {
+	var unwanted []record.Copy
+	wanted := s.wanted
+	for _, c := range s.Copies {
+		for len(wanted) > 0 && wanted[0].Unit < c.Unit {
+			wanted = wanted[1:]
+		}
+		isWanted := len(wanted) > 0 && wanted[0].Unit == c.Unit
+		if !isWanted && c.Phase != record.Prepare {
+			unwanted = append(unwanted, c)
+		}
+	}
+	return unwanted
+}
+
+func (w *work) takeOrders(orders map[*model.Target]rollout.Order) {
+	for i := range w.tasks {
+		t := &w.tasks[i]
+		order, given := orders[&t.Target]
+		if !given {
+			order = rollout.Unconstrained(&t.Target)
+		}
+		t.order = order
+	}
+}
+
+// explain lists the copies that wait to start, and those that wait for their version.
+func (w *work) explain() (waits, behind []Wait) {
+	for i := range w.tasks {
+		t := &w.tasks[i]
+		id := record.CopyID{Unit: t.Unit, Machine: t.On.Name()}
+		if t.wait != nil {
+			waits = append(waits, Wait{CopyID: id, Reason: t.wait.reason, Stuck: t.wait.stuck})
+		}
+		if t.order.Behind != nil {
+			behind = append(behind, Wait{CopyID: id, Reason: *t.order.Behind})
+		}
+	}
+	return waits, behind
+}
