@@ -1,0 +1,283 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"steward/internal/cluster/txn"
+	"steward/internal/fence"
+	"steward/internal/record"
+	"steward/internal/record/codec"
+	"steward/internal/sim/history"
+)
+
+// action is a fault or a command. It does nothing if the world gives it nothing to act on.
+type action func(*world)
+
+// stormActions are all that a storm draws from.
+var stormActions = []action{
+	cutPower, reboot, killDaemon, stopDaemon, freezeDaemon, replaceHost, upgradeHost, breakDisk, crashUnit, stopByHand,
+	cutOff, cutOffMany, deafen, lag, stopStore, wipeStore, restoreStore, damageRecord, stopGit, cutOffGit,
+	pushEdit, pushBadEdit, pushPlacement, pushPlacement, pushAddition, pushRemoval, pushDrain, pushInvalid, pushFuture,
+	setMetadata, moveUnit, moveUnit, restartUnit, pause, resume, approve,
+}
+
+// breezeActions must stop, move and restart nothing, provided that each is over before the next.
+var breezeActions = []action{
+	restartDaemon, restartDaemon, crashDaemon, blinkStore, wipeStore, damageRecord, stopGit, cutOffGit, stopByHand, pushComment, pushInvalid, pause,
+}
+
+// fault counts a fault, and notes it.
+func (w *world) fault(format string, args ...any) {
+	w.faults++
+	w.logf("FAULT", format, args...)
+}
+
+// lasting draws how long a fault lasts: less than a lease, about as long as a fence, or longer.
+func (w *world) lasting() time.Duration {
+	return w.between(0, pick(w, 4*time.Second, 12*time.Second, 30*time.Second, 45*time.Second, 90*time.Second))
+}
+
+// until calls end after a time, and keeps the round from ending before that.
+func (w *world) until(d time.Duration, end func()) {
+	w.faultsEnd = max(w.faultsEnd, w.elapsed+d)
+	w.after(d, end)
+}
+
+// raise adds one to a count of the faults in force, for a time.
+func (w *world) raise(count *int, d time.Duration) {
+	*count++
+	w.store.checkQuorum()
+	w.until(d, func() {
+		*count--
+		w.store.checkQuorum()
+	})
+}
+
+// victim draws a host, with a taste for those that matter: the leader, and the one that was struck last.
+func (w *world) victim() *host {
+	leader := slices.IndexFunc(w.hosts, func(h *host) bool { return h.name == w.store.state.Leader() })
+	switch {
+	case w.lastVictim != nil && w.chance(40):
+	case leader >= 0 && w.chance(25):
+		w.lastVictim = w.hosts[leader]
+	default:
+		w.lastVictim = pick(w, w.hosts...)
+	}
+	return w.lastVictim
+}
+
+func cutPower(w *world) {
+	h, d := w.victim(), w.lasting()
+	w.fault("%s loses power for %s", h.name, d)
+	h.powerOff()
+	w.until(d, h.powerOn)
+}
+
+func reboot(w *world) {
+	h, d := w.victim(), w.lasting()
+	if h.daemon == nil {
+		return
+	}
+	w.fault("%s shuts down for %s", h.name, d)
+	h.daemon.stop(true, func() {
+		h.powerOff()
+		w.until(d, h.powerOn)
+	})
+}
+
+func killDaemon(w *world) { killDaemonFor(w, pick(w, time.Second, w.lasting())) }
+
+// crashDaemon is a crash that systemd mends within the lease.
+func crashDaemon(w *world) { killDaemonFor(w, time.Second) }
+
+func killDaemonFor(w *world, d time.Duration) {
+	h := w.victim()
+	w.fault("stewardd is killed on %s for %s", h.name, d)
+	h.killDaemon()
+	w.until(d, h.startDaemon)
+}
+
+// stopDaemon now and then outlasts the five minutes of a planned stop.
+func stopDaemon(w *world) {
+	stopDaemonFor(w, w.victim(), pick(w, w.lasting(), w.lasting(), w.lasting(), 6*time.Minute))
+}
+
+func restartDaemon(w *world) { stopDaemonFor(w, w.victim(), w.between(0, 30*time.Second)) }
+
+func upgradeHost(w *world) {
+	h := w.victim()
+	if h.daemon != nil && h.daemon.then == nil {
+		h.daemon.stop(false, func() {
+			h.upgraded = true
+			h.startDaemon()
+		})
+		w.fault("%s is upgraded", h.name)
+	}
+}
+
+func stopDaemonFor(w *world, h *host, d time.Duration) {
+	if h.daemon == nil {
+		return
+	}
+	w.fault("stewardd is stopped on %s for %s", h.name, d)
+	h.daemon.stop(false, func() { w.until(d, h.startDaemon) })
+}
+
+func freezeDaemon(w *world) {
+	h, d := w.victim(), w.lasting()
+	frozen := h.daemon
+	if frozen == nil || frozen.frozen {
+		return
+	}
+	w.fault("stewardd hangs on %s for %s", h.name, d)
+	frozen.freeze(true)
+	w.until(d, func() { frozen.freeze(false) })
+}
+
+// replaceHost ends a host for good. The operator forgets it, and a new host takes its name.
+func replaceHost(w *world) {
+	if w.store.blank() {
+		return
+	}
+	h, d := w.victim(), w.lasting()
+	w.fault("%s is replaced after %s", h.name, d)
+	h.powerOff()
+	h.installs++
+	h.saved, h.cloned = record.Saved{}, 0
+	w.until(d, func() {
+		forgetEarlierHost(w, h)
+		h.powerOn()
+	})
+}
+
+func breakDisk(w *world) {
+	if w.store.blank() {
+		return
+	}
+	h, d := w.victim(), 2*w.lasting()
+	h.disk = pick(w, diskFull, diskReadOnly)
+	w.fault("the disk of %s fails (%d) for %s", h.name, h.disk, d)
+	w.until(d, func() { h.disk = diskSound })
+}
+
+// runningUnit draws a unit that is active, or returns nil.
+func (w *world) runningUnit() (*systemd, *unit) {
+	s := w.victim().systemd
+	if s == nil {
+		return nil, nil
+	}
+	names := slices.DeleteFunc(s.names(), func(name string) bool { return name == fence.Unit || s.units[name].activity != active })
+	if len(names) == 0 {
+		return nil, nil
+	}
+	return s, s.units[pick(w, names...)]
+}
+
+func crashUnit(w *world) {
+	if s, u := w.runningUnit(); u != nil {
+		w.fault("%s crashes on %s", u.Name, s.host.name)
+		s.crash(u)
+	}
+}
+
+func stopByHand(w *world) {
+	if s, u := w.runningUnit(); u != nil {
+		w.fault("%s is stopped by hand on %s", u.Name, s.host.name)
+		s.stop(u, history.ByHand, w.moment())
+	}
+}
+
+func cutOff(w *world) {
+	h, d := w.victim(), w.lasting()
+	w.fault("%s is cut off for %s", h.name, d)
+	w.raise(&h.cuts, d)
+}
+
+func cutOffMany(w *world) {
+	d := w.lasting()
+	w.fault("a partition lasts %s", d)
+	for _, h := range w.hosts {
+		if w.chance(60) {
+			w.raise(&h.cuts, d)
+		}
+	}
+}
+
+func deafen(w *world) {
+	h, d := w.victim(), w.lasting()
+	w.fault("%s gets no answers for %s", h.name, d)
+	w.raise(&h.deafness, d)
+}
+
+func lag(w *world) {
+	h, d := w.victim(), w.lasting()
+	w.fault("the network of %s lags for %s", h.name, d)
+	w.raise(&h.lags, d)
+}
+
+func stopStore(w *world)  { stopStoreFor(w, w.lasting()) }
+func blinkStore(w *world) { stopStoreFor(w, w.between(0, 3*time.Second)) }
+
+func stopStoreFor(w *world, d time.Duration) {
+	w.fault("the store is down for %s", d)
+	w.raise(&w.store.outages, d)
+}
+
+// wipeStore empties the store. A new etcd with the same members has the same ID.
+//
+// A wiped store that only new hosts reach cannot be told from a new cluster's, as docs/failures.md says.
+// So no host is without its saved assignment while the store is blank.
+func wipeStore(w *world) {
+	if slices.ContainsFunc(w.hosts, func(h *host) bool { return !h.saved.Exists() || h.disk != diskSound }) {
+		return
+	}
+	w.fault("the store is wiped")
+	w.storeIDs++
+	w.store.replace(pick(w, w.store.id, w.storeIDs), nil, 1)
+}
+
+// backup is a snapshot of the store.
+type backup struct {
+	entries  map[record.Key]codec.Entry
+	revision int64
+}
+
+// restoreStore takes a snapshot, or restores the one that it took last.
+func restoreStore(w *world) {
+	if w.store.blank() {
+		return
+	}
+	if w.backup == nil {
+		w.backup = &backup{maps.Clone(w.store.entries), w.store.state.Revision}
+		return
+	}
+	w.fault("the store is restored to revision %d", w.backup.revision)
+	w.history.Round().Rewound = true
+	w.storeIDs++
+	w.store.replace(w.storeIDs, w.backup.entries, w.backup.revision)
+	w.backup = nil
+}
+
+// damageRecord spoils one of a machine's records, or gives it a format from the future.
+func damageRecord(w *world) {
+	key := pick(w, record.MachineKind, record.ReportKind, record.AssignmentKind, record.OverrideKind).Of(w.victim().name)
+	if _, exists := w.store.entries[key]; !exists || len(w.store.state.Unreadable) > 0 {
+		return
+	}
+	w.fault("%s is damaged", key)
+	w.store.apply([]txn.Op{{Key: key, Value: []byte(pick(w, `{"format":1,"record":[`, `{"format":99,"record":{}}`))}})
+}
+
+func stopGit(w *world) {
+	d := 2 * w.lasting()
+	w.fault("Git is down for %s", d)
+	w.raise(&w.git.outages, d)
+}
+
+func cutOffGit(w *world) {
+	h, d := w.victim(), 2*w.lasting()
+	w.fault("%s cannot reach Git for %s", h.name, d)
+	w.raise(&h.gitCuts, d)
+}

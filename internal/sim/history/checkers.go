@@ -1,0 +1,191 @@
+package history
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"steward/manifest/unitfile"
+)
+
+// Promise is one thing that steward promises, and its checker.
+type Promise struct {
+	Name  string
+	Check func(*History) error
+}
+
+// Promises are in the order of docs/architecture.md, followed by the one of docs/rollouts.md.
+var Promises = []Promise{
+	{"etcd holds no unit text", noFileText},
+	{"there is one plan", onePlan},
+	{"the cluster converges", converges},
+	{"an error is never an empty repository", errorsChangeNothing},
+	{"nothing restarts or moves without cause", stopsHaveCauses},
+	{"a one-copy unit never runs twice", func(h *History) error { return NeverTwice(h.Runs) }},
+	{"steward touches only what it owns", noTrespass},
+	{"every no has a reason", allExplained},
+	{"a bad version reaches one copy", oneCanary},
+}
+
+// Check returns the first violation of each promise that has any.
+func (h *History) Check() error {
+	var violations []error
+	for _, promise := range Promises {
+		if err := promise.Check(h); err != nil {
+			violations = append(violations, fmt.Errorf("%s: %w", promise.Name, err))
+		}
+	}
+	return errors.Join(violations...)
+}
+
+func noFileText(h *History) error {
+	for _, w := range h.Writes {
+		if w.QuotesFile {
+			return fmt.Errorf("%s quotes a file at %.3f", w.Key, w.At.Seconds())
+		}
+	}
+	return nil
+}
+
+func onePlan(h *History) error {
+	for _, r := range h.Rounds {
+		if r.Preview == nil {
+			continue
+		}
+		said, happened := r.Preview.Said, r.Preview.Happened
+		if said.Held != happened.Held || !slices.Equal(said.Placed, happened.Placed) || !slices.Equal(said.Restarted, happened.Restarted) {
+			return fmt.Errorf("at %.3f the preview said\n\t%+v\nand the cluster did\n\t%+v", r.From.Seconds(), said, happened)
+		}
+	}
+	return nil
+}
+
+// converges checks that each round ends with the hosts running what the status says, and with the store at rest.
+func converges(h *History) error {
+	for _, r := range h.Rounds {
+		if r.Unsettled != "" {
+			return fmt.Errorf("the round that began at %.3f did not settle: %s", r.From.Seconds(), r.Unsettled)
+		}
+		if !slices.Equal(r.Wanted, r.Found) {
+			return fmt.Errorf("at %.3f the status shows\n\t%v\nand the hosts have\n\t%v", r.To.Seconds(), r.Wanted, r.Found)
+		}
+	}
+	for _, w := range h.Writes {
+		if r := h.roundAt(w.At); w.At > r.Calm {
+			return fmt.Errorf("the idle cluster wrote %s at %.3f", w.Key, w.At.Seconds())
+		}
+	}
+	return nil
+}
+
+func (h *History) roundAt(at time.Duration) Round {
+	i, _ := slices.BinarySearchFunc(h.Rounds, at, func(r Round, at time.Duration) int { return cmp.Compare(r.To, at) })
+	return h.Rounds[min(i, len(h.Rounds)-1)]
+}
+
+// errorsChangeNothing checks that no invalid commit is accepted, and that a machine withdraws a unit only
+// on the word of an assignment that a leader wrote for it.
+func errorsChangeNothing(h *History) error {
+	written := map[AssignmentID]bool{}
+	for _, w := range h.Writes {
+		if w.AcceptsInvalid {
+			return fmt.Errorf("an invalid commit was accepted at %.3f", w.At.Seconds())
+		}
+		written[w.Assignment] = w.Assignment.Serial != 0
+	}
+	for _, run := range h.Runs {
+		if run.EndedBy == Withdrawn && !written[run.Following] {
+			return fmt.Errorf("%s, although its machine had no assignment", run)
+		}
+	}
+	return nil
+}
+
+// stopsHaveCauses checks that a breeze ends no run, that a release fences none, and that only an edit or an
+// operator restarts one.
+func stopsHaveCauses(h *History) error {
+	for _, run := range h.Runs {
+		if !run.Ended {
+			continue
+		}
+		r := h.roundAt(run.To)
+		var caused bool
+		switch run.EndedBy {
+		case Withdrawn:
+			caused = r.Kind != Breeze
+		case Fenced:
+			caused = r.Kind == Storm
+		case Restarted:
+			caused = r.Rewound || slices.Contains(r.Edited, cmp.Or(unitfile.TemplateOf(run.Unit), run.Unit))
+		default:
+			caused = true
+		}
+		if !caused {
+			return fmt.Errorf("%s, with no cause in that %s", run, r.Kind)
+		}
+	}
+	return nil
+}
+
+// NeverTwice checks that no two runs of a unit with a fencing token overlap, and that the token rises
+// whenever the unit changes machines. The runs must be in the order of their beginnings.
+func NeverTwice(runs []Run) error {
+	latest := map[string]Run{}
+	for _, run := range runs {
+		if run.Token == 0 {
+			continue
+		}
+		earlier, has := latest[run.Unit]
+		switch {
+		case !has:
+		case !earlier.Ended || earlier.To > run.From:
+			return fmt.Errorf("%s overlaps %s", run, earlier)
+		case run.Machine != earlier.Machine && run.Token <= earlier.Token:
+			return fmt.Errorf("%s has the token %d, after %s with %d", run, run.Token, earlier, earlier.Token)
+		}
+		latest[run.Unit] = run
+	}
+	return nil
+}
+
+func noTrespass(h *History) error {
+	for _, r := range h.Rounds {
+		if len(r.Trespasses) > 0 {
+			return fmt.Errorf("at %.3f %v are granted where the host has units of those names", r.To.Seconds(), r.Trespasses)
+		}
+	}
+	return nil
+}
+
+func allExplained(h *History) error {
+	for _, r := range h.Rounds {
+		if len(r.Unexplained) > 0 {
+			return fmt.Errorf("in the round that began at %.3f, the status gave no reason for %v", r.From.Seconds(), r.Unexplained[0])
+		}
+	}
+	return nil
+}
+
+// oneCanary checks that a faulty version which is released into a calm cluster starts on one copy.
+func oneCanary(h *History) error {
+	for _, r := range h.Rounds {
+		if r.Preview == nil {
+			continue
+		}
+		var first *Run
+		for _, run := range h.Runs {
+			if !run.Faulty || run.From < r.Preview.From || run.From > r.Preview.To {
+				continue
+			}
+			if first == nil {
+				first = &run
+			}
+			if run.Unit != first.Unit || run.Machine != first.Machine {
+				return fmt.Errorf("%s follows %s", run, *first)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package sim
+
+import (
+	"fmt"
+	"time"
+
+	"steward/internal/fence"
+	"steward/internal/record"
+	"steward/internal/sim/history"
+)
+
+// diskState is what a host's disk can do.
+type diskState int
+
+const (
+	diskSound diskState = iota
+	// diskFull can remove files and not write them.
+	diskFull
+	diskReadOnly
+)
+
+// host is one machine.
+type host struct {
+	w     *world
+	name  string
+	index int
+	// installs counts the times that it was set up afresh, and boots the times that it was switched on.
+	installs, boots int
+	upgraded        bool
+	// foreign are the units that the host has of its own.
+	foreign []string
+
+	// These are on its disk. cloned is how many commits its clone has.
+	disk   diskState
+	saved  record.Saved
+	cloned int
+
+	// These count the faults in force on its network. A deaf host's requests arrive, and their answers do not.
+	cuts, deafness, lags, gitCuts int
+
+	// systemd is nil while the host is off, and daemon while stewardd is not running.
+	systemd *systemd
+	daemon  *daemon
+	// lastReport is the one under /run.
+	lastReport record.Report
+}
+
+func newHost(w *world, index int) *host {
+	return &host{w: w, name: fmt.Sprint("m", index), index: index, upgraded: w.chance(70)}
+}
+
+// id is the machine ID.
+func (h *host) id() string { return fmt.Sprintf("%04x%04x%024x", h.index, h.installs, 0) }
+
+func (h *host) isServer() bool { return h.index < h.w.servers }
+
+// fenceDelay is the default of stewardd's --fence-delay.
+func (h *host) fenceDelay() time.Duration {
+	if h.w.servers == 1 {
+		return 5 * time.Minute
+	}
+	return 10 * time.Second
+}
+
+// instant is the time on the host's boot clock.
+func (h *host) instant() fence.Instant { return fence.Instant(h.w.elapsed) }
+
+func (h *host) powerOn() {
+	if h.systemd != nil {
+		return
+	}
+	h.w.logf(h.name, "boots")
+	h.boots++
+	h.systemd = newSystemd(h)
+	h.lastReport = record.Report{}
+	h.startDaemon()
+}
+
+func (h *host) powerOff() {
+	if h.systemd == nil {
+		return
+	}
+	h.w.logf(h.name, "is off")
+	h.killDaemon()
+	h.systemd.halt(history.PowerOff)
+	h.systemd = nil
+}
+
+func (h *host) startDaemon() {
+	if h.systemd == nil || h.daemon != nil {
+		return
+	}
+	h.w.logf(h.name, "starts stewardd")
+	h.daemon = newDaemon(h)
+	h.w.store.checkQuorum()
+	h.daemon.start()
+}
+
+func (h *host) killDaemon() {
+	if h.daemon == nil {
+		return
+	}
+	h.w.logf(h.name, "stewardd ends")
+	h.daemon.dead = true
+	h.daemon = nil
+	h.systemd.disconnect()
+	h.w.store.checkQuorum()
+}

@@ -1,0 +1,119 @@
+package sim
+
+import (
+	"fmt"
+	"hash"
+	"hash/fnv"
+	"io"
+	"math/rand/v2"
+	"runtime/debug"
+	"time"
+
+	"steward/internal/record"
+	"steward/internal/sim/history"
+	"steward/internal/words"
+)
+
+// rounds is how many rounds one seed plays.
+const rounds = 16
+
+// Result is what came of one seed.
+type Result struct {
+	// Faults counts the faults that were dealt. Commands counts the operators' pushes and commands.
+	Faults, Commands int
+	// Elapsed is the simulated time.
+	Elapsed time.Duration
+	// Digest sums up all that happened, so that two runs can be compared.
+	Digest uint64
+	// Violation is the first broken promise, or nil.
+	Violation error
+}
+
+// Run plays one seed. If trace is not nil, it gets a line for each thing that happens.
+func Run(seed uint64, trace io.Writer) (result Result) {
+	w := newWorld(seed, trace)
+	defer func() {
+		if cause := recover(); cause != nil {
+			result.Violation = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+		result.Faults, result.Commands = w.faults, w.commands
+		result.Elapsed, result.Digest = w.elapsed, w.digest.Sum64()
+	}()
+	w.begin()
+	for round := 1; round <= rounds && w.history.Converged(); round++ {
+		w.playRound()
+	}
+	return Result{Violation: w.history.Check()}
+}
+
+// world is one simulated cluster.
+type world struct {
+	clock
+	random *rand.Rand
+	// servers is how many of the first hosts run the store. With 0, it is external and any host can lead.
+	servers int
+	hosts   []*host
+	store   *store
+	git     *git
+	repo    *repo
+	// weights has the rate of each of the storm's actions.
+	weights []int
+
+	// faultsEnd is when the last fault in force ends.
+	faultsEnd  time.Duration
+	lastVictim *host
+	backup     *backup
+	// storeIDs is the highest ID that a store has had.
+	storeIDs uint64
+
+	history          history.History
+	faults, commands int
+	trace            io.Writer
+	digest           hash.Hash64
+}
+
+func newWorld(seed uint64, trace io.Writer) *world {
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, storeIDs: 1, digest: fnv.New64a()}
+	w.servers = pick(w, 0, 0, 1, 3, 3)
+	for i := range max(w.servers, 2) + w.random.IntN(4) {
+		w.hosts = append(w.hosts, newHost(w, i))
+	}
+	w.store = newStore(w)
+	w.git = &git{}
+	w.repo = newRepo(w)
+	// Each seed leaves out some actions and favours others, which finds more than one mix for all would.
+	for range stormActions {
+		w.weights = append(w.weights, pick(w, 0, 0, 1, 1, 2, 6))
+	}
+	w.weights[w.random.IntN(len(w.weights))]++
+	return w
+}
+
+// logf notes something that has happened.
+func (w *world) logf(who, format string, args ...any) {
+	line := fmt.Sprintf("%10.3f %-8s %s\n", w.elapsed.Seconds(), who, fmt.Sprintf(format, args...))
+	_, _ = io.WriteString(w.digest, line) // A hash takes every write.
+	if w.trace != nil {
+		_, _ = io.WriteString(w.trace, line)
+	}
+}
+
+// logEvents notes the events of a decision.
+func (w *world) logEvents(who string, events []record.Event) {
+	for _, e := range events {
+		w.logf(who, "%s %s%s %s %s", e.Kind, e.Unit, e.Machine, words.Short(e.Commit), words.Sentence(e.Reason))
+	}
+}
+
+func pick[T any](w *world, choices ...T) T { return choices[w.random.IntN(len(choices))] }
+
+// chance is true in that many cases of a hundred.
+func (w *world) chance(percent int) bool { return w.random.IntN(100) < percent }
+
+// between draws a time, to the millisecond.
+func (w *world) between(least, most time.Duration) time.Duration {
+	return least + time.Duration(w.random.Int64N(int64(most-least)+1)).Truncate(time.Millisecond)
+}
+
+// moment draws the time that something quick takes.
+func (w *world) moment() time.Duration { return w.between(time.Millisecond, 20*time.Millisecond) }
