@@ -2,14 +2,11 @@ package place_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
+	"steward/internal/transcript"
 	"steward/internal/words"
 	"steward/manifest"
 	"steward/planner/place"
@@ -17,27 +14,9 @@ import (
 
 // TestGolden runs the scripts in testdata. A script is edits (see scene) and questions; the
 // indented lines after a question are its answer, which -update rewrites.
-func TestGolden(t *testing.T) {
-	paths, _ := filepath.Glob("testdata/*.txt")
-	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) {
-			want, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			got := transcript(t, string(want))
-			if *update {
-				if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			} else if diff := cmp.Diff(string(want), got); diff != "" {
-				t.Fatalf("-want +got:\n%s", diff)
-			}
-		})
-	}
-}
+func TestGolden(t *testing.T) { transcript.Golden(t, *update, play) }
 
-func transcript(t *testing.T, script string) string {
+func play(t *testing.T, script string) string {
 	var out strings.Builder
 	s := newScene()
 	for line := range strings.Lines(script) {
