@@ -34,8 +34,8 @@
 //	State       Meaning                                         A fenced copy
 //	Off         a lone machine fences nothing                   runs like any other
 //	Expired     the deadline has passed                         is kept from starting
-//	Starting    the deadline is ahead, and the guard's unit     stays as it is
-//	            does not run yet or lacks its stop timeouts
+//	Starting    the deadline is ahead, and the guard's unit     keeps its files, and is not
+//	            does not run yet or lacks its stop timeouts     started before the guard is
 //	Running     the guard runs, and has the timeouts            is bound to it, and may start
 //
 // # The disk

@@ -10,7 +10,10 @@ import (
 	"steward/manifest/unitfile"
 )
 
-var noLease = record.Reason{Code: record.NoLease}
+var (
+	noLease     = record.Reason{Code: record.NoLease}
+	awaitsGuard = record.Reason{Code: record.AwaitsGuard, Unit: fence.Unit}
+)
 
 // goal lists the copies that systemd should have.
 func (s *situation) goal() []executor.Copy {
@@ -46,23 +49,34 @@ func (s *situation) goalFor(c record.Copy) executor.Copy {
 	next := executor.Copy{Name: c.Unit, Commit: c.Commit[:min(len(c.Commit), 7)]}
 	expanded, fenced := s.memory.expansions[c.Unit], s.fenced(c)
 	// systemd stops a running unit that is bound to a stopped one, so the guard must run first.
-	awaitsGuard := fenced && s.guard != GuardRunning
-	if s.memory.sync.trusted() && expanded.failure.IsZero() && !awaitsGuard {
+	unguarded := fenced && s.guard != GuardRunning
+	if s.memory.sync.trusted() && expanded.failure.IsZero() && !unguarded {
 		next.Content = s.content(c)
 		next.Shipped = expanded.shipped
-	}
-	if next.Content != nil && next.Content.Hash == c.Hash {
-		next.Restart = c.Restart // A restart that goes with new content waits for that content.
+		// It is passed on even with outdated content. Were it left out until the new content came, the
+		// executor would take its return for a new request.
+		next.Restart = c.Restart
 	}
 	if fenced {
 		next.Extra = fence.Binding()
-		if s.guard == GuardExpired && s.installed(c.Unit).Load == "loaded" {
-			next.HoldFor = noLease
-		}
+		next.HoldFor = s.holdFor(c)
 	}
 	next.Extra = appendVariable(next.Extra, c, "STEWARD_FENCING_TOKEN", c.Token)
 	next.Extra = appendVariable(next.Extra, c, "STEWARD_PORT", int64(c.Port))
 	return next
+}
+
+// holdFor says why a fenced copy that is installed may not start. Until the guard runs the copy keeps
+// its old files, so a start would pull the guard in and run with an earlier version and fencing token.
+func (s *situation) holdFor(c record.Copy) record.Reason {
+	switch {
+	case s.installed(c.Unit).Load != "loaded":
+	case s.guard == GuardExpired:
+		return noLease
+	case s.installed(fence.Unit).State != record.Running:
+		return awaitsGuard
+	}
+	return record.Reason{}
 }
 
 // appendVariable gives a service a number in its environment, unless that is 0.

@@ -109,7 +109,7 @@ func (s *situation) withoutGuard() (record.CopyState, record.Reason) {
 	sync := s.memory.sync
 	aboutToBeFed := sync == Confirmed && s.Standing == InTouch
 	if s.guard == GuardStarting || aboutToBeFed || !sync.trusted() {
-		return record.Pending, record.Reason{Code: record.AwaitsGuard, Unit: fence.Unit}
+		return record.Pending, awaitsGuard
 	}
 	return record.Blocked, noLease
 }

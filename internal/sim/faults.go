@@ -19,6 +19,7 @@ type action func(*world)
 var stormActions = []action{
 	cutPower, reboot, killDaemon, stopDaemon, freezeDaemon, replaceHost, upgradeHost, breakDisk, crashUnit, stopByHand,
 	cutOff, cutOffMany, deafen, lag, stopStore, wipeStore, restoreStore, damageRecord, stopGit, cutOffGit,
+	delayPlans, returnAtTheLastMoment, moveOffBrokenDisk,
 	pushEdit, pushBadEdit, pushPlacement, pushPlacement, pushAddition, pushRemoval, pushDrain, pushInvalid, pushFuture,
 	setMetadata, moveUnit, moveUnit, restartUnit, pause, resume, approve,
 }
@@ -156,7 +157,10 @@ func breakDisk(w *world) {
 	if w.store.blank() {
 		return
 	}
-	h, d := w.victim(), 2*w.lasting()
+	breakDiskOf(w, w.victim(), 2*w.lasting())
+}
+
+func breakDiskOf(w *world, h *host, d time.Duration) {
 	h.disk = pick(w, diskFull, diskReadOnly)
 	w.fault("the disk of %s fails (%d) for %s", h.name, h.disk, d)
 	w.until(d, func() { h.disk = diskSound })
@@ -215,6 +219,50 @@ func lag(w *world) {
 	h, d := w.victim(), w.lasting()
 	w.fault("the network of %s lags for %s", h.name, d)
 	w.raise(&h.lags, d)
+}
+
+// delayPlans holds back some of the leader's writes, often for longer than it waits for them.
+func delayPlans(w *world) { delayPlansFor(w, w.lasting()) }
+
+func delayPlansFor(w *world, d time.Duration) {
+	w.fault("plans are delayed for %s", d)
+	w.raise(&w.planDelays, d)
+}
+
+// returnAtTheLastMoment cuts a host off until about when the leader gives up its fenced units, while
+// the leader's writes are slow. Left to chance, the two would hardly ever meet.
+func returnAtTheLastMoment(w *world) {
+	h := w.victim()
+	copies := w.store.state.Assignments[h.name].Copies
+	i := slices.IndexFunc(copies, record.Copy.Bound)
+	if i < 0 {
+		return
+	}
+	d := h.fenceDelay() + copies[i].KilledWithin + w.between(2*time.Second, 5*time.Second)
+	w.fault("%s is cut off for %s", h.name, d)
+	w.raise(&h.cuts, d)
+	w.until(d-3*time.Second, func() { delayPlansFor(w, 5*time.Second) })
+}
+
+// moveOffBrokenDisk moves a unit from a host that cannot save that, and reboots the host out of the store's reach.
+func moveOffBrokenDisk(w *world) {
+	i := slices.IndexFunc(w.hosts, func(h *host) bool {
+		return slices.ContainsFunc(w.store.state.Assignments[h.name].Copies, func(c record.Copy) bool { return c.Exclusive() && !c.Bound() })
+	})
+	if i < 0 || w.store.blank() {
+		return
+	}
+	h := w.hosts[i]
+	breakDiskOf(w, h, time.Minute)
+	for _, unit := range w.store.state.Assignments[h.name].Exclusive() {
+		w.move(unit)
+	}
+	w.until(w.between(0, 10*time.Second), func() {
+		w.fault("%s reboots, and is cut off", h.name)
+		w.raise(&h.cuts, 20*time.Second)
+		h.powerOff()
+		h.powerOn()
+	})
 }
 
 func stopStore(w *world)  { stopStoreFor(w, w.lasting()) }

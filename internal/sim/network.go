@@ -29,6 +29,11 @@ func (h *host) hearsStore() bool   { return h.reachesStore() && h.deafness == 0 
 // call sends a request to the store, and calls answered with its outcome or with errUnavailable. As in a
 // real network, the request can take effect after its caller has given up on it, or has died.
 func (d *daemon) call(timeout time.Duration, request func() error, answered func(error)) {
+	d.callDelayed(0, timeout, request, answered)
+}
+
+// callDelayed is call for a request that is held back on its way.
+func (d *daemon) callDelayed(delay, timeout time.Duration, request func() error, answered func(error)) {
 	w, h := d.w, d.host
 	began, generation := w.elapsed, w.store.generation
 	fail := func() { d.after(began+timeout-w.elapsed, func() { answered(errUnavailable) }) }
@@ -36,7 +41,7 @@ func (d *daemon) call(timeout time.Duration, request func() error, answered func
 		fail()
 		return
 	}
-	there, back := h.latency(), h.latency()
+	there, back := delay+h.latency(), h.latency()
 	inTime := there+back < timeout
 	if !inTime {
 		fail()

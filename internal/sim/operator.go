@@ -135,12 +135,18 @@ func setMetadata(w *world) {
 
 // moveUnit moves a copy, most often one of the last victim's.
 func moveUnit(w *world) {
+	if copies := w.store.state.Assignments[w.victim().name].Copies; len(copies) > 0 {
+		w.move(pick(w, copies...).Unit)
+	}
+}
+
+// move sends a unit to any host, if it fits there.
+func (w *world) move(unit string) {
 	v := w.view()
-	copies := v.State.Assignments[w.victim().name].Copies
-	if v.Repo == nil || len(copies) == 0 {
+	if v.Repo == nil {
 		return
 	}
-	move, err := v.Move(pick(w, copies...).Unit, pick(w, w.hosts...).name)
+	move, err := v.Move(unit, pick(w, w.hosts...).name)
 	if err != nil {
 		return
 	}

@@ -162,7 +162,6 @@ func (s *systemd) install(c executor.Copy) {
 		return
 	}
 	old := u.Copy
-	c.Restart = max(c.Restart, old.Restart)
 	u.Copy = c
 	if c.Content.Hash != old.Content.Hash || c.Restart > old.Restart {
 		u.failures, u.retryAt = 0, 0

@@ -155,8 +155,12 @@ func (t *term) commit(batches []txn.Txn, previous int64, done func(error)) {
 		}
 		rest = append([]txn.Txn{later}, rest...)
 	}
+	var delay time.Duration
+	if d.w.planDelays > 0 && d.w.chance(50) {
+		delay = d.w.between(0, 3*callTimeout)
+	}
 	var revision int64
-	d.call(callTimeout, func() (err error) {
+	d.callDelayed(delay, callTimeout, func() (err error) {
 		revision, err = d.w.store.write(t.Chain(batch, previous))
 		return err
 	}, func(err error) {

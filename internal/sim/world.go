@@ -2,8 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"hash"
-	"hash/fnv"
 	"io"
 	"math/rand/v2"
 	"runtime/debug"
@@ -23,8 +21,6 @@ type Result struct {
 	Faults, Commands int
 	// Elapsed is the simulated time.
 	Elapsed time.Duration
-	// Digest sums up all that happened, so that two runs can be compared.
-	Digest uint64
 	// Violation is the first broken promise, or nil.
 	Violation error
 }
@@ -37,7 +33,7 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 			result.Violation = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 		result.Faults, result.Commands = w.faults, w.commands
-		result.Elapsed, result.Digest = w.elapsed, w.digest.Sum64()
+		result.Elapsed = w.elapsed
 	}()
 	w.begin()
 	for round := 1; round <= rounds && w.history.Converged(); round++ {
@@ -60,7 +56,9 @@ type world struct {
 	weights []int
 
 	// faultsEnd is when the last fault in force ends.
-	faultsEnd  time.Duration
+	faultsEnd time.Duration
+	// planDelays counts the faults in force that hold back the leader's writes.
+	planDelays int
 	lastVictim *host
 	backup     *backup
 	// storeIDs is the highest ID that a store has had.
@@ -69,11 +67,10 @@ type world struct {
 	history          history.History
 	faults, commands int
 	trace            io.Writer
-	digest           hash.Hash64
 }
 
 func newWorld(seed uint64, trace io.Writer) *world {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, storeIDs: 1, digest: fnv.New64a()}
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, storeIDs: 1}
 	w.servers = pick(w, 0, 0, 1, 3, 3)
 	for i := range max(w.servers, 2) + w.random.IntN(4) {
 		w.hosts = append(w.hosts, newHost(w, i))
@@ -91,10 +88,8 @@ func newWorld(seed uint64, trace io.Writer) *world {
 
 // logf notes something that has happened.
 func (w *world) logf(who, format string, args ...any) {
-	line := fmt.Sprintf("%10.3f %-8s %s\n", w.elapsed.Seconds(), who, fmt.Sprintf(format, args...))
-	_, _ = io.WriteString(w.digest, line) // A hash takes every write.
 	if w.trace != nil {
-		_, _ = io.WriteString(w.trace, line)
+		fmt.Fprintf(w.trace, "%10.3f %-8s %s\n", w.elapsed.Seconds(), who, fmt.Sprintf(format, args...))
 	}
 }
 

@@ -49,7 +49,16 @@ func noFileText(h *History) error {
 	return nil
 }
 
+// onePlan checks that each preview comes true, and that no assignment is replaced by an earlier one.
 func onePlan(h *History) error {
+	latest := map[string]AssignmentID{}
+	for _, w := range h.Writes {
+		next, last := w.Assignment, latest[w.Assignment.Machine]
+		if next.Serial != 0 && next.Epoch == last.Epoch && next.Serial < last.Serial {
+			return fmt.Errorf("%s goes back from serial %d to %d at %.3f", w.Key, last.Serial, next.Serial, w.At.Seconds())
+		}
+		latest[next.Machine] = next
+	}
 	for _, r := range h.Rounds {
 		if r.Preview == nil {
 			continue

@@ -2,18 +2,17 @@ package model
 
 import "steward/internal/record"
 
-// Condition says whether something is wrong with a copy. The worse a condition, the greater it is.
+// Condition says whether something is wrong with a copy.
 type Condition int
 
-// The conditions. The planner takes a copy that is Failing or Broken for out of service: replacing it
-// costs nothing. Only one that is Broken or Obstructed is a failure to report.
+// The conditions.
 const (
 	// Fine means that the copy works, or is on its way with no setback.
 	Fine Condition = iota
-	// Unavailable means that the machine cannot get the copy's content. A fetch may mend that.
-	Unavailable
 	// Obstructed means that the copy goes on serving its old version, and cannot take its new one.
 	Obstructed
+	// Unavailable means that the machine cannot get the copy's content. A fetch may mend that.
+	Unavailable
 	// Failing means that the copy is down and is being retried. It is too early for a verdict.
 	Failing
 	// Broken means that the copy is unhealthy, or that it is kept from running.
@@ -37,6 +36,9 @@ func ConditionOf(r record.CopyReport) Condition {
 	}
 	return Fine
 }
+
+// OutOfService reports whether the copy is of no use as it is, so that replacing it costs nothing.
+func (c Condition) OutOfService() bool { return c != Fine && c != Obstructed }
 
 // Final reports whether the condition is a failure that will not pass by itself.
 func (c Condition) Final() bool { return c == Obstructed || c == Broken }

@@ -184,4 +184,4 @@ func (m *Member) Health(c record.Copy) record.Health {
 }
 
 // Broken reports whether the machine's copy of a unit is of no use as it is.
-func (m *Member) Broken(unit string) bool { return ConditionOf(m.Report.Copy(unit)) >= Failing }
+func (m *Member) Broken(unit string) bool { return ConditionOf(m.Report.Copy(unit)).OutOfService() }

@@ -1,0 +1,162 @@
+package sim
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// bug is a fault to plant in the core. Its text replaces some that stands once in a file, and tests
+// `planted`, which is true only in the run that looks for this bug.
+type bug struct {
+	name string
+	// promise begins the name of the checker that must catch it.
+	promise           string
+	file, sound, text string
+}
+
+const (
+	neverTwice = "a one-copy unit never runs twice"
+	converges  = "the cluster converges"
+	noCause    = "nothing restarts or moves without cause"
+)
+
+var bugs = []bug{
+	{
+		"the fence wait leaves out the stop timeout", neverTwice, "planner/step/model/member.go",
+		"	return max(0, m.FenceDelay+", "if planted { c.KilledWithin = 0 }\n	return max(0, m.FenceDelay+",
+	},
+	{
+		"a copy counts as stopped while it is stopping", neverTwice, "planner/step/model/member.go",
+		"m.ActedOn(c.WithdrawnAt) && !m.Report.Copy(c.Unit).State.Installed()", "m.ActedOn(c.WithdrawnAt) && (planted || !m.Report.Copy(c.Unit).State.Installed())",
+	},
+	{
+		"a planned stop counts as a loss", noCause, "planner/step/model/member.go",
+		"case m.Departure == record.DaemonStopped:", "case m.Departure == record.DaemonStopped && !planted:",
+	},
+	{
+		"one-copy units start while the store is recovering", neverTwice, "planner/step/wait.go",
+		"if w.Head.Recovering {", "if w.Head.Recovering && !planted {",
+	},
+	{
+		"a rollout waits for no verdict", "a bad version reaches one copy", "planner/step/rollout/slot.go",
+		"health != record.Healthy && !givenUp", "health != record.Healthy && !givenUp && !planted",
+	},
+	{
+		"the leader does not wake when a wait ends", converges, "internal/leader/decide.go",
+		"		again.NoLaterThan(planAt)\n", "if !planted { again.NoLaterThan(planAt) }\n",
+	},
+	{
+		"an invalid commit is accepted", "an error is never an empty repository", "internal/leader/head.go",
+		"	if tip.Repo == nil {\n", "	if tip.Repo == nil {\nif planted { head.Accepted = tip.ID }\n",
+	},
+	{
+		"a missing assignment is taken for an empty one", "an error is never an empty repository", "internal/agent/sync.go",
+		"		return m // A missing", "if planted { m.held.Assignment.Copies, m.held.Assignment.Serial = nil, 0 }\n		return m // A missing",
+	},
+	{
+		"a stop is confirmed before it is on disk", neverTwice, "internal/agent/decide.go",
+		"acted && m.disk != Outdated", "acted && (planted || m.disk != Outdated)",
+	},
+	{
+		"the host's own units are not reported", "steward touches only what it owns", "internal/agent/foreign.go",
+		"	if s.Done.Foreign != nil {\n", "	if s.Done.Foreign != nil && !planted {\n",
+	},
+	{
+		"a planned stop does not lengthen the recorded fence delay", neverTwice, "internal/agent/report.go",
+		"	return machine, keep\n", "if planted { machine.FenceDelay -= keep }\n	return machine, keep\n",
+	},
+	{
+		"the guard is fed before the assignment is read", neverTwice, "internal/fence/feeder.go",
+		"f.lease == f.allowedLease", "(planted || f.lease == f.allowedLease)",
+	},
+	{
+		"a write that timed out can land after a later plan", "there is one plan", "internal/cluster/txn/leader.go",
+		"	return chained\n", "if planted { delete(chained.Unchanged, record.LeaderKey) }\n	return chained\n",
+	},
+	{
+		"a plan is written to a machine that has joined since", neverTwice, "internal/cluster/txn/leader.go",
+		"		if part.size() > maxBatchSize {", "if planted { part.Unchanged = nil }\n		if part.size() > maxBatchSize {",
+	},
+	{
+		"a reason is stored with its quote", "etcd holds no unit text", "internal/record/codec/forms.go",
+		"{ return words.Sentence(r.Unquoted()) }", "{ if planted { return words.Sentence(r) }; return words.Sentence(r.Unquoted()) }",
+	},
+	{
+		"a preview does not know the running units' families", "there is one plan", "internal/preview/preview.go",
+		"	s.Cluster.Head.Needs = proposal.Needs\n", "if planted { proposal.Baseline = nil }\n	s.Cluster.Head.Needs = proposal.Needs\n",
+	},
+	{
+		"a copy waits with no reason", "every no has a reason", "internal/view/copies.go",
+		"if wait := waits[id]; wait != nil {", "if wait := waits[id]; wait != nil && !planted {",
+	},
+}
+
+// faultsPerBug bounds the search for each bug.
+const faultsPerBug = 20000
+
+func TestFindsPlantedBugs(t *testing.T) {
+	t.Parallel()
+	simulator := buildWithBugs(t)
+	for i, b := range bugs {
+		t.Run(b.name, func(t *testing.T) {
+			t.Parallel()
+			search := exec.CommandContext(t.Context(), simulator, "-seed", "1", "-faults", fmt.Sprint(faultsPerBug))
+			search.Env = []string{fmt.Sprint("PLANTED=", i)}
+			out, _ := search.CombinedOutput() // It fails when it finds a violation.
+			if !strings.Contains(string(out), "\n"+b.promise+":") {
+				t.Errorf("the simulator does not find that %q is broken:\n%s", b.promise, out)
+			}
+			t.Log(strings.Split(string(out), "\n")[1])
+		})
+	}
+}
+
+// buildWithBugs builds one simulator with every bug in it. The source tree stays as it is.
+func buildWithBugs(t *testing.T) string {
+	root, dir := must(filepath.Abs("../..")), t.TempDir()
+	sources := map[string]string{}
+	for i, b := range bugs {
+		path := filepath.Join(root, b.file)
+		if sources[path] == "" {
+			sources[path] = string(must(os.ReadFile(path)))
+		}
+		if count := strings.Count(sources[path], b.sound); count != 1 {
+			t.Fatalf("%s has %q %d times; plant %q again in the code as it now is", b.file, b.sound, count, b.name)
+		}
+		variable := fmt.Sprint("planted", i)
+		sources[path] = strings.Replace(sources[path], b.sound, strings.ReplaceAll(b.text, "planted", variable), 1)
+		sources[filepath.Join(filepath.Dir(path), variable+".go")] = fmt.Sprintf(
+			"package %s\n\nimport \"os\"\n\nvar %s = os.Getenv(\"PLANTED\") == \"%d\"\n", filepath.Base(filepath.Dir(path)), variable, i)
+	}
+
+	overlay := struct{ Replace map[string]string }{map[string]string{}}
+	write := func(name, text string) string {
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	for path, text := range sources {
+		overlay.Replace[path] = write(fmt.Sprint(len(overlay.Replace), ".go"), text)
+	}
+	simulator := filepath.Join(dir, "sim")
+	build := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-buildvcs=false", "-o", simulator, "-overlay", write("overlay.json", string(must(json.Marshal(overlay)))), "./run")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return simulator
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
