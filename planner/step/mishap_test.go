@@ -37,6 +37,7 @@ func (w *world) wipe() {
 		for j, reported := range m.Report.Copies {
 			c, _ := m.Assignment.Copy(reported.Unit)
 			m.Report.Copies[j].Version = &c.Version
+			m.Report.Copies[j].Trial = c.Trial
 		}
 		m.Assignment, m.Report.SeenEpoch = record.Assignment{}, w.cluster.Head.Epoch
 	}
@@ -241,5 +242,55 @@ func TestExcuseEndsWithRecovery(t *testing.T) {
 	w.settle()
 	if len(w.grantedAt("c3")) > 0 {
 		t.Fatal(w.dump())
+	}
+}
+
+func TestARebootedCopyIsAdoptedWithItsHash(t *testing.T) {
+	for _, namesItsVersion := range []bool{true, false} {
+		w := worldOf(t, "a", "b")
+		w.edit("g.service", 1, "Global=true")
+		w.settle()
+		want, _ := w.member("a").Assignment.Copy("g.service")
+		w.wipe()
+		clear(w.hosts["a"].running)
+		reported := &w.member("a").Report.Copies[0]
+		*reported = record.CopyReport{Unit: "g.service", State: record.Pending}
+		if namesItsVersion {
+			reported.Version = &want.Version
+		}
+		w.lead(nil)
+		if got, _ := w.member("a").Assignment.Copy("g.service"); !got.Equal(want) {
+			t.Fatalf("it is adopted as %+v, want %+v", got, want)
+		}
+		w.settle()
+		w.edit("g.service", 2, "Global=true")
+		w.wantWaves("g on a at c2", "g on b at c2")
+		if len(w.cluster.Rollouts) > 0 {
+			t.Fatal("the next rollout does not end:", w.dump())
+		}
+	}
+}
+
+func TestWipeLetsNoFurtherCopyPastAFailingCanary(t *testing.T) {
+	w := worldOf(t, "a", "b", "c")
+	w.edit("web@.service", 1, "Replicas=3")
+	w.settle()
+	w.bad["c2"] = true
+	w.edit("web@.service", 2, "Replicas=3")
+	w.lead(nil)
+	w.actAll(true)
+	w.member("a").Report.Copies[0].State = record.Failed // It is being retried, and has no verdict yet.
+	w.wipe()
+	for range 3 {
+		w.lead(nil)
+		if at := w.grantedAt("c2"); len(at) != 1 || at[0] != "web@1.service on a" {
+			t.Fatal(w.dump())
+		}
+		w.act("b", false)
+		w.act("c", false)
+	}
+	w.settle()
+	if len(w.grantedAt("c2")) > 0 || w.cluster.Rollouts["web@.service"].Phase != record.RolledBack {
+		t.Fatal("the canary is not rolled back:", w.dump())
 	}
 }

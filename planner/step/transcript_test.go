@@ -1,0 +1,85 @@
+package step_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"steward/internal/record"
+	"steward/internal/transcript"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected output in testdata")
+
+// TestTranscripts walks the tables in doc.go and rollout/doc.go. At each "----" the planner takes one step.
+// The output has the rollouts that there now are, the assignments that change, and why any copy waits.
+func TestTranscripts(t *testing.T) {
+	transcript.Run(t, *update, func(t *testing.T) transcript.Scene { return &world{t: t} })
+}
+
+func (w *world) Do(command string, args []string) bool {
+	switch command {
+	case "machines": // NAME... join.
+		w.add(args...)
+	case "push": // PATH [LINE...] commits one file. In a YAML file, the words make one line.
+		if strings.HasSuffix(args[0], ".yaml") {
+			w.push(args[0], strings.Join(args[1:], " "))
+		} else {
+			w.push(args[0], args[1:]...)
+		}
+	case "failing", "working": // COMMIT says how that commit's changes do.
+		w.bad[args[0]] = command == "failing"
+	case "sick", "well": // MACHINE says whether everything fails on it.
+		w.hosts[args[0]].sick = command == "sick"
+	case "act", "act-slowly": // MACHINE... obey and report. Slow ones finish no stop, and have no verdict on a start.
+		for _, name := range args {
+			w.act(name, command == "act-slowly")
+		}
+	case "lose": // MACHINE is cut off, and its lease lapses.
+		w.hosts[args[0]].cut = true
+		w.hosts[args[0]].cutFor = record.Lease
+		w.pass(0)
+	case "reconnect": // MACHINE
+		w.reconnect(args[0])
+	case "wait": // DURATION
+		d, err := time.ParseDuration(args[0])
+		if err != nil {
+			w.t.Fatalf("%v", err)
+		}
+		w.pass(d)
+	case "restart": // UNIT...
+		w.cluster.Intent.Restarts = args
+	case "settle":
+		w.settle()
+	default:
+		return false
+	}
+	return true
+}
+
+func (w *world) Decide() []string {
+	var lines []string
+	result := w.lead(nil)
+	for _, name := range slices.Sorted(maps.Keys(result.Rollouts)) {
+		r := result.Rollouts[name]
+		lost := transcript.If(len(r.LostMachines) > 0, fmt.Sprint(", lost ", r.LostMachines))
+		lines = append(lines, fmt.Sprintf("rollout %s: %s%s", strings.Join(r.Families, " "), r.Phase, lost))
+	}
+	for _, write := range result.Writes {
+		lines = append(lines, fmt.Sprintf("assign %s: %s", write.Machine, transcript.Copies(write.Assignment.Copies)))
+		for _, glob := range slices.Sorted(maps.Keys(write.Assignment.Addresses)) {
+			lines = append(lines, fmt.Sprintf("  %s is at %v", glob, write.Assignment.Addresses[glob]))
+		}
+	}
+	for _, wait := range result.Waits {
+		lines = append(lines, fmt.Sprintf("%s on %s%s: %s", wait.Unit, wait.Machine, transcript.If(wait.Stuck, " is stuck"), transcript.Reason(wait.Reason)))
+	}
+	if result.Wake != 0 {
+		lines = append(lines, fmt.Sprint("wake in ", result.Wake))
+	}
+	return lines
+}
