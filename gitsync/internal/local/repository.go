@@ -21,7 +21,7 @@ import (
 	"steward/gitsync/internal/objects"
 )
 
-// largeObjectSize is the size above which go-git streams an object instead of loading it.
+// largeObjectSize is the size above which an object is streamed instead of loaded.
 const largeObjectSize = 1 << 20
 
 var errNoRepository = failure.Errorf(failure.NoRepository, "there is no Git repository")
@@ -35,6 +35,9 @@ type Repository struct {
 
 	mu      sync.Mutex // go-git's reads of objects are not safe for concurrent use
 	storage *filesystem.Storage
+	// streaming reads the large objects that are not deltas. It must resolve no delta:
+	// go-git v5.19.4 can stream wrong bytes from one that copies its base out of order.
+	streaming *filesystem.ObjectStorage
 }
 
 // OpenEnclosing opens the repository that contains dir, and returns dir's path within it.
@@ -76,12 +79,14 @@ func open(dir string) (*Repository, error) {
 	if err := checkFormat(filepath.Join(commonDir, "config")); err != nil {
 		return nil, err
 	}
-	storage := filesystem.NewStorageWithOptions(
-		dotgit.NewRepositoryFilesystem(osfs.New(gitDir), osfs.New(commonDir)),
-		objects.NewCache(),
-		filesystem.Options{KeepDescriptors: true, LargeObjectThreshold: largeObjectSize, AlternatesFS: osfs.New("/")},
-	)
-	return &Repository{gitDir: gitDir, commonDir: commonDir, storage: storage}, nil
+	files := dotgit.NewRepositoryFilesystem(osfs.New(gitDir), osfs.New(commonDir))
+	cache := objects.NewCache()
+	return &Repository{
+		gitDir:    gitDir,
+		commonDir: commonDir,
+		storage:   filesystem.NewStorageWithOptions(files, cache, filesystem.Options{KeepDescriptors: true, AlternatesFS: osfs.New("/")}),
+		streaming: filesystem.NewObjectStorageWithOptions(dotgit.New(files), cache, filesystem.Options{LargeObjectThreshold: largeObjectSize}),
+	}, nil
 }
 
 // locate returns where the folders of a repository at dir would be.
@@ -175,11 +180,22 @@ func (r *Repository) branches() ([]string, error) {
 func (r *Repository) Object(id plumbing.Hash) (plumbing.EncodedObject, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	object, err := r.storage.EncodedObject(plumbing.AnyObject, id)
+	object, err := r.find(id)
 	if err != nil {
 		return nil, fmt.Errorf("%w or partial: object %.7s of %s: %w", objects.ErrDamaged, id, r.commonDir, err)
 	}
 	return object, nil
+}
+
+// find returns an object whose content stays on disk if it is large, unless it is a delta.
+func (r *Repository) find(id plumbing.Hash) (plumbing.EncodedObject, error) {
+	if size, err := r.storage.EncodedObjectSize(id); err == nil && size > largeObjectSize {
+		object, err := r.streaming.DeltaObject(plumbing.AnyObject, id)
+		if _, isDelta := object.(plumbing.DeltaObject); err == nil && !isDelta {
+			return object, nil
+		}
+	}
+	return r.storage.EncodedObject(plumbing.AnyObject, id)
 }
 
 // Has implements [objects.Reader]. An object that is there but unreadable counts,
