@@ -19,49 +19,54 @@ const (
 	maxServers    = 9
 	lookupTimeout = 5 * time.Second
 
-	// nowhere is the peer URL of a machine that runs alone. Nothing listens on it or dials it.
-	nowhere = "unix://alone:0"
+	maxHostNameLength = 253
+
+	// lonePeerURL is the peer URL of a machine that runs alone. Nothing listens on it or dials it.
+	lonePeerURL = "unix://alone:0"
 )
 
-// The last label starts with a letter, so that a mistyped IPv4 address is no name.
+// hostName matches a DNS name. The last label may not be a number, so that a mistyped IPv4 address does not pass for a name.
 var hostName = regexp.MustCompile(`^([a-z0-9_][a-z0-9_-]{0,62}\.)*([a-z_][a-z0-9_-]{0,62}|[0-9]+[a-z_-][a-z0-9_-]*)\.?$`)
 
 // An address is one entry of the server list, in its one canonical spelling.
 type address struct {
 	host string
-	port int // for clients; peers use the next
+	// port is for clients. The other servers use the next one.
+	port int
 }
 
 func (a address) String() string    { return net.JoinHostPort(a.host, strconv.Itoa(a.port)) }
 func (a address) clientURL() string { return "https://" + a.String() }
-func (a address) peerURL() string   { return address{a.host, a.port + 1}.clientURL() }
+func (a address) peerURL() string   { return a.forPeers().clientURL() }
 
-// atPeerURL is the inverse of peerURL.
-func atPeerURL(url string) (address, error) {
+// forPeers returns the address with the port that the other servers dial.
+func (a address) forPeers() address { return address{a.host, a.port + 1} }
+
+// parsePeerURL is the inverse of peerURL.
+func parsePeerURL(url string) (address, error) {
 	a, err := splitAddress(strings.TrimPrefix(url, "https://"))
 	a.port--
 	return a, err
 }
 
-// describe names a server as the server list does.
-func describe(peerURL string) string {
-	if a, err := atPeerURL(peerURL); err == nil {
+// serverName names a server as the server list does.
+func serverName(peerURL string) string {
+	if a, err := parsePeerURL(peerURL); err == nil {
 		return a.String()
 	}
 	return peerURL
 }
 
-// bind is where to listen. A name may mean 127.0.1.1 here and a real address
+// listenAddress returns where to listen. A name may mean 127.0.1.1 here and a real address
 // elsewhere, so a server that is listed by name listens on every interface.
-func (a address) bind(offset int) string {
-	if _, err := netip.ParseAddr(a.host); err != nil && !a.loopback() {
+func (a address) listenAddress() string {
+	if _, err := netip.ParseAddr(a.host); err != nil && !a.isLoopback() {
 		a.host = ""
 	}
-	a.port += offset
 	return a.String()
 }
 
-func (a address) loopback() bool {
+func (a address) isLoopback() bool {
 	ip, err := netip.ParseAddr(a.host)
 	return a.host == "localhost" || err == nil && ip.IsLoopback()
 }
@@ -93,7 +98,7 @@ func parseServers(servers []string) ([]address, error) {
 				return nil, fmt.Errorf("server %q is listed twice; list each server once", entry)
 			case a.host == b.host && (a.port == b.port+1 || b.port == a.port+1):
 				return nil, fmt.Errorf("servers %q and %q overlap, as each also takes the next port; choose ports further apart", b, a)
-			case a.loopback() != b.loopback():
+			case a.isLoopback() != b.isLoopback():
 				return nil, fmt.Errorf("servers %q and %q mix loopback and other addresses; list each as the other machines reach it", b, a)
 			}
 		}
@@ -113,35 +118,49 @@ func parseAddress(entry string) (address, error) {
 	return a, nil
 }
 
+// splitAddress reads HOST or HOST:PORT. It does not check the port's range.
 func splitAddress(text string) (address, error) {
-	a := address{text, defaultPort}
 	if strings.Contains(text, "/") {
-		return a, errors.New("it takes no scheme, path or prefix length")
+		return address{}, errors.New("it takes no scheme, path or prefix length")
 	}
-	if host, port, err := net.SplitHostPort(text); err == nil {
-		a.host = host
-		if a.port, err = strconv.Atoi(port); err != nil {
-			return a, errors.New("the port is not a number")
+	host, portText, err := net.SplitHostPort(text)
+	if err != nil {
+		host = withoutBrackets(text)
+		portText = strconv.Itoa(defaultPort)
+	}
+	port, err := strconv.Atoi(portText)
+	if err != nil {
+		return address{}, errors.New("the port is not a number")
+	}
+	host, err = canonicalHost(host)
+	return address{host, port}, err
+}
+
+func withoutBrackets(host string) string {
+	if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") {
+		return host[1 : len(host)-1]
+	}
+	return host
+}
+
+// canonicalHost gives an IP address or a name the one spelling by which servers compare their lists.
+func canonicalHost(host string) (string, error) {
+	ip, err := netip.ParseAddr(host)
+	if err != nil {
+		if len(host) > maxHostNameLength || !hostName.MatchString(host) {
+			return "", errors.New("not an IP address or a host name")
 		}
-	} else if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
-		a.host = text[1 : len(text)-1]
+		return strings.TrimSuffix(host, "."), nil
 	}
-	ip, err := netip.ParseAddr(a.host)
-	switch ip = ip.Unmap(); {
-	case err != nil && (len(a.host) > 253 || !hostName.MatchString(a.host)):
-		return a, errors.New("not an IP address or a host name")
-	case err != nil:
-		a.host = strings.TrimSuffix(a.host, ".")
-	case ip.IsUnspecified() || ip.IsMulticast() || ip.Zone() != "":
-		return a, errors.New("other machines cannot reach a server at this address")
-	default:
-		a.host = ip.String()
+	ip = ip.Unmap()
+	if ip.IsUnspecified() || ip.IsMulticast() || ip.Zone() != "" {
+		return "", errors.New("other machines cannot reach a server at this address")
 	}
-	return a, nil
+	return ip.String(), nil
 }
 
 // IsServer reports whether this host is one of the listed servers. If that
-// hangs on a name that DNS cannot resolve for now, it fails with a
+// depends on a name that DNS cannot resolve for now, it fails with a
 // [*net.DNSError], and is worth calling again.
 func IsServer(servers []string) (bool, error) {
 	list, err := parseServers(servers)
@@ -152,6 +171,7 @@ func IsServer(servers []string) (bool, error) {
 	return len(own) > 0, err
 }
 
+// ownAddresses returns the entries that name this host. A failed look-up is an error only if there are none.
 func ownAddresses(list []address) (own []address, err error) {
 	interfaces, err := net.InterfaceAddrs()
 	if err != nil {
@@ -164,7 +184,7 @@ func ownAddresses(list []address) (own []address, err error) {
 			return ok && network.IP.Equal(ip)
 		})
 	}
-	name, _ := os.Hostname() // only spares a look-up that failed
+	name, _ := os.Hostname() // The name matters only where a look-up fails.
 	for _, a := range list {
 		ips, lookupErr := lookUp(a.host)
 		var dns *net.DNSError

@@ -19,10 +19,10 @@ import (
 
 const handshakeTimeout = 10 * time.Second
 
-// listenForClients takes the port early, to fail early. Clients that come
-// before the member can serve wait in the backlog.
+// listenForClients opens the port before the member can serve, so that a port
+// that is in use is reported at once. Until then, clients wait in the backlog.
 func (s *Server) listenForClients() error {
-	port, err := net.Listen("tcp", s.self.bind(0))
+	port, err := net.Listen("tcp", s.self.listenAddress())
 	if err != nil {
 		return listenError("clients", err)
 	}
@@ -63,9 +63,10 @@ func (s *Server) serveClients() (err error) {
 	return err
 }
 
+// serve runs an accept loop that release waits for. If it fails before Close, so does the server.
 func (s *Server) serve(who string, accept func() error) {
 	s.listeners.Go(func() {
-		if err := accept(); err != nil && s.reporting.Load() {
+		if err := accept(); err != nil && !s.closing.Load() {
 			s.fail(fmt.Errorf("the store stopped serving %s: %w", who, err))
 		}
 	})

@@ -62,7 +62,7 @@ func lockDataDir(path string) (*dataDir, error) {
 
 func (d *dataDir) unlock() { _ = d.file.Close() }
 
-// hasData errs towards yes, since a server without data may found a cluster.
+// hasData reports whether dir holds a member. In doubt it says yes, since a server without data may found a cluster.
 func hasData(dir string) bool {
 	_, err := os.Lstat(datadir.ToMemberDir(dir))
 	return !errors.Is(err, fs.ErrNotExist)
@@ -80,21 +80,23 @@ func (d *dataDir) setAside() (string, error) {
 // A seed is what a member's data starts from. Writing it here, where etcd
 // would bootstrap in place, makes founding, joining and restoring atomic.
 type seed struct {
-	cluster, self types.ID
-	members       []member
-	fill          func(backend.BatchTx) // writes a restored store's keys
+	cluster types.ID
+	self    types.ID
+	members []member
+	// writeKeys writes the keys of a restored snapshot. It is nil in any other seed.
+	writeKeys func(backend.BatchTx)
 }
 
-// founder seeds a cluster of one, whose IDs no earlier cluster had.
-func founder(peerURL string) seed {
+// newClusterSeed returns the seed of a cluster of one, whose IDs no earlier cluster had.
+func newClusterSeed(peerURL string) seed {
 	self := newID()
 	return seed{cluster: newID(), self: self, members: []member{{ID: self, URL: peerURL}}}
 }
 
 func newID() types.ID { return types.ID(rand.Uint64() | 1) } //nolint:gosec // unique, not secret
 
-// plant makes s the folder's data. Any that it had is set aside.
-func (d *dataDir) plant(s seed) (aside string, err error) {
+// initialize makes s the folder's data. It sets aside any earlier data, and returns where that went.
+func (d *dataDir) initialize(s seed) (aside string, err error) {
 	draft := filepath.Join(d.path, "draft")
 	if err := os.RemoveAll(draft); err != nil {
 		return "", err
@@ -104,7 +106,8 @@ func (d *dataDir) plant(s seed) (aside string, err error) {
 		return "", fmt.Errorf("cannot write the store in %q: %w", d.path, err)
 	}
 	if hasData(d.path) {
-		if aside, err = d.setAside(); err != nil {
+		aside, err = d.setAside()
+		if err != nil {
 			return "", err
 		}
 	}
@@ -114,9 +117,10 @@ func (d *dataDir) plant(s seed) (aside string, err error) {
 	return aside, d.file.Sync()
 }
 
-// A founder's log starts with a Raft snapshot. Members that join are therefore
+// isNewCluster reports whether the seed founds a cluster, as opposed to joining one.
+// A new cluster's log starts with a Raft snapshot. Members that join are therefore
 // sent the whole database, and never replay addresses that no longer hold.
-func (s seed) founds() bool { return len(s.members) == 1 }
+func (s seed) isNewCluster() bool { return len(s.members) == 1 }
 
 func (s seed) write(dir string) (err error) {
 	defer recoverInto(&err)
@@ -143,14 +147,14 @@ func (s seed) writeDatabase(path string) error {
 		tx.UnsafeCreateBucket(bucket)
 	}
 	schema.UnsafeSetStorageVersion(tx, current)
-	if s.founds() {
+	if s.isNewCluster() {
 		schema.UnsafeUpdateConsistentIndex(tx, 1, 1)
 		schema.MustUnsafeSaveConfStateToBackend(lg, tx, s.confState())
 	}
 	tx.Unlock()
 
-	if s.fill != nil {
-		s.fill(tx)
+	if s.writeKeys != nil {
+		s.writeKeys(tx)
 	}
 	members := schema.NewMembershipBackend(lg, db)
 	members.MustSaveClusterVersionToBackend(current)
@@ -170,7 +174,7 @@ func (s seed) writeLog(dir string) error {
 	if err != nil {
 		return err
 	}
-	if s.founds() {
+	if s.isNewCluster() {
 		one := new(uint64(1))
 		err = errors.Join(
 			log.Save(&raftpb.HardState{Term: one, Commit: one}, []*raftpb.Entry{{Term: one, Index: one}}),
@@ -181,8 +185,10 @@ func (s seed) writeLog(dir string) error {
 
 // A member is one server as Raft knows it.
 type member struct {
-	ID      types.ID
-	URL     string // for peers
+	ID types.ID
+	// URL is the peer URL.
+	URL string
+	// Learner is set while the member copies the data and has no vote.
 	Learner bool
 }
 

@@ -22,7 +22,7 @@ func TestChangesEndAndKeepTheQuorum(t *testing.T) {
 		}
 		lists, agreed := [][]string{pick(), pick()}, seed%2 == 0
 		var members []member
-		states := survey{}
+		states := serverStates{}
 		for i, url := range hosts {
 			st := state{ID: types.ID(100 + i), Empty: true, Servers: lists[1]}
 			if !agreed {
@@ -40,27 +40,27 @@ func TestChangesEndAndKeepTheQuorum(t *testing.T) {
 			states[url] = st
 		}
 		if !hasQuorum(members, states) {
-			if c := nextChange(members, states); c.action != nothing {
+			if c := nextChange(members, states); c.action != noChange {
 				t.Fatalf("seed %d: %v without a quorum", seed, c)
 			}
 			continue
 		}
 		for step := 0; ; step++ {
 			c := nextChange(members, states)
-			if c.action == nothing {
+			if c.action == noChange {
 				break
 			}
 			if members = simulate(c, members, states, types.ID(1000+step)); step > 3*len(hosts) || !hasQuorum(members, states) {
 				t.Fatalf("seed %d: step %d, %v, left %v", seed, step, c, members)
 			}
 		}
-		if agreed && !(state{Servers: lists[1], Members: members}).settled() {
+		if agreed && !(state{Servers: lists[1], Members: members}).hasListedMembers() {
 			t.Fatalf("seed %d: ended at %v, want %v", seed, members, lists[1])
 		}
 	}
 }
 
-func hasQuorum(members []member, states survey) bool {
+func hasQuorum(members []member, states serverStates) bool {
 	running := 0
 	for _, m := range voters(members) {
 		if states[m.URL].ID == m.ID {
@@ -70,16 +70,16 @@ func hasQuorum(members []member, states survey) bool {
 	return 2*running > len(voters(members))
 }
 
-func simulate(c change, members []member, states survey, nextID types.ID) []member {
+func simulate(c change, members []member, states serverStates, nextID types.ID) []member {
 	m, st := c.member, states[c.member.URL]
 	members = slices.DeleteFunc(members, func(other member) bool { return other.ID == m.ID })
-	if c.action == remove {
+	if c.action == removeMember {
 		if st.ID == m.ID {
 			states[m.URL] = state{ID: nextID, Empty: true, Servers: st.Servers}
 		}
 		return members
 	}
 	states[m.URL] = state{ID: m.ID, Cluster: 1, Leader: 1, Servers: st.Servers}
-	m.Learner = c.action == admit
+	m.Learner = c.action == addLearner
 	return append(members, m)
 }

@@ -35,9 +35,9 @@ func (s *Server) openEtcd() (etcd *etcdserver.EtcdServer, err error) {
 	return etcdserver.NewServer(s.etcdConfig())
 }
 
-// prepareDatabase finds damage before etcd does, on a goroutine whose panic
-// nothing can catch. It also cuts off the 16 MiB that the file is grown ahead
-// by, since etcd would make all of that resident.
+// prepareDatabase checks the database for damage, which etcd would report by a
+// panic on a goroutine where nothing can catch it. It also cuts off the 16 MiB
+// that are preallocated at the file's end, since etcd would make them resident.
 func prepareDatabase(path string) error {
 	db, err := readDatabase(path)
 	if err != nil {
@@ -61,7 +61,7 @@ func readDatabase(path string) (*bolt.DB, error) {
 }
 
 func (s *Server) etcdConfig() config.ServerConfig {
-	lg := zap.New(errorCore{s.log, &s.reporting}, zap.WithFatalHook(zapcore.WriteThenPanic))
+	lg := zap.New(errorCore{s.log, &s.closing}, zap.WithFatalHook(zapcore.WriteThenPanic))
 	cfg := config.ServerConfig{
 		Name:              s.self.String(),
 		DataDir:           s.dir.path,
@@ -70,7 +70,7 @@ func (s *Server) etcdConfig() config.ServerConfig {
 		Logger:            lg,
 		ServerFeatureGate: features.NewDefaultServerFeatureGate("steward", lg),
 
-		// Far below etcd's defaults, to bound memory and disk.
+		// These are far below etcd's defaults, to bound memory and disk.
 		SnapshotCount:           1000,
 		SnapshotCatchUpEntries:  200,
 		MaxSnapFiles:            1,
@@ -86,7 +86,7 @@ func (s *Server) etcdConfig() config.ServerConfig {
 		StrictReconfigCheck: false,
 		MaxLearners:         1,
 
-		// etcd's election timeout of a second, with half its heartbeats, which are most of an idle server's work.
+		// This keeps etcd's election timeout of a second, but halves its heartbeats, which are most of an idle server's work.
 		TickMs:        200,
 		ElectionTicks: 5,
 

@@ -178,7 +178,7 @@ func (h *host) says(text string) {
 
 func (h *host) settles() {
 	h.t.Helper()
-	eventually(h.t, "the members to be those listed", func() bool { return h.state().settled() })
+	eventually(h.t, "the members to be those listed", func() bool { return h.state().hasListedMembers() })
 }
 
 func dial(t *testing.T, cfg clientv3.Config) *clientv3.Client {

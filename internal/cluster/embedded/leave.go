@@ -19,14 +19,15 @@ func Leave(ctx context.Context, cfg Config) error {
 		return err
 	}
 	defer s.Close()
-	if err = s.leave(ctx); errors.Is(err, errRemoved) {
+	err = s.leave(ctx)
+	if errors.Is(err, errRemoved) {
 		return nil
 	}
 	return err
 }
 
 func (s *Server) leave(ctx context.Context) error {
-	if err := s.prepareDialling(); err != nil {
+	if err := s.preparePeerClient(); err != nil {
 		return err
 	}
 	etcd, err := s.openEtcd()
@@ -34,19 +35,20 @@ func (s *Server) leave(ctx context.Context) error {
 		return err
 	}
 	s.run(etcd)
-	own, ok := s.state().own()
+	own, ok := s.state().ownMember()
 	if !ok {
-		return s.retire()
+		return s.handleRemoval()
 	}
 	if len(membersOf(etcd)) == 1 {
-		return nil // no other member depends on this one
+		return nil // No other member depends on this one.
 	}
-	if s.self, err = atPeerURL(own.URL); err != nil {
+	s.self, err = parsePeerURL(own.URL)
+	if err != nil {
 		return err
 	}
 	if err := s.servePeers(); err != nil {
 		return fmt.Errorf("this host holds a server's data: %w", err)
 	}
 	s.log.Info("this host is no longer listed as a server; it votes until the others have removed it")
-	return s.keepMembership(ctx)
+	return s.maintainMembership(ctx)
 }

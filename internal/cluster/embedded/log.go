@@ -8,13 +8,14 @@ import (
 	"go.uber.org/zap/zapcore"
 )
 
-// errorCore passes etcd's errors to slog while on is set, and drops its chatter.
+// errorCore passes etcd's errors to slog, and drops its messages of lower levels.
 type errorCore struct {
 	log *slog.Logger
-	on  *atomic.Bool
+	// closing is set once the member is being stopped. From then on, only fatal errors pass.
+	closing *atomic.Bool
 }
 
-// etcd reports as an error what is here the normal wait for a learner.
+// learnerBehind is an error to etcd, but here it is the normal wait for a learner.
 const learnerBehind = "rejecting promote learner: learner is not ready"
 
 func (errorCore) Enabled(level zapcore.Level) bool    { return level >= zapcore.ErrorLevel }
@@ -22,7 +23,7 @@ func (c errorCore) With([]zapcore.Field) zapcore.Core { return c }
 func (errorCore) Sync() error                         { return nil }
 
 func (c errorCore) Check(e zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	if c.Enabled(e.Level) && e.Message != learnerBehind && (c.on.Load() || e.Level > zapcore.ErrorLevel) {
+	if c.Enabled(e.Level) && e.Message != learnerBehind && (!c.closing.Load() || e.Level > zapcore.ErrorLevel) {
 		return checked.AddCore(e, c)
 	}
 	return checked
@@ -42,15 +43,19 @@ func quietLogger() *zap.Logger {
 	return zap.NewNop().WithOptions(zap.WithFatalHook(zapcore.WriteThenPanic))
 }
 
-// A notice logs a lasting condition once, and again only when its reason changes.
-type notice struct {
-	log  *slog.Logger
-	said string
+// A conditionLog logs a lasting condition once, and again only when its reason changes.
+type conditionLog struct {
+	log        *slog.Logger
+	lastReason string
 }
 
-func (n *notice) say(message, reason string) {
-	if reason != n.said && reason != "" {
-		n.log.Warn(message, "reason", reason)
+// warn logs the condition if its reason is new. An empty reason means that the condition has ended.
+func (c *conditionLog) warn(message, reason string) {
+	if reason != c.lastReason && reason != "" {
+		c.log.Warn(message, "reason", reason)
 	}
-	n.said = reason
+	c.lastReason = reason
 }
+
+// reset notes that the condition has ended, so that it is logged if it returns.
+func (c *conditionLog) reset() { c.lastReason = "" }

@@ -13,15 +13,25 @@ import (
 
 const membershipInterval = 2 * time.Second
 
-// keepMembership works towards the listed servers until ctx ends or this
+// A trigger is what starts a pass over the membership.
+type trigger int
+
+const (
+	atStart trigger = iota
+	// onRequest is a request from another server, which waits for a change.
+	onRequest
+	onTick
+)
+
+// maintainMembership works towards the listed servers until ctx ends or this
 // member must stop. While they are the members, it sends nothing.
-func (s *Server) keepMembership(ctx context.Context) error {
+func (s *Server) maintainMembership(ctx context.Context) error {
 	ticker := time.NewTicker(membershipInterval)
 	defer ticker.Stop()
-	// Only a pass that the ticker starts explains a delay: the others come while servers are joining.
-	for asked, ticked := false, false; ; {
-		if !s.alone() && (asked || !s.state().settled()) {
-			if err := s.tend(ctx, ticked); err != nil {
+	cause := atStart
+	for {
+		if !s.alone() && (cause == onRequest || !s.state().hasListedMembers()) {
+			if err := s.reconcileMembers(ctx, cause); err != nil {
 				return err
 			}
 		}
@@ -29,55 +39,57 @@ func (s *Server) keepMembership(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-s.etcd().StopNotify():
-			return s.retire()
-		case <-s.wake:
-			asked, ticked = true, false
+			return s.handleRemoval()
+		case <-s.changeRequested:
+			cause = onRequest
 		case <-ticker.C:
-			asked, ticked = false, true
+			cause = onTick
 		}
 	}
 }
 
-// tend makes the changes that are due if this member leads, and otherwise
+// reconcileMembers makes the changes that are due if this member leads, and otherwise
 // wakes the leader, whose own list may give it no cause to look.
-func (s *Server) tend(ctx context.Context, explain bool) error {
+func (s *Server) reconcileMembers(ctx context.Context, cause trigger) error {
 	for {
 		before := s.state()
-		states := s.survey(ctx, before)
+		states := s.askKnownServers(ctx, before)
 		st := s.state()
-		if err := s.yieldToRival(st, states); err != nil || ctx.Err() != nil {
+		if err := s.checkConflict(st, states); err != nil || ctx.Err() != nil {
 			return err
 		}
 		if !st.leads() || !slices.Equal(st.Members, before.Members) {
 			return nil
 		}
 		c := nextChange(st.Members, states)
-		if c.action == nothing {
-			if explain {
-				s.waiting.say("the servers are not yet those listed", strings.Join(troubles(st, s.servers, states), "; "))
+		if c.action == noChange {
+			// Only a tick explains the delay, because the other passes come while servers are joining.
+			if cause == onTick {
+				s.waiting.warn("the servers are not yet those listed", strings.Join(serverProblems(st, s.servers, states), "; "))
 			}
 			return nil
 		}
-		if !s.apply(ctx, c) {
+		applied := s.apply(ctx, c)
+		if !applied {
 			return nil
 		}
 	}
 }
 
-// survey asks every server that this one, or any that it asks, knows of.
-func (s *Server) survey(ctx context.Context, own state) survey {
-	known := slices.Concat(s.servers, urls(own.Members))
+// askKnownServers asks every server that this one, or any that it asks, knows of.
+func (s *Server) askKnownServers(ctx context.Context, own state) serverStates {
+	known := slices.Concat(s.servers, peerURLs(own.Members))
 	if !own.leads() {
-		return s.ask(ctx, http.MethodPost, known, survey{})
+		return s.ask(ctx, http.MethodPost, known, serverStates{})
 	}
-	states := s.ask(ctx, http.MethodGet, known, survey{})
+	states := s.ask(ctx, http.MethodGet, known, serverStates{})
 	for _, m := range own.Members {
 		known = append(known, states[m.URL].Servers...)
 	}
 	return s.ask(ctx, http.MethodGet, known, states)
 }
 
-// apply reports whether the change was made. One that was not is decided afresh later.
+// apply tries to make a change, and reports whether it did. A failed change is decided again on a later pass.
 func (s *Server) apply(ctx context.Context, c change) bool {
 	request, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -87,15 +99,15 @@ func (s *Server) apply(ctx context.Context, c change) bool {
 		err  error
 	)
 	switch {
-	case c.action == admit:
+	case c.action == addLearner:
 		done = "admitted a server"
 		_, err = etcd.AddMember(request, c.member.toEtcd())
-	case c.action == promote:
+	case c.action == promoteLearner:
 		done = "gave a server a vote"
 		_, err = etcd.PromoteMember(request, uint64(c.member.ID))
 	case c.member.ID == etcd.MemberID():
 		// Its successor removes it, so that the cluster is never without a leader.
-		s.handOver()
+		s.transferLeadership()
 		return false
 	default:
 		done = "removed a server"
@@ -103,16 +115,16 @@ func (s *Server) apply(ctx context.Context, c change) bool {
 	}
 	switch {
 	case err == nil:
-		s.log.Info(done, "server", describe(c.member.URL), "reason", c.reason)
+		s.log.Info(done, "server", serverName(c.member.URL), "reason", c.reason)
 	case ctx.Err() == nil && !errors.Is(err, etcderrors.ErrLearnerNotReady):
-		s.waiting.say("cannot change the servers yet", describe(c.member.URL)+": "+err.Error())
+		s.waiting.warn("cannot change the servers yet", serverName(c.member.URL)+": "+err.Error())
 	}
 	return err == nil
 }
 
-// handOver passes on Raft leadership, if this member has it. Failing that, the others hold an election.
-func (s *Server) handOver() {
+// transferLeadership passes on Raft leadership, if this member has it. Failing that, the others hold an election.
+func (s *Server) transferLeadership() {
 	if etcd := s.etcd(); etcd != nil {
-		within(handOverTimeout, func() { _ = etcd.TryTransferLeadershipOnShutdown() })
+		waitAtMost(transferTimeout, func() { _ = etcd.TryTransferLeadershipOnShutdown() })
 	}
 }

@@ -71,7 +71,7 @@ func TestReplacingADeadServer(t *testing.T) {
 
 	a.launch(list(a, b, c)).says("this server was removed")
 	a.says("its --servers differ")
-	if hasData(a.cfg.Dir) || !d.state().settled() {
+	if hasData(a.cfg.Dir) || !d.state().hasListedMembers() {
 		t.Error("a replaced server came back in")
 	}
 }

@@ -23,26 +23,32 @@ import (
 
 const (
 	// statePath answers with a state. A POST also asks the leader to look at the membership.
-	statePath     = "/steward/v1/state"
-	surveyTimeout = 1500 * time.Millisecond
-	maxStateSize  = 64 << 10
+	statePath    = "/steward/v1/state"
+	stateTimeout = 1500 * time.Millisecond
+	maxStateSize = 64 << 10
 )
 
-// A state is what a server tells the others about itself.
+// A state is what a server tells the others about itself. Servers of different
+// releases exchange it as JSON, so the names of its fields, and of member's, must stay.
 type state struct {
-	ID      types.ID // while Empty, the ID under which it wants to join
-	Empty   bool
-	Servers []string // its list, as peer URLs
+	// ID is the member's ID or, while Empty is set, the ID under which the server wants to join.
+	ID types.ID
+	// Empty is set while the server has no data.
+	Empty bool
+	// Servers is the server's own list, as peer URLs.
+	Servers []string
 
-	// Set while its member runs.
+	// Cluster, Leader and Members are set while the member runs.
 	Cluster types.ID
 	Leader  types.ID
 	Members []member
 
-	err error // why it did not answer
+	// err says why the server did not answer. The other fields are then zero.
+	err error
 }
 
-func (st state) own() (member, bool) {
+// ownMember returns the server's own entry among its members, if it has one.
+func (st state) ownMember() (member, bool) {
 	i := slices.IndexFunc(st.Members, func(m member) bool { return m.ID == st.ID })
 	if i < 0 {
 		return member{}, false
@@ -52,19 +58,21 @@ func (st state) own() (member, bool) {
 
 func (st state) leads() bool { return st.Leader != 0 && st.Leader == st.ID }
 
-// A survey holds the states of servers, by peer URL.
-type survey map[string]state
+// serverStates holds the states of servers, by peer URL.
+type serverStates map[string]state
 
 func (s *Server) state() state {
-	l := s.life.Load()
-	st := state{ID: l.id, Empty: l.empty, Servers: s.servers}
-	if l.etcd != nil {
-		st.Cluster, st.Leader, st.Members = l.etcd.Cluster().ID(), l.etcd.Leader(), membersOf(l.etcd)
+	current := s.incarnation.Load()
+	st := state{ID: current.id, Empty: current.phase == phaseEmpty, Servers: s.servers}
+	if current.phase == phaseRunning {
+		st.Cluster = current.etcd.Cluster().ID()
+		st.Leader = current.etcd.Leader()
+		st.Members = membersOf(current.etcd)
 	}
 	return st
 }
 
-func (s *Server) prepareDialling() (err error) {
+func (s *Server) preparePeerClient() (err error) {
 	if s.key == nil {
 		return errors.New("servers need a cluster key; make one with stewardd keygen and name it with --key-file")
 	}
@@ -79,11 +87,11 @@ func (s *Server) prepareDialling() (err error) {
 		}
 	}
 	s.peerClient = &http.Client{
-		Timeout: surveyTimeout,
+		Timeout: stateTimeout,
 		Transport: &http.Transport{
-			DialContext:         (&net.Dialer{Timeout: surveyTimeout}).DialContext,
+			DialContext:         (&net.Dialer{Timeout: stateTimeout}).DialContext,
 			TLSClientConfig:     s.key.ClientTLS(),
-			TLSHandshakeTimeout: surveyTimeout,
+			TLSHandshakeTimeout: stateTimeout,
 			IdleConnTimeout:     rafthttp.ConnReadTimeout / 2,
 		},
 	}
@@ -94,34 +102,34 @@ func (s *Server) prepareDialling() (err error) {
 func (s *Server) servePeers() error {
 	// Raft's streams rely on these timeouts to notice a dead peer.
 	// etcd probes its peers once per read timeout. With no more than that, each probe would need a new handshake.
-	port, err := transport.NewListenerWithOpts(s.self.bind(1), "tcp", transport.WithTimeout(2*rafthttp.ConnReadTimeout, rafthttp.ConnWriteTimeout))
+	port, err := transport.NewListenerWithOpts(s.self.forPeers().listenAddress(), "tcp", transport.WithTimeout(2*rafthttp.ConnReadTimeout, rafthttp.ConnWriteTimeout))
 	if err != nil {
 		return listenError("other servers", err)
 	}
 	s.peerServer = &http.Server{
 		Handler:           http.HandlerFunc(s.answerPeer),
 		ReadHeaderTimeout: handshakeTimeout,
-		ErrorLog:          log.New(io.Discard, "", 0), // whoever fails a handshake reports it
+		ErrorLog:          log.New(io.Discard, "", 0), // The side that dialled reports a failed handshake.
 	}
 	s.serve("other servers", func() error { return s.peerServer.Serve(tls.NewListener(port, s.key.ServerTLS())) })
 	return nil
 }
 
 func (s *Server) answerPeer(w http.ResponseWriter, r *http.Request) {
-	peers := s.life.Load().peers
+	current := s.incarnation.Load()
 	switch {
 	case r.URL.Path == statePath:
 		st := s.state()
 		if r.Method == http.MethodPost && st.leads() {
-			s.wake.Notify()
+			s.changeRequested.Notify()
 		}
-		_ = json.NewEncoder(w).Encode(st) // the asker reports a broken answer
-	case peers == nil:
+		_ = json.NewEncoder(w).Encode(st) // The server that asked reports a broken answer.
+	case current.phase != phaseRunning:
 		http.Error(w, "not a member yet", http.StatusServiceUnavailable)
 	case r.Method == http.MethodPost:
-		peers.ServeHTTP(neverForbidden{w}, r)
+		current.peerHandler.ServeHTTP(neverForbidden{w}, r)
 	default:
-		peers.ServeHTTP(w, r)
+		current.peerHandler.ServeHTTP(w, r)
 	}
 }
 
@@ -138,7 +146,7 @@ func (w neverForbidden) WriteHeader(status int) {
 }
 
 // ask adds to found the state of each server in urls that it lacks.
-func (s *Server) ask(ctx context.Context, method string, urls []string, found survey) survey {
+func (s *Server) ask(ctx context.Context, method string, urls []string, found serverStates) serverStates {
 	urls = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(urls))), func(url string) bool {
 		_, known := found[url]
 		return known
@@ -147,9 +155,9 @@ func (s *Server) ask(ctx context.Context, method string, urls []string, found su
 	var asking sync.WaitGroup
 	for i, url := range urls {
 		asking.Go(func() {
-			if err := s.askOne(ctx, method, url, &states[i]); err != nil {
-				states[i] = state{err: err}
-			}
+			st, err := s.askOne(ctx, method, url)
+			st.err = err
+			states[i] = st
 		})
 	}
 	asking.Wait()
@@ -159,34 +167,36 @@ func (s *Server) ask(ctx context.Context, method string, urls []string, found su
 	return found
 }
 
-func (s *Server) askOne(ctx context.Context, method, url string, st *state) error {
+// askOne returns the state of the server at url, or else the zero state and an error.
+func (s *Server) askOne(ctx context.Context, method, url string) (state, error) {
 	if url == s.peerURL() {
-		*st = s.state()
-		return nil
+		return s.state(), nil
 	}
 	req, err := http.NewRequestWithContext(ctx, method, url+statePath, nil)
 	if err != nil {
-		return err
+		return state{}, err
 	}
 	resp, err := s.peerClient.Do(req)
 	if err != nil {
-		return plainCause(err)
+		return state{}, stableError(err)
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxStateSize))
 	if err != nil {
-		return plainCause(err)
+		return state{}, stableError(err)
 	}
-	if resp.StatusCode != http.StatusOK || json.Unmarshal(body, st) != nil {
-		return errNotSteward
+	var st state
+	err = json.Unmarshal(body, &st)
+	if err != nil || resp.StatusCode != http.StatusOK {
+		return state{}, errNotSteward
 	}
-	return nil
+	return st, nil
 }
 
 var errNotSteward = errors.New("something other than steward answers on its peer port")
 
-// plainCause gives the same words for the same trouble, so that it is logged once.
-func plainCause(err error) error {
+// stableError gives the same words for the same kind of failure, so that it is logged once.
+func stableError(err error) error {
 	var (
 		op     *net.OpError
 		dns    *net.DNSError

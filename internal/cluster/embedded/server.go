@@ -28,30 +28,35 @@ import (
 )
 
 const (
-	handOverTimeout = time.Second
+	transferTimeout = time.Second
 	stopTimeout     = 2 * time.Second
 	requestTimeout  = 3 * time.Second
 )
 
 // Config says where a member keeps its data and who its peers are.
 type Config struct {
-	Dir     string
-	Servers []string        // none: one machine, which opens no socket
-	Self    string          // this host's entry in Servers; by default found by its addresses
-	Key     *clusterkey.Key // needed with Servers
-	Log     *slog.Logger
+	Dir string
+	// Servers is empty for a machine that runs alone, which opens no socket.
+	Servers []string
+	// Self is this host's entry in Servers. By default it is found by the host's addresses.
+	Self string
+	// Key is required if there are Servers.
+	Key *clusterkey.Key
+	Log *slog.Logger
 
-	quota int64 // in bytes; by default etcd's
+	// quota limits the database, in bytes. By default it is etcd's.
+	quota int64
 }
 
 // Server is a running member.
 type Server struct {
-	log     *slog.Logger
-	key     *clusterkey.Key
-	dir     *dataDir
-	quota   int64
-	self    address
-	servers []string // peer URLs, in the listed order
+	log   *slog.Logger
+	key   *clusterkey.Key
+	dir   *dataDir
+	quota int64
+	self  address
+	// servers holds the peer URLs, in the listed order.
+	servers []string
 
 	peerTLS    tlsFiles
 	peerServer *http.Server
@@ -60,25 +65,42 @@ type Server struct {
 	grpc       *grpc.Server
 	client     *clientv3.Client
 
-	life      atomic.Pointer[life]
-	reporting atomic.Bool // whether etcd's errors are logged
-	wake      wake.Signal // another server waits for a change of membership
-	waiting   notice
-	errs      chan error
-	cancel    context.CancelFunc // ends the loops
+	incarnation atomic.Pointer[incarnation]
+	// changeRequested is raised when another server waits for a change of membership.
+	changeRequested wake.Signal
+	waiting         conditionLog
+	errs            chan error
+
+	// closing is set by Close. Errors are expected from then on, and are not reported.
+	closing   atomic.Bool
+	stopLoops context.CancelFunc
 	loops     sync.WaitGroup
 	listeners sync.WaitGroup
 	closeOnce sync.Once
 }
 
-// A life is this server under one member ID. It gets another when it is
+// An incarnation is this server under one member ID. It gets another when it is
 // emptied, because Raft must never see a member forget what it acknowledged.
-type life struct {
+// A value is never changed: each phase replaces it.
+type incarnation struct {
+	phase phase
 	id    types.ID
-	empty bool                   // neither this nor etcd is set while data is loading
-	etcd  *etcdserver.EtcdServer // running
-	peers http.Handler
+	// etcd and peerHandler are set in phaseRunning.
+	etcd        *etcdserver.EtcdServer
+	peerHandler http.Handler
 }
+
+// A phase says how far a server has come in starting its member.
+type phase int
+
+const (
+	// phaseLoading means that the server is writing or opening its data.
+	phaseLoading phase = iota
+	// phaseEmpty means that the server has no data, and waits to found or join a cluster.
+	phaseEmpty
+	// phaseRunning means that etcd has been started. The member may still be a learner.
+	phaseRunning
+)
 
 // Start returns once this member is a voter and can serve. It waits for the
 // other servers as long as ctx lasts, and logs what it waits for.
@@ -100,20 +122,20 @@ func newServer(cfg Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		log:    cmp.Or(cfg.Log, slog.Default()),
-		key:    cfg.Key,
-		quota:  cmp.Or(cfg.quota, storage.DefaultQuotaBytes),
-		wake:   wake.NewSignal(),
-		errs:   make(chan error, 1),
-		cancel: func() {},
+		log:             cmp.Or(cfg.Log, slog.Default()),
+		key:             cfg.Key,
+		quota:           cmp.Or(cfg.quota, storage.DefaultQuotaBytes),
+		changeRequested: wake.NewSignal(),
+		errs:            make(chan error, 1),
+		stopLoops:       func() {},
 	}
 	s.waiting.log = s.log
-	s.life.Store(&life{})
-	s.reporting.Store(true)
+	s.incarnation.Store(&incarnation{phase: phaseLoading})
 	for _, a := range list {
 		s.servers = append(s.servers, a.peerURL())
 	}
-	if s.dir, err = lockDataDir(cfg.Dir); err != nil {
+	s.dir, err = lockDataDir(cfg.Dir)
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -121,10 +143,11 @@ func newServer(cfg Config) (*Server, error) {
 
 func (s *Server) start(ctx context.Context, cfg Config) (err error) {
 	if !s.alone() {
-		if s.self, err = cfg.self(); err != nil {
+		s.self, err = cfg.self()
+		if err != nil {
 			return err
 		}
-		if err := s.prepareDialling(); err != nil {
+		if err := s.preparePeerClient(); err != nil {
 			return err
 		}
 		if err := errors.Join(s.listenForClients(), s.servePeers()); err != nil {
@@ -137,10 +160,11 @@ func (s *Server) start(ctx context.Context, cfg Config) (err error) {
 	if err := s.serveClients(); err != nil {
 		return err
 	}
-	ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	s.loops.Go(func() { s.keepSpace(ctx) })
+	ctx, s.stopLoops = context.WithCancel(context.WithoutCancel(ctx))
+	s.loops.Go(func() { s.maintainSpace(ctx) })
 	s.loops.Go(func() {
-		if err := s.keepMembership(ctx); ctx.Err() == nil {
+		err := s.maintainMembership(ctx)
+		if ctx.Err() == nil {
 			s.grpc.Stop()
 			s.fail(err)
 		}
@@ -157,11 +181,11 @@ func (cfg Config) self() (address, error) {
 }
 
 func (s *Server) alone() bool                  { return len(s.servers) == 0 }
-func (s *Server) etcd() *etcdserver.EtcdServer { return s.life.Load().etcd }
+func (s *Server) etcd() *etcdserver.EtcdServer { return s.incarnation.Load().etcd }
 
 func (s *Server) peerURL() string {
 	if s.self == (address{}) {
-		return nowhere
+		return lonePeerURL
 	}
 	return s.self.peerURL()
 }
@@ -173,6 +197,7 @@ func (s *Server) Client() *clientv3.Client { return s.client }
 // because it was removed from the cluster. Close must still be called.
 func (s *Server) Err() <-chan error { return s.errs }
 
+// fail delivers err through Err, unless an earlier error is still waiting there.
 func (s *Server) fail(err error) {
 	select {
 	case s.errs <- err:
@@ -183,16 +208,17 @@ func (s *Server) fail(err error) {
 // Close hands over Raft leadership and stops the member.
 func (s *Server) Close() {
 	s.closeOnce.Do(func() {
-		s.reporting.Store(false)
-		s.cancel()
+		s.closing.Store(true)
+		s.stopLoops()
 		s.loops.Wait()
-		s.handOver()
+		s.transferLeadership()
 		// etcd cannot be hurried while it dials a dead peer. Its data is
 		// safe at any moment, and the folder stays locked until it is done.
-		within(stopTimeout, s.release)
+		waitAtMost(stopTimeout, s.release)
 	})
 }
 
+// release stops and closes whatever a start, finished or not, has opened.
 func (s *Server) release() {
 	if s.client != nil {
 		_ = s.client.Close()
@@ -217,8 +243,8 @@ func (s *Server) release() {
 	s.dir.unlock()
 }
 
-// within waits for f, but no longer than limit.
-func within(limit time.Duration, f func()) {
+// waitAtMost runs f, and waits no longer than limit for it. After that, f goes on by itself.
+func waitAtMost(limit time.Duration, f func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

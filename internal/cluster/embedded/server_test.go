@@ -108,8 +108,8 @@ func TestPortInUse(t *testing.T) {
 	h := newHosts(t, 1)[0]
 	self, err := parseAddress(h.cfg.Self)
 	must(t, err)
-	for offset := range 2 {
-		other, err := net.Listen("tcp", self.bind(offset))
+	for _, taken := range []address{self, self.forPeers()} {
+		other, err := net.Listen("tcp", taken.listenAddress())
 		must(t, err)
 		wantError(t, h.launch(list(h)).result(), "stop what uses that port")
 		must(t, other.Close())
@@ -122,7 +122,7 @@ func TestCrashWhileFoundingOrJoining(t *testing.T) {
 	t.Parallel()
 	hosts := newHosts(t, 2)
 	a, b := hosts[0], hosts[1]
-	must(t, founder(nowhere).write(filepath.Join(a.cfg.Dir, "draft")))
+	must(t, newClusterSeed(lonePeerURL).write(filepath.Join(a.cfg.Dir, "draft")))
 	a.launch(list(hosts...))
 
 	for _, planted := range []bool{false, true} {
@@ -130,7 +130,7 @@ func TestCrashWhileFoundingOrJoining(t *testing.T) {
 		s, err := newServer(b.wipe().cfg)
 		must(t, err)
 		s.self, err = b.cfg.self()
-		must(t, errors.Join(err, s.prepareDialling(), s.servePeers()))
+		must(t, errors.Join(err, s.preparePeerClient(), s.servePeers()))
 		must(t, s.foundOrJoin(soon(t, testTimeout)))
 		s.Close()
 		if a.ready().countVoters() != 1 {
@@ -164,7 +164,7 @@ func TestOnlyTheKeyOpensThePorts(t *testing.T) {
 		if settings == nil {
 			scheme = "http://"
 		}
-		client := dial(t, clientv3.Config{Endpoints: []string{scheme + h.self.bind(0)}, TLS: settings})
+		client := dial(t, clientv3.Config{Endpoints: []string{scheme + h.self.listenAddress()}, TLS: settings})
 		_, readErr := client.Get(soon(t, limit), "k")
 		_, writeErr := client.Put(soon(t, limit), name, "v")
 		if (readErr == nil) != want || (writeErr == nil) != want {
@@ -172,7 +172,7 @@ func TestOnlyTheKeyOpensThePorts(t *testing.T) {
 		}
 		peer := http.Client{Transport: &http.Transport{TLSClientConfig: settings}, Timeout: testTimeout}
 		for _, path := range []string{statePath, "/members", "/raft/probing"} {
-			resp, err := peer.Get(scheme + h.self.bind(1) + path)
+			resp, err := peer.Get(scheme + h.self.forPeers().listenAddress() + path)
 			if err == nil {
 				resp.Body.Close()
 			}

@@ -26,11 +26,11 @@ import (
 // writeSnapshot writes a copy of the store to w, in etcd's format, which ends in a checksum.
 func writeSnapshot(ctx context.Context, client *clientv3.Client, w io.Writer) error {
 	resp, err := client.SnapshotWithVersion(ctx)
-	if err == nil {
-		defer resp.Snapshot.Close()
-		_, err = io.Copy(w, resp.Snapshot)
-	}
 	if err != nil {
+		return fmt.Errorf("cannot take a snapshot: %w", err)
+	}
+	defer resp.Snapshot.Close()
+	if _, err := io.Copy(w, resp.Snapshot); err != nil {
 		return fmt.Errorf("cannot take a snapshot: %w", err)
 	}
 	return nil
@@ -43,7 +43,7 @@ func writeSnapshot(ctx context.Context, client *clientv3.Client, w io.Writer) er
 // In place of a snapshot it takes the server's own database ([DatabasePath]),
 // which leads back from a lost quorum without a backup.
 func Restore(snapshotPath string, cfg Config) (err error) {
-	peerURL := nowhere
+	peerURL := lonePeerURL
 	if len(cfg.Servers) > 0 {
 		self, err := cfg.self()
 		if err != nil {
@@ -56,11 +56,12 @@ func Restore(snapshotPath string, cfg Config) (err error) {
 		return err
 	}
 	defer dir.unlock()
-	s := founder(peerURL)
-	if s.fill, err = readSnapshot(snapshotPath, DatabasePath(cfg.Dir)); err != nil {
+	s := newClusterSeed(peerURL)
+	s.writeKeys, err = readSnapshot(snapshotPath, DatabasePath(cfg.Dir))
+	if err != nil {
 		return fmt.Errorf("cannot restore %q: %w", snapshotPath, err)
 	}
-	aside, err := dir.plant(s)
+	aside, err := dir.initialize(s)
 	if aside != "" {
 		cmp.Or(cfg.Log, slog.Default()).Info("set the store's data aside, to restore a snapshot", "folder", aside)
 	}
@@ -73,7 +74,7 @@ func DatabasePath(dir string) string { return datadir.ToBackendFileName(dir) }
 // readSnapshot returns a function that writes the snapshot's keys to a new database.
 func readSnapshot(path, ownDatabase string) (_ func(backend.BatchTx), err error) {
 	defer recoverInto(&err)
-	if err := verify(path, ownDatabase); err != nil {
+	if err := verifyChecksum(path, ownDatabase); err != nil {
 		return nil, err
 	}
 	db, err := readDatabase(path)
@@ -88,7 +89,8 @@ func readSnapshot(path, ownDatabase string) (_ func(backend.BatchTx), err error)
 	return c.write, nil
 }
 
-func verify(path, ownDatabase string) error {
+// verifyChecksum checks the hash that ends a snapshot. The server's own database has none, and passes.
+func verifyChecksum(path, ownDatabase string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -121,7 +123,8 @@ type contents struct {
 type row struct{ revision, value []byte }
 
 func (c *contents) read(tx *bolt.Tx) error {
-	keys, meta := tx.Bucket(schema.Key.Name()), tx.Bucket(schema.Meta.Name())
+	keys := tx.Bucket(schema.Key.Name())
+	meta := tx.Bucket(schema.Meta.Name())
 	if keys == nil || meta == nil {
 		return errors.New("it is not an etcd database")
 	}
@@ -150,8 +153,8 @@ func (c *contents) write(tx backend.BatchTx) {
 	for _, r := range c.rows {
 		tx.UnsafePut(schema.Key, r.revision, r.value)
 	}
-	// The store resumes after its last compaction. Adding the time outruns
-	// both the lost cluster and an earlier restore of the same snapshot.
+	// The store resumes after its last compaction. Adding the time puts it past
+	// the revisions of the lost cluster, and of an earlier restore of the same snapshot.
 	revision := c.revision + max(time.Now().UnixMilli(), 1e9)
 	mvcc.UnsafeSetScheduledCompact(tx, revision)
 	mvcc.UnsafeSetFinishedCompact(tx, revision)

@@ -16,11 +16,11 @@ const (
 	reclaimLimit  = time.Minute
 )
 
-// keepSpace defragments this member's database when it is mostly holes, and
+// maintainSpace defragments this member's database when it is mostly holes, and
 // reopens a store that has reached its quota and so refuses writes.
-func (s *Server) keepSpace(ctx context.Context) {
+func (s *Server) maintainSpace(ctx context.Context) {
 	etcd := s.etcd()
-	trouble := notice{log: s.log}
+	failures := conditionLog{log: s.log}
 	ticker := time.NewTicker(spaceInterval)
 	defer ticker.Stop()
 	// Rewriting the database stalls the member, so it is not repeated until something has changed.
@@ -33,21 +33,24 @@ func (s *Server) keepSpace(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		db, revision := etcd.Backend(), etcd.KV().Rev()
+		db := etcd.Backend()
+		revision := etcd.KV().Rev()
 		alarms := slices.DeleteFunc(etcd.Alarms(), func(a *pb.AlarmMember) bool { return a.Alarm != pb.AlarmType_NOSPACE })
+		full := len(alarms) > 0
 		var err error
-		if revision != rewrittenAt && (len(alarms) > 0 || fragmented(db.Size(), db.SizeInUse(), s.quota)) {
-			if err = s.rewrite(ctx, revision, len(alarms) > 0); err == nil {
+		if revision != rewrittenAt && (full || fragmented(db.Size(), db.SizeInUse(), s.quota)) {
+			err = s.defragment(ctx, revision, full)
+			if err == nil {
 				rewrittenAt = revision
 			}
 		}
-		if err == nil && len(alarms) > 0 {
+		if err == nil && full {
 			err = s.disarm(ctx, alarms)
 		}
 		if err == nil || ctx.Err() != nil {
-			trouble.said = ""
+			failures.reset()
 		} else {
-			trouble.say("cannot free space in the store", err.Error())
+			failures.warn("cannot free space in the store", err.Error())
 		}
 	}
 }
@@ -55,9 +58,11 @@ func (s *Server) keepSpace(ctx context.Context) {
 // fragmented reports whether holes are most of the file, and a 64th of the quota (32 MiB).
 func fragmented(size, inUse, quota int64) bool { return size-inUse > max(inUse, quota/64) }
 
-func (s *Server) rewrite(ctx context.Context, revision int64, full bool) error {
+// defragment rewrites the database. If it is full, its history up to revision is dropped first.
+func (s *Server) defragment(ctx context.Context, revision int64, full bool) error {
 	etcd := s.etcd()
-	before, reason := etcd.Backend().Size(), "most of its file was unused"
+	before := etcd.Backend().Size()
+	reason := "most of its file was unused"
 	if full {
 		reason = "it reached its quota"
 		ctx, cancel := context.WithTimeout(ctx, reclaimLimit)
@@ -75,8 +80,8 @@ func (s *Server) rewrite(ctx context.Context, revision int64, full bool) error {
 	return nil
 }
 
-// disarm lifts other servers' alarms too, since they may be dead. One that is
-// still full raises its alarm again.
+// disarm lifts the alarms, including those of other servers, which may be dead.
+// A server that is still full raises its alarm again.
 func (s *Server) disarm(ctx context.Context, alarms []*pb.AlarmMember) error {
 	if size := s.etcd().Backend().Size(); size > s.quota/10*9 {
 		return fmt.Errorf("its current keys take %d MiB of a quota of %d MiB, so it refuses writes until some are deleted", size>>20, s.quota>>20)

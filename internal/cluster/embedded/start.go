@@ -18,8 +18,8 @@ import (
 	"steward/internal/wake"
 )
 
-// patience is how long a wait goes unmentioned: servers never start at quite the same time.
-const patience = 2 * time.Second
+// waitLogDelay is how long a wait lasts before it is logged. Servers never start at quite the same time.
+const waitLogDelay = 2 * time.Second
 
 var errRemoved = errors.New("this server was removed from the cluster, since most servers no longer list it; give this host their --servers")
 
@@ -44,23 +44,24 @@ func (s *Server) becomeVoter(ctx context.Context) error {
 
 func (s *Server) run(etcd *etcdserver.EtcdServer) {
 	etcd.Start()
-	s.life.Store(&life{id: etcd.MemberID(), etcd: etcd, peers: etcdhttp.NewPeerHandler(etcd.Logger(), etcd)})
+	s.incarnation.Store(&incarnation{phase: phaseRunning, id: etcd.MemberID(), etcd: etcd, peerHandler: etcdhttp.NewPeerHandler(etcd.Logger(), etcd)})
 }
 
+// foundOrJoin waits until this server may found a cluster or has been admitted to one, and writes its first data.
 func (s *Server) foundOrJoin(ctx context.Context) error {
 	id := newID()
-	s.life.Store(&life{id: id, empty: true})
+	s.incarnation.Store(&incarnation{phase: phaseEmpty, id: id})
 	return s.poll(ctx, func() (string, error) {
-		states := s.ask(ctx, http.MethodPost, s.servers, survey{})
+		states := s.ask(ctx, http.MethodPost, s.servers, serverStates{})
 		seed, waitFor := nextSeed(id, s.peerURL(), s.servers, states)
 		if waitFor != "" {
 			return waitFor, nil
 		}
-		s.life.Store(&life{id: seed.self})
-		if _, err := s.dir.plant(seed); err != nil {
+		s.incarnation.Store(&incarnation{phase: phaseLoading, id: seed.self})
+		if _, err := s.dir.initialize(seed); err != nil {
 			return "", err
 		}
-		if seed.founds() {
+		if seed.isNewCluster() {
 			s.log.Info("founded a new store, as no server has data", "cluster", seed.cluster.String())
 		} else {
 			s.log.Info("joining the other servers, as this one has no data", "cluster", seed.cluster.String())
@@ -75,37 +76,41 @@ func (s *Server) awaitVote(ctx context.Context) error {
 	return s.poll(ctx, func() (string, error) {
 		select {
 		case <-etcd.StopNotify():
-			return "", s.retire()
+			return "", s.handleRemoval()
 		default:
 		}
 		st := s.state()
 		if n := len(voters(st.Members)); s.alone() && n > 1 {
 			return "", fmt.Errorf("the store in %q is one of %d servers, and cannot run alone; give --servers and --key-file as before", s.dir.path, n)
 		}
-		own, isMember := st.own()
-		if isMember && !own.Learner && len(voters(st.Members)) == 1 {
+		own, isMember := st.ownMember()
+		isVoter := isMember && !own.Learner
+		if isVoter && len(voters(st.Members)) == 1 {
 			// A sole voter need not sit out an election timeout.
 			id := new(uint64(st.ID))
 			_ = etcd.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: id, To: id})
 		}
-		if isMember && !own.Learner && st.Leader != 0 && s.confirm(ctx, own) == nil {
-			return "", s.checkRivals(ctx)
+		if isVoter && st.Leader != 0 {
+			if err := s.confirmMembership(ctx, own); err == nil {
+				return "", s.checkOtherStores(ctx)
+			}
 		}
 		if s.alone() {
 			return "its log to be replayed", nil
 		}
-		states := s.ask(ctx, http.MethodPost, slices.Concat(s.servers, urls(st.Members)), survey{})
+		states := s.ask(ctx, http.MethodPost, slices.Concat(s.servers, peerURLs(st.Members)), serverStates{})
 		waitFor := "a quorum"
 		if own.Learner {
 			waitFor = "this server to be given a vote"
 		}
-		return strings.Join(append([]string{waitFor}, troubles(st, s.servers, states)...), "; "), nil
+		return strings.Join(append([]string{waitFor}, serverProblems(st, s.servers, states)...), "; "), nil
 	})
 }
 
-// confirm makes one round trip through Raft. etcd's own signal of readiness
+// confirmMembership makes one round trip through Raft, which also updates this
+// member's address if the list has changed it. etcd's own signal of readiness
 // comes seconds late when the entry behind it arrives within a snapshot.
-func (s *Server) confirm(ctx context.Context, own member) error {
+func (s *Server) confirmMembership(ctx context.Context, own member) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	if own.URL != s.peerURL() {
@@ -117,25 +122,26 @@ func (s *Server) confirm(ctx context.Context, own member) error {
 	return err
 }
 
-// checkRivals keeps a store from serving beside another among the same
-// servers. One that has all of them as members need not look.
-func (s *Server) checkRivals(ctx context.Context) error {
+// checkOtherStores keeps a store from serving beside another among the same
+// servers. A store that has all of them as members need not ask.
+func (s *Server) checkOtherStores(ctx context.Context) error {
 	st := s.state()
-	if s.alone() || st.settled() {
+	if s.alone() || st.hasListedMembers() {
 		return nil
 	}
-	return s.yieldToRival(st, s.ask(ctx, http.MethodGet, s.servers, survey{}))
+	return s.checkConflict(st, s.ask(ctx, http.MethodGet, s.servers, serverStates{}))
 }
 
-func (s *Server) yieldToRival(st state, states survey) error {
-	if url := rival(st, s.peerURL(), states); url != "" {
-		return fmt.Errorf("the store in %q is not the one that server %s runs; stop stewardd and empty the store's folder here to join that one, or there to keep this one", s.dir.path, describe(url))
+// checkConflict fails if another server runs a store that takes precedence over this one.
+func (s *Server) checkConflict(st state, states serverStates) error {
+	if url := findConflictingStore(st, s.peerURL(), states); url != "" {
+		return fmt.Errorf("the store in %q is not the one that server %s runs; stop stewardd and empty the store's folder here to join that one, or there to keep this one", s.dir.path, serverName(url))
 	}
 	return nil
 }
 
-// retire sets aside the data of a member that has been removed, and returns errRemoved.
-func (s *Server) retire() error {
+// handleRemoval sets aside the data of a member that has been removed, and returns errRemoved.
+func (s *Server) handleRemoval() error {
 	s.etcd().HardStop()
 	aside, err := s.dir.setAside()
 	if err != nil {
@@ -154,12 +160,12 @@ func (s *Server) poll(ctx context.Context, try func() (waitFor string, err error
 		if waitFor == "" || err != nil {
 			return err
 		}
-		if ctx.Err() == nil { // else the survey was cut short
+		if ctx.Err() == nil { // Otherwise the requests were cut short, and waitFor is misleading.
 			last = waitFor
 		}
 		waited := time.Since(began)
-		if waited > patience && ctx.Err() == nil {
-			s.waiting.say("the store is not ready", "waiting for "+last)
+		if waited > waitLogDelay && ctx.Err() == nil {
+			s.waiting.warn("the store is not ready", "waiting for "+last)
 		}
 		if !wake.Pause(ctx, min(5*time.Millisecond+waited/10, time.Second)) {
 			return fmt.Errorf("the store was still waiting for %s: %w", cmp.Or(last, waitFor), ctx.Err())

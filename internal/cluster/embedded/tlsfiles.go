@@ -14,14 +14,17 @@ import (
 // handshake. The files are in memory, so no copy of the data folder holds a credential.
 type tlsFiles struct{ identity, authorities *os.File }
 
+// newTLSFiles returns files that must be closed, even if it fails.
 func newTLSFiles(key *clusterkey.Key) (f tlsFiles, err error) {
 	identity, authorities, err := key.PEM()
-	if err == nil {
-		f.identity, err = memoryFile(identity)
+	if err != nil {
+		return f, err
 	}
-	if err == nil {
-		f.authorities, err = memoryFile(authorities)
+	f.identity, err = memoryFile(identity)
+	if err != nil {
+		return f, err
 	}
+	f.authorities, err = memoryFile(authorities)
 	return f, err
 }
 
@@ -47,4 +50,7 @@ func (f tlsFiles) info() transport.TLSInfo {
 	}
 }
 
-func (f tlsFiles) close() { _, _ = f.identity.Close(), f.authorities.Close() }
+func (f tlsFiles) close() {
+	_ = f.identity.Close()
+	_ = f.authorities.Close()
+}
