@@ -36,8 +36,11 @@ func (s *Store) Alarm(ctx context.Context) record.Reason {
 // "deadline exceeded", which hides a refused connection or a wrong certificate.
 type lastCause struct{ message string }
 
+// causeKey is the context key of the *lastCause that a call fills in.
 type causeKey struct{}
 
+// keepCause is a gRPC interceptor that saves the cause of a failure in the context's lastCause.
+//
 //nolint:gocritic // the signature is gRPC's
 func keepCause(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
 	err := invoke(ctx, method, request, reply, conn, options...)
@@ -47,6 +50,7 @@ func keepCause(ctx context.Context, method string, request, reply any, conn *grp
 	return err
 }
 
+// explain says why a call failed with err and, where that is known, what to do about it.
 func (c *lastCause) explain(err error) string {
 	switch {
 	case strings.Contains(c.message, clusterkey.ErrOtherKey.Error()):

@@ -14,7 +14,7 @@ import (
 	"steward/internal/wake"
 )
 
-const retryPause = 200 * time.Millisecond
+const mirrorRetryInterval = 200 * time.Millisecond
 
 // Mirror is a local copy of a scope that follows the store.
 type Mirror struct {
@@ -47,12 +47,13 @@ func (m *Mirror) State() *record.State {
 func (m *Mirror) Run(ctx context.Context) error {
 	for {
 		_ = m.follow(ctx) // It ends only when etcd is unavailable, which the lease's renewals report.
-		if !wake.Pause(ctx, retryPause) {
+		if !wake.Pause(ctx, mirrorRetryInterval) {
 			return ctx.Err()
 		}
 	}
 }
 
+// follow reads the scope, and then applies each change to it until a watch ends.
 func (m *Mirror) follow(ctx context.Context) error {
 	state, err := m.store.Read(ctx, m.scope)
 	if err != nil {
@@ -68,7 +69,8 @@ func (m *Mirror) follow(ctx context.Context) error {
 		watches, ctx := errgroup.WithContext(ctx)
 		for _, key := range m.scope {
 			watches.Go(func() error {
-				for response := range client.Watch(ctx, path(key), append(keyOptions(key), clientv3.WithRev(from))...) {
+				options := append(keyOptions(key), clientv3.WithRev(from))
+				for response := range client.Watch(ctx, path(key), options...) {
 					m.apply(response.Events)
 				}
 				return ErrUnavailable
@@ -90,6 +92,7 @@ func (m *Mirror) apply(events []*clientv3.Event) {
 
 // Await follows a scope and calls done after each change, until that returns true or an error.
 func (s *Store) Await(ctx context.Context, scope Scope, done func(*record.State) (bool, error)) error {
+	// Only an error makes the group stop the mirror, so success is one too.
 	finished := errors.New("finished")
 	changed := wake.NewSignal()
 	mirror := s.Mirror(scope, changed)
@@ -97,12 +100,16 @@ func (s *Store) Await(ctx context.Context, scope Scope, done func(*record.State)
 	group.Go(func() error { return mirror.Run(ctx) })
 	group.Go(func() error {
 		for changed.Wait(ctx) {
-			if state := mirror.State(); state != nil {
-				if ok, err := done(state); err != nil {
-					return err
-				} else if ok {
-					return finished
-				}
+			state := mirror.State()
+			if state == nil {
+				continue
+			}
+			isDone, err := done(state)
+			if err != nil {
+				return err
+			}
+			if isDone {
+				return finished
 			}
 		}
 		return ctx.Err()

@@ -22,7 +22,7 @@ import (
 
 const callTimeout = 3 * time.Second
 
-// ErrUnavailable wraps every failure to get an answer from etcd. A write that fails so may still have happened.
+// ErrUnavailable wraps every failure to get an answer from etcd. A write that fails this way may still have happened.
 var ErrUnavailable = errors.New("etcd is unavailable")
 
 // ErrStarting is the cause of ErrUnavailable while an embedded server is not ready yet.
@@ -33,19 +33,26 @@ var ErrStarting = errors.New("it is starting, or waiting for the other servers; 
 type Store struct {
 	endpoints []string
 	dial      func(endpoint string) (*clientv3.Client, error)
-	owned     bool // the clients are the store's to close
+	// ownsClients is false for an embedded server, which closes its own client.
+	ownsClients bool
 
+	// dialing lets one caller dial at a time, without holding mu while it does.
 	dialing sync.Mutex
-	mu      sync.Mutex
-	next    int
-	link    *link
-	closed  bool
+	// mu guards the fields below.
+	mu sync.Mutex
+	// current is the index of the endpoint in use.
+	current int
+	// conn is nil until that endpoint has been dialled.
+	conn   *connection
+	closed bool
 }
 
-type link struct {
+// A connection is a client of one endpoint.
+type connection struct {
 	*clientv3.Client
-	ctx  context.Context // ends when the store moves on
-	drop context.CancelFunc
+	// ctx ends when the store moves to another endpoint, or is closed.
+	ctx    context.Context
+	cancel context.CancelFunc
 }
 
 // Credentials are how a client proves itself to etcd.
@@ -56,31 +63,48 @@ type Credentials struct {
 
 // Dial returns a store on etcd's client URLs. It connects when it is first used.
 func Dial(endpoints []string, creds Credentials) *Store {
+	return &Store{
+		endpoints:   endpoints,
+		dial:        func(endpoint string) (*clientv3.Client, error) { return dialEndpoint(endpoint, creds) },
+		ownsClients: true,
+		current:     rand.IntN(len(endpoints)),
+	}
+}
+
+func dialEndpoint(endpoint string, creds Credentials) (*clientv3.Client, error) {
 	reconnect := backoff.DefaultConfig
-	reconnect.BaseDelay, reconnect.MaxDelay = 100*time.Millisecond, 800*time.Millisecond
-	return &Store{endpoints: endpoints, owned: true, next: rand.IntN(len(endpoints)), dial: func(endpoint string) (*clientv3.Client, error) {
-		var cause lastCause // with a password, dialling makes a call
-		client, err := clientv3.New(clientv3.Config{
-			Context:   context.WithValue(context.Background(), causeKey{}, &cause),
-			Endpoints: []string{endpoint}, TLS: creds.TLS, Username: creds.User, Password: creds.Password,
-			DialTimeout: renewTimeout, DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: callTimeout,
-			Logger: zap.NewNop(),
-			DialOptions: []grpc.DialOption{
-				grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: callTimeout}),
-				grpc.WithNoProxy(), // HTTPS_PROXY is meant for Git
-				grpc.WithChainUnaryInterceptor(keepCause),
-			},
-		})
-		if err != nil {
-			return nil, errors.New(cause.explain(err))
-		}
-		return client, nil
-	}}
+	reconnect.BaseDelay = 100 * time.Millisecond
+	reconnect.MaxDelay = 800 * time.Millisecond
+	// With a password, dialling makes a call, which can fail like any other.
+	var cause lastCause
+	client, err := clientv3.New(clientv3.Config{
+		Context:              context.WithValue(context.Background(), causeKey{}, &cause),
+		Endpoints:            []string{endpoint},
+		TLS:                  creds.TLS,
+		Username:             creds.User,
+		Password:             creds.Password,
+		DialTimeout:          renewTimeout,
+		DialKeepAliveTime:    10 * time.Second,
+		DialKeepAliveTimeout: callTimeout,
+		Logger:               zap.NewNop(),
+		DialOptions: []grpc.DialOption{
+			grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: callTimeout}),
+			grpc.WithNoProxy(), // HTTPS_PROXY is meant for Git.
+			grpc.WithChainUnaryInterceptor(keepCause),
+		},
+	})
+	if err != nil {
+		return nil, errors.New(cause.explain(err))
+	}
+	return client, nil
 }
 
 // Embedded returns a store on a server in this process. client fails until that server is ready.
 func Embedded(client func() (*clientv3.Client, error)) *Store {
-	return &Store{endpoints: []string{"the embedded server"}, dial: func(string) (*clientv3.Client, error) { return client() }}
+	return &Store{
+		endpoints: []string{"the embedded server"},
+		dial:      func(string) (*clientv3.Client, error) { return client() },
+	}
 }
 
 // Close ends the connection for good.
@@ -88,38 +112,42 @@ func (s *Store) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
-	s.dropLink()
+	s.disconnect()
 }
 
-func (s *Store) dropLink() {
-	if s.link == nil {
+// disconnect ends the calls and watches on the present endpoint. The caller holds s.mu.
+func (s *Store) disconnect() {
+	if s.conn == nil {
 		return
 	}
-	s.link.drop()
-	if s.owned {
-		_ = s.link.Close() // it reports only its own cancellation
+	s.conn.cancel()
+	if s.ownsClients {
+		_ = s.conn.Close() // It reports only its own cancellation.
 	}
-	s.link = nil
+	s.conn = nil
 }
 
 // rotate moves to the next endpoint, which ends the calls and watches on the present one.
 func (s *Store) rotate() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.owned {
-		s.dropLink()
-		s.next = (s.next + 1) % len(s.endpoints)
+	if s.ownsClients {
+		s.disconnect()
+		s.current = (s.current + 1) % len(s.endpoints)
 	}
 }
 
-func (s *Store) connect() (*link, error) {
+// connect returns the connection to the present endpoint, and dials it if there is none.
+func (s *Store) connect() (*connection, error) {
 	s.dialing.Lock()
 	defer s.dialing.Unlock()
 	s.mu.Lock()
-	l, endpoint, closed := s.link, s.endpoints[s.next], s.closed
+	conn := s.conn
+	endpoint := s.endpoints[s.current]
+	closed := s.closed
 	s.mu.Unlock()
-	if l != nil {
-		return l, nil
+	if conn != nil {
+		return conn, nil
 	}
 	if closed {
 		return nil, fmt.Errorf("%w: the connection is closed", ErrUnavailable)
@@ -128,27 +156,28 @@ func (s *Store) connect() (*link, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s: %w", ErrUnavailable, endpoint, err)
 	}
-	l = &link{Client: client}
-	l.ctx, l.drop = context.WithCancel(context.Background())
+	conn = &connection{Client: client}
+	conn.ctx, conn.cancel = context.WithCancel(context.Background())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.link = l
-	return l, nil
+	s.conn = conn
+	return conn, nil
 }
 
 // use runs f on the present endpoint, under a context that ends when the store moves on.
 func (s *Store) use(ctx context.Context, f func(context.Context, *clientv3.Client) error) error {
-	l, err := s.connect()
+	conn, err := s.connect()
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
 	defer cancel()
-	defer context.AfterFunc(l.ctx, cancel)()
-	return f(ctx, l.Client)
+	stopWatching := context.AfterFunc(conn.ctx, cancel)
+	defer stopWatching()
+	return f(ctx, conn.Client)
 }
 
-// call makes one request with a deadline.
+// call makes one request with a deadline. Any failure but a missing lease wraps [ErrUnavailable].
 func call[T comparable](ctx context.Context, s *Store, f func(context.Context, *clientv3.Client) (T, error)) (response T, err error) {
 	var cause lastCause
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, causeKey{}, &cause), callTimeout)

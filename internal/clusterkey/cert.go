@@ -31,9 +31,9 @@ var (
 
 // Key is this host's certificate and the authorities that it trusts.
 type Key struct {
-	cert        tls.Certificate
-	authorities *x509.CertPool
-	pem         []byte
+	cert           tls.Certificate
+	authorities    *x509.CertPool
+	authoritiesPEM []byte
 }
 
 // ClientTLS returns the settings for dialling a server by any address or name.
@@ -70,34 +70,36 @@ func (k *Key) PEM() (identity, authorities []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return slices.Concat(encode("CERTIFICATE", k.cert.Certificate[0]), encode("PRIVATE KEY", private)), slices.Clone(k.pem), nil
+	identity = slices.Concat(encodePEM("CERTIFICATE", k.cert.Certificate[0]), encodePEM("PRIVATE KEY", private))
+	return identity, slices.Clone(k.authoritiesPEM), nil
 }
 
 // String keeps the private key out of anything that prints a Key.
 func (*Key) String() string { return "(cluster key)" }
 
-func encode(kind string, der []byte) []byte {
+func encodePEM(kind string, der []byte) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
 }
 
+// derive trusts the authority of every secret, and has the first one sign a new certificate for this host.
 func derive(secrets []secret) (*Key, error) {
 	k := &Key{authorities: x509.NewCertPool()}
 	for i, s := range secrets {
-		ca, signer, err := authority(s)
+		ca, signer, err := deriveAuthority(s)
 		if err == nil && i == 0 {
-			k.cert, err = issue(ca, signer)
+			k.cert, err = issueCertificate(ca, signer)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot derive certificates from the cluster key: %w", err)
 		}
 		k.authorities.AddCert(ca)
-		k.pem = append(k.pem, encode("CERTIFICATE", ca.Raw)...)
+		k.authoritiesPEM = append(k.authoritiesPEM, encodePEM("CERTIFICATE", ca.Raw)...)
 	}
 	return k, nil
 }
 
-// authority gives the same certificate on every host that holds s.
-func authority(s secret) (*x509.Certificate, ed25519.PrivateKey, error) {
+// deriveAuthority gives the same certificate on every host that holds s.
+func deriveAuthority(s secret) (*x509.Certificate, ed25519.PrivateKey, error) {
 	seed, err := hkdf.Key(sha256.New, s.bytes, nil, "steward certificate authority 1", ed25519.SeedSize)
 	if err != nil {
 		return nil, nil, err
@@ -120,7 +122,7 @@ func authority(s secret) (*x509.Certificate, ed25519.PrivateKey, error) {
 	return ca, signer, err
 }
 
-func issue(ca *x509.Certificate, signer ed25519.PrivateKey) (tls.Certificate, error) {
+func issueCertificate(ca *x509.Certificate, signer ed25519.PrivateKey) (tls.Certificate, error) {
 	public, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return tls.Certificate{}, err

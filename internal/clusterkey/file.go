@@ -37,7 +37,7 @@ type secret struct {
 
 func newSecret(serial int) secret {
 	s := secret{serial, make([]byte, secretSize)}
-	_, _ = rand.Read(s.bytes) // documented never to fail
+	_, _ = rand.Read(s.bytes) // It is documented never to fail.
 	return s
 }
 
@@ -48,12 +48,12 @@ func Generate(path string) error {
 		return fmt.Errorf("cannot write the cluster key: %w", err)
 	}
 	// A link cannot overwrite, and shows either the whole key or no file.
-	draft := filepath.Join(dir, ".key-"+rand.Text())
-	if err := write(draft, []secret{newSecret(1)}); err != nil {
+	temporary := filepath.Join(dir, ".key-"+rand.Text())
+	if err := write(temporary, []secret{newSecret(1)}); err != nil {
 		return err
 	}
-	defer os.Remove(draft)
-	err := os.Link(draft, path)
+	defer os.Remove(temporary)
+	err := os.Link(temporary, path)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%q already exists, and a cluster may depend on it; remove it first if you want a new key", path)
 	}
@@ -78,7 +78,7 @@ func read(path string) ([]secret, error) {
 		return nil, fmt.Errorf("cannot read the cluster key: %w", err)
 	case !info.Mode().IsRegular() || info.Size() > maxFileSize:
 		return nil, fmt.Errorf("cluster key %q is not a file of at most %d KiB; name the file that stewardd keygen wrote", path, maxFileSize>>10)
-	case info.Mode().Perm()&^0o200 != 0o400: // read-only is as private, and is how systemd passes credentials
+	case !isPrivate(info.Mode()):
 		return nil, fmt.Errorf("cluster key %q has mode %04o, but must be private to its owner; run: chmod 600 %s", path, info.Mode().Perm(), path)
 	}
 	text, err := os.ReadFile(path)
@@ -88,7 +88,10 @@ func read(path string) ([]secret, error) {
 	return parse(path, string(text))
 }
 
-// parse never quotes a line, since a damaged key is still mostly a key.
+// isPrivate accepts a read-only file too, which is how systemd passes credentials.
+func isPrivate(mode fs.FileMode) bool { return mode.Perm() == 0o600 || mode.Perm() == 0o400 }
+
+// parse reads a key file. Its errors never quote a line, since a damaged key is still mostly a key.
 func parse(path, text string) ([]secret, error) {
 	const remedy = "copy the file again, unchanged, from another machine"
 	var secrets []secret

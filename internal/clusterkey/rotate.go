@@ -41,12 +41,14 @@ func Retire(path string) error {
 
 func newestFirst(a, b secret) int { return b.serial - a.serial }
 
+// edit replaces the keys in a file. If path is a symbolic link, the link stays and its target changes.
 func edit(path string, change func([]secret) ([]secret, error)) error {
 	secrets, err := read(path)
 	if err != nil {
 		return err
 	}
-	if secrets, err = change(secrets); err != nil {
+	secrets, err = change(secrets)
+	if err != nil {
 		return err
 	}
 	target, err := filepath.EvalSymlinks(path)

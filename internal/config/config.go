@@ -44,12 +44,12 @@ type Config struct {
 
 	// Settings says where each value came from, by name.
 	Settings []Setting
-	// metadata is what variables and flags say, weakest first. The files' share is read while running.
+	// metadata is what variables and flags say, weakest first. The files are read while stewardd runs.
 	metadata []metadataSource
 }
 
-// secrets are the settings that may not be flags, which every user of the host can read.
-var secrets = []string{"git-token", "etcd-password", "webhook-secret", "page-token"}
+// secretSettings may not be given as flags, because every user of the host can read those.
+var secretSettings = []string{"git-token", "etcd-password", "webhook-secret", "page-token"}
 
 // Flags declares every setting.
 func (c *Config) Flags() *pflag.FlagSet {
@@ -100,7 +100,7 @@ func (c *Config) Flags() *pflag.FlagSet {
 	f.StringVar(&c.SocketGroup, "socket-group", "", "the `group` that may use the socket besides root")
 	f.StringVar(&c.File, "config", "/etc/steward/stewardd.yaml", "the settings `file`")
 
-	for _, name := range secrets {
+	for _, name := range secretSettings {
 		f.Lookup(name).Hidden = true
 	}
 	return f

@@ -23,7 +23,8 @@ var errBeingWritten = errors.New("a program is still writing it")
 // GoodFiles is the metadata of each of the host's files when it was last read without fault.
 type GoodFiles map[string]metadata.Layer
 
-func (g GoodFiles) in(dir string) []string {
+// pathsIn lists, in order, the files that are directly in dir.
+func (g GoodFiles) pathsIn(dir string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(g)), func(path string) bool { return filepath.Dir(path) != filepath.Clean(dir) })
 }
 
@@ -71,7 +72,7 @@ func withoutSecrets(path string, layer metadata.Layer) (metadata.Layer, []*FileE
 	kept := maps.Clone(layer)
 	var faults []*FileError
 	for _, key := range slices.Sorted(maps.Keys(layer)) {
-		if slices.Contains(secrets, strings.ReplaceAll(key, "_", "-")) {
+		if slices.Contains(secretSettings, strings.ReplaceAll(key, "_", "-")) {
 			delete(kept, key)
 			faults = append(faults, &FileError{
 				Path: path, Message: key + " is a secret setting, so it is left out of the metadata",
@@ -82,16 +83,18 @@ func withoutSecrets(path string, layer metadata.Layer) (metadata.Layer, []*FileE
 	return kept, faults
 }
 
-// metadataFiles lists the files, weakest first. If the folder cannot be listed, it has what it last had.
+// metadataFiles lists the files, weakest first. If the folder cannot be listed, its files are taken from last.
 func (c *Config) metadataFiles(last GoodFiles) ([]string, error) {
 	paths := []string{c.File}
 	entries, err := os.ReadDir(c.MetadataDir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return append(paths, last.in(c.MetadataDir)...), err
+		return append(paths, last.pathsIn(c.MetadataDir)...), err
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if ext := strings.ToLower(filepath.Ext(name)); (ext == ".yaml" || ext == ".yml") && name[0] != '.' {
+		ext := strings.ToLower(filepath.Ext(name))
+		isHidden := strings.HasPrefix(name, ".")
+		if (ext == ".yaml" || ext == ".yml") && !isHidden {
 			paths = append(paths, filepath.Join(c.MetadataDir, name))
 		}
 	}
@@ -123,6 +126,7 @@ func readFinished(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
+	// The kernel refuses a read lease on a file that is open for writing.
 	if _, err := unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_RDLCK); errors.Is(err, unix.EAGAIN) {
 		return nil, errBeingWritten
 	}

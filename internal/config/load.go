@@ -25,10 +25,10 @@ type Setting struct {
 	Shadows []string `json:"shadows,omitempty"`
 }
 
-const byDefault = "default"
+const defaultSource = "default"
 
-// given is a value that one source gives a setting.
-type given struct {
+// sourcedValue is a value that one source gives a setting.
+type sourcedValue struct {
 	origin origin
 	// source names the flag, the variable, or the file and its line.
 	source string
@@ -47,37 +47,37 @@ const (
 )
 
 // locate puts the source in front of an error in its value.
-func (g given) locate(err error) error {
-	if g.origin == fromFile {
-		return newFileError(g.at, err)
+func (v sourcedValue) locate(err error) error {
+	if v.origin == fromFile {
+		return newFileError(v.at, err)
 	}
-	return fmt.Errorf("%s: %w", g.source, err)
+	return fmt.Errorf("%s: %w", v.source, err)
 }
 
-func variable(name string) string {
+func variableName(name string) string {
 	return "STEWARD_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
 // Load fills in, from variables and then the settings file, the settings that flags has not been
 // given. flags comes from Flags, and has been parsed. A fault in the file is a [*FileError].
 func (c *Config) Load(flags *pflag.FlagSet, getenv func(string) string) error {
-	named := flags.Changed("config")
-	if path := getenv(variable("config")); path != "" && !named {
+	fileIsRequired := flags.Changed("config")
+	if path := getenv(variableName("config")); path != "" && !fileIsRequired {
 		c.File = path
-		named = true
+		fileIsRequired = true
 	}
 	file, err := readSettings(c.File)
-	if err != nil && (named || !errors.Is(err, fs.ErrNotExist)) {
+	if err != nil && (fileIsRequired || !errors.Is(err, fs.ErrNotExist)) {
 		return err
 	}
 	var errs []error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		var sources []given
+		var sources []sourcedValue
 		if flag.Changed {
-			sources = append(sources, given{origin: fromFlag, source: "flag --" + flag.Name, values: values(flag)})
+			sources = append(sources, sourcedValue{origin: fromFlag, source: "flag --" + flag.Name, values: flagValues(flag)})
 		}
-		if value := getenv(variable(flag.Name)); value != "" {
-			sources = append(sources, given{origin: fromVariable, source: "variable " + variable(flag.Name), values: []string{value}})
+		if value := getenv(variableName(flag.Name)); value != "" {
+			sources = append(sources, sourcedValue{origin: fromVariable, source: "variable " + variableName(flag.Name), values: []string{value}})
 		}
 		if flag.Name == "metadata" {
 			errs = append(errs, c.loadMetadata(sources))
@@ -86,42 +86,44 @@ func (c *Config) Load(flags *pflag.FlagSet, getenv func(string) string) error {
 		if inFile, ok := file.values[flag.Name]; ok {
 			sources = append(sources, inFile)
 		}
-		errs = append(errs, c.load(flag, sources))
+		errs = append(errs, c.loadSetting(flag, sources))
 	})
 	return errors.Join(errs...)
 }
 
-func values(flag *pflag.Flag) []string {
+func flagValues(flag *pflag.Flag) []string {
 	if list, ok := flag.Value.(pflag.SliceValue); ok {
 		return list.GetSlice()
 	}
 	return []string{flag.Value.String()}
 }
 
-// load gives one setting its strongest source's value.
-func (c *Config) load(flag *pflag.Flag, sources []given) error {
-	setting := Setting{Name: flag.Name, Source: byDefault}
+// loadSetting gives one setting its strongest source's value.
+func (c *Config) loadSetting(flag *pflag.Flag, sources []sourcedValue) error {
+	setting := Setting{Name: flag.Name, Source: defaultSource}
 	if len(sources) > 0 {
 		setting.Source = sources[0].source
-		if err := set(flag, sources[0]); err != nil {
+		if err := setFlag(flag, sources[0]); err != nil {
 			return sources[0].locate(err)
 		}
 		for _, weaker := range sources[1:] {
 			setting.Shadows = append(setting.Shadows, weaker.source)
 		}
 	}
-	setting.Value = strings.Join(values(flag), ",")
-	switch {
-	case flag.Name == "repo":
+	setting.Value = strings.Join(flagValues(flag), ",")
+	if flag.Name == "repo" {
 		if flag.Changed && hasHTTPCredential(setting.Value) {
 			return errors.New("flag --repo: every user of this host could read a credential in it; leave it out of the URL, and use --git-token-file and --git-username")
 		}
 		setting.Value = gitsync.Redact(setting.Value)
-	case !slices.Contains(secrets, flag.Name):
-	case flag.Changed:
-		return fmt.Errorf("flag --%s: every user of this host could read it; use --%[1]s-file or %s", flag.Name, variable(flag.Name))
-	case setting.Value != "":
-		setting.Value = "(hidden)"
+	}
+	if slices.Contains(secretSettings, flag.Name) {
+		if flag.Changed {
+			return fmt.Errorf("flag --%s: every user of this host could read it; use --%[1]s-file or %s", flag.Name, variableName(flag.Name))
+		}
+		if setting.Value != "" {
+			setting.Value = "(hidden)"
+		}
 	}
 	c.Settings = append(c.Settings, setting)
 	return nil
@@ -132,9 +134,11 @@ func hasHTTPCredential(address string) bool {
 	return err == nil && u.User != nil && strings.HasPrefix(u.Scheme, "http") && gitsync.Redact(address) != address
 }
 
-func set(flag *pflag.Flag, from given) error {
+// setFlag gives a flag the value of a source. The items of a list are separated by commas or white space.
+func setFlag(flag *pflag.Flag, from sourcedValue) error {
 	if list, ok := flag.Value.(pflag.SliceValue); ok {
-		return list.Replace(strings.Fields(strings.ReplaceAll(strings.Join(from.values, " "), ",", " ")))
+		joined := strings.Join(from.values, " ")
+		return list.Replace(strings.Fields(strings.ReplaceAll(joined, ",", " ")))
 	}
 	if len(from.values) != 1 {
 		return fmt.Errorf("%s takes one value, not a list", flag.Name)
@@ -151,16 +155,17 @@ func set(flag *pflag.Flag, from given) error {
 	return fmt.Errorf("%s: %s is not a duration; write a number and a unit, as in 30s or 5m", flag.Name, shown)
 }
 
-// Misspelt returns a warning for each STEWARD_* variable that is close to a setting's but is none.
+// Misspelt returns a warning for each STEWARD_* variable that is close to a setting's but is not one.
 func Misspelt(environ []string) []string {
-	known := []string{variable("config")}
+	known := []string{variableName("config")}
 	for _, name := range settingNames() {
-		known = append(known, variable(name))
+		known = append(known, variableName(name))
 	}
 	var warnings []string
 	for _, entry := range environ {
 		name, _, _ := strings.Cut(entry, "=")
-		if meant := diag.Suggest(name, known); strings.HasPrefix(name, "STEWARD_") && meant != "" && meant != name {
+		meant := diag.Suggest(name, known)
+		if strings.HasPrefix(name, "STEWARD_") && meant != "" && meant != name {
 			warnings = append(warnings, fmt.Sprintf("variable %s is no setting; did you mean %s?", name, meant))
 		}
 	}
@@ -173,14 +178,14 @@ func (c *Config) LoadSocket(flags *pflag.FlagSet, getenv func(string) string) {
 	if flags.Changed("socket") {
 		return
 	}
-	c.Socket = getenv(variable("socket"))
+	c.Socket = getenv(variableName("socket"))
 	if c.Socket == "" {
-		file, _ := readSettings(cmp.Or(getenv(variable("config")), c.File))
+		file, _ := readSettings(cmp.Or(getenv(variableName("config")), c.File))
 		c.Socket = cmp.Or(strings.Join(file.values["socket"].values, ""), defaultSocket)
 	}
 }
 
 // IsDefault reports whether nothing has given a setting a value.
 func (c *Config) IsDefault(name string) bool {
-	return slices.ContainsFunc(c.Settings, func(s Setting) bool { return s.Name == name && s.Source == byDefault })
+	return slices.ContainsFunc(c.Settings, func(s Setting) bool { return s.Name == name && s.Source == defaultSource })
 }

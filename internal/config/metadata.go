@@ -27,7 +27,7 @@ type metadataSource struct {
 	layer metadata.Layer
 }
 
-func (c *Config) loadMetadata(sources []given) error {
+func (c *Config) loadMetadata(sources []sourcedValue) error {
 	for _, source := range slices.Backward(sources) {
 		layer, err := parseMetadata(source)
 		if err != nil {
@@ -39,29 +39,39 @@ func (c *Config) loadMetadata(sources []given) error {
 }
 
 // parseMetadata reads k=v,k=v. A machine can have several roles: role=web,role=cache or role=web,cache.
-func parseMetadata(from given) (metadata.Layer, error) {
+func parseMetadata(from sourcedValue) (metadata.Layer, error) {
+	// Only a flag may be quoted in an error, because any other source may hold a misplaced secret.
+	mayQuote := from.origin == fromFlag
+	check := metadata.CheckConfidential
+	if mayQuote {
+		check = metadata.Check
+	}
 	layer := metadata.Layer{}
 	lastKey := ""
 	for i, pair := range strings.Split(strings.Join(from.values, ","), ",") {
-		key, value, paired := strings.Cut(pair, "=")
-		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-		item, check := fmt.Sprintf("metadata item %d", i+1), metadata.CheckConfidential
-		if from.origin == fromFlag {
-			item, check = strconv.Quote(key), metadata.Check
+		key, value, hasValue := strings.Cut(pair, "=")
+		key = strings.TrimSpace(key)
+		value = strings.TrimSpace(value)
+		item := fmt.Sprintf("metadata item %d", i+1)
+		if mayQuote {
+			item = strconv.Quote(key)
 		}
 		switch {
-		case !paired && key == "":
+		case !hasValue && key == "":
 			continue
-		case !paired && lastKey == metadata.RoleKey:
-			key, value = metadata.RoleKey, key
-		case !paired:
+		case !hasValue && lastKey == metadata.RoleKey:
+			value = key
+			key = metadata.RoleKey
+		case !hasValue:
 			return nil, fmt.Errorf("%s has no value; write metadata as k=v,k=v", item)
 		case key == "roles":
 			key = metadata.RoleKey
 		}
-		if earlier, twice := layer[key]; twice && key == metadata.RoleKey {
+		earlier, isRepeated := layer[key]
+		switch {
+		case isRepeated && key == metadata.RoleKey:
 			value = metadata.NormalizeRoles(*earlier + "," + value)
-		} else if twice && *earlier != value {
+		case isRepeated && *earlier != value:
 			return nil, fmt.Errorf("%s has another value already; only role can have several", item)
 		}
 		if err := check(key, value); err != nil {
@@ -78,7 +88,7 @@ func merge(sources []metadataSource) HostMetadata {
 	host := HostMetadata{Layer: metadata.Layer{}, Sources: map[string]string{}, Shadowed: map[string][]metadata.Source{}}
 	for _, source := range slices.Backward(sources) {
 		for key, value := range source.layer {
-			if _, won := host.Layer[key]; won {
+			if _, isShadowed := host.Layer[key]; isShadowed {
 				host.Shadowed[key] = append(host.Shadowed[key], metadata.NewSource(value, metadata.HostLayer, source.name))
 				continue
 			}

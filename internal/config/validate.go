@@ -16,34 +16,34 @@ const minPoll = 100 * time.Millisecond
 // Validate says what keeps stewardd from running with these settings.
 func (c *Config) Validate() error {
 	var errs []error
-	refuse := func(wrong bool, format string, args ...any) {
+	refuseIf := func(wrong bool, format string, args ...any) {
 		if wrong {
 			errs = append(errs, fmt.Errorf(format, args...))
 		}
 	}
-	refuse(c.Repo == "", "no repository to follow; give --repo URL, or set repo in %s", c.File)
-	refuse(metadata.CheckMachineName(c.Name) != nil,
+	refuseIf(c.Repo == "", "no repository to follow; give --repo URL, or set repo in %s", c.File)
+	refuseIf(metadata.CheckMachineName(c.Name) != nil,
 		`--name: invalid machine name; use up to %d letters, digits and any of "._-", starting with a letter or digit`, metadata.MaxMachineNameLength)
-	refuse(c.Poll < minPoll, "--poll %s is too short; give at least %s", c.Poll, minPoll)
-	refuse(c.FenceDelay != 0 && c.FenceDelay < record.Lease, "--fence-delay %s would stop units in any etcd election; give at least %s", c.FenceDelay, record.Lease)
-	refuse(c.ForgetAfter < time.Second, "--forget-after %s is too short; give at least 1s", c.ForgetAfter)
+	refuseIf(c.Poll < minPoll, "--poll %s is too short; give at least %s", c.Poll, minPoll)
+	refuseIf(c.FenceDelay != 0 && c.FenceDelay < record.Lease, "--fence-delay %s would stop units in any etcd election; give at least %s", c.FenceDelay, record.Lease)
+	refuseIf(c.ForgetAfter < time.Second, "--forget-after %s is too short; give at least 1s", c.ForgetAfter)
 
-	refuse(len(c.Servers) > 0 && len(c.EtcdEndpoints) > 0, "--servers and --etcd-endpoints name two different stores; give one of them")
-	refuse(len(c.Servers) > 0 && c.KeyFile == "", "--servers needs --key-file; make a key with `stewardd keygen FILE` and copy it to every host")
-	refuse(len(c.Servers) == 0 && c.KeyFile != "", "--key-file is for a cluster with --servers; list the servers, or leave the key out")
+	refuseIf(len(c.Servers) > 0 && len(c.EtcdEndpoints) > 0, "--servers and --etcd-endpoints name two different stores; give one of them")
+	refuseIf(len(c.Servers) > 0 && c.KeyFile == "", "--servers needs --key-file; make a key with `stewardd keygen FILE` and copy it to every host")
+	refuseIf(len(c.Servers) == 0 && c.KeyFile != "", "--key-file is for a cluster with --servers; list the servers, or leave the key out")
 
-	plain := slices.ContainsFunc(c.EtcdEndpoints, func(e string) bool { return strings.HasPrefix(e, "http://") })
+	anyUnencrypted := slices.ContainsFunc(c.EtcdEndpoints, func(e string) bool { return strings.HasPrefix(e, "http://") })
 	for i, endpoint := range c.EtcdEndpoints {
-		refuse(strings.Contains(endpoint, "@"), "--etcd-endpoints may hold no credentials; use --etcd-user and --etcd-password-file")
-		refuse(!strings.Contains(endpoint, "@") && !strings.HasPrefix(endpoint, "http://") && !strings.HasPrefix(endpoint, "https://"),
+		refuseIf(strings.Contains(endpoint, "@"), "--etcd-endpoints may hold no credentials; use --etcd-user and --etcd-password-file")
+		refuseIf(!strings.Contains(endpoint, "@") && !strings.HasPrefix(endpoint, "http://") && !strings.HasPrefix(endpoint, "https://"),
 			"--etcd-endpoints: endpoint %d has no scheme; write it as https://HOST:PORT", i+1)
 	}
-	secured := c.EtcdUser != "" || c.EtcdCertFile != "" || c.EtcdCAFile != ""
-	refuse(secured && len(c.EtcdEndpoints) == 0, "the --etcd-* settings are for an external etcd; give --etcd-endpoints too")
-	refuse(secured && plain, "an http:// endpoint is not encrypted, so no password or certificate is used with it; use https:// in --etcd-endpoints")
-	refuse((c.EtcdCertFile == "") != (c.EtcdKeyFile == ""), "--etcd-cert-file and --etcd-key-file go together; give both")
-	refuse((c.EtcdUser == "") != (c.EtcdPassword == "" && c.EtcdPasswordFile == ""), "--etcd-user and --etcd-password-file go together; give both")
-	refuse((c.ListenCertFile == "") != (c.ListenKeyFile == ""), "--listen-cert-file and --listen-key-file go together; give both")
-	refuse(c.Listen == "" && c.WebhookSecret+c.WebhookSecretFile != "", "the webhook is served on --listen; give that an address, such as :9180")
+	needsTLS := c.EtcdUser != "" || c.EtcdCertFile != "" || c.EtcdCAFile != ""
+	refuseIf(needsTLS && len(c.EtcdEndpoints) == 0, "the --etcd-* settings are for an external etcd; give --etcd-endpoints too")
+	refuseIf(needsTLS && anyUnencrypted, "an http:// endpoint is not encrypted, so no password or certificate is used with it; use https:// in --etcd-endpoints")
+	refuseIf((c.EtcdCertFile == "") != (c.EtcdKeyFile == ""), "--etcd-cert-file and --etcd-key-file go together; give both")
+	refuseIf((c.EtcdUser == "") != (c.EtcdPassword == "" && c.EtcdPasswordFile == ""), "--etcd-user and --etcd-password-file go together; give both")
+	refuseIf((c.ListenCertFile == "") != (c.ListenKeyFile == ""), "--listen-cert-file and --listen-key-file go together; give both")
+	refuseIf(c.Listen == "" && c.WebhookSecret+c.WebhookSecretFile != "", "the webhook is served on --listen; give that an address, such as :9180")
 	return errors.Join(errs...)
 }

@@ -18,7 +18,7 @@ import (
 // settingsFile is the content of the host's settings file.
 type settingsFile struct {
 	// values is keyed by the setting's name, however the file spells it. A key with no value is left out.
-	values map[string]given
+	values map[string]sourcedValue
 	// metadata is set in place of values["metadata"] when the file gives a map.
 	metadata metadata.Layer
 }
@@ -53,7 +53,7 @@ func parseSettings(path string, data []byte) (settingsFile, []*FileError) {
 	top, _ := r.Parse(path, data)
 	flags := new(Config).Flags()
 	known := settingNames()
-	file := settingsFile{values: map[string]given{}}
+	file := settingsFile{values: map[string]sourcedValue{}}
 	lines := map[string]int{}
 	for _, field := range r.Fields(top) {
 		name := strings.ReplaceAll(field.Key, "_", "-")
@@ -68,7 +68,7 @@ func parseSettings(path string, data []byte) (settingsFile, []*FileError) {
 			r.Errorf(field.Position, "give the next line a key of its own, or remove it", "the value of %s runs on into the next line", name)
 		case field.Kind != yamlnode.Null:
 			source := fmt.Sprintf("%s:%d", path, field.Line)
-			file.values[name] = given{origin: fromFile, source: source, at: field.Position, values: yamlnode.Texts(r.Scalars(field))}
+			file.values[name] = sourcedValue{origin: fromFile, source: source, at: field.Position, values: yamlnode.Texts(r.Scalars(field))}
 		}
 		lines[name] = field.Line
 	}
@@ -78,7 +78,7 @@ func parseSettings(path string, data []byte) (settingsFile, []*FileError) {
 // reportUnknown quotes a key only if it is a near miss of a setting that is no secret. Any other
 // may be a token without its key, or a secret's key and its value run together.
 func reportUnknown(r yamlnode.Reader, field yamlnode.Node, meant string) {
-	isSecret := slices.Contains(secrets, strings.TrimSuffix(meant, "-file"))
+	isSecret := slices.Contains(secretSettings, strings.TrimSuffix(meant, "-file"))
 	switch {
 	case meant == "":
 		r.Errorf(field.Position, "`stewardd run --help` lists the settings; put a space after a key's colon", "unknown setting")
@@ -92,7 +92,7 @@ func reportUnknown(r yamlnode.Reader, field yamlnode.Node, meant string) {
 // takesOnePublicValue reports whether a setting is neither a list nor a secret.
 func takesOnePublicValue(flag *pflag.Flag) bool {
 	_, isList := flag.Value.(pflag.SliceValue)
-	return !isList && !slices.Contains(secrets, flag.Name)
+	return !isList && !slices.Contains(secretSettings, flag.Name)
 }
 
 // isFolded reports whether YAML has joined an indented line to an unquoted value. If that line is a token without

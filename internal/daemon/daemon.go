@@ -45,7 +45,7 @@ func Check(c *config.Config) error {
 func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger) error {
 	hangups := catchHangups()
 	logShadowed(log, c.Settings)
-	unlock, err := lock(c.StateDir)
+	unlock, err := lockStateDir(c.StateDir)
 	if err != nil {
 		return err
 	}
@@ -65,21 +65,31 @@ func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger
 	if err != nil {
 		return err
 	}
-	d := daemon{config: c, version: version, log: log, etcd: etcd, host: host, library: commits.New(source, c.Env), systemd: executor.New(log, executor.Options{StateDir: c.StateDir, AgeIdentity: c.AgeIdentity})}
+	d := daemon{
+		config:   c,
+		version:  version,
+		log:      log,
+		etcd:     etcd,
+		host:     host,
+		library:  commits.New(source, c.Env),
+		executor: executor.New(log, executor.Options{StateDir: c.StateDir, AgeIdentity: c.AgeIdentity}),
+	}
 	if err := d.makeAgent(); err != nil {
 		return err
 	}
 	return d.serve(ctx, hangups)
 }
 
+// A daemon holds the parts of a running stewardd.
 type daemon struct {
-	config  *config.Config
-	version string
-	log     *slog.Logger
-	etcd    store
-	host    *hostMetadata
-	library *commits.Library
-	systemd *executor.Executor
+	config   *config.Config
+	version  string
+	log      *slog.Logger
+	etcd     store
+	host     *hostMetadata
+	library  *commits.Library
+	executor *executor.Executor
+	// machine is the part of this machine's record that stays the same while stewardd runs.
 	machine record.Machine
 	agent   *agent.Agent
 }
@@ -94,24 +104,33 @@ func gitConfig(c *config.Config, log *slog.Logger) gitsync.Config {
 
 func (d *daemon) makeAgent() (err error) {
 	c := d.config
-	if d.machine, err = describeHost(d.etcd.endpoints); err != nil {
+	d.machine, err = describeHost(d.etcd.endpoints)
+	if err != nil {
 		return err
 	}
-	d.machine.Server, d.machine.FenceDelay = d.etcd.server, c.Fence()
-	d.machine.Version, d.machine.Features = d.version, commits.Supported()
-	d.machine.Source = record.Source{Repo: gitsync.Identity(c.Repo), Branch: c.Branch, Path: strings.TrimPrefix(path.Clean("/"+c.Path), "/"), Env: c.Env}
+	d.machine.Server = d.etcd.isServer
+	d.machine.FenceDelay = c.Fence()
+	d.machine.Version = d.version
+	d.machine.Features = commits.Supported()
+	d.machine.Source = record.Source{
+		Repo:   gitsync.Identity(c.Repo),
+		Branch: c.Branch,
+		Path:   strings.TrimPrefix(path.Clean("/"+c.Path), "/"),
+		Env:    c.Env,
+	}
 	stewardd, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	settings := agent.Config{
-		Name: c.Name, NameIsDefault: c.IsDefault("name"), Machine: d.record(), Store: d.etcd.Store, Content: d.library, Systemd: d.systemd, Log: d.log,
+		Name: c.Name, NameIsDefault: c.IsDefault("name"), Machine: d.machineRecord(), Store: d.etcd.Store, Content: d.library, Systemd: d.executor, Log: d.log,
 		StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir,
 	}
 	if c.Fence() > 0 {
 		settings.GuardContent = fence.Content(stewardd)
 	}
-	if d.etcd.server || len(c.EtcdEndpoints) > 0 {
+	canLead := d.etcd.isServer || len(c.EtcdEndpoints) > 0
+	if canLead {
 		settings.Lead = leader.Config{
 			Store: d.etcd.Store, Content: d.library, Poll: c.Poll, Log: d.log,
 			Settings: leader.Settings{
@@ -124,10 +143,13 @@ func (d *daemon) makeAgent() (err error) {
 	return err
 }
 
-// record is the machine's record with the host's metadata as it is now.
-func (d *daemon) record() record.Machine {
-	m, host := d.machine, d.host.current.Get()
-	m.Settings, m.Sources, m.Shadowed = host.Layer, host.Sources, host.Shadowed
+// machineRecord returns the machine's record with the host's metadata as it is now.
+func (d *daemon) machineRecord() record.Machine {
+	host := d.host.current.Get()
+	m := d.machine
+	m.Settings = host.Layer
+	m.Sources = host.Sources
+	m.Shadowed = host.Shadowed
 	for _, fault := range host.Errors {
 		// The message may quote the file, so it stays in this host's log.
 		m.Problems = append(m.Problems, record.Reason{Code: record.InvalidHostFile, At: diag.Position{Path: fault.Path, Line: fault.Line}})
@@ -135,9 +157,10 @@ func (d *daemon) record() record.Machine {
 	return m
 }
 
-// serve runs everything. etcd and the executor outlast the agent, which needs them to say goodbye.
+// serve runs every part until ctx ends or one of them fails. etcd and the executor stop
+// only after the agent has, because it uses them while it shuts down.
 func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
-	socket, err := listen(d.config.Socket, d.config.SocketGroup)
+	socket, err := listenSocket(d.config.Socket, d.config.SocketGroup)
 	if err != nil {
 		return err
 	}
@@ -156,20 +179,34 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 			return err
 		}
 	}
-	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
-	for _, run := range []func(context.Context) error{d.etcd.run, d.systemd.Run} {
+	untilAgentStops, agentStopped := context.WithCancel(context.WithoutCancel(ctx))
+	for _, run := range []func(context.Context) error{d.etcd.run, d.executor.Run} {
 		group.Go(func() error {
-			if err := run(lasting); lasting.Err() == nil {
+			err := run(untilAgentStops)
+			if untilAgentStops.Err() == nil {
 				return err
 			}
 			return nil
 		})
 	}
-	group.Go(func() error { defer stop(); d.agent.Run(ctx); return nil })
+	group.Go(func() error {
+		defer agentStopped()
+		d.agent.Run(ctx)
+		return nil
+	})
 	group.Go(func() error { return serveHTTP(ctx, socket, server.Handler()) })
-	group.Go(func() error { d.host.follow(ctx, hangups, func() { d.agent.SetMachine(d.record()) }); return nil })
-	group.Go(func() error { idle.TrimWhenQuiet(ctx); return nil })
-	group.Go(func() error { notifySystemd(ctx, d.agent.Ping); return nil })
+	group.Go(func() error {
+		d.host.follow(ctx, hangups, func() { d.agent.SetMachine(d.machineRecord()) })
+		return nil
+	})
+	group.Go(func() error {
+		idle.TrimWhenQuiet(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		notifySystemd(ctx, d.agent.Ping)
+		return nil
+	})
 	d.log.Info("stewardd is running", "machine", d.agent.Name, "repo", gitsync.Redact(d.config.Repo))
 	return group.Wait()
 }

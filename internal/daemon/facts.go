@@ -26,8 +26,11 @@ func describeHost(endpoints []string) (record.Machine, error) {
 		return record.Machine{}, fmt.Errorf("cannot identify this host: %w", err)
 	}
 	facts := metadata.Metadata{
-		"hostname": hostname, "arch": runtime.GOARCH, "os": runtime.GOOS, "cpus": strconv.Itoa(runtime.NumCPU()),
-		"memory": strconv.FormatUint(uint64(info.Totalram)*uint64(info.Unit), 10), //nolint:unconvert // the types vary by architecture
+		"hostname": hostname,
+		"arch":     runtime.GOARCH,
+		"os":       runtime.GOOS,
+		"cpus":     strconv.Itoa(runtime.NumCPU()),
+		"memory":   strconv.FormatUint(uint64(info.Totalram)*uint64(info.Unit), 10), //nolint:unconvert // the types vary by architecture
 	}
 	if ip := primaryIP(endpoints); ip != nil {
 		facts["ip"] = ip.String()
@@ -51,7 +54,7 @@ func primaryIP(endpoints []string) net.IP {
 			}
 		}
 	}
-	addresses, _ := net.InterfaceAddrs() // without them the machine has no ip
+	addresses, _ := net.InterfaceAddrs() // Without them, the machine has no ip fact.
 	for _, address := range addresses {
 		if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() {
 			return network.IP

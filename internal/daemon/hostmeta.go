@@ -20,8 +20,8 @@ import (
 	"steward/internal/wake"
 )
 
-// editSettles outlasts an editor that moves a file away before it writes the new one.
-const editSettles = 150 * time.Millisecond
+// debounceDelay is the wait after an edit. It allows for an editor that moves a file away before it writes the new one.
+const debounceDelay = 150 * time.Millisecond
 
 // hostMetadata follows the host's own metadata files.
 type hostMetadata struct {
@@ -39,19 +39,21 @@ func loadHostMetadata(c *config.Config, log *slog.Logger) (*hostMetadata, error)
 		file: statefile.File[config.GoodFiles]{Path: filepath.Join(c.StateDir, "host-metadata.json"), Format: 1},
 	}
 	var err error
-	if h.good, err = h.file.Load(); err != nil && !errors.Is(err, statefile.ErrDamaged) {
+	h.good, err = h.file.Load()
+	if err != nil && !errors.Is(err, statefile.ErrDamaged) {
 		return nil, err
 	}
-	h.read()
+	h.reload()
 	return h, nil
 }
 
-// read reads the files again, and logs what is new.
-func (h *hostMetadata) read() (unfinished bool) {
+// reload reads the files again, and logs what is new. It reports whether one is still being written.
+func (h *hostMetadata) reload() (unfinished bool) {
 	last := h.current.Get()
 	next, good, unfinished := h.config.ReadMetadata(h.good)
 	for _, problem := range next.Errors {
-		if !slices.ContainsFunc(last.Errors, func(told *config.FileError) bool { return told.Error() == problem.Error() }) {
+		isSame := func(logged *config.FileError) bool { return logged.Error() == problem.Error() }
+		if !slices.ContainsFunc(last.Errors, isSame) {
 			h.log.Error("keeping the last good metadata of a host file", "problem", problem)
 		}
 	}
@@ -84,27 +86,31 @@ func (h *hostMetadata) follow(ctx context.Context, hangups chan os.Signal, chang
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		h.log.Warn("cannot watch the host's metadata files; send SIGHUP after an edit", "error", err)
-		watcher = &fsnotify.Watcher{}
+		watcher = &fsnotify.Watcher{} // Its channels are nil, so they never deliver.
 	} else {
 		defer watcher.Close()
 	}
-	for settled := time.After(0); ; {
+	canWatch := err == nil
+	// The first pass comes at once, to set the watches and catch any edit since the start.
+	reloadDue := time.After(0)
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-watcher.Events:
-			settled = time.After(editSettles)
+			reloadDue = time.After(debounceDelay)
 			continue
 		case <-watcher.Errors: //nolint:errcheck // events were lost, and reading again makes up for them
 		case <-hangups:
-		case <-settled:
+		case <-reloadDue:
 		}
-		if err == nil {
+		if canWatch {
 			watchNearest(watcher, filepath.Dir(h.config.File))
 			watchNearest(watcher, h.config.MetadataDir)
 		}
-		if h.read() {
-			settled = time.After(editSettles)
+		unfinished := h.reload()
+		if unfinished {
+			reloadDue = time.After(debounceDelay)
 		}
 		changed()
 	}
@@ -112,8 +118,13 @@ func (h *hostMetadata) follow(ctx context.Context, hangups chan os.Signal, chang
 
 // watchNearest watches a folder or, until it exists, the nearest one above it.
 func watchNearest(watcher *fsnotify.Watcher, dir string) {
-	for watcher.Add(dir) != nil && dir != filepath.Dir(dir) {
-		dir = filepath.Dir(dir)
+	for {
+		err := watcher.Add(dir)
+		parent := filepath.Dir(dir)
+		if err == nil || parent == dir {
+			return
+		}
+		dir = parent
 	}
 }
 

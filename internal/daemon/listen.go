@@ -20,8 +20,8 @@ import (
 	"steward/internal/config"
 )
 
-// lock makes the state directory this process's alone, until it calls unlock or ends.
-func lock(stateDir string) (unlock func(), err error) {
+// lockStateDir makes the state directory this process's alone, until it calls unlock or ends.
+func lockStateDir(stateDir string) (unlock func(), err error) {
 	if err := os.MkdirAll(stateDir, 0o700); err != nil {
 		return nil, fmt.Errorf("--state-dir: %w", err)
 	}
@@ -36,15 +36,16 @@ func lock(stateDir string) (unlock func(), err error) {
 	return func() { _ = dir.Close() }, nil
 }
 
-// listen opens the API's socket for root and, if one is named, a group.
-func listen(path, group string) (net.Listener, error) {
-	gid, mode := 0, fs.FileMode(0o600)
+// listenSocket opens the API's socket for root and, if one is named, a group.
+func listenSocket(path, group string) (net.Listener, error) {
+	gid := 0
+	mode := fs.FileMode(0o600)
 	if group != "" {
 		found, err := user.LookupGroup(group)
 		if err != nil {
 			return nil, fmt.Errorf("--socket-group: %w; create it with `groupadd --system %s`", err, group)
 		}
-		gid, _ = strconv.Atoi(found.Gid) // always a number on Linux
+		gid, _ = strconv.Atoi(found.Gid) // It is always a number on Linux.
 		mode = 0o660
 	}
 	if conn, err := net.Dial("unix", path); err == nil {
@@ -52,12 +53,12 @@ func listen(path, group string) (net.Listener, error) {
 		return nil, fmt.Errorf("another stewardd is serving %s; stop it first, with `systemctl stop stewardd`", path)
 	}
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
-		_ = os.Remove(path) // left by a crash; listening fails if it stays
+		_ = os.Remove(path) // A crash left it. If it stays, listening reports that.
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, fmt.Errorf("--socket: %w", err)
 	}
-	umask := unix.Umask(0o177) // nobody else may connect before the mode is set
+	umask := unix.Umask(0o177) // Nobody else may connect before the mode is set.
 	listener, err := net.Listen("unix", path)
 	unix.Umask(umask)
 	if err != nil {
@@ -71,7 +72,7 @@ func listen(path, group string) (net.Listener, error) {
 
 // listenPublic opens --listen, with TLS if there is a certificate.
 func listenPublic(c *config.Config) (net.Listener, error) {
-	var secure *tls.Config
+	var tlsConfig *tls.Config
 	if c.ListenCertFile != "" {
 		// It is read for each connection, so that a renewal needs no restart.
 		load := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
@@ -81,26 +82,31 @@ func listenPublic(c *config.Config) (net.Listener, error) {
 		if _, err := load(nil); err != nil {
 			return nil, fmt.Errorf("--listen-cert-file and --listen-key-file: %w", err)
 		}
-		secure = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: load}
+		tlsConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: load}
 	}
 	listener, err := net.Listen("tcp", c.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("--listen: %w; stop what uses that port (see `ss -ltnp`), or give another address of this host", err)
 	}
-	if secure != nil {
-		listener = tls.NewListener(listener, secure)
+	if tlsConfig != nil {
+		listener = tls.NewListener(listener, tlsConfig)
 	}
 	return listener, nil
 }
 
+// serveHTTP serves until ctx ends, and then returns nil.
 func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler) error {
 	server := &http.Server{
-		Handler: handler, BaseContext: func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
-		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // port scans are no news
+		Handler:           handler,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       time.Minute,
+		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // Port scans would fill the log.
 	}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(listener); ctx.Err() == nil {
+	stopWatching := context.AfterFunc(ctx, func() { _ = server.Close() })
+	defer stopWatching()
+	err := server.Serve(listener)
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil

@@ -9,8 +9,8 @@ import (
 	"steward/internal/metrics"
 )
 
-// monitor adds the routes for a monitoring system.
-func (d *daemon) monitor(mux *http.ServeMux, server *api.Server) {
+// addMonitoringRoutes adds the routes for a monitoring system.
+func (d *daemon) addMonitoringRoutes(mux *http.ServeMux, server *api.Server) {
 	mux.Handle("GET /healthz", metrics.Health(d.agent))
 	mux.Handle("GET /metrics", metrics.Handler(metrics.Sources{
 		Machine: d.agent.Name, StateDir: d.config.StateDir, Agent: d.agent, Commit: d.library.Load,
@@ -18,7 +18,7 @@ func (d *daemon) monitor(mux *http.ServeMux, server *api.Server) {
 	}))
 }
 
-// leads asks etcd only on a machine that can lead.
+// leads reports whether this machine is the leader. It asks etcd only if the machine can lead.
 func (d *daemon) leads(ctx context.Context) bool {
 	return d.agent.Lead != nil && d.etcd.Leads(ctx, d.agent.Name)
 }

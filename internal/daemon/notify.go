@@ -13,7 +13,11 @@ import (
 func notifySystemd(ctx context.Context, ping func(context.Context) bool) {
 	_, _ = sd.SdNotify(false, sd.SdNotifyReady)
 	if period, _ := sd.SdWatchdogEnabled(false); period > 0 {
-		for wake.Pause(ctx, period/3) && ping(ctx) {
+		for wake.Pause(ctx, period/3) {
+			answered := ping(ctx)
+			if !answered {
+				break
+			}
 			_, _ = sd.SdNotify(false, sd.SdNotifyWatchdog)
 		}
 	}

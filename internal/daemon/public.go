@@ -26,11 +26,15 @@ func (d *daemon) servePublic(ctx context.Context, group *errgroup.Group, server 
 	if err != nil {
 		return err
 	}
-	webhook, mux := api.NewWebhook(secret), http.NewServeMux()
+	webhook := api.NewWebhook(secret)
+	mux := http.NewServeMux()
 	mux.Handle("POST /webhook", webhook)
 	mux.Handle("/", page.Handler(server.Recent, token))
-	d.monitor(mux, server)
-	group.Go(func() error { webhook.Run(ctx, d.etcd.RequestSync, d.log); return nil })
+	d.addMonitoringRoutes(mux, server)
+	group.Go(func() error {
+		webhook.Run(ctx, d.etcd.RequestSync, d.log)
+		return nil
+	})
 	group.Go(func() error { return serveHTTP(ctx, listener, mux) })
 	return nil
 }

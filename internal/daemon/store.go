@@ -22,12 +22,12 @@ import (
 
 const lookupTimeout = 2 * time.Second
 
-// store is this host's way to etcd, in whichever of the three ways it runs.
+// store is this host's connection to etcd: to an external one, to its own embedded member, or to those of the servers.
 type store struct {
 	*cluster.Store
 	endpoints []string
-	// server says that this host runs a member.
-	server bool
+	// isServer is set if this host runs an embedded member.
+	isServer bool
 	// run does this host's part as a server, or as a former one, until its context ends.
 	run func(context.Context) error
 }
@@ -37,7 +37,7 @@ func Restore(c *config.Config, snapshot string, log *slog.Logger) error {
 	if len(c.EtcdEndpoints) > 0 {
 		return errors.New("this host uses an external etcd; restore that with `etcdutl snapshot restore`")
 	}
-	unlock, err := lock(c.StateDir)
+	unlock, err := lockStateDir(c.StateDir)
 	if err != nil {
 		return err
 	}
@@ -59,39 +59,53 @@ func embeddedConfig(c *config.Config, log *slog.Logger) (server embedded.Config,
 
 func openStore(ctx context.Context, c *config.Config, log *slog.Logger) (store, error) {
 	if len(c.EtcdEndpoints) > 0 {
-		creds, err := externalCredentials(c)
-		return store{Store: cluster.Dial(c.EtcdEndpoints, creds), endpoints: c.EtcdEndpoints, run: func(context.Context) error { return nil }}, err
+		return openExternalStore(c)
 	}
-	server, err := embeddedConfig(c, log)
+	member, err := embeddedConfig(c, log)
 	if err != nil {
 		return store{}, err
 	}
-	s := store{server: true}
+	s := store{isServer: true}
 	if !c.Lone() {
-		if s.endpoints, err = embedded.Endpoints(c.Servers); err != nil {
+		s.endpoints, err = embedded.Endpoints(c.Servers)
+		if err != nil {
 			return store{}, fmt.Errorf("--servers: %w", err)
 		}
-		if s.server, err = isServer(ctx, c.Servers, log); err != nil {
+		s.isServer, err = isServer(ctx, c.Servers, log)
+		if err != nil {
 			return store{}, err
 		}
 	}
-	if s.server {
-		s.Store, s.run = embedded.Store(server)
+	if s.isServer {
+		s.Store, s.run = embedded.Store(member)
 	} else {
-		s.Store = cluster.Dial(s.endpoints, cluster.Credentials{TLS: server.Key.ClientTLS()})
-		s.run = func(ctx context.Context) error { return embedded.Leave(ctx, server) }
+		s.Store = cluster.Dial(s.endpoints, cluster.Credentials{TLS: member.Key.ClientTLS()})
+		s.run = func(ctx context.Context) error { return embedded.Leave(ctx, member) }
 	}
 	return s, nil
 }
 
-// isServer waits for DNS, which may be late at boot, since a wrong guess would cost the cluster a voter.
+func openExternalStore(c *config.Config) (store, error) {
+	creds, err := externalCredentials(c)
+	if err != nil {
+		return store{}, err
+	}
+	return store{
+		Store:     cluster.Dial(c.EtcdEndpoints, creds),
+		endpoints: c.EtcdEndpoints,
+		run:       func(context.Context) error { return nil },
+	}, nil
+}
+
+// isServer reports whether this host is a listed server. It waits for DNS, which may be late at boot,
+// since a wrong guess would cost the cluster a voter.
 func isServer(ctx context.Context, servers []string, log *slog.Logger) (bool, error) {
-	for logged := false; ; logged = true {
-		is, err := embedded.IsServer(servers)
+	for attempt := 1; ; attempt++ {
+		listed, err := embedded.IsServer(servers)
 		if _, unresolved := errors.AsType[*net.DNSError](err); !unresolved {
-			return is, err
+			return listed, err
 		}
-		if !logged {
+		if attempt == 1 {
 			log.Warn("waiting for DNS to tell whether this host is a server", "error", err)
 		}
 		if !wake.Pause(ctx, lookupTimeout) {
@@ -106,13 +120,14 @@ func externalCredentials(c *config.Config) (cluster.Credentials, error) {
 	if err != nil {
 		return creds, fmt.Errorf("--etcd-password-file: %w", err)
 	}
-	creds.TLS = &tls.Config{MinVersion: tls.VersionTLS12} // etcd's client drops it for http://
+	creds.TLS = &tls.Config{MinVersion: tls.VersionTLS12} // etcd's client drops it for http:// endpoints.
 	if c.EtcdCAFile != "" {
 		pem, err := os.ReadFile(c.EtcdCAFile)
 		if err != nil {
 			return creds, fmt.Errorf("--etcd-ca-file: %w", err)
 		}
-		if creds.TLS.RootCAs = x509.NewCertPool(); !creds.TLS.RootCAs.AppendCertsFromPEM(pem) {
+		creds.TLS.RootCAs = x509.NewCertPool()
+		if ok := creds.TLS.RootCAs.AppendCertsFromPEM(pem); !ok {
 			return creds, fmt.Errorf("--etcd-ca-file: %s holds no certificate; give one in PEM form", c.EtcdCAFile)
 		}
 	}

@@ -30,7 +30,7 @@ type Instant time.Duration
 // Now reads the clock.
 func Now() Instant {
 	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // it fails only for an unknown clock
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // It fails only for an unknown clock.
 	return Instant(now.Nano())
 }
 
@@ -62,9 +62,9 @@ func (f Files) Remaining() time.Duration {
 // Timeouts says how long each fenced unit may take to stop once the guard has ended.
 type Timeouts map[string]time.Duration
 
-// SetTimeouts records the timeouts. It must precede the binding of the units.
+// SetTimeouts records the timeouts. It must be called before the units are bound to the guard.
 func (f Files) SetTimeouts(timeouts Timeouts) error {
-	data, _ := json.Marshal(timeouts) // a map of numbers always can be
+	data, _ := json.Marshal(timeouts) // A map of numbers always encodes.
 	return f.write(f.timeoutsPath(), data)
 }
 

@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// recheck bounds how late the guard sees a deadline that was brought forward, or a resume from suspend.
-	recheck = 2 * time.Second
+	// recheckInterval bounds how late the guard sees a deadline that was brought forward, or a resume from suspend.
+	recheckInterval = 2 * time.Second
 	// watchdogSlack lets the guard end by itself before systemd ends it.
 	watchdogSlack = 300 * time.Millisecond
-	reapEvery     = 100 * time.Millisecond
+	reapInterval  = 100 * time.Millisecond
 )
 
 // Guard is the guard's process: it returns when the deadline has passed, and fails if it already had.
@@ -27,14 +27,18 @@ func (f Files) Guard(ctx context.Context, log *slog.Logger) error {
 	if left == 0 {
 		return errors.New("this machine holds no lease in etcd, so fenced units may not run; `stewardd status` says why")
 	}
-	defer time.AfterFunc(recheck/2, idle.Trim).Stop() // later, so as not to delay the units that wait for it
-	for ; left > 0; left = f.Remaining() {
-		if _, err := daemon.SdNotify(false, fmt.Sprintf("READY=1\nWATCHDOG_USEC=%d", (left+watchdogSlack).Microseconds())); err != nil {
+	// Memory is trimmed a little later, so as not to delay the units that wait for the guard.
+	trim := time.AfterFunc(recheckInterval/2, idle.Trim)
+	defer trim.Stop()
+	for left > 0 {
+		ready := fmt.Sprintf("READY=1\nWATCHDOG_USEC=%d", (left + watchdogSlack).Microseconds())
+		if _, err := daemon.SdNotify(false, ready); err != nil {
 			log.Warn("cannot reach systemd's watchdog", "error", err)
 		}
-		if !wake.Pause(ctx, min(left, recheck)) {
+		if !wake.Pause(ctx, min(left, recheckInterval)) {
 			return nil
 		}
+		left = f.Remaining()
 	}
 	log.Warn("stopping the fenced units", "reason", "this machine has not renewed its lease in etcd in time")
 	return nil
@@ -56,19 +60,24 @@ func (f Files) Reap(ctx context.Context, systemd Systemd, log *slog.Logger) erro
 	if err != nil {
 		log.Error("killing the fenced units at once", "reason", err)
 	}
-	killed := map[string]bool{}
+	logged := map[string]bool{}
 	for {
 		units, err := systemd.Lingering(ctx, Unit)
 		if err == nil && len(units) == 0 {
 			return nil
 		}
 		for _, unit := range units {
-			if time.Duration(Now()-began) >= timeouts[unit] && systemd.Kill(ctx, unit) == nil && !killed[unit] {
-				killed[unit] = true
+			if time.Duration(Now()-began) < timeouts[unit] {
+				continue
+			}
+			// The signal is sent on every pass, which retries a failure and reaches new processes.
+			killErr := systemd.Kill(ctx, unit)
+			if killErr == nil && !logged[unit] {
+				logged[unit] = true
 				log.Warn("killed", "unit", unit, "reason", "fenced, and not stopped after "+timeouts[unit].String())
 			}
 		}
-		if !wake.Pause(ctx, reapEvery) {
+		if !wake.Pause(ctx, reapInterval) {
 			return errors.Join(ctx.Err(), err)
 		}
 	}

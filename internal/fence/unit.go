@@ -13,6 +13,8 @@ import (
 // Unit is the guard's name.
 const Unit = "steward-guard.service"
 
+// unitText is the guard's unit file.
+//
 // Restart=no matters: a restart would propagate to the bound units. The watchdog ends a guard that
 // hangs; the guard itself sets its period to the time left. Default dependencies would order it
 // after sockets.target, in a cycle with any fenced socket.
@@ -36,10 +38,14 @@ Environment=GOMAXPROCS=1
 
 // Content is the guard as the executor installs it, given the path of stewardd.
 func Content(stewardd string) *manifest.Content {
-	text := fmt.Appendf(nil, unitText, strconv.Quote(strings.NewReplacer("%", "%%", "$", "$$").Replace(stewardd)))
+	escaped := strings.NewReplacer("%", "%%", "$", "$$").Replace(stewardd)
+	text := fmt.Appendf(nil, unitText, strconv.Quote(escaped))
 	return &manifest.Content{
-		Name: Unit, Hash: fmt.Sprintf("%x", sha256.Sum256(text)), Start: true,
-		Version: "guard", // constant, since a restart of the guard would restart every fenced unit
+		Name:  Unit,
+		Hash:  fmt.Sprintf("%x", sha256.Sum256(text)),
+		Start: true,
+		// The version never changes, since a restart of the guard would restart every fenced unit.
+		Version: "guard",
 		Files:   []manifest.File{{Path: Unit, Data: text}},
 	}
 }

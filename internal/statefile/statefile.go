@@ -31,11 +31,13 @@ func (f File[T]) Load() (value T, err error) {
 	data, err := os.ReadFile(f.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return value, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return value, err
 	}
 	var e envelope[T]
 	err = json.Unmarshal(data, &e)
+	// The format is checked first, because a newer one may not decode, and is not damage.
 	if e.Format > f.Format {
 		return value, fmt.Errorf("%s has format %d, and this stewardd reads format %d; install the newer stewardd again", f.Path, e.Format, f.Format)
 	}
