@@ -16,9 +16,10 @@ type comparison struct {
 	repo       *manifest.Repo
 	machines   map[string]manifest.Machine
 	quarantine quarantine
-	// granted has the hash of each copy that no placement has accounted for, and hosts each unit's machines.
+	// granted has the hash of each copy that no placement has accounted for yet.
 	granted map[record.CopyID]string
-	hosts   map[string][]string
+	// hosts has the machines on which each unit is granted.
+	hosts map[string][]string
 
 	changes  []Change
 	replaced []replacement
@@ -52,10 +53,12 @@ func (s Scenario) compare(steps step.Result) *comparison {
 // add notes what it takes to get a copy where it belongs, if anything.
 func (c *comparison) add(placed place.Placement) {
 	content := c.repo.Render(placed.Spec, c.machines[placed.Machine])
-	change, from := Change{Unit: placed.Unit, Machine: placed.Machine, Worded: words.Of(placed.Cause)}, record.CopyID{Unit: placed.Unit, Machine: placed.Machine}
+	change := Change{Unit: placed.Unit, Machine: placed.Machine, Worded: words.Of(placed.Cause)}
+	from := record.CopyID{Unit: placed.Unit, Machine: placed.Machine}
 	if _, stays := c.granted[from]; !stays && !placed.Spec.Global && len(c.hosts[placed.Unit]) > 0 {
 		from.Machine = c.hosts[placed.Unit][0]
-		change.Action, change.From = Move, from.Machine
+		change.Action = Move
+		change.From = from.Machine
 	}
 	hash, known := c.granted[from]
 	delete(c.granted, from)
@@ -91,7 +94,8 @@ func (s Scenario) updates(replaced []replacement) ([]Change, error) {
 	for _, m := range s.Cluster.Members {
 		reports[m.Host.Name] = m.Report
 	}
-	changes, diffs := make([]Change, len(replaced)), map[[2]string]string{}
+	changes := make([]Change, len(replaced))
+	diffs := map[[2]string]string{}
 	for i, r := range replaced {
 		changes[i] = r.change
 		old := contents[i]
@@ -155,7 +159,7 @@ func (s Scenario) stops(granted map[record.CopyID]string, steps step.Result) []C
 	for c := range granted {
 		stop := Change{Action: Stop, Unit: c.Unit, Machine: c.Machine}
 		switch u := s.Cluster.Repo.Unit(c.Unit); {
-		case s.lost[c.Machine]:
+		case s.isLost(c.Machine):
 			stop.Worded = because(record.MachineGone)
 		case u == nil:
 			stop.Worded = because(record.UnitRemoved)

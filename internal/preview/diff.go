@@ -55,7 +55,8 @@ func texts(c manifest.Content, unitPath string) map[string]string {
 		texts[name] = strings.TrimRight(text, "\n") + "\n"
 	}
 	for _, f := range c.Shipped {
-		name, text := fmt.Sprintf("%s (as %s, mode %04o)", f.Source, f.Path, f.Mode), string(f.Data)
+		name := fmt.Sprintf("%s (as %s, mode %04o)", f.Source, f.Path, f.Mode)
+		text := string(f.Data)
 		if !utf8.Valid(f.Data) || len(text) > maxShown {
 			text = digest(f.Data)
 		}

@@ -63,7 +63,8 @@ func (c *comment) add(text string) {
 
 func (c *comment) list(heading string, items []string) {
 	for i, item := range items {
-		if item = "- " + item + "\n"; i == 0 {
+		item = "- " + item + "\n"
+		if i == 0 {
 			item = "\n#### " + heading + "\n\n" + item
 		}
 		c.add(item)
@@ -74,7 +75,8 @@ func (c *comment) list(heading string, items []string) {
 func ticks(text string, n int) string {
 	run := 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		n = max(n, run+1)

@@ -35,11 +35,11 @@ func quarantineOf(repo *manifest.Repo, steps step.Result) quarantine {
 	return q
 }
 
-// stuck notes the moves that cannot finish until a lost machine's copy is known to have stopped.
-func (s Scenario) stuck(changes []Change) []view.UnitNote {
+// blockedMoves notes the moves that cannot finish until a lost machine's copy is known to have stopped.
+func (s Scenario) blockedMoves(changes []Change) []view.UnitNote {
 	absent := map[string]model.Member{}
 	for _, m := range s.Cluster.Members {
-		if !m.Alive && !s.lost[m.Host.Name] {
+		if !m.Alive && !s.isLost(m.Host.Name) {
 			absent[m.Host.Name] = m
 		}
 	}

@@ -22,7 +22,8 @@ import (
 type Preview struct {
 	Placements []place.Placement `json:"placements"`
 	Unplaced   []view.UnitNote   `json:"unplaced"`
-	Changes    []Change          `json:"changes"` // by machine, then unit
+	// Changes are sorted by machine, and then by unit.
+	Changes []Change `json:"changes"`
 	// Notes are about units that would wait, or stay where they no longer fit.
 	Notes []view.UnitNote `json:"notes,omitempty"`
 	// Hold says why the commit would be held, and HoldCodes has the codes of those reasons.
@@ -43,8 +44,10 @@ const (
 	Move    Action = "move"
 	Restart Action = "restart"
 	Reload  Action = "reload"
-	Install Action = "install" // new, and left for a trigger or a person to start
-	Update  Action = "update"  // changed, with no restart
+	// Install adds a copy, and leaves it for a trigger or a person to start.
+	Install Action = "install"
+	// Update changes a copy without restarting it.
+	Update Action = "update"
 )
 
 // Change is one action. For a move, Machine is where the unit goes.
@@ -78,14 +81,15 @@ func (s Scenario) Preview() (Preview, error) {
 		Assumptions: s.Assumptions, Machines: len(s.Cluster.Members) - len(s.lost),
 		Warnings: place.Lint(steps.Input.Units, steps.Input.Machines),
 	}
-	if len(s.lost) == 0 { // What an imagined loss stops is not the commit's doing.
-		holds := step.Admit(s.Cluster, proposal, s.Now)
-		p.Hold, p.HoldCodes = strings.Join(words.Sentences(holds), "; "), words.Codes(holds)
-	}
+	// What an imagined loss stops is not the commit's doing.
+	holds := step.Admit(s.beforeLosses(), proposal, s.Now)
+	p.Hold = strings.Join(words.Sentences(holds), "; ")
+	p.HoldCodes = words.Codes(holds)
+
 	c := s.compare(steps)
 	for _, placed := range steps.Plan.Placements {
 		switch {
-		case !s.lost[placed.Machine]:
+		case !s.isLost(placed.Machine):
 			p.Placements = append(p.Placements, placed)
 			c.add(placed)
 		case !placed.Spec.Global:
@@ -95,7 +99,7 @@ func (s Scenario) Preview() (Preview, error) {
 	}
 	updates, err := s.updates(c.replaced)
 	p.Changes = slices.Concat(c.changes, updates, s.stops(c.granted, steps))
-	p.Notes = slices.Concat(notesOn(steps.Plan.Stays), c.quarantine.notes, s.stuck(p.Changes))
+	p.Notes = slices.Concat(notesOn(steps.Plan.Stays), c.quarantine.notes, s.blockedMoves(p.Changes))
 	p.sort()
 	return p, err
 }

@@ -29,16 +29,18 @@ type Scenario struct {
 	ApprovesRemoval bool
 	// Now is when the commit would arrive.
 	Now time.Time
-	// Contents returns the present content of some of its copies, in the same order; nil where unknown.
+	// Contents returns the present content of some of its copies, in the same order. It has nil for any that is unknown.
 	Contents    func([]record.CopyID) ([]*manifest.Content, error)
 	Assumptions []string
-	lost        map[string]bool
+
+	// lost has the machines whose loss is only imagined, each as it was before.
+	lost map[string]model.Member
 }
 
 // Offline imagines a cluster of the machines in machines/ that has settled on base, and now gets
 // next. With no base, nothing runs yet.
 func Offline(base, next *manifest.Repo) Scenario {
-	s := Scenario{Cluster: step.Cluster{Repo: next, Head: record.Head{Epoch: 1}}, lost: map[string]bool{}}
+	s := Scenario{Cluster: step.Cluster{Repo: next, Head: record.Head{Epoch: 1}}}
 	members := map[string]model.Member{}
 	if base != nil {
 		members = settle(base)
@@ -52,7 +54,10 @@ func Offline(base, next *manifest.Repo) Scenario {
 			return contents, nil
 		}
 	}
-	gone := maps.Clone(members)
+	gone := map[string]bool{}
+	for name := range members {
+		gone[name] = true
+	}
 	for _, host := range next.Hosts() {
 		delete(gone, host.Name)
 		if _, known := members[host.Name]; !known {
@@ -70,7 +75,7 @@ func Offline(base, next *manifest.Repo) Scenario {
 		s.Assumptions = append(s.Assumptions, "units are now where a fresh cluster would have put them; --live starts from where they really are")
 	}
 	if len(gone) > 0 {
-		s.lose(func(m model.Member) bool { _, ok := gone[m.Host.Name]; return ok }, "have no overlay any more, so they are gone")
+		s.lose(func(m model.Member) bool { return gone[m.Host.Name] }, "have no overlay any more, so they are gone")
 	}
 	return s
 }
@@ -105,7 +110,8 @@ func (s *Scenario) Without(which string) error {
 		}
 		chosen = func(m manifest.Machine) bool { return selector.Match(m.Metadata) }
 	}
-	if s.lose(func(m model.Member) bool { return chosen(s.Cluster.Repo.Machine(m.Host)) }, "are lost, and their fences have been waited out") {
+	matched := s.lose(func(m model.Member) bool { return chosen(s.Cluster.Repo.Machine(m.Host)) }, "are lost, and their fences have been waited out")
+	if matched {
 		return nil
 	}
 	var names []string
@@ -118,17 +124,39 @@ func (s *Scenario) Without(which string) error {
 	return fmt.Errorf("no machine matches %q; give a machine's name, or metadata such as zone=a", which)
 }
 
+func (s Scenario) isLost(machine string) bool {
+	_, lost := s.lost[machine]
+	return lost
+}
+
+// beforeLosses is the cluster with every machine as it was before any loss was imagined.
+func (s Scenario) beforeLosses() step.Cluster {
+	cluster := s.Cluster
+	cluster.Members = slices.Clone(cluster.Members)
+	for i, m := range cluster.Members {
+		if before, lost := s.lost[m.Host.Name]; lost {
+			cluster.Members[i] = before
+		}
+	}
+	return cluster
+}
+
+// lose imagines that the chosen machines are lost for good, and reports whether there is any.
 func (s *Scenario) lose(chosen func(model.Member) bool, assumption string) bool {
 	if s.lost == nil {
-		s.lost = map[string]bool{}
+		s.lost = map[string]model.Member{}
 	}
 	var names []string
 	for i, m := range s.Cluster.Members {
-		if chosen(m) {
-			s.Cluster.Members[i].Alive, s.Cluster.Members[i].LostFor = false, longAgo
-			s.lost[m.Host.Name] = true
-			names = append(names, m.Host.Name)
+		if !chosen(m) {
+			continue
 		}
+		if !s.isLost(m.Host.Name) {
+			s.lost[m.Host.Name] = m
+		}
+		s.Cluster.Members[i].Alive = false
+		s.Cluster.Members[i].LostFor = longAgo
+		names = append(names, m.Host.Name)
 	}
 	if len(names) > 0 {
 		s.Assumptions = append(s.Assumptions, fmt.Sprintf("these machines %s: %s", assumption, words.NameList(names)))
