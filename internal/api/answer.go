@@ -33,11 +33,13 @@ type nothing struct{}
 func answer[T any](route func(*http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		result, err := route(r)
-		if _, empty := any(result).(nothing); err != nil {
+		_, empty := any(result).(nothing)
+		switch {
+		case err != nil:
 			fail(w, err)
-		} else if empty {
+		case empty:
 			w.WriteHeader(http.StatusNoContent)
-		} else {
+		default:
 			send(w, http.StatusOK, result)
 		}
 	}
@@ -46,7 +48,7 @@ func answer[T any](route func(*http.Request) (T, error)) http.HandlerFunc {
 func send[T any](w http.ResponseWriter, code int, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(body) // it fails only when the client has gone
+	_ = json.NewEncoder(w).Encode(body) // It fails only when the client has gone.
 }
 
 func fail(w http.ResponseWriter, err error) {

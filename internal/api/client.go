@@ -35,7 +35,7 @@ func (c Client) Open(ctx context.Context, method, path string, body []byte) (io.
 	}
 	defer response.Body.Close()
 	answer := errorBody{&Error{response.StatusCode, response.Status}}
-	_ = json.NewDecoder(response.Body).Decode(&answer) // the status says enough without it
+	_ = json.NewDecoder(response.Body).Decode(&answer) // The status says enough without it.
 	return nil, answer.Error
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"time"
 
 	"steward/internal/cluster"
 	"steward/internal/record"
@@ -53,7 +52,7 @@ func (s *Server) patch(r *http.Request, ops ...string) (patched Patched, err err
 	}
 	err = s.write(r, func(ctx context.Context) error {
 		return s.Store.UpdateOverrides(ctx, func(state *record.State) (map[string]record.Override, error) {
-			next, err := applyEdits(state, edits, s.Name, time.Now())
+			next, err := applyEdits(state, edits, s.Name, s.now())
 			patched.Notes = []string{}
 			for name, override := range next {
 				if _, known := state.Machines[name]; !known && len(override.Values) > 0 {

@@ -13,6 +13,7 @@ import (
 
 	"steward/internal/cluster"
 	"steward/internal/record"
+	"steward/internal/words"
 	"steward/manifest/metadata"
 )
 
@@ -49,6 +50,8 @@ type edit struct {
 	reset        bool
 	value        record.OverrideValue
 }
+
+func (e edit) resetsAll() bool { return e.reset && e.key == "" }
 
 // parsePatch checks every operation before any takes effect. ops lists those that the route takes.
 func parsePatch(body []byte, ops []string) ([]edit, error) {
@@ -89,12 +92,14 @@ func (op Operation) edit(ops []string) (e edit, err error) {
 	if err := metadata.CheckMachineName(e.machine); err != nil || whole {
 		return e, err
 	}
-	if e.key = unescapePointer.Replace(parts[3]); e.key == "roles" {
+	e.key = unescapePointer.Replace(parts[3])
+	if e.key == "roles" {
 		e.key = "role"
 	}
 	value := ""
 	if op.Op == "add" || op.Op == "replace" {
-		if value, err = text(op.Value); err != nil {
+		value, err = text(op.Value)
+		if err != nil {
 			return e, err
 		}
 		if e.key == "role" {
@@ -129,7 +134,8 @@ func text(raw json.RawMessage) (value string, err error) {
 
 // applyEdits returns the new overrides of the machines that the edits touch.
 func applyEdits(state *record.State, edits []edit, self string, now time.Time) (map[string]record.Override, error) {
-	next, names := map[string]record.Override{}, map[string]string{}
+	next := map[string]record.Override{}
+	names := map[string]string{}
 	for i, e := range edits {
 		if names[e.machine] == "" {
 			names[e.machine] = resolveMachine(state, e.machine, self)
@@ -137,6 +143,10 @@ func applyEdits(state *record.State, edits []edit, self string, now time.Time) (
 		name := names[e.machine]
 		override, touched := next[name]
 		if !touched {
+			// To write one value over a record that cannot be read would drop the others, and so move units.
+			if damage := state.Damage(record.OverrideKind.Of(name)); !damage.IsZero() && !e.resetsAll() {
+				return nil, refuse(http.StatusConflict, "operation %d: %s", i+1, words.Sentence(damage))
+			}
 			override = record.Override{Values: map[string]record.OverrideValue{}, Touched: now}
 			maps.Copy(override.Values, state.Overrides[name].Values)
 			next[name] = override
@@ -145,7 +155,7 @@ func applyEdits(state *record.State, edits []edit, self string, now time.Time) (
 		case !e.reset:
 			e.value.Set = now
 			override.Values[e.key] = e.value
-		case e.key == "":
+		case e.resetsAll():
 			clear(override.Values)
 		default:
 			delete(override.Values, e.key)
@@ -157,7 +167,7 @@ func applyEdits(state *record.State, edits []edit, self string, now time.Time) (
 			return nil, refuse(http.StatusRequestEntityTooLarge, "operation %d: %s would have more than %d runtime values; reset some", i+1, name, maxOverrideKeys)
 		}
 	}
-	if size, _ := json.Marshal(next); len(size) > maxOverrideBytes {
+	if encoded, _ := json.Marshal(next); len(encoded) > maxOverrideBytes {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "these machines' runtime values come to more than %d bytes; split the patch", maxOverrideBytes)
 	}
 	return next, nil

@@ -26,18 +26,46 @@ type Agent interface {
 	Local() *record.State
 }
 
+// Store is what the API needs of etcd. [cluster.Store] documents each method.
+type Store interface {
+	Read(context.Context, cluster.Scope) (*record.State, error)
+	Await(ctx context.Context, scope cluster.Scope, done func(*record.State) (bool, error)) error
+	Alarm(context.Context) record.Reason
+	RequestSync(context.Context) (request int64, err error)
+	UpdateIntent(ctx context.Context, change func(record.Head, *record.Intent) error) error
+	ReplaceIntent(ctx context.Context, change func(*record.State) error) error
+	UpdateOverrides(ctx context.Context, change func(*record.State) (map[string]record.Override, error)) error
+	Forget(ctx context.Context, name string) (released []string, err error)
+}
+
+// Library is what the API needs of this host's clone. [commits.Library] documents each method.
+type Library interface {
+	Find(id string) *commits.Commit
+	Obtain(ctx context.Context, id string) error
+	Descends(commit, ancestor string) (bool, error)
+}
+
 // Server answers for the whole cluster from one machine.
 type Server struct {
 	Name     string
 	Source   record.Source
-	Store    *cluster.Store
-	Library  *commits.Library
+	Store    Store
+	Library  Library
 	Agent    Agent
 	Settings func() []config.Setting
 	// Snapshot is nil with an external etcd.
 	Snapshot func(context.Context, io.Writer) error
+	// Clock gives the time against which records are read and written. If it is nil, that is the system's.
+	Clock func() time.Time
 
 	recent recent
+}
+
+func (s *Server) now() time.Time {
+	if s.Clock == nil {
+		return time.Now()
+	}
+	return s.Clock()
 }
 
 // Handler returns the routes.
@@ -116,7 +144,7 @@ func (s *Server) view(ctx context.Context) (*view.View, error) {
 }
 
 func (s *Server) viewOf(state *record.State) *view.View {
-	return view.New(state, s.clone(state.Head), time.Now())
+	return view.New(state, s.clone(state.Head), s.now())
 }
 
 // viewOrLocal falls back on this host alone, marked as stale.
@@ -136,12 +164,18 @@ func (s *Server) clone(head record.Head) view.Clone {
 	return s.Library.Find
 }
 
-// obtainRejected fetches a rejected tip, since only the commit itself has the messages of its errors.
-func (s *Server) obtainRejected(ctx context.Context, head record.Head) {
-	if head.Refusal == nil || head.Refusal.Held || !head.FetchError.IsZero() {
+// obtainCommits fetches what a view needs and this host's clone may lack: the accepted commit, and a
+// rejected tip, since only that has the messages of its errors. Without them the view says less.
+func (s *Server) obtainCommits(ctx context.Context, head record.Head) {
+	if head.Source != s.Source || !head.FetchError.IsZero() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	_ = s.Library.Obtain(ctx, head.Announced) // Without it, the errors' places are still known.
+	if head.Accepted != "" {
+		_ = s.Library.Obtain(ctx, head.Accepted)
+	}
+	if head.Refusal != nil && !head.Refusal.Held {
+		_ = s.Library.Obtain(ctx, head.Announced)
+	}
 }

@@ -22,6 +22,6 @@ func (s *Server) snapshot(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	w.Header().Set("Content-Type", "application/octet-stream")
 	if s.Snapshot(ctx, w) != nil {
-		panic(http.ErrAbortHandler) // so that the client cannot take a part for the whole
+		panic(http.ErrAbortHandler) // The client must not take a part for the whole.
 	}
 }

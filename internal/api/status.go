@@ -31,9 +31,12 @@ func (s *Server) Recent(ctx context.Context) view.Status {
 }
 
 func (s *Server) status(r *http.Request) (view.Status, error) {
-	v := s.viewOrLocal(r.Context())
-	s.obtainRejected(r.Context(), v.State.Head)
-	return s.statusOf(r.Context(), v), nil
+	state, err := s.read(r.Context())
+	if err != nil {
+		return view.Local(s.Agent.Local(), err).Status(), nil
+	}
+	s.obtainCommits(r.Context(), state.Head)
+	return s.statusOf(r.Context(), s.viewOf(state)), nil
 }
 
 // statusOf sums a view up, together with etcd's alarm.

@@ -24,7 +24,7 @@ type Done struct {
 
 func (s *Server) pause(r *http.Request) (Done, error) {
 	query := r.URL.Query()
-	pause := &record.Pause{By: cmp.Or(query.Get("by"), "a client on "+s.Name), Note: strings.TrimSpace(query.Get("reason")), Since: time.Now()}
+	pause := &record.Pause{By: cmp.Or(query.Get("by"), "a client on "+s.Name), Note: strings.TrimSpace(query.Get("reason")), Since: s.now()}
 	if pause.Note == "" || len(pause.By)+len(pause.Note) > maxPauseText {
 		return Done{}, refuse(http.StatusBadRequest, "give a reason of up to %d bytes, so that others know when they may resume", maxPauseText)
 	}
@@ -45,7 +45,7 @@ func (s *Server) pause(r *http.Request) (Done, error) {
 func (s *Server) resume(r *http.Request) (done Done, err error) {
 	change := func(state *record.State) error {
 		var ended []string
-		if state.Intent.Pause.InForce(time.Now()) || !state.Damage(record.IntentKey).IsZero() {
+		if state.Intent.Pause.InForce(s.now()) || !state.Damage(record.IntentKey).IsZero() {
 			ended = append(ended, "new commits apply again")
 		}
 		state.Intent.Pause = nil
@@ -69,7 +69,7 @@ func (s *Server) approve(r *http.Request) (done Done, err error) {
 			return refuse(http.StatusConflict, "no commit is held")
 		case !strings.HasPrefix(head.Announced, named):
 			return refuse(http.StatusConflict, "the held commit is %s, not %s", words.Short(head.Announced), named)
-		case intent.Pause.InForce(time.Now()):
+		case intent.Pause.InForce(s.now()):
 			return refuse(http.StatusConflict, "the cluster is %s", words.Sentence(intent.Pause.Reason()))
 		}
 		for _, hold := range head.Refusal.Reasons {

@@ -53,7 +53,9 @@ func (s *Server) sync(r *http.Request) (Synced, error) {
 	case err == nil && !head.FetchError.IsZero():
 		return Synced{}, refuse(http.StatusBadGateway, "%s", words.Sentence(view.FetchProblem(head)))
 	}
-	s.obtainRejected(ctx, head)
+	if head.Refusal != nil {
+		s.obtainCommits(ctx, head)
+	}
 	return Synced{head.Announced, head.Accepted, view.RefusalOf(head, s.clone(head))}, err
 }
 
@@ -73,10 +75,14 @@ func (s *Server) wait(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	includes := s.descendantsOf(commit)
+	alarm := s.Store.Alarm(r.Context())
 	var last view.Progress
-	_ = s.Store.Await(r.Context(), cluster.Everything, func(state *record.State) (bool, error) { // the client sees the stream end
+	// After an error the stream ends with no outcome, which is how the client learns of it.
+	_ = s.Store.Await(r.Context(), cluster.Everything, func(state *record.State) (bool, error) {
 		s.fetchIfLacking(r.Context(), state.Head)
-		progress := s.viewOf(state).Progress(commit, includes)
+		v := s.viewOf(state)
+		v.Alarm = alarm
+		progress := v.Progress(commit, includes)
 		if !reflect.DeepEqual(progress, last) {
 			last = progress
 			if err := errors.Join(json.NewEncoder(w).Encode(progress), http.NewResponseController(w).Flush()); err != nil {
@@ -94,7 +100,7 @@ func (s *Server) wait(w http.ResponseWriter, r *http.Request) {
 // store, and so would not wake a wait.
 func (s *Server) fetchIfLacking(ctx context.Context, head record.Head) {
 	if head.Announced != "" && head.FetchError.IsZero() {
-		_ = s.Library.Obtain(ctx, head.Announced) // the agent reports a failure
+		_ = s.Library.Obtain(ctx, head.Announced) // The agent reports a failure.
 	}
 }
 
@@ -105,12 +111,12 @@ func (s *Server) descendantsOf(commit string) func(string) bool {
 		if strings.HasPrefix(later, commit) {
 			return true
 		}
-		descends, asked := known[later]
-		if !asked {
-			var err error
-			if descends, err = s.Library.Descends(later, commit); err == nil {
-				known[later] = descends
-			}
+		if descends, asked := known[later]; asked {
+			return descends
+		}
+		descends, err := s.Library.Descends(later, commit)
+		if err == nil {
+			known[later] = descends
 		}
 		return descends
 	}

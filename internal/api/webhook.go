@@ -45,7 +45,7 @@ func (h *Webhook) Run(ctx context.Context, fetch func(context.Context) (int64, e
 }
 
 func (h *Webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(deliveryTimeout)) // only a test's recorder lacks one
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(deliveryTimeout)) // Only a test's recorder lacks one.
 	if err := h.verify(r); err != nil {
 		fail(w, err)
 		return

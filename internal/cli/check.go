@@ -66,7 +66,8 @@ func check(dir, env string) checked {
 	repo, problems := loadAndLint(dir, env)
 	result := checked{Problems: append(diag.Problems{}, problems...)}
 	if repo != nil {
-		result.Units, result.Machines = len(repo.Units), len(repo.Hosts())
+		result.Units = len(repo.Units)
+		result.Machines = len(repo.Hosts())
 	}
 	if repo != nil && env == "" {
 		for _, name := range repo.Envs() {
@@ -116,13 +117,15 @@ var (
 
 // annotation is a GitHub Actions workflow command, with the path as seen from the working directory.
 func annotation(dir string, problem diag.Problem) string {
-	level, place, text := "error", "file="+annotationProperty.Replace(filepath.Join(dir, problem.Path)), problem.Message
+	level := "error"
 	if problem.Warning {
 		level = "warning"
 	}
+	place := "file=" + annotationProperty.Replace(filepath.Join(dir, problem.Path))
 	if problem.Line > 0 {
 		place += fmt.Sprint(",line=", problem.Line)
 	}
+	text := problem.Message
 	if problem.Hint != "" {
 		text += "\nhint: " + problem.Hint
 	}

@@ -14,7 +14,7 @@ import (
 	"steward/internal/config"
 )
 
-var updateDocs = flag.Bool("update", false, "rewrite the tables of docs/cli.md")
+var update = flag.Bool("update", false, "rewrite the tables of docs/cli.md, and the output in the transcripts")
 
 const generatedFrom = "<!-- The rest is generated: go test ./internal/cli -update -->\n"
 
@@ -72,7 +72,7 @@ func read(t *testing.T, path string) string {
 func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
 	const path = "../../docs/cli.md"
 	intro, tables, _ := strings.Cut(read(t, path), generatedFrom)
-	if *updateDocs {
+	if *update {
 		if err := os.WriteFile(path, []byte(intro+generatedFrom+reference()), 0o644); err != nil {
 			t.Fatal(err)
 		}

@@ -19,7 +19,8 @@ func forgetCommand() *cobra.Command {
 			"units, so they start elsewhere: make sure that the host is not merely cut off.",
 		Args: arguments(1, 1),
 	}
-	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	daemon := remoteFlag(cmd)
+	format := formatFlag(cmd)
 	force := cmd.Flags().Bool("force", false, "do not wait for a planned stop or a fence to run out")
 	cmd.ValidArgsFunction = byPosition(daemon.completeMachine)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -22,10 +22,12 @@ func keygenCommand() *cobra.Command {
 	}
 	cmd.MarkFlagsMutuallyExclusive("add", "promote", "retire")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		do, next := clusterkey.Generate, "Copy it to every host, with mode 0600."
+		do := clusterkey.Generate
+		next := "Copy it to every host, with mode 0600."
 		for _, step := range steps {
 			if chosen, _ := cmd.Flags().GetBool(step.flag); chosen {
-				do, next = step.do, step.next
+				do = step.do
+				next = step.next
 			}
 		}
 		if err := do(args[0]); err != nil {

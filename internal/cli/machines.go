@@ -19,13 +19,15 @@ import (
 
 func machinesCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "machines [NAME]", Short: "List the machines, or show where one's metadata comes from", Args: arguments(0, 1)}
-	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	daemon := remoteFlag(cmd)
+	format := formatFlag(cmd)
 	cmd.ValidArgsFunction = byPosition(daemon.completeMachine)
 	var f filter
 	where := cmd.Flags().StringArray("where", nil, "list only the machines whose metadata matches, as in MachineMetadata=: `k=v`")
 	cmd.Flags().BoolVar(&f.all, "all", false, "list everything, however long")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if f.machine = optional(args, ""); f.machine != "" && !unitfile.IsGlob(f.machine) {
+		f.machine = optional(args, "")
+		if f.machine != "" && !unitfile.IsGlob(f.machine) {
 			detail, err := get[view.MachineDetail](cmd, daemon, "/v1/machines/"+url.PathEscape(f.machine))
 			if err != nil {
 				return err
@@ -49,16 +51,18 @@ func machinesCommand() *cobra.Command {
 func (f filter) printMachines(p *printer, list view.MachineList) {
 	printStale(p, list.Stale)
 	p.line(plain, "machines  %s", tally(list.Machines, machineState))
+	headings := []string{"MACHINE", "STATE", "IP", "UNITS", "RESERVED", "METADATA", ""}
+	// Versions take room, and matter only while they differ.
+	mixed := slices.ContainsFunc(list.Machines, func(m view.Machine) bool { return m.Version != list.Machines[0].Version })
+	if mixed {
+		headings = slices.Insert(headings, 2, "STEWARDD")
+	}
 	var wrong, well [][]cell
 	for _, m := range list.Machines {
-		var pairs []string
-		for _, key := range slices.Sorted(maps.Keys(m.Metadata)) {
-			if !metadata.IsFact(key) { // they would crowd out what people set
-				pairs = append(pairs, key+"="+m.Metadata[key])
-			}
+		row := machineRow(m)
+		if mixed {
+			row = slices.Insert(row, 2, cell{text: cmp.Or(m.Version, "-")})
 		}
-		row := cells(m.Name, machineState(m), m.Metadata["ip"], fmt.Sprint(m.Copies), load(m, false), strings.Join(pairs, " "), strings.Join(m.Sentences, "; "))
-		row[1].tone, row[6].tone = m.Presence.Tone(), warning
 		if m.Alive && m.State == manifest.Active && len(m.Sentences) == 0 {
 			well = append(well, row)
 		} else {
@@ -66,10 +70,23 @@ func (f filter) printMachines(p *printer, list view.MachineList) {
 		}
 	}
 	rows, more := limit(f, append(wrong, well...))
-	p.table([]string{"MACHINE", "STATE", "IP", "UNITS", "RESERVED", "METADATA", ""}, rows)
+	p.table(headings, rows)
 	if more > 0 {
 		p.gap()
 		p.line(plain, "%d more; see them with --all, --where k=v or a glob for NAME", more)
+	}
+}
+
+func machineRow(m view.Machine) []cell {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(m.Metadata)) {
+		if !metadata.IsFact(key) { // Facts would crowd out what people set.
+			pairs = append(pairs, key+"="+m.Metadata[key])
+		}
+	}
+	return []cell{
+		{text: m.Name}, {machineState(m), m.Presence.Tone()}, {text: m.Metadata["ip"]}, {text: fmt.Sprint(m.Copies)},
+		{text: load(m, false)}, {text: strings.Join(pairs, " ")}, {strings.Join(m.Sentences, "; "), warning},
 	}
 }
 

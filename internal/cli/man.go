@@ -52,7 +52,7 @@ func describeCommands(page *strings.Builder, parent *cobra.Command) {
 			fmt.Fprintf(page, ".PP\n.nf\n\\&%s\n.fi\n", roff(cmd.Example))
 		}
 		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) { describeFlag(page, flag) })
-		if cmd.GroupID != "" { // cobra's own commands explain themselves at length
+		if cmd.GroupID != "" { // Cobra's own commands explain themselves at length.
 			describeCommands(page, cmd)
 		}
 	}
@@ -64,7 +64,7 @@ func describeFlag(page *strings.Builder, flag *pflag.Flag) {
 	}
 	value, usage := pflag.UnquoteUsage(flag)
 	switch {
-	case flag.Name == "name": // its default is that of the host that writes the page
+	case flag.Name == "name": // Its default is that of the host that writes the page.
 		usage += " (default: the hostname)"
 	case flag.DefValue != "" && flag.DefValue != "[]" && flag.DefValue != "false" && flag.DefValue != "0s":
 		usage += " (default: " + flag.DefValue + ")"

@@ -48,7 +48,7 @@ func metaEdit(use, short, op string) *cobra.Command {
 				patch[i].TTL = new(ttl.Seconds())
 			}
 		}
-		body, _ := json.Marshal(patch) // it holds only text and numbers
+		body, _ := json.Marshal(patch) // It holds only text and numbers.
 		patched, err := call[api.Patched](cmd, daemon, http.MethodPatch, "/v1/machines", body)
 		for _, note := range patched.Notes {
 			cmd.PrintErrln("note:", note)
@@ -62,7 +62,8 @@ func operations(op, machine string, words []string) ([]api.Operation, error) {
 	if len(words) == 0 {
 		return []api.Operation{{Op: op, Path: api.MetadataPath(machine, "")}}, nil
 	}
-	patch, roles := make([]api.Operation, len(words)), ""
+	patch := make([]api.Operation, len(words))
+	roles := ""
 	for i, word := range words {
 		key, value, paired := strings.Cut(word, "=")
 		switch {
@@ -72,7 +73,7 @@ func operations(op, machine string, words []string) ([]api.Operation, error) {
 			return nil, fmt.Errorf("%q has no value; write KEY=VALUE, or use `stewardd meta unset` to hide a key", word)
 		case op != "add" && paired:
 			return nil, fmt.Errorf("%q has a value; give only the key, %s", word, key)
-		case key == "role" || key == "roles": // the one key with several values
+		case key == "role" || key == "roles": // This is the one key with several values.
 			roles += "," + value
 			value = roles
 		case strings.Contains(value, ",") && strings.Contains(value[strings.Index(value, ","):], "="):
@@ -80,7 +81,7 @@ func operations(op, machine string, words []string) ([]api.Operation, error) {
 		}
 		patch[i] = api.Operation{Op: op, Path: api.MetadataPath(machine, key)}
 		if paired {
-			patch[i].Value, _ = json.Marshal(value) // a string always can be
+			patch[i].Value, _ = json.Marshal(value) // A string can always be encoded.
 		}
 	}
 	return patch, nil

@@ -51,13 +51,16 @@ func (m *meter) log() {
 	if m.line != m.printed {
 		fmt.Fprintln(m.out, m.line)
 	}
-	m.printed, m.shown, m.timer = m.line, time.Now(), nil
+	m.printed = m.line
+	m.shown = time.Now()
+	m.timer = nil
 }
 
 func (m *meter) clear() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.printed = m.line; m.timer != nil {
+	m.printed = m.line // A timer that has fired already then prints nothing.
+	if m.timer != nil {
 		m.timer.Stop()
 	}
 	if m.line != "" && isTerminal(m.out) {

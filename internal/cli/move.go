@@ -11,7 +11,8 @@ import (
 
 func moveCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "move UNIT MACHINE", Short: "Move a unit, with its group, to a machine that suits it", Args: arguments(2, 2)}
-	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	daemon := remoteFlag(cmd)
+	format := formatFlag(cmd)
 	cmd.ValidArgsFunction = byPosition(daemon.completeUnit, daemon.completeMachine)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		moves, err := call[api.Moves](cmd, daemon, http.MethodPost, "/v1/units/"+url.PathEscape(args[0])+"/move?to="+url.QueryEscape(args[1]), nil)
@@ -25,12 +26,15 @@ func moveCommand() *cobra.Command {
 
 func rebalanceCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "rebalance", Short: "Make a few moves that even out the load", Args: arguments(0, 0)}
-	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	daemon := remoteFlag(cmd)
+	format := formatFlag(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "only print the moves")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		path, verb := "/v1/rebalance", "moving"
+		path := "/v1/rebalance"
+		verb := "moving"
 		if *dryRun {
-			path, verb = path+"?dry-run=true", "would move"
+			path += "?dry-run=true"
+			verb = "would move"
 		}
 		moves, err := call[api.Moves](cmd, daemon, http.MethodPost, path, nil)
 		if err != nil {

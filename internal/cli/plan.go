@@ -135,12 +135,13 @@ func (o planOptions) liveScenario(cmd *cobra.Command, dir string) (preview.Scena
 	if err != nil {
 		return preview.Scenario{}, err
 	}
-	env, now := cmp.Or(o.env, live.Head.Source.Env), time.Now()
+	env := cmp.Or(o.env, live.Head.Source.Env)
+	now := time.Now()
 	next, err := loadValid(os.DirFS(dir), env)
 	return preview.Scenario{
 		Cluster: view.Cluster(live.State, next, now), Baseline: live.Baseline, Now: now, ApprovesRemoval: approvesRemoval(dir, env, next),
 		Contents: func(copies []record.CopyID) ([]*manifest.Content, error) {
-			body, _ := json.Marshal(copies) // names always can be
+			body, _ := json.Marshal(copies) // Names can always be encoded.
 			return call[[]*manifest.Content](cmd, o.daemon, http.MethodPost, "/v1/contents", body)
 		},
 	}, err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/signal"
@@ -22,9 +23,6 @@ import (
 // exitSettings is EX_CONFIG, after which stewardd.service is not restarted.
 const exitSettings = 78
 
-// oneLineSuggestion gives cobra's guess at a misspelt command the form of other errors.
-var oneLineSuggestion = strings.NewReplacer("\n\nDid you mean this?\n\t", "; did you mean ", "\n\t", " or ")
-
 const onHost = "On a host:"
 
 // passingError is a failure of run that the same settings may not meet again.
@@ -39,19 +37,28 @@ var errShown = errors.New("failed")
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	cmd, err := Root().ExecuteContextC(ctx)
+	return Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+}
+
+// Run is [Main] with the caller's arguments and streams.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := Root()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, errShown):
 		return 1
-	case !cmd.HasParent() && strings.Contains(err.Error(), "\n\t"):
-		err = errors.New(oneLineSuggestion.Replace(strings.TrimSpace(err.Error())) + "?")
+	case cmd == root:
+		err = suggestCommand(root, args, err)
 	case errors.Is(err, fs.ErrPermission) && cmd.GroupID == onHost && os.Geteuid() != 0:
 		err = fmt.Errorf("%w; run this with sudo", err)
 	}
 	message := printableLines(err.Error())
-	fmt.Fprintln(os.Stderr, "stewardd:", message)
+	fmt.Fprintln(stderr, "stewardd:", message)
 	if cmd.Name() != "run" {
 		return 1
 	}
@@ -72,6 +79,9 @@ func Root() *cobra.Command {
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		// Cobra's own suggestion takes several lines, so suggestCommand words it.
+		DisableSuggestions:         true,
+		SuggestionsMinimumDistance: 2,
 	}
 	root.SetFlagErrorFunc(explainFlag)
 	for _, group := range []struct {
@@ -92,12 +102,20 @@ func Root() *cobra.Command {
 	return root
 }
 
+// suggestCommand adds to an error the commands that the first argument may be a misspelling of.
+func suggestCommand(root *cobra.Command, args []string, err error) error {
+	if meant := root.SuggestionsFor(optional(args, "")); len(args) > 0 && len(meant) > 0 {
+		return fmt.Errorf("%w; did you mean %s?", err, strings.Join(meant, " or "))
+	}
+	return err
+}
+
 func explainFlag(cmd *cobra.Command, err error) error {
 	hint := fmt.Sprintf("see `%s --help`", cmd.CommandPath())
-	if name, unknown := strings.CutPrefix(err.Error(), "unknown flag: --"); unknown {
+	if unknown, is := errors.AsType[*pflag.NotExistError](err); is && unknown.GetSpecifiedShortnames() == "" {
 		var names []string
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-		if meant := diag.Suggest(name, names); meant != "" {
+		if meant := diag.Suggest(unknown.GetSpecifiedName(), names); meant != "" {
 			hint = fmt.Sprintf("did you mean --%s?", meant)
 		}
 	}

@@ -22,7 +22,7 @@ func snapshotCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer file.Cleanup() //nolint:errcheck // it does nothing once the file is in place
+		defer file.Cleanup() //nolint:errcheck // It does nothing once the file is in place.
 		snapshot, err := daemon.client().Open(cmd.Context(), http.MethodGet, "/v1/snapshot", nil)
 		if err != nil {
 			return err

@@ -15,7 +15,8 @@ import (
 
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status", Short: "Show what runs where, and what is wrong", Args: arguments(0, 0)}
-	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	daemon := remoteFlag(cmd)
+	format := formatFlag(cmd)
 	var f filter
 	cmd.Flags().StringVar(&f.unit, "unit", "", "show only the units that match this `glob`")
 	cmd.Flags().StringVar(&f.machine, "machine", "", "show only the machines that match this `glob`")
@@ -43,6 +44,9 @@ func printStale(p *printer, why string) {
 }
 
 func printSummary(p *printer, s view.Status) {
+	if s.Verdict != "" { // A stewardd that has not been restarted since an upgrade may give none.
+		p.line(s.Verdict.Tone(), "verdict   %s", s.Verdict.Headline())
+	}
 	printCommit(p, s)
 	if s.Stale == "" {
 		leader := "no leader"
@@ -96,7 +100,8 @@ func printDetails(p *printer, s view.Status, f filter) {
 	}
 	hidden := 0
 	if len(well) > screenful && !f.all && !f.narrowed() {
-		well, hidden = nil, len(well)
+		hidden = len(well)
+		well = nil
 	}
 	list := func(headings []string, rows [][]cell) {
 		shown, more := limit(f, rows)

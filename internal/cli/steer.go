@@ -13,7 +13,8 @@ import (
 
 // requestCommand makes a command of a POST whose answer says what was done.
 func requestCommand(cmd *cobra.Command, path func(args []string) string) *remote {
-	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	daemon := remoteFlag(cmd)
+	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		done, err := call[api.Done](cmd, daemon, http.MethodPost, path(args), nil)
 		if err != nil {
@@ -29,7 +30,7 @@ func pauseCommand() *cobra.Command {
 	reason := cmd.Flags().String("reason", "", "why, for whoever reads the status: `TEXT`")
 	length := cmd.Flags().Duration("for", 0, "resume after this long")
 	requestCommand(cmd, func([]string) string {
-		host, _ := os.Hostname() // it only helps to say who
+		host, _ := os.Hostname() // The name only helps to say who paused.
 		query := url.Values{"reason": {*reason}, "by": {cmp.Or(os.Getenv("SUDO_USER"), os.Getenv("USER"), "root") + "@" + host}}
 		if cmd.Flags().Changed("for") {
 			query.Set("for", length.String())

@@ -11,7 +11,8 @@ import (
 
 func syncCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "sync", Short: "Have the leader fetch now", Args: arguments(0, 0)}
-	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	daemon := remoteFlag(cmd)
+	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		synced, err := call[api.Synced](cmd, daemon, http.MethodPost, "/v1/sync", nil)
 		if err != nil {

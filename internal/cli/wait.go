@@ -23,8 +23,8 @@ const (
 	waitRetry = 100 * time.Millisecond
 	// quietFor spaces the lines of progress in a log; on a terminal they overwrite each other.
 	quietFor = 2 * time.Second
-	// daemonPatience covers a stewardd that is restarting, and no more: one that is not there is an error.
-	daemonPatience = 5 * time.Second
+	// restartTimeout covers a stewardd that is restarting, and no more: one that is not there is an error.
+	restartTimeout = 5 * time.Second
 )
 
 func waitCommand() *cobra.Command {
@@ -36,7 +36,8 @@ func waitCommand() *cobra.Command {
 			"the branch's tip.",
 		Args: arguments(0, 1),
 	}
-	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	daemon := remoteFlag(cmd)
+	format := formatFlag(cmd)
 	timeout := cmd.Flags().Duration("timeout", 10*time.Minute, "give up after this long")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		commit, err := resolveRevision(optional(args, ""))
@@ -48,15 +49,17 @@ func waitCommand() *cobra.Command {
 		w := waiter{client: daemon.client(), commit: commit, meter: &meter{out: cmd.ErrOrStderr(), shown: time.Now()}}
 		err = w.wait(ctx)
 		w.meter.clear()
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return fmt.Errorf("not live after %s\n  %s", *timeout, strings.Join(w.last.Details, "\n  "))
-		} else if err != nil {
+		switch {
+		case errors.Is(ctx.Err(), context.DeadlineExceeded):
+			return fmt.Errorf("not live after %s\n  %s", *timeout, strings.Join(w.awaited(), "\n  "))
+		case err != nil:
 			return err
 		}
-		if err := show(cmd, format, w.last, printOutcome); err != nil || w.last.Outcome == view.Live {
-			return err
+		err = show(cmd, format, w.last, printOutcome)
+		if err == nil && w.last.Outcome != view.Live {
+			return errShown
 		}
-		return errShown
+		return err
 	}
 	return cmd
 }
@@ -81,39 +84,61 @@ type waiter struct {
 	meter  *meter
 }
 
+// awaited says what the waiter was last waiting for.
+func (w *waiter) awaited() []string {
+	switch {
+	case len(w.last.Details) > 0:
+		return w.last.Details
+	case !w.synced:
+		return []string{"the leader has not answered the request to fetch; `stewardd status` shows whether a machine leads"}
+	}
+	return []string{"the leader has yet to write an assignment, or a machine to act on one; see `stewardd status`"}
+}
+
+// wait follows the commit until it has an outcome, and starts again after any trouble that may pass.
 func (w *waiter) wait(ctx context.Context) error {
-	for answered := time.Now(); ; {
+	answered := time.Now()
+	for {
 		err := w.follow(ctx)
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		refused, reached := errors.AsType[*api.Error](err)
-		if reached {
-			if refused.Code != http.StatusServiceUnavailable {
-				return err
-			}
+		refused, isRefusal := errors.AsType[*api.Error](err)
+		switch {
+		case isRefusal && refused.Code == http.StatusServiceUnavailable:
+			answered = time.Now()
 			w.last.Details = []string{refused.Message}
 			w.meter.show(w.last)
-		}
-		if reached || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 			answered = time.Now()
-		} else if !w.synced || time.Since(answered) > daemonPatience {
+		case isRefusal, !w.synced, time.Since(answered) > restartTimeout:
 			return err
 		}
 		wake.Pause(ctx, waitRetry)
 	}
 }
 
+// sync has the leader fetch. Unless a commit was named, the tip is then the one to follow.
+func (w *waiter) sync(ctx context.Context) error {
+	synced, err := api.Call[api.Synced](ctx, w.client, http.MethodPost, "/v1/sync", nil)
+	refused, isRefusal := errors.AsType[*api.Error](err)
+	fetchFailed := isRefusal && refused.Code == http.StatusBadGateway
+	switch {
+	case fetchFailed && w.commit != "":
+		// A commit that was fetched earlier can go live while Git is away.
+	case err != nil:
+		return err
+	case w.commit == "":
+		w.commit = synced.Commit
+	}
+	w.synced = true
+	return nil
+}
+
 func (w *waiter) follow(ctx context.Context) error {
 	if !w.synced {
-		synced, err := api.Call[api.Synced](ctx, w.client, http.MethodPost, "/v1/sync", nil)
-		// A commit that was fetched earlier can go live while Git is away.
-		if refused, ok := errors.AsType[*api.Error](err); err != nil && (!ok || refused.Code != http.StatusBadGateway || w.commit == "") {
+		if err := w.sync(ctx); err != nil {
 			return err
-		}
-		w.synced = true
-		if w.commit == "" {
-			w.commit = synced.Commit
 		}
 	}
 	stream, err := w.client.Open(ctx, http.MethodGet, "/v1/wait?commit="+w.commit, nil)
@@ -135,10 +160,15 @@ func (w *waiter) follow(ctx context.Context) error {
 }
 
 func printOutcome(p *printer, progress view.Progress) {
-	if progress.Outcome == view.Live {
-		p.line(good, "commit %s is live: %d of %s as they should be", words.Short(progress.Commit), progress.Done, count(progress.Total, "copy", "copies"))
-	} else {
-		p.line(bad, "commit %s %s", words.Short(progress.Commit), progress.Outcome)
+	commit := words.Short(progress.Commit)
+	if progress.Outcome != view.Live {
+		p.line(bad, "commit %s %s", commit, progress.Outcome)
+		p.indented(progress.Details)
+		return
 	}
+	p.line(good, "commit %s is live: %d of %d copies as they should be", commit, progress.Done, progress.Total)
 	p.indented(progress.Details)
+	if verdict := progress.Verdict; verdict != "" && verdict != view.Live {
+		p.line(verdict.Tone(), "the cluster's verdict is %q; see `stewardd status`", verdict.Headline())
+	}
 }

@@ -11,7 +11,8 @@ import (
 
 func whyCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "why UNIT", Short: "Explain why a unit is where it is, or nowhere", Args: arguments(1, 1)}
-	daemon, format := remoteFlag(cmd), formatFlag(cmd)
+	daemon := remoteFlag(cmd)
+	format := formatFlag(cmd)
 	cmd.ValidArgsFunction = byPosition(daemon.completeUnit)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		why, err := get[view.Why](cmd, daemon, "/v1/units/"+url.PathEscape(args[0])+"/why")

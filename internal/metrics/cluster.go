@@ -44,8 +44,7 @@ func (s series) cluster(status view.Status) {
 	}
 	s.counts(machineCount, "presence", machines)
 
-	copies := zeroes(record.Waiting, record.Updating, record.Unknown, record.Missing, record.Pending, record.Running,
-		record.Loaded, record.Done, record.Failed, record.Blocked, record.Stopping, record.CopyState(record.Unhealthy))
+	copies := zeroes(append(view.CopyStates(), record.CopyState(record.Unhealthy))...)
 	for _, c := range status.Units {
 		copies[c.Label()]++
 	}

@@ -18,7 +18,7 @@ func Health(agent Agent) http.Handler {
 		ctx, cancel := context.WithTimeout(r.Context(), pingTimeout)
 		defer cancel()
 		w.Header().Set("Cache-Control", "no-store")
-		if why := ailment(ctx, agent); why != "" {
+		if why := unhealthyReason(ctx, agent); why != "" {
 			http.Error(w, why, http.StatusServiceUnavailable)
 			return
 		}
@@ -26,8 +26,8 @@ func Health(agent Agent) http.Handler {
 	})
 }
 
-// ailment is in fixed words, because an error may hold addresses or a repository's name.
-func ailment(ctx context.Context, agent Agent) string {
+// unhealthyReason is in fixed words, because an error may hold addresses or a repository's name.
+func unhealthyReason(ctx context.Context, agent Agent) string {
 	if !agent.Ping(ctx) {
 		return "the agent's loop does not answer"
 	}

@@ -28,7 +28,7 @@ func labelNames(repo *manifest.Repo) map[string]string {
 	}
 	taken := map[string]bool{}
 	for key := range names {
-		taken[key] = true // a key that is legal as written keeps its name
+		taken[key] = true // A key that is legal as written keeps its name.
 	}
 	for _, key := range slices.Sorted(maps.Keys(names)) {
 		plain := illegal.ReplaceAllString(key, "_")
@@ -36,7 +36,8 @@ func labelNames(repo *manifest.Repo) map[string]string {
 		for n := 2; name != key && taken[name]; n++ {
 			name = fmt.Sprint(plain, "_", n)
 		}
-		names[key], taken[name] = labelPrefix+name, true
+		names[key] = labelPrefix + name
+		taken[name] = true
 	}
 	return names
 }

@@ -12,7 +12,8 @@ import (
 
 func (c *collector) collectMachine(ctx context.Context, s series) {
 	local := c.Agent.Local()
-	assignment, report := local.Assignments[c.Machine], local.Reports[c.Machine]
+	assignment := local.Assignments[c.Machine]
+	report := local.Reports[c.Machine]
 	s = s.with("machine", c.Machine)
 	s.flag(leaseHealthy, c.Agent.JoinError() == nil)
 	s.flag(commitMissing, !report.Problem.IsZero())

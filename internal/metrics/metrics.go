@@ -53,7 +53,7 @@ type Sources struct {
 
 // Handler serves the metrics.
 func Handler(s Sources) http.Handler {
-	registry := prometheus.NewRegistry() // the default one has all of the embedded etcd's
+	registry := prometheus.NewRegistry() // The default one has all the embedded etcd's metrics.
 	registry.MustRegister(
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		&collector{Sources: s, successes: newSuccesses(s.StateDir, s.Log)},

@@ -17,13 +17,14 @@ type successes struct {
 	file statefile.File[map[string]float64]
 	log  *slog.Logger
 
-	mu   sync.Mutex
-	last map[string]float64 // replaced, never changed
+	mu sync.Mutex
+	// last is shared with callers, so it is replaced and never changed.
+	last map[string]float64
 }
 
 func newSuccesses(stateDir string, log *slog.Logger) *successes {
 	s := &successes{file: statefile.File[map[string]float64]{Path: filepath.Join(stateDir, "timers.json"), Format: 1}, log: log}
-	s.last, _ = s.file.Load() // without it, each timer's next success starts afresh
+	s.last, _ = s.file.Load() // Without the file, each timer's next success starts afresh.
 	return s
 }
 
@@ -31,8 +32,8 @@ func newSuccesses(stateDir string, log *slog.Logger) *successes {
 func (s *successes) update(assignment record.Assignment, usage map[string]systemd.Usage) map[string]float64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if assignment.Serial == 0 {
-		return s.last // a missing assignment is not an empty one
+	if !assignment.Exists() {
+		return s.last // A missing assignment is not an empty one.
 	}
 	next := map[string]float64{}
 	for _, c := range assignment.Copies {

@@ -69,7 +69,7 @@ func (f *feed) serve(w http.ResponseWriter, r *http.Request) {
 		body = now.zipped
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(body) // the browser asks again
+	_, _ = w.Write(body) // If this fails, the browser asks again.
 }
 
 func (f *feed) current(ctx context.Context) encoded {
@@ -77,7 +77,8 @@ func (f *feed) current(ctx context.Context) encoded {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.last.etag == "" || !reflect.DeepEqual(status, f.status) {
-		f.status, f.last = status, encode(summarize(status))
+		f.status = status
+		f.last = encode(summarize(status))
 	}
 	return f.last
 }

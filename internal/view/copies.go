@@ -36,6 +36,14 @@ type Copy struct {
 	stuck bool
 }
 
+// CopyStates lists every state that a view gives a copy.
+func CopyStates() []record.CopyState {
+	return []record.CopyState{
+		record.Waiting, record.Missing, record.Pending, record.Running, record.Loaded, record.Done,
+		record.Updating, record.Failed, record.Blocked, record.Stopping, record.Unknown,
+	}
+}
+
 // Label is the copy's state in one word, which tells a running copy that is unhealthy.
 func (c Copy) Label() string {
 	if c.State == record.Running && c.Health == record.Unhealthy {
@@ -66,7 +74,8 @@ func (c Copy) summary() record.Reason {
 
 // Copies lists what runs, may run or is about to, by unit and machine.
 func (v *View) Copies() []Copy {
-	waits, behind := byCopy(v.Next.Waits), byCopy(v.Next.Behind)
+	waits := byCopy(v.Next.Waits)
+	behind := byCopy(v.Next.Behind)
 	stays := map[string]record.Reason{}
 	for _, stay := range v.Next.Plan.Stays {
 		stays[stay.Unit] = stay.Reason
@@ -137,7 +146,8 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 	row.Cause = v.reasonWithQuotes(m, c.Unit, reported.Reason)
 	global := false
 	if u := v.Repo.Unit(c.Unit); u != nil {
-		row.Labels, global = u.Labels, u.Global
+		row.Labels = u.Labels
+		global = u.Global
 	}
 	outdated := reported.Hash != "" && (reported.Hash != c.Hash || reported.Restart < c.Restart)
 	switch {
@@ -146,12 +156,15 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 		row.Settled = global
 	case !m.Damage(record.ReportKind).IsZero():
 		row.becomeUnknown(m.Damage(record.ReportKind))
+	case m.Report.Problem.Code == record.ReportTooLarge:
+		row.becomeUnknown(m.Report.Problem)
 	case c.Phase == record.Leave:
 		row.State = record.Stopping
 	case c.Phase == record.Prepare && reported.State != record.Missing:
 		row.State = record.Waiting
 	case outdated && (reported.State.Well() || reported.State == record.Failed):
-		row.State, row.Health = record.Updating, record.Undecided
+		row.State = record.Updating
+		row.Health = record.Undecided
 	case c.Draining:
 		row.Cause = record.Reason{Code: record.AddressWithdrawn}
 	case reported.State == record.Running && reported.Health == record.Undecided:
@@ -163,14 +176,16 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 }
 
 func (c *Copy) becomeUnknown(why record.Reason) {
-	c.State, c.Health = record.Unknown, record.Undecided
+	c.State = record.Unknown
+	c.Health = record.Undecided
 	c.Load, c.Active, c.Sub = "", "unknown", "unknown"
 	c.Cause = why
 }
 
 // absence says what becomes of a copy whose machine has no lease.
 func absence(m *model.Member, c record.Copy, global bool) record.Reason {
-	name, grace := m.Host.Name, m.Grace().Round(time.Second)
+	name := m.Host.Name
+	grace := m.Grace().Round(time.Second)
 	switch {
 	case presence(m) == Stopped:
 		return record.Reason{Code: record.DaemonIsStopped, Machine: name, Wait: grace}

@@ -110,22 +110,41 @@ func (v *View) storeProblems() []record.Reason {
 }
 
 // unfinishedWrites says whether the leader has something left to write, or a live machine has yet to
-// act on what it wrote.
+// act on what it wrote. A finding has a reason if something is known to stand in the way.
 func (v *View) unfinishedWrites() []finding {
 	var found []finding
+	add := func(reason record.Reason) {
+		found = append(found, finding{verdict: NotConverged, bearing: underWay, reason: reason})
+	}
+	switch accepted := v.State.Head.Accepted; {
+	case v.Repo == nil && accepted != "":
+		add(record.Reason{Code: record.CannotGetCommit, Commit: accepted, Value: "this host's clone lacks it, so ask another host"})
+	case v.Repo == nil, len(v.State.Intent.Restarts) > 0:
+		add(record.Reason{})
+	}
 	for _, w := range v.Next.Writes {
-		if reason := codec.Oversized(w.Assignment, v.State.Head.Enabled); !reason.IsZero() {
-			found = append(found, finding{verdict: NotConverged, bearing: underWay, reason: record.Reason{Code: record.OnMachine, Machine: w.Machine}.Because(reason)})
+		add(onMachine(w.Machine, codec.Oversized(w.Assignment, v.State.Head.Enabled)))
+	}
+	for i := range v.Cluster.Members {
+		if m := &v.Cluster.Members[i]; lags(m) {
+			add(onMachine(m.Host.Name, m.Damage(record.AssignmentKind).Or(v.reportedProblem(m))))
 		}
 	}
-	lags := func(m model.Member) bool {
-		caughtUp := m.Report.Acted && m.Report.Serial == m.Assignment.Serial
-		return m.Alive && !caughtUp && m.Damage(record.ReportKind).IsZero()
-	}
-	if v.Repo == nil || len(v.Next.Writes) > 0 || len(v.State.Intent.Restarts) > 0 || slices.ContainsFunc(v.Cluster.Members, lags) {
-		found = append(found, finding{verdict: NotConverged, bearing: underWay})
-	}
 	return found
+}
+
+// lags reports whether a live machine is known not to have acted on its assignment yet.
+func lags(m *model.Member) bool {
+	caughtUp := m.Report.Acted && m.Report.Serial == m.Assignment.Serial
+	return m.Alive && !caughtUp && m.Damage(record.ReportKind).IsZero()
+}
+
+// onMachine puts a problem down to a machine. It is zero if the problem is.
+func onMachine(name string, problem record.Reason) record.Reason {
+	if problem.IsZero() {
+		return problem
+	}
+	return record.Reason{Code: record.OnMachine, Machine: name}.Because(problem)
 }
 
 // familyTrouble is what is wrong in a family, as far as that holds up its other copies.

@@ -75,7 +75,8 @@ func (v *View) FleetUnits(name string) []FleetUnit {
 	for _, u := range specs {
 		unit := FleetUnit{Name: cmp.Or(name, u.Name), Options: fleetOptions(u), DesiredState: u.State}
 		if c := copies[u.Name]; !u.Global {
-			unit.CurrentState, unit.MachineID = fleetState(c), v.State.Machines[c.Machine].ID
+			unit.CurrentState = fleetState(c)
+			unit.MachineID = v.State.Machines[c.Machine].ID
 		}
 		units = append(units, unit)
 	}

@@ -114,12 +114,18 @@ func (v *View) summary(m *model.Member) Machine {
 func (v *View) problems(m *model.Machine) []record.Reason {
 	head := v.State.Head
 	problems := slices.Concat(m.Damages(), v.State.Machines[m.Name()].Problems)
-	// A machine that is too old also fails to read the commit, which says less.
-	problems = append(problems, model.OverlayConflict(m.Merged), m.TooOld(head.Needs).Or(v.problemWithQuotes(m.Report.Problem)))
-	if i, found := slices.BinarySearchFunc(v.Next.Writes, m.Name(), func(w record.Write, name string) int { return strings.Compare(w.Machine, name) }); found {
+	problems = append(problems, model.OverlayConflict(m.Merged), v.reportedProblem(m.Member))
+	byMachine := func(w record.Write, name string) int { return strings.Compare(w.Machine, name) }
+	if i, found := slices.BinarySearchFunc(v.Next.Writes, m.Name(), byMachine); found {
 		problems = append(problems, codec.Oversized(v.Next.Writes[i].Assignment, head.Enabled))
 	}
 	return slices.DeleteFunc(problems, record.Reason.IsZero)
+}
+
+// reportedProblem says why a machine cannot follow the accepted commit. One that is too old also
+// reports that it rejects the commit, which says less.
+func (v *View) reportedProblem(m *model.Member) record.Reason {
+	return m.TooOld(v.State.Head.Needs).Or(v.problemWithQuotes(m.Report.Problem))
 }
 
 func overrides(runtime record.Override, origins []metadata.Origin) []Override {

@@ -16,6 +16,8 @@ type Progress struct {
 	Commit string `json:"commit"`
 	// Outcome is empty while the wait goes on. It is then Live, Rejected, Held, RolledBack or Failed.
 	Outcome Verdict `json:"outcome,omitempty"`
+	// Verdict is the status's. It is about the whole cluster, so it may be bad although this commit is live.
+	Verdict Verdict `json:"verdict"`
 	// Done of Total copies are as they should be.
 	Done  int `json:"done"`
 	Total int `json:"total"`
@@ -25,18 +27,23 @@ type Progress struct {
 }
 
 func (p Progress) with(details ...record.Reason) Progress {
-	p.Details, p.Codes = words.Sentences(details), words.Codes(details)
+	p.Details = words.Sentences(details)
+	p.Codes = words.Codes(details)
 	return p
 }
 
 // Progress follows a commit. includes reports whether a commit is that one or descends from it.
 func (v *View) Progress(commit string, includes func(later string) bool) Progress {
-	head, p := v.State.Head, Progress{Commit: commit}
+	head := v.State.Head
+	copies := v.Copies()
+	findings := v.findings(copies, v.rollouts(copies))
+	p := Progress{Commit: commit, Verdict: gravest(findings)}
 	// A push back to an earlier commit can be refused although the accepted one descends from it.
 	refused := head.Refusal != nil && strings.HasPrefix(head.Announced, commit)
 	switch {
 	case head.Accepted != "" && includes(head.Accepted) && !refused:
-		return v.progressOfAccepted(p, includes)
+		p.Done, p.Total = countSettled(copies)
+		return p.judged(findings, includes)
 	case head.Refusal != nil && includes(head.Announced):
 		refusal := RefusalOf(head, v.clone)
 		p.Outcome = refusal.Verdict()
@@ -45,13 +52,10 @@ func (v *View) Progress(commit string, includes func(later string) bool) Progres
 	return p.with(FetchProblem(head).Or(record.Reason{Code: record.NotOnBranch, Commit: commit}))
 }
 
-// progressOfAccepted judges an accepted commit by the findings that it, or a later one, is to blame for.
-func (v *View) progressOfAccepted(p Progress, includes func(string) bool) Progress {
-	copies := v.Copies()
-	p.Done, p.Total = countSettled(copies)
-
+// judged gives an accepted commit its outcome, by the findings that it, or a later one, is to blame for.
+func (p Progress) judged(findings []finding, includes func(string) bool) Progress {
 	var awaited, failures, notes []finding
-	for _, f := range v.findings(copies, v.rollouts(copies)) {
+	for _, f := range findings {
 		switch {
 		case f.bearing == circumstance, f.bearing == consequence:
 		case f.bearing == aside, f.bearing != underWay && !includes(f.commit):

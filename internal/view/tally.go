@@ -15,7 +15,8 @@ func Tally[T any, K comparable](items []T, kindOf func(T) K) []Count[K] {
 		kind := kindOf(item)
 		i := slices.IndexFunc(counts, func(c Count[K]) bool { return c.Kind == kind })
 		if i < 0 {
-			i, counts = len(counts), append(counts, Count[K]{Kind: kind})
+			i = len(counts)
+			counts = append(counts, Count[K]{Kind: kind})
 		}
 		counts[i].N++
 	}

@@ -46,7 +46,8 @@ func (v *View) Why(name string) Why {
 	if len(names) == 0 {
 		names = []string{name}
 	}
-	why, copies := Why{More: max(0, len(names)-maxInstances)}, v.Copies()
+	why := Why{More: max(0, len(names)-maxInstances)}
+	copies := v.Copies()
 	for _, e := range place.Why(v.Next.Input, names[:len(names)-why.More]...) {
 		why.Units = append(why.Units, v.explained(e, copies))
 	}
