@@ -42,7 +42,7 @@ func TestStatusPage(t *testing.T) {
 	}
 	w.repo.Git("commit", "--allow-empty", "-m", "Serve the spring catalogue")
 	w.repo.Git("push")
-	a.MustSteward("sync")
+	a.MustSteward("wait") // Unlike sync, it gives a stewardd that has just started the time to join.
 	shows("The latest commit is live", "Serve the spring catalogue", "web.service")
 
 	w.repo.Push(files{"units/web.service": service("Global=" + password)})

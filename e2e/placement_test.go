@@ -85,11 +85,7 @@ func TestLivePlanIsWhatThenHappens(t *testing.T) {
 		{"machines/c.yaml": "state: drained\nmetadata: {zone: y}\n", "machines/b.yaml": "metadata: {zone: x, db: yes}\n"},
 	} {
 		dir := workTree(h, tree, edits)
-		var planned []string
-		for _, change := range decode[preview.Preview](t, h.MustSteward("plan", dir, "--live", "--format", "json")).Changes {
-			planned = append(planned, fmt.Sprintf("%s %s %s %s", change.Action, change.Unit, change.Machine, change.From))
-		}
-		slices.Sort(planned)
+		want := planned(decode[preview.Preview](t, h.MustSteward("plan", dir, "--live", "--format", "json")))
 		if edits["units/x-edited.service"] != "" {
 			w.contains(h.MustSteward("plan", dir, "--live"), "+Nice=3")
 		}
@@ -100,8 +96,8 @@ func TestLivePlanIsWhatThenHappens(t *testing.T) {
 			delete(written, "units/x-old.service")
 		}
 		w.deploy(h, written)
-		if got := happened(before, w.runs("x-*")); len(got) < 3 || !slices.Equal(got, planned) {
-			t.Fatalf("planned:\n%s\nhappened:\n%s", strings.Join(planned, "\n"), strings.Join(got, "\n"))
+		if got := happened(before, w.runs("x-*")); len(got) < 3 || !slices.Equal(got, want) {
+			t.Fatalf("planned:\n%s\nhappened:\n%s", strings.Join(want, "\n"), strings.Join(got, "\n"))
 		}
 		maps.Copy(tree, edits)
 	}

@@ -86,9 +86,8 @@ func TestUpgradeRestoresASnapshotOfTheRelease(t *testing.T) {
 		h.StartSteward()
 	}
 
-	// Fenced units may have stopped while there was no store. The restored one drops its assignments,
-	// which say that x-api is on trial on d, so the rollout may go on to e.
-	u.intact(append(fencedOn("*"), "x-api.service on e")...)
+	// Fenced units may have stopped while there was no store.
+	u.intact(fencedOn("*")...)
 	u.finish()
 }
 
