@@ -1,11 +1,20 @@
 package gitsync
 
 import (
+	"bytes"
+	"compress/zlib"
+	"crypto/sha1" //nolint:gosec // A pack ends in a SHA-1.
+	"encoding/binary"
 	"io/fs"
 	"math/rand/v2"
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"steward/gitsync/internal/local"
+	"steward/gitsync/internal/objects"
 )
 
 // randomText returns bytes that neither compress nor repeat.
@@ -46,6 +55,48 @@ func TestReorderedLargeFileIsReadRight(t *testing.T) {
 			}
 		}
 	}
+}
+
+// Git makes no small delta of a large base, but it accepts a pack that has one.
+func TestSmallDeltaOfALargeDeltaIsReadRight(t *testing.T) {
+	t.Parallel()
+	const blockSize = 512 << 10
+	original := randomText(t, 6*blockSize)
+	reordered, first := packedDelta(t, original, blockSize, blockSize, 0, 4*blockSize)
+	want, second := packedDelta(t, reordered, 100, 2*blockSize)
+	pack := append([]byte("PACK\x00\x00\x00\x02\x00\x00\x00\x02"), append(first, second...)...)
+	sum := sha1.Sum(pack) //nolint:gosec // A pack ends in a SHA-1.
+	w := newWorkTree(t)
+	w.run(original, "git", "hash-object", "-w", "--stdin")
+	w.run(string(pack)+string(sum[:]), "git", "index-pack", "--stdin", "--fix-thin")
+
+	repo, _, err := local.OpenEnclosing(w.dir)
+	check(t, err)
+	defer repo.Close()
+	got, err := objects.Content(repo, plumbing.ComputeHash(plumbing.BlobObject, []byte(want)))
+	if string(got) != want {
+		t.Errorf("got other bytes than were stored (error: %v)", err)
+	}
+}
+
+// packedDelta joins parts of base that have one size, and returns the result and the pack entry of its delta.
+func packedDelta(t *testing.T, base string, size int, starts ...int) (result string, entry []byte) {
+	const copyWithAllArguments, moreHeaderFollows = 0xff, 0x80
+	delta := binary.AppendUvarint(nil, uint64(len(base)))
+	delta = binary.AppendUvarint(delta, uint64(size*len(starts)))
+	for _, start := range starts {
+		result += base[start:][:size]
+		delta = binary.LittleEndian.AppendUint32(append(delta, copyWithAllArguments), uint32(start))
+		delta = append(delta, byte(size), byte(size>>8), byte(size>>16))
+	}
+	baseID := plumbing.ComputeHash(plumbing.BlobObject, []byte(base))
+	packed := bytes.NewBuffer([]byte{moreHeaderFollows | byte(plumbing.REFDeltaObject)<<4 | byte(len(delta)&15), byte(len(delta) >> 4)})
+	packed.Write(baseID[:])
+	compressor := zlib.NewWriter(packed)
+	_, err := compressor.Write(delta)
+	check(t, err)
+	check(t, compressor.Close())
+	return result, packed.Bytes()
 }
 
 // This test is not parallel, because it counts what the whole process allocates.

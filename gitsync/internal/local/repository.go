@@ -35,9 +35,8 @@ type Repository struct {
 
 	mu      sync.Mutex // go-git's reads of objects are not safe for concurrent use
 	storage *filesystem.Storage
-	// streaming reads the large objects that are not deltas. It must resolve no delta:
-	// go-git v5.19.4 can stream wrong bytes from one that copies its base out of order.
-	streaming *filesystem.ObjectStorage
+	// unstreamed reads the same objects, but resolves deltas in memory. It reads no index until it is used.
+	unstreamed *filesystem.ObjectStorage
 }
 
 // OpenEnclosing opens the repository that contains dir, and returns dir's path within it.
@@ -81,11 +80,12 @@ func open(dir string) (*Repository, error) {
 	}
 	files := dotgit.NewRepositoryFilesystem(osfs.New(gitDir), osfs.New(commonDir))
 	cache := objects.NewCache()
+	options := filesystem.Options{KeepDescriptors: true, LargeObjectThreshold: largeObjectSize, AlternatesFS: osfs.New("/")}
 	return &Repository{
-		gitDir:    gitDir,
-		commonDir: commonDir,
-		storage:   filesystem.NewStorageWithOptions(files, cache, filesystem.Options{KeepDescriptors: true, AlternatesFS: osfs.New("/")}),
-		streaming: filesystem.NewObjectStorageWithOptions(dotgit.New(files), cache, filesystem.Options{LargeObjectThreshold: largeObjectSize}),
+		gitDir:     gitDir,
+		commonDir:  commonDir,
+		storage:    filesystem.NewStorageWithOptions(files, cache, options),
+		unstreamed: filesystem.NewObjectStorage(dotgit.New(files), cache),
 	}, nil
 }
 
@@ -187,15 +187,26 @@ func (r *Repository) Object(id plumbing.Hash) (plumbing.EncodedObject, error) {
 	return object, nil
 }
 
-// find returns an object whose content stays on disk if it is large, unless it is a delta.
+// find returns an object, and streams it if it is large and not a delta. go-git v5.19.4
+// can stream wrong bytes from a delta that copies its base out of order.
 func (r *Repository) find(id plumbing.Hash) (plumbing.EncodedObject, error) {
-	if size, err := r.storage.EncodedObjectSize(id); err == nil && size > largeObjectSize {
-		object, err := r.streaming.DeltaObject(plumbing.AnyObject, id)
-		if _, isDelta := object.(plumbing.DeltaObject); err == nil && !isDelta {
-			return object, nil
-		}
+	object, err := r.storage.EncodedObject(plumbing.AnyObject, id)
+	if errors.Is(err, plumbing.ErrObjectNotFound) {
+		return nil, err
 	}
-	return r.storage.EncodedObject(plumbing.AnyObject, id)
+	// A small object has been loaded already, but its base may have been a large delta.
+	misread := err != nil || object.Hash() != id
+	if misread || object.Size() > largeObjectSize && r.isDelta(id) {
+		return r.unstreamed.EncodedObject(plumbing.AnyObject, id)
+	}
+	return object, nil
+}
+
+func (r *Repository) isDelta(id plumbing.Hash) bool {
+	// An object that is not found here is in an alternate, which go-git never streams from.
+	stored, _ := r.storage.DeltaObject(plumbing.AnyObject, id)
+	_, isDelta := stored.(plumbing.DeltaObject)
+	return isDelta
 }
 
 // Has implements [objects.Reader]. An object that is there but unreadable counts,
