@@ -44,6 +44,24 @@ linters:
             - {pkg: net, desc: the planner does no I/O}
             - {pkg: os, desc: the planner does no I/O}
             - {pkg: sync, desc: the planner has no goroutines}
+        record:
+          files: ["!$test", "${config-path}/internal/record/*.go"]
+          list-mode: strict
+          allow: [$gostd, steward/manifest]
+        decisions:
+          files:
+            - "!$test"
+            - "${config-path}/internal/leader/{absence,decide,events,fetch,head,questions,resign,tidy}.go"
+            - "${config-path}/internal/agent/{decide,expand,foreign,goal,pass,report,resolve,situation,sync}.go"
+            - "${config-path}/internal/cluster/txn/*.go"
+          deny:
+            - {pkg: context, desc: a decision does no I/O}
+            - {pkg: log, desc: a decision returns events}
+            - {pkg: net, desc: a decision does no I/O}
+            - {pkg: os, desc: a decision does no I/O}
+            - {pkg: sync, desc: a decision has no goroutines}
+            - {pkg: steward/internal/cluster$, desc: a decision does no I/O}
+            - {pkg: steward/internal/words, desc: a decision gives reasons and not sentences}
         manifest:
           files: ["!$test", "${config-path}/manifest/**"]
           list-mode: lax

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	simulated "steward/internal/sim/history"
 )
 
 // history is all that a chaos run has done and seen. The checkers judge nothing else.
@@ -133,22 +135,26 @@ func (h history) badRuns() (violations []string) {
 	return violations
 }
 
-func (h history) overlaps() (violations []string) {
-	latest := map[string]run{}
-	for _, r := range slices.SortedFunc(slices.Values(h.runs), func(a, b run) int { return a.first.Compare(b.first) }) {
-		earlier, known := latest[r.unit]
-		switch {
-		case !isOneCopy(r.unit) || !known:
-		case earlier.last.After(r.first):
-			violations = append(violations, fmt.Sprintf("%s overlaps %s", r, earlier))
-		case r.token < earlier.token || r.token == earlier.token && r.host != earlier.host:
-			violations = append(violations, fmt.Sprintf("%s has token %d after %d", r, r.token, earlier.token))
+// overlaps asks the simulator's checker. No disk fails here, so a token may not fall on one host either.
+func (h history) overlaps() []string {
+	var runs []simulated.Run
+	tokens := map[string]int64{}
+	sorted := slices.SortedFunc(slices.Values(h.runs), func(a, b run) int { return a.first.Compare(b.first) })
+	for _, r := range sorted {
+		if !isOneCopy(r.unit) {
+			continue
 		}
-		if r.last.After(earlier.last) {
-			latest[r.unit] = r
+		if r.token == 0 || r.token < tokens[r.unit] {
+			return []string{fmt.Sprintf("%s has token %d after %d", r, r.token, tokens[r.unit])}
 		}
+		tokens[r.unit] = r.token
+		start := sorted[0].first
+		runs = append(runs, simulated.Run{Unit: r.unit, Machine: r.host, Hash: r.version, Token: r.token, From: r.first.Sub(start), To: r.last.Sub(start), Ended: true})
 	}
-	return violations
+	if err := simulated.NeverTwice(runs); err != nil {
+		return []string{err.Error()}
+	}
+	return nil
 }
 
 func (h history) trespasses() (violations []string) {

@@ -26,11 +26,11 @@ type Identity struct {
 	Source   record.Source
 	Version  string
 	Features record.Features
-	// Guard is the guard's unit. It is nil on a lone machine, which fences nothing.
-	Guard *manifest.Content
+	// GuardUnit is the guard's unit. It is nil on a lone machine, which fences nothing.
+	GuardUnit *manifest.Content
 }
 
-func (i Identity) fences() bool { return i.Guard != nil }
+func (i Identity) fences() bool { return i.GuardUnit != nil }
 
 // Standing is how the machine stands with the store.
 type Standing int

@@ -28,7 +28,7 @@ func (s *situation) goal() []executor.Copy {
 		}
 	}
 	if s.needsGuard() {
-		guard := executor.Copy{Name: fence.Unit, Content: s.Identity.Guard}
+		guard := executor.Copy{Name: fence.Unit, Content: s.GuardUnit}
 		if s.guard == GuardExpired {
 			guard.HoldFor = noLease
 		}

@@ -140,7 +140,7 @@ type CopyID struct {
 // Equal reports whether two copies agree in every field.
 func (c Copy) Equal(d Copy) bool {
 	return c.Unit == d.Unit && c.Version.Equal(d.Version) && c.Phase == d.Phase && c.Port == d.Port && c.Restart == d.Restart &&
-		c.Trial.equal(d.Trial) && c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.HasLocalData == d.HasLocalData &&
+		c.sameTrial(d.Trial) && c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.HasLocalData == d.HasLocalData &&
 		c.WithdrawnAt == d.WithdrawnAt && c.Fencing == d.Fencing && maps.Equal(c.Resources, d.Resources)
 }
 
@@ -159,7 +159,7 @@ func (t Trial) OnTrial() bool { return t.Previous != nil }
 // Counts reports whether the copy is on trial and its failure would be the new version's fault.
 func (t Trial) Counts() bool { return t.OnTrial() && !t.WasUnhealthy }
 
-func (t Trial) equal(u Trial) bool {
+func (t Trial) sameTrial(u Trial) bool {
 	if t.OnTrial() && u.OnTrial() {
 		return t.WasUnhealthy == u.WasUnhealthy && t.Previous.Equal(*u.Previous)
 	}

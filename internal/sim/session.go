@@ -21,8 +21,8 @@ type session struct {
 	written    map[record.Key]int64
 	stored     txn.Publication
 	publishing bool
-	// term is nil unless the machine leads. campaigning is set while it tries to, or stands back.
-	term        *term
+	// leading is nil unless the machine leads. campaigning is set while it tries to, or stands back.
+	leading     *term
 	campaigning bool
 }
 

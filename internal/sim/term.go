@@ -33,7 +33,7 @@ type term struct {
 // campaign tries to take the leadership if nobody else has it.
 func (s *session) campaign() {
 	d, store := s.d, s.d.w.store
-	if s.campaigning || s.term != nil || s.ended() {
+	if s.campaigning || s.leading != nil || s.ended() {
 		return
 	}
 	s.campaigning = true
@@ -77,7 +77,7 @@ func (s *session) bid(bid txn.Txn) {
 			return
 		}
 		d.w.logf(s.Name, "leads")
-		s.term = t
+		s.leading = t
 		t.memory = leader.NewMemory(d.w.now())
 		t.alarm = alarm{after: d.after, ring: t.wake}
 		t.mirror = d.watch(nil, t.wake, t.ended)
@@ -85,7 +85,7 @@ func (s *session) bid(bid txn.Txn) {
 	})
 }
 
-func (t *term) ended() bool { return t.session.term != t || t.session.ended() }
+func (t *term) ended() bool { return t.leading != t || t.session.ended() }
 
 // poll fetches now, and again after the interval unless another poll has come between.
 func (t *term) poll() {
@@ -191,7 +191,7 @@ func (t *term) conclude(decision leader.Decision, err error) {
 		return
 	}
 	d.w.logf(t.Name, "no longer leads: %s", words.Sentence(decision.Resign))
-	t.session.term = nil
+	t.leading = nil
 	d.call(callTimeout, func() error {
 		_, err := d.w.store.write(t.Resign())
 		return err
