@@ -26,11 +26,11 @@ type Identity struct {
 	Source   record.Source
 	Version  string
 	Features record.Features
-	// GuardUnit is the guard's unit. It is nil on a lone machine, which fences nothing.
-	GuardUnit *manifest.Content
+	// Guard is the guard's unit. It is nil on a lone machine, which fences nothing.
+	Guard *manifest.Content
 }
 
-func (i Identity) fences() bool { return i.GuardUnit != nil }
+func (i Identity) fences() bool { return i.Guard != nil }
 
 // Standing is how the machine stands with the store.
 type Standing int

@@ -28,7 +28,7 @@ func (s *situation) goal() []executor.Copy {
 		}
 	}
 	if s.needsGuard() {
-		guard := executor.Copy{Name: fence.Unit, Content: s.GuardUnit}
+		guard := executor.Copy{Name: fence.Unit, Content: s.Guard}
 		if s.guard == GuardExpired {
 			guard.HoldFor = noLease
 		}

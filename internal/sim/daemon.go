@@ -61,7 +61,7 @@ func newDaemon(h *host) *daemon {
 		ID: h.id(), Boot: fmt.Sprint(h.boots), Source: source, Server: h.isServer(),
 		Features: features, Facts: metadata.Metadata{"ip": fmt.Sprint("192.0.2.", h.index)},
 	}
-	d.identity = agent.Identity{Name: h.name, ID: d.machine.ID, Source: source, Features: features, GuardUnit: guardUnit}
+	d.identity = agent.Identity{Name: h.name, ID: d.machine.ID, Source: source, Features: features, Guard: guardUnit}
 	d.memory = agent.NewMemory(d.identity, h.saved, h.lastReport, h.systemd.timeouts, h.w.now())
 	d.feeder = fence.NewFeeder(h.fenceDelay(), max(0, time.Duration(h.systemd.deadline-h.instant())), h.instant())
 	d.alarm = alarm{after: d.after, ring: d.wake}

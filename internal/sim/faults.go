@@ -18,7 +18,7 @@ type action func(*world)
 // stormActions are all that a storm draws from.
 var stormActions = []action{
 	cutPower, reboot, killDaemon, stopDaemon, freezeDaemon, replaceHost, upgradeHost, breakDisk, crashUnit, stopByHand,
-	cutOff, cutOffMany, deafen, lag, stopStore, wipeStore, restoreStore, damageRecord, stopGit, cutOffGit,
+	cutOff, cutOffMany, deafen, lag, stopStore, wipeStore, restoreStore, damageRecord, damageSharedRecord, stopGit, cutOffGit,
 	delayPlans, returnAtTheLastMoment, moveOffBrokenDisk,
 	pushEdit, pushBadEdit, pushPlacement, pushPlacement, pushAddition, pushRemoval, pushDrain, pushInvalid, pushFuture,
 	setMetadata, moveUnit, moveUnit, restartUnit, pause, resume, approve,
@@ -278,12 +278,17 @@ func stopStoreFor(w *world, d time.Duration) {
 // A wiped store that only new hosts reach cannot be told from a new cluster's, as docs/failures.md says.
 // So no host is without its saved assignment while the store is blank.
 func wipeStore(w *world) {
-	if slices.ContainsFunc(w.hosts, func(h *host) bool { return !h.saved.Exists() || h.disk != diskSound }) {
+	if w.hasNewHost() {
 		return
 	}
 	w.fault("the store is wiped")
 	w.storeIDs++
 	w.store.replace(pick(w, w.store.id, w.storeIDs), nil, 1)
+}
+
+// hasNewHost reports whether some host has no saved assignment, or may soon have none.
+func (w *world) hasNewHost() bool {
+	return slices.ContainsFunc(w.hosts, func(h *host) bool { return !h.saved.Exists() || h.disk != diskSound })
 }
 
 // backup is a snapshot of the store.
@@ -316,6 +321,20 @@ func damageRecord(w *world) {
 	}
 	w.fault("%s is damaged", key)
 	w.store.apply([]txn.Op{{Key: key, Value: []byte(pick(w, `{"format":1,"record":[`, `{"format":99,"record":{}}`))}})
+}
+
+// damageSharedRecord spoils a record that is no single machine's.
+func damageSharedRecord(w *world) {
+	keys := []record.Key{record.HeadKey, record.IntentKey}
+	for _, name := range slices.Sorted(maps.Keys(w.store.state.Rollouts)) {
+		keys = append(keys, record.RolloutKind.Of(name))
+	}
+	key := pick(w, keys...)
+	if w.store.blank() || key == record.HeadKey && w.hasNewHost() {
+		return
+	}
+	w.fault("%s is damaged", key)
+	w.store.apply([]txn.Op{{Key: key, Value: []byte("{")}})
 }
 
 func stopGit(w *world) {

@@ -269,7 +269,7 @@ func (w *world) steer(status view.Status) {
 	}
 	mendRecords(w)
 	approve(w)
-	if status.Pause != nil || status.Recovering {
+	if status.Pause != nil || status.Recovering || !w.store.state.Damage(record.IntentKey).IsZero() {
 		resume(w)
 	}
 	for _, r := range status.Rollouts {
@@ -282,11 +282,13 @@ func (w *world) steer(status view.Status) {
 
 func (w *world) converged(status view.Status) bool {
 	state := w.store.state
-	live := status.Verdict == view.Live || status.Verdict == view.NotAllPlaced
+	if status.Verdict != view.Live && status.Verdict != view.NotAllPlaced {
+		return false
+	}
 	allIn := !slices.ContainsFunc(w.hosts, func(h *host) bool { return h.daemon == nil || h.daemon.session == nil || !state.Alive(h.name) })
 	expiring := slices.ContainsFunc(w.hosts, func(h *host) bool { return state.Overrides[h.name].Values["load"].TTL != 0 })
 	quiet := w.elapsed-max(w.faultsEnd, w.history.Writes[len(w.history.Writes)-1].At) > quietFor
-	return live && allIn && quiet && !expiring && status.Commit == w.git.tip().ID && len(state.Unreadable) == 0
+	return allIn && quiet && !expiring && status.Commit == w.git.tip().ID && len(state.Unreadable) == 0
 }
 
 func describeTrouble(status view.Status) string {
