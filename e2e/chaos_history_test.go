@@ -144,12 +144,12 @@ func (h history) overlaps() []string {
 		if !isOneCopy(r.unit) {
 			continue
 		}
-		if r.token == 0 || r.token < tokens[r.unit] {
+		if r.token < tokens[r.unit] {
 			return []string{fmt.Sprintf("%s has token %d after %d", r, r.token, tokens[r.unit])}
 		}
 		tokens[r.unit] = r.token
 		start := sorted[0].first
-		runs = append(runs, simulated.Run{Unit: r.unit, Machine: r.host, Hash: r.version, Token: r.token, From: r.first.Sub(start), To: r.last.Sub(start), Ended: true})
+		runs = append(runs, simulated.Run{Unit: r.unit, Machine: r.host, Hash: r.version, OneCopy: true, Token: r.token, From: r.first.Sub(start), To: r.last.Sub(start), Ended: true})
 	}
 	if err := simulated.NeverTwice(runs); err != nil {
 		return []string{err.Error()}

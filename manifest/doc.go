@@ -57,4 +57,6 @@
 //  4. If it is in Content, add it to the hash in render.go, or to the version if it must restart a copy. Add it
 //     only when it is set: the hashes of all other units must stay as they are.
 //  5. Describe it in docs/units.md and examples/repo/schemas/common.json. Tests check both.
+//
+// Nothing more is needed for machines that are not upgraded yet: a new option is a feature by itself.
 package manifest

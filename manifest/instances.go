@@ -79,12 +79,12 @@ func (l *loader) readUnit(n unitfile.Name, file *catalog.File) *unitBuilder {
 	switch {
 	case l.totals.Exceeded():
 	case !n.Templated || b.isTemplate():
-		b.readOptions(l.Collector, def.options)
+		l.readOptions(b, def.options)
 		l.checkCount(b)
 	case def.sameForInstances && def.firstInstance != nil:
 		b.copyOptions(def.firstInstance)
 	default:
-		b.readOptions(l.Collector, slices.DeleteFunc(slices.Clone(def.options), func(e unitfile.Entry) bool { return isCountOption(e.Key) }))
+		l.readOptions(b, slices.DeleteFunc(slices.Clone(def.options), func(e unitfile.Entry) bool { return isCountOption(e.Key) }))
 		def.firstInstance = b
 	}
 	return b

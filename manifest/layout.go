@@ -26,7 +26,7 @@ func (l *loader) readFiles(env string) {
 	if file, found := top[configFile]; found {
 		settings = l.tree.ReadYAML(file)
 	}
-	l.config = readConfig(l.tree.YAML(), settings)
+	l.config = l.readConfig(l.tree.YAML(), settings)
 	l.tree.Ignore = l.config.ignore
 
 	l.readEnvs(top["envs"], env)
@@ -68,7 +68,7 @@ func (l *loader) readEnvs(dir tree.Item, chosen string) {
 	r := l.tree.YAML()
 	l.tree.EachYAML(dir, "environment", func(name string, top yamlnode.Node) {
 		l.envs = append(l.envs, name)
-		presets := readPresets(r, r.Known(top, "presets")["presets"])
+		presets := l.readPresets(r, r.Known(top, "presets")["presets"])
 		if name == chosen {
 			l.config.presets = append(presets, l.config.presets...)
 		}

@@ -8,6 +8,7 @@ import (
 	"steward/manifest/internal/catalog"
 	"steward/manifest/internal/limit"
 	"steward/manifest/internal/overlay"
+	"steward/manifest/internal/strs"
 	"steward/manifest/internal/tree"
 )
 
@@ -46,6 +47,9 @@ type loader struct {
 	// instantiated holds the templates that have an instance, or run in some other way.
 	instantiated map[string]bool
 
+	// optionsUsed has every key of [X-Steward] that any pass has read.
+	optionsUsed map[string]bool
+
 	// These keep work from being repeated for each instance.
 	definitions map[string]*definition
 	lookups     lookupCache
@@ -57,7 +61,7 @@ func load(fsys fs.FS, env string) (*Repo, diag.Problems) {
 	l := &loader{
 		Collector: t.Collector, totals: t.Totals, tree: t, catalog: catalog.New(t, isOption), assets: assets.NewStore(t),
 		byName: map[string]*unitBuilder{}, templates: map[string]*unitBuilder{}, instantiated: map[string]bool{},
-		definitions: map[string]*definition{}, lookups: newLookupCache(),
+		definitions: map[string]*definition{}, lookups: newLookupCache(), optionsUsed: map[string]bool{},
 	}
 	l.readFiles(env)
 	l.makeUnits()
@@ -67,7 +71,7 @@ func load(fsys fs.FS, env string) (*Repo, diag.Problems) {
 	if l.HasErrors() {
 		return nil, l.Problems()
 	}
-	repo := &Repo{overlays: l.overlays, envs: l.envs}
+	repo := &Repo{overlays: l.overlays, envs: l.envs, optionsUsed: strs.SortedKeys(l.optionsUsed)}
 	for _, b := range l.units {
 		repo.Units = append(repo.Units, b.finish())
 	}

@@ -85,11 +85,16 @@ func isOption(key string) bool {
 	return known
 }
 
-// readOptions reads the entries of [X-Steward], whose keys have today's names.
-func (b *unitBuilder) readOptions(c *diag.Collector, entries unitfile.Entries) {
+// OptionNames lists the keys of [X-Steward] that this release understands, sorted.
+func OptionNames() []string { return slices.Clone(optionNames) }
+
+// readOptions reads into a builder the entries of [X-Steward], whose keys have today's names.
+func (l *loader) readOptions(b *unitBuilder, entries unitfile.Entries) {
+	c := l.Collector
 	// This is the index of each key's first entry that no later one replaces.
 	firstInForce := map[string]int{}
 	for i, e := range entries {
+		l.optionsUsed[e.Key] = true
 		if earlier, set := firstInForce[e.Key]; set && e.Key == "MachineID" {
 			checkSecondMachineID(c, entries[earlier], e)
 		}

@@ -26,15 +26,15 @@ type preset struct {
 	selectedUnit, selectedTemplate bool
 }
 
-func readPresets(r yamlnode.Reader, list yamlnode.Node) []*preset {
+func (l *loader) readPresets(r yamlnode.Reader, list yamlnode.Node) []*preset {
 	var presets []*preset
 	for _, item := range list.Items() {
-		presets = append(presets, readPreset(r, item))
+		presets = append(presets, l.readPreset(r, item))
 	}
 	return presets
 }
 
-func readPreset(r yamlnode.Reader, item yamlnode.Node) *preset {
+func (l *loader) readPreset(r yamlnode.Reader, item yamlnode.Node) *preset {
 	fields := r.Known(item, presetKeys...)
 	p := &preset{Position: item.Position, labels: map[string]string{}, changes: overlay.ReadChanges(r, fields["set"])}
 	for _, glob := range r.Scalars(fields["units"]) {
@@ -54,7 +54,7 @@ func readPreset(r yamlnode.Reader, item yamlnode.Node) *preset {
 	scratch := newUnitBuilder(unitfile.Name{Prefix: "preset", Templated: true, Instance: unknownInstance, Kind: unitfile.Service})
 	for _, c := range p.changes {
 		if c.IsOption() {
-			scratch.readOptions(r.Collector, c.Entries())
+			l.readOptions(scratch, c.Entries())
 		}
 	}
 	return p
@@ -77,7 +77,7 @@ func (l *loader) applyPresets(n unitfile.Name, def *definition) *definition {
 	}
 	if def.presetOptions == nil || !def.sameForInstances {
 		def.presetOptions = newUnitBuilder(n)
-		def.presetOptions.readOptions(l.Collector, def.options.WithKey("Labels", "Global"))
+		l.readOptions(def.presetOptions, def.options.WithKey("Labels", "Global"))
 	}
 	selected, key := l.selectPresets(n, def.presetOptions.Labels)
 	if selected == nil {

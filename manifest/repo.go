@@ -15,9 +15,14 @@ type Repo struct {
 	// Units is sorted by name. It has inactive units, but no templates except global ones.
 	Units []*Unit
 
-	overlays overlay.Set
-	envs     []string
+	overlays    overlay.Set
+	envs        []string
+	optionsUsed []string
 }
+
+// OptionsUsed lists the keys of [X-Steward] that are set anywhere in the repository, whether or not they
+// apply to a unit, sorted. A release that does not understand one of them rejects the repository.
+func (r *Repo) OptionsUsed() []string { return slices.Clone(r.optionsUsed) }
 
 // Unit returns the unit of that name, or the global template that a copy of that name comes from, or nil.
 func (r *Repo) Unit(name string) *Unit {

@@ -21,9 +21,9 @@ type repoConfig struct {
 	ignore      []string
 }
 
-func readConfig(r yamlnode.Reader, top yamlnode.Node) repoConfig {
+func (l *loader) readConfig(r yamlnode.Reader, top yamlnode.Node) repoConfig {
 	fields := r.Known(top, configKeys...)
-	c := repoConfig{presets: readPresets(r, fields["presets"]), policy: overlay.DefaultPolicy}
+	c := repoConfig{presets: l.readPresets(r, fields["presets"]), policy: overlay.DefaultPolicy}
 	policy := r.Known(fields["policy"], "overridable")
 	if overridable, set := policy["overridable"]; set {
 		c.policy = overlay.ReadPolicy(r, overridable)

@@ -61,7 +61,7 @@ func (*systemd) ShuttingDown(context.Context) bool { return false }
 
 // clone stands in for a machine's own. It hands out what one shared clone has read, but only after a fetch.
 type clone struct {
-	*commits.Library
+	*commits.Cache
 	fetched func()
 	held    sync.Map
 }
@@ -70,7 +70,7 @@ func (c *clone) Load(id string) (*commits.Commit, error) {
 	if _, ok := c.held.Load(id); !ok {
 		return nil, gitsync.ErrMissing
 	}
-	return c.Library.Load(id)
+	return c.Cache.Load(id)
 }
 
 func (c *clone) Obtain(ctx context.Context, id string) error {

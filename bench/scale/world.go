@@ -35,7 +35,7 @@ type world struct {
 	dir, memory string
 	server      string
 	key         *clusterkey.Key
-	library     *commits.Library
+	library     *commits.Cache
 	machines    []*machine
 	polls       atomic.Int64
 
@@ -100,13 +100,13 @@ func (w *world) commit(path, text string) {
 
 // polled is the leader's view of Git. It does not watch, so that only a poll or a sync brings news.
 type polled struct {
-	*commits.Library
+	*commits.Cache
 	polls *atomic.Int64
 }
 
 func (p polled) Fetch(ctx context.Context) (string, error) {
 	p.polls.Add(1)
-	return p.Library.Fetch(ctx)
+	return p.Cache.Fetch(ctx)
 }
 
 func (polled) Watch(context.Context, func()) error { return nil }
@@ -119,7 +119,7 @@ func (w *world) add(i int) {
 	m := &machine{systemd: &systemd{changed: wake.NewSignal(), started: w.noteStart}}
 	source := record.Source{Repo: "repo"}
 	c := agent.Config{
-		Name: name, Store: w.dial(), Content: &clone{Library: w.library, fetched: w.noteFetch}, Systemd: m.systemd, Log: slog.New(slog.DiscardHandler),
+		Name: name, Store: w.dial(), Content: &clone{Cache: w.library, fetched: w.noteFetch}, Systemd: m.systemd, Log: slog.New(slog.DiscardHandler),
 		StateDir: dir, RunDir: dir, GuardFiles: fence.Files(dir), GuardContent: fence.Content("stewardd"),
 		Machine: record.Machine{ID: fmt.Sprintf("%08x%024x", i, i), Source: source, Features: commits.Supported(), FenceDelay: 10 * time.Second, Server: i < 3, Facts: metadata.Metadata{
 			"hostname": name, "ip": fmt.Sprintf("10.0.%d.%d", i/250, i%250), "arch": "amd64", "os": "linux", "cpus": "16", "memory": "34359738368",
@@ -135,7 +135,7 @@ func (w *world) add(i int) {
 
 func (w *world) serveAPI() {
 	m := w.machines[len(w.machines)/2]
-	server := &api.Server{Name: m.Name, Source: m.Machine.Source, Store: m.Store, Library: w.library, Agent: m.Agent}
+	server := &api.Server{Name: m.Name, Source: m.Machine.Source, Store: m.Store, Commits: w.library, Agent: m.Agent}
 	listener := get(net.Listen("unix", w.socket()))
 	go func() { check(http.Serve(listener, server.Handler())) }()
 }

@@ -26,11 +26,11 @@ type Identity struct {
 	Source   record.Source
 	Version  string
 	Features record.Features
-	// Guard is the guard's unit. It is nil on a lone machine, which fences nothing.
-	Guard *manifest.Content
+	// GuardUnit is the guard's unit. It is nil on a lone machine, which fences nothing.
+	GuardUnit *manifest.Content
 }
 
-func (i Identity) fences() bool { return i.Guard != nil }
+func (i Identity) fences() bool { return i.GuardUnit != nil }
 
 // Standing is how the machine stands with the store.
 type Standing int
@@ -107,21 +107,22 @@ type Memory struct {
 	expansions map[string]expansion
 	health     health.Memory
 
-	// These are what systemd, the guard, metadata.env and the store were last given. timeouts is nil
-	// until this boot has had a fenced unit.
+	// These are what systemd, the guard, metadata.env and the store were last given.
 	goal     executor.Goal
 	timeouts fence.Timeouts
 	exported *metadata.Metadata
 	report   record.Report
+	// hasFenced says that some unit has been fenced since the host booted.
+	hasFenced bool
 }
 
 // NewMemory returns the memory of an agent that starts now, given what its last run left on the host:
-// the saved assignment and, unless the host has rebooted since, the last report and the guard's timeouts.
+// the saved assignment, the last report and the guard's timeouts. The last two are zero after a reboot.
 func NewMemory(id Identity, saved record.Saved, lastReport record.Report, timeouts fence.Timeouts, now time.Time) Memory {
 	if saved.Lone {
 		saved.Assignment.Epoch, saved.Assignment.Serial = 0, 0
 	}
-	m := Memory{started: now, held: saved, timeouts: timeouts, report: lastReport}
+	m := Memory{started: now, held: saved, timeouts: timeouts, hasFenced: timeouts != nil, report: lastReport}
 	// The last report of this boot stands until systemd has been asked, so that a restart changes nothing.
 	held := saved.Assignment
 	if !held.Exists() || lastReport.Epoch != held.Epoch || lastReport.Serial != held.Serial || lastReport.Fencing != id.fences() {

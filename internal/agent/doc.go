@@ -29,16 +29,23 @@
 //
 // # The guard
 //
-// guardState, in situation.go, tells the [Guard]'s state from each snapshot. It has no memory.
+// guardState and guardFor, in situation.go, tell the [Guard]'s state from each snapshot. It has no memory.
 //
 //	State       Meaning                                         A fenced copy
 //	Off         a lone machine fences nothing                   runs like any other
 //	Expired     the deadline has passed                         is kept from starting
 //	Starting    the deadline is ahead, and the guard's unit     keeps its files, and is not
-//	            does not run yet or lacks its stop timeouts     started before the guard is
-//	Running     the guard runs, and has the timeouts            is bound to it, and may start
+//	            does not run yet or lacks the copy's timeout    started meanwhile
+//	Running     the guard runs, and has the copy's timeout      is bound to it, and may start
 //
 // # The disk
 //
-// A stop is confirmed only while a reboot cannot undo it. [Disk] says how the saved assignment stands.
+// [Disk] says how the saved assignment stands. While it is Outdated no stop is confirmed, since a reboot
+// could undo it.
+//
+//	From                   When                                              To
+//	any                    a new assignment is read                          Outdated
+//	Current                new content is found, or a commit is accepted     Incomplete
+//	Outdated, Incomplete   the assignment is saved                           Current
+//	Outdated               it cannot be saved, and the old one is removed    Incomplete
 package agent

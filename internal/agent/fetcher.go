@@ -65,7 +65,7 @@ func (f *fetcher) run(ctx context.Context) {
 		}
 		for id, reason := range failed {
 			if !f.failed.Get()[id].Equal(reason) {
-				f.log.Error("cannot get a commit", "commit", words.Short(id), "error", reason.Value)
+				f.log.Error("cannot get a commit", "commit", words.Short(id), "error", reason.Detail)
 			}
 		}
 		f.failed.Set(failed)
@@ -78,7 +78,7 @@ func (f *fetcher) fetch(ctx context.Context, wanted []string) map[string]record.
 	failed := map[string]record.Reason{}
 	for _, id := range wanted {
 		if err := f.content.Obtain(ctx, id); err != nil {
-			failed[id] = record.Reason{Code: record.CannotGetCommit, Commit: id, Value: err.Error()}
+			failed[id] = record.Reason{Code: record.CannotGetCommit, Commit: id, Detail: err.Error()}
 		}
 	}
 	return failed

@@ -14,7 +14,7 @@ import (
 // The files in testdata/5ebbed7 were written by that commit's own code, and never change.
 func TestTheFirstReleasesFilesOpenWhole(t *testing.T) {
 	const old = "testdata/5ebbed7"
-	id := Identity{Name: "a", ID: strings.Repeat("a", 32), Guard: fence.Content("/usr/bin/stewardd")}
+	id := Identity{Name: "a", ID: strings.Repeat("a", 32), GuardUnit: fence.Content("/usr/bin/stewardd")}
 	saved, err := loadSaved(old, id.ID, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)

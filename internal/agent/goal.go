@@ -2,11 +2,13 @@ package agent
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"steward/executor"
 	"steward/internal/fence"
 	"steward/internal/record"
+	"steward/manifest"
 	"steward/manifest/unitfile"
 )
 
@@ -28,7 +30,7 @@ func (s *situation) goal() []executor.Copy {
 		}
 	}
 	if s.needsGuard() {
-		guard := executor.Copy{Name: fence.Unit, Content: s.Guard}
+		guard := executor.Copy{Name: fence.Unit, Content: s.GuardUnit}
 		if s.guard == GuardExpired {
 			guard.HoldFor = noLease
 		}
@@ -40,7 +42,7 @@ func (s *situation) goal() []executor.Copy {
 // needsGuard reports whether the guard's unit is to be installed. Once a unit has been fenced the guard
 // stays until the next boot, because to remove it would stop any unit that is still bound.
 func (s *situation) needsGuard() bool {
-	hasFenced := s.memory.timeouts != nil || len(s.timeouts) > 0
+	hasFenced := s.memory.hasFenced || len(s.timeouts) > 0
 	return hasFenced && s.guard != GuardOff && (s.guard != GuardExpired || s.isInstalled(fence.Unit))
 }
 
@@ -49,13 +51,11 @@ func (s *situation) goalFor(c record.Copy) executor.Copy {
 	next := executor.Copy{Name: c.Unit, Commit: c.Commit[:min(len(c.Commit), 7)]}
 	expanded, fenced := s.memory.expansions[c.Unit], s.fenced(c)
 	// systemd stops a running unit that is bound to a stopped one, so the guard must run first.
-	unguarded := fenced && s.guard != GuardRunning
+	unguarded := fenced && s.guardFor(c) != GuardRunning
 	if s.memory.sync.trusted() && expanded.failure.IsZero() && !unguarded {
 		next.Content = s.content(c)
 		next.Shipped = expanded.shipped
-		// It is passed on even with outdated content. Were it left out until the new content came, the
-		// executor would take its return for a new request.
-		next.Restart = c.Restart
+		next.Restart = s.restartFor(c, next.Content)
 	}
 	if fenced {
 		next.Extra = fence.Binding()
@@ -66,6 +66,20 @@ func (s *situation) goalFor(c record.Copy) executor.Copy {
 	return next
 }
 
+// restartFor is the restart to ask for. A new one that goes with new content waits for that content. The
+// last one is repeated meanwhile, or the executor would take its return for a new request.
+func (s *situation) restartFor(c record.Copy, content *manifest.Content) int64 {
+	if content == nil || content.Hash == c.Hash {
+		return c.Restart
+	}
+	given := s.memory.goal.Copies
+	i := slices.IndexFunc(given, func(last executor.Copy) bool { return last.Name == c.Unit && last.Content != nil })
+	if i < 0 {
+		return c.Restart
+	}
+	return given[i].Restart
+}
+
 // holdFor says why a fenced copy that is installed may not start. Until the guard runs the copy keeps
 // its old files, so a start would pull the guard in and run with an earlier version and fencing token.
 func (s *situation) holdFor(c record.Copy) record.Reason {
@@ -73,7 +87,7 @@ func (s *situation) holdFor(c record.Copy) record.Reason {
 	case s.installed(c.Unit).Load != "loaded":
 	case s.guard == GuardExpired:
 		return noLease
-	case s.installed(fence.Unit).State != record.Running:
+	case s.guardFor(c) == GuardStarting:
 		return awaitsGuard
 	}
 	return record.Reason{}

@@ -40,6 +40,7 @@ func (a *Agent) stayJoined(ctx context.Context) *link {
 		if err == nil {
 			l := &link{session: session, mirror: a.Store.Mirror(cluster.ScopeOf(a.Name), a.changed)}
 			a.guard.renewed(session.Lease, sent)
+			a.enabled.Set(session.Enabled)
 			a.noteJoinError(nil)
 			err = a.serve(ctx, l, txn.Publication{Machine: &machine, Report: &report, Enabled: session.Enabled})
 			if ctx.Err() != nil {

@@ -50,6 +50,7 @@ func Pass(host Host, s Snapshot, m Memory, now time.Time) (Conclusion, Memory) {
 			s.Done.Tried[TimeoutsFile] = true
 			if host.Arm(d.Arm) == nil {
 				m.timeouts = d.Arm
+				m.hasFenced = true
 			}
 		}
 		if d.Export != nil {

@@ -95,9 +95,9 @@ func (s *situation) granted(c record.Copy) record.CopyReport {
 		}
 	}
 
-	if s.fenced(c) && s.guard != GuardRunning {
+	if s.fenced(c) && s.guardFor(c) != GuardRunning {
 		r.Unbound = true
-		if r.State != record.Running && r.State != record.Done {
+		if r.State != record.Running && r.State != record.Done && r.State != record.Stopping {
 			r.State, r.Reason = s.withoutGuard()
 		}
 	}
@@ -108,7 +108,7 @@ func (s *situation) granted(c record.Copy) record.CopyReport {
 func (s *situation) withoutGuard() (record.CopyState, record.Reason) {
 	sync := s.memory.sync
 	aboutToBeFed := sync == Confirmed && s.Standing == InTouch
-	if s.guard == GuardStarting || aboutToBeFed || !sync.trusted() {
+	if s.guard != GuardExpired || aboutToBeFed || !sync.trusted() {
 		return record.Pending, awaitsGuard
 	}
 	return record.Blocked, noLease

@@ -91,12 +91,12 @@ func (s *scene) doHost(command string, args []string) bool {
 		s.clone, s.snapshot.FetchErrors = maps.Clone(s.git.Commits), nil
 	case "fetch-fails":
 		id := s.git.Tip.ID
-		s.snapshot.FetchErrors = map[string]record.Reason{id: {Code: record.CannotGetCommit, Commit: id, Value: "no answer"}}
+		s.snapshot.FetchErrors = map[string]record.Reason{id: {Code: record.CannotGetCommit, Commit: id, Detail: "no answer"}}
 	case "lose-clone":
 		s.clone = nil
 	case "clone-rejects": // the tip.
 		id := s.git.Tip.ID
-		s.clone[id] = &commits.Commit{ID: id, Errors: []record.Reason{{Code: record.UnusableCommit, Value: "its signer is not listed"}}}
+		s.clone[id] = &commits.Commit{ID: id, Errors: []record.Reason{{Code: record.UnusableCommit, Detail: "its signer is not listed"}}}
 	case "disk": // sound|full|read-only
 		s.disk = args[0]
 	case "run-dir": // sound|full
@@ -188,7 +188,7 @@ func (s *scene) doStore(command string, args []string) bool {
 func (s *scene) start(flags []string) {
 	id := Identity{Name: "a", ID: strings.Repeat("a", 32), Source: source, Version: "1.1", Features: commits.Supported()}
 	if !slices.Contains(flags, "+lone") {
-		id.Guard = fence.Content("/usr/bin/stewardd")
+		id.GuardUnit = fence.Content("/usr/bin/stewardd")
 	}
 	if slices.Contains(flags, "+elsewhere") {
 		id.Source.Branch = "other"

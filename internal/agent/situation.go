@@ -48,10 +48,19 @@ func (s *situation) guardState() Guard {
 		return GuardOff
 	case !s.GuardHasTime:
 		return GuardExpired
-	case s.memory.sync == Waiting || !s.armed || s.installed(fence.Unit).State != record.Running:
+	case s.memory.sync == Waiting || s.installed(fence.Unit).State != record.Running:
 		return GuardStarting
 	}
 	return GuardRunning
+}
+
+// guardFor is the guard's state as far as one fenced copy goes. For a copy whose stop timeout the guard
+// does not have yet, it is still starting.
+func (s *situation) guardFor(c record.Copy) Guard {
+	if s.guard == GuardRunning && s.memory.timeouts[c.Unit] != s.timeouts[c.Unit] {
+		return GuardStarting
+	}
+	return s.guard
 }
 
 // stopTimeouts gives the fenced copies their timeouts, and keeps those of units that may still be bound.

@@ -38,8 +38,8 @@ type Store interface {
 	Forget(ctx context.Context, name string) (released []string, err error)
 }
 
-// Library is what the API needs of this host's clone. [commits.Library] documents each method.
-type Library interface {
+// Commits is what the API needs of this host's clone. [commits.Cache] documents each method.
+type Commits interface {
 	Find(id string) *commits.Commit
 	Obtain(ctx context.Context, id string) error
 	Descends(commit, ancestor string) (bool, error)
@@ -50,7 +50,7 @@ type Server struct {
 	Name     string
 	Source   record.Source
 	Store    Store
-	Library  Library
+	Commits  Commits
 	Agent    Agent
 	Settings func() []config.Setting
 	// Snapshot is nil with an external etcd.
@@ -161,7 +161,7 @@ func (s *Server) clone(head record.Head) view.Clone {
 	if head.Source != s.Source {
 		return view.NoClone
 	}
-	return s.Library.Find
+	return s.Commits.Find
 }
 
 // obtainCommits fetches what a view needs and this host's clone may lack: the accepted commit, and a
@@ -173,9 +173,9 @@ func (s *Server) obtainCommits(ctx context.Context, head record.Head) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	if head.Accepted != "" {
-		_ = s.Library.Obtain(ctx, head.Accepted)
+		_ = s.Commits.Obtain(ctx, head.Accepted)
 	}
 	if head.Refusal != nil && !head.Refusal.Held {
-		_ = s.Library.Obtain(ctx, head.Announced)
+		_ = s.Commits.Obtain(ctx, head.Announced)
 	}
 }

@@ -100,7 +100,7 @@ func (s *Server) wait(w http.ResponseWriter, r *http.Request) {
 // store, and so would not wake a wait.
 func (s *Server) fetchIfLacking(ctx context.Context, head record.Head) {
 	if head.Announced != "" && head.FetchError.IsZero() {
-		_ = s.Library.Obtain(ctx, head.Announced) // The agent reports a failure.
+		_ = s.Commits.Obtain(ctx, head.Announced) // The agent reports a failure.
 	}
 }
 
@@ -114,7 +114,7 @@ func (s *Server) descendantsOf(commit string) func(string) bool {
 		if descends, asked := known[later]; asked {
 			return descends
 		}
-		descends, err := s.Library.Descends(later, commit)
+		descends, err := s.Commits.Descends(later, commit)
 		if err == nil {
 			known[later] = descends
 		}

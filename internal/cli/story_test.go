@@ -121,7 +121,8 @@ func (s *story) apply(line string) {
 	case "push-later":
 		s.push(rest, record.Features{transcript.Future})
 	case "fetch-fails":
-		s.fetch = leader.Fetch{Error: record.Reason{Code: record.FetchFailed, Value: rest}, FailingSince: s.now}
+		remote, cause, _ := strings.Cut(rest, ": ")
+		s.fetch = leader.Fetch{Error: record.Reason{Code: record.FetchFailed, Value: remote, Detail: cause}, FailingSince: s.now}
 		s.lead()
 	case "unfetched":
 		s.unfetched[s.history[len(s.history)-1].ID] = true
@@ -147,6 +148,8 @@ func (s *story) apply(line string) {
 	case "restore":
 		s.state.Store++
 		s.claim.Store++
+		s.lead()
+		s.now = s.now.Add(record.Lease) // The leader waits for the machines to notice.
 		s.lead()
 	case "no-leader":
 		s.store(codec.Entry{Key: record.LeaderKey, Deleted: true})

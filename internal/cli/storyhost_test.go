@@ -33,7 +33,7 @@ func (s *story) host() *storyHost {
 }
 
 func (h *storyHost) server() *api.Server {
-	return &api.Server{Name: "a", Source: storySource, Store: h, Library: h, Agent: h, Clock: func() time.Time { return h.story.now }}
+	return &api.Server{Name: "a", Source: storySource, Store: h, Commits: h, Agent: h, Clock: func() time.Time { return h.story.now }}
 }
 
 // run serves the API on a socket while a command runs, and returns what the command printed.

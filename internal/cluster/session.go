@@ -34,7 +34,7 @@ func (e RefusedError) Error() string {
 
 // Is tells a name that is taken from settings that differ.
 func (e RefusedError) Is(target error) bool {
-	return target == ErrNameTaken && e.Reason.Code != record.OtherSource
+	return target == ErrNameTaken && txn.NameTaken(e.Reason)
 }
 
 // Session is one lease of one machine.
@@ -64,7 +64,7 @@ func (s *Store) join(ctx context.Context, name string, machine record.Machine, r
 	if err != nil {
 		return nil, err
 	}
-	if err := s.admit(ctx, state, name, machine); err != nil {
+	if err := s.admit(ctx, state, name, machine, report); err != nil {
 		return nil, err
 	}
 	lease, err := call(ctx, s, func(ctx context.Context, client *clientv3.Client) (*clientv3.LeaseGrantResponse, error) {
@@ -85,12 +85,12 @@ func (s *Store) join(ctx context.Context, name string, machine record.Machine, r
 	return &Session{Claim: claim, Began: time.Now(), Enabled: state.Head.Enabled, store: s, written: written}, nil
 }
 
-func (s *Store) admit(ctx context.Context, state *record.State, name string, machine record.Machine) (err error) {
+func (s *Store) admit(ctx context.Context, state *record.State, name string, machine record.Machine, report record.Report) (err error) {
 	fading := false
 	if rival := txn.Rival(state, name, machine); rival != 0 {
 		fading, err = s.Fading(ctx, rival)
 	}
-	if refusal := txn.JoinRefusal(state, name, machine, fading); err == nil && !refusal.IsZero() {
+	if refusal := txn.JoinRefusal(state, name, machine, report, fading); err == nil && !refusal.IsZero() {
 		return RefusedError{refusal}
 	}
 	return err

@@ -161,6 +161,10 @@ func (s *Store) connect() (*connection, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.conn = conn
+	if s.closed || s.endpoints[s.current] != endpoint {
+		s.disconnect()
+		return nil, fmt.Errorf("%w: the connection to %s is closed", ErrUnavailable, endpoint)
+	}
 	return conn, nil
 }
 

@@ -18,14 +18,17 @@ func TestOptionsAreSeenWhereverTheyAreSet(t *testing.T) {
 	const option = "[X-Steward]\nHealthyAfter=1s\n"
 	const presets = "presets: [{units: '*', set: {X-Steward: {HealthyAfter: 1s}}}]\n"
 	for name, files := range map[string]map[string]string{
-		"a unit":                {"units/web.service": service + option},
-		"fleet's section":       {"units/web.service": service + "[X-Fleet]\nHealthyAfter=1s\n"},
-		"an inactive unit":      {"units/web.service": service + option + "State=inactive\n"},
-		"a drop-in":             {"units/web.service": service, "units/web.service.d/a.conf": option},
-		"a template's drop-in":  {"units/web@.service": service + "[X-Steward]\nReplicas=2\n", "units/web@.service.d/a.conf": option},
-		"an instance's drop-in": {"units/web@.service": service + "[X-Steward]\nReplicas=2\n", "units/web@2.service.d/a.conf": option},
-		"a preset":              {"units/web.service": service, "steward.yaml": presets},
-		"an environment":        {"units/web.service": service, "envs/prod.yaml": presets},
+		"a unit":                      {"units/web.service": service + option},
+		"fleet's section":             {"units/web.service": service + "[X-Fleet]\nHealthyAfter=1s\n"},
+		"an inactive unit":            {"units/web.service": service + option + "State=inactive\n"},
+		"a drop-in":                   {"units/web.service": service, "units/web.service.d/a.conf": option},
+		"a template's drop-in":        {"units/web@.service": service + "[X-Steward]\nReplicas=2\n", "units/web@.service.d/a.conf": option},
+		"an instance's drop-in":       {"units/web@.service": service + "[X-Steward]\nReplicas=2\n", "units/web@2.service.d/a.conf": option},
+		"a preset":                    {"units/web.service": service, "steward.yaml": presets},
+		"a template with no instance": {"units/web@.service": service + option + "Replicas=0\n"},
+		"a preset for no unit":        {"units/web.service": service, "steward.yaml": strings.Replace(presets, "*", "other*", 1)},
+		"another environment":         {"units/web.service": service, "envs/test.yaml": presets},
+		"an environment":              {"units/web.service": service, "envs/prod.yaml": presets},
 	} {
 		tree := fstest.MapFS{"envs/prod.yaml": {}}
 		for path, text := range files {

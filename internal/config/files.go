@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -72,7 +73,7 @@ func withoutSecrets(path string, layer metadata.Layer) (metadata.Layer, []*FileE
 	kept := maps.Clone(layer)
 	var faults []*FileError
 	for _, key := range slices.Sorted(maps.Keys(layer)) {
-		if slices.Contains(secretSettings, strings.ReplaceAll(key, "_", "-")) {
+		if isSecretSetting(key, layer[key]) {
 			delete(kept, key)
 			faults = append(faults, &FileError{
 				Path: path, Message: key + " is a secret setting, so it is left out of the metadata",
@@ -81,6 +82,17 @@ func withoutSecrets(path string, layer metadata.Layer) (metadata.Layer, []*FileE
 		}
 	}
 	return kept, faults
+}
+
+// isSecretSetting reports whether some metadata looks like a secret setting, under its key or under the
+// name of its variable, or like the repository's address with credentials in it.
+func isSecretSetting(key string, value *string) bool {
+	name := strings.TrimPrefix(strings.ToLower(strings.ReplaceAll(key, "_", "-")), "steward-")
+	if name == "repo" && value != nil {
+		address, err := url.Parse(*value)
+		return err == nil && address.User != nil && address.Scheme != "ssh"
+	}
+	return slices.Contains(secretSettings, name)
 }
 
 // metadataFiles lists the files, weakest first. If the folder cannot be listed, its files are taken from last.

@@ -43,11 +43,19 @@ func TestAFileThatIsBrokenOrHalfWrittenKeepsItsValues(t *testing.T) {
 
 func TestSecretSettingUnderMetadataStaysOnTheHost(t *testing.T) {
 	c := &Config{File: filepath.Join(t.TempDir(), "stewardd.yaml"), MetadataDir: t.TempDir()}
-	if err := os.WriteFile(c.File, []byte("metadata:\n  zone: a\n  page-token: hunter2\n  git_token: hunter2\n"), 0o600); err != nil {
+	if err := os.WriteFile(c.File, []byte("metadata:\n  zone: a\n  page-token: hunter2\n  STEWARD_GIT_TOKEN: hunter2\n  repo: https://u:hunter2@git.example/r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	host, _, _ := c.ReadMetadata(nil)
-	if len(host.Layer) != 1 || *host.Layer["zone"] != "a" || len(host.Errors) != 2 {
+	if len(host.Layer) != 1 || *host.Layer["zone"] != "a" || len(host.Errors) != 3 {
+		t.Errorf("the metadata is %v, and the errors are %v", host.Layer, host.Errors)
+	}
+
+	// YAML takes a token with no key for the rest of the value above it.
+	if err := os.WriteFile(c.File, []byte("metadata:\n  zone: a\n    hunter2\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if host, _, _ := c.ReadMetadata(nil); len(host.Layer) != 0 || len(host.Errors) != 1 {
 		t.Errorf("the metadata is %v, and the errors are %v", host.Layer, host.Errors)
 	}
 }

@@ -63,7 +63,7 @@ func parseSettings(path string, data []byte) (settingsFile, []*FileError) {
 		case lines[name] != 0:
 			r.Errorf(field.Position, "remove one", "duplicate key %q; the first is on line %d", name, lines[name])
 		case name == "metadata" && field.Kind == yamlnode.Mapping:
-			file.metadata = metadata.Read(r, field.Children).Layer()
+			file.metadata = readMetadata(r, field.Children, data)
 		case takesOnePublicValue(flags.Lookup(name)) && isFolded(field, data):
 			r.Errorf(field.Position, "give the next line a key of its own, or remove it", "the value of %s runs on into the next line", name)
 		case field.Kind != yamlnode.Null:
@@ -101,6 +101,16 @@ func isFolded(field yamlnode.Node, data []byte) bool {
 	return field.Plain && utf8.Valid(data) && !bytes.Contains(data, []byte(field.Text))
 }
 
+// readMetadata reads the fields of a file's data as metadata, which the whole cluster gets to see.
+func readMetadata(r yamlnode.Reader, fields []yamlnode.Node, data []byte) metadata.Layer {
+	for _, field := range fields {
+		if field.Kind == yamlnode.Scalar && isFolded(field, data) {
+			r.Errorf(field.Position, "give the next line a key of its own, or remove it", "the value runs on into the next line")
+		}
+	}
+	return metadata.Read(r, fields).Layer()
+}
+
 // parseMetadataFile reads a flat map, or the keys roles and metadata as an overlay has them.
 func parseMetadataFile(path string, data []byte) (metadata.Layer, []*FileError) {
 	r := newReader()
@@ -113,6 +123,6 @@ func parseMetadataFile(path string, data []byte) (metadata.Layer, []*FileError) 
 			fields = append(fields, field)
 		}
 	}
-	layer := metadata.Read(r, fields).Layer()
+	layer := readMetadata(r, fields, data)
 	return layer, fileErrors(r.Problems())
 }

@@ -71,7 +71,7 @@ func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger
 		log:      log,
 		etcd:     etcd,
 		host:     host,
-		library:  commits.New(source, c.Env),
+		commits:  commits.New(source, c.Env),
 		executor: executor.New(log, executor.Options{StateDir: c.StateDir, AgeIdentity: c.AgeIdentity}),
 	}
 	if err := d.makeAgent(); err != nil {
@@ -87,7 +87,7 @@ type daemon struct {
 	log      *slog.Logger
 	etcd     store
 	host     *hostMetadata
-	library  *commits.Library
+	commits  *commits.Cache
 	executor *executor.Executor
 	// machine is the part of this machine's record that stays the same while stewardd runs.
 	machine record.Machine
@@ -123,7 +123,7 @@ func (d *daemon) makeAgent() (err error) {
 		return err
 	}
 	settings := agent.Config{
-		Name: c.Name, NameIsDefault: c.IsDefault("name"), Machine: d.machineRecord(), Store: d.etcd.Store, Content: d.library, Systemd: d.executor, Log: d.log,
+		Name: c.Name, NameIsDefault: c.IsDefault("name"), Machine: d.machineRecord(), Store: d.etcd.Store, Content: d.commits, Systemd: d.executor, Log: d.log,
 		StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir,
 	}
 	if c.Fence() > 0 {
@@ -132,7 +132,7 @@ func (d *daemon) makeAgent() (err error) {
 	canLead := d.etcd.isServer || len(c.EtcdEndpoints) > 0
 	if canLead {
 		settings.Lead = leader.Config{
-			Store: d.etcd.Store, Content: d.library, Poll: c.Poll, Log: d.log,
+			Store: d.etcd.Store, Content: d.commits, Poll: c.Poll, Log: d.log,
 			Settings: leader.Settings{
 				Source: d.machine.Source, Features: d.machine.Features, ForgetAfter: c.ForgetAfter,
 				Servers: len(c.Servers), Lone: c.Lone(), Signed: c.AllowedSigners != "",
@@ -166,7 +166,7 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	}
 	defer socket.Close()
 	server := &api.Server{
-		Name: d.agent.Name, Source: d.machine.Source, Store: d.etcd.Store, Library: d.library, Agent: d.agent,
+		Name: d.agent.Name, Source: d.machine.Source, Store: d.etcd.Store, Commits: d.commits, Agent: d.agent,
 		Settings: func() []config.Setting { return slices.Concat(d.config.Settings, d.host.current.Get().Settings()) },
 	}
 	if len(d.config.EtcdEndpoints) == 0 {

@@ -13,7 +13,7 @@ import (
 func (d *daemon) addMonitoringRoutes(mux *http.ServeMux, server *api.Server) {
 	mux.Handle("GET /healthz", metrics.Health(d.agent))
 	mux.Handle("GET /metrics", metrics.Handler(metrics.Sources{
-		Machine: d.agent.Name, StateDir: d.config.StateDir, Agent: d.agent, Commit: d.library.Load,
+		Machine: d.agent.Name, StateDir: d.config.StateDir, Agent: d.agent, Commit: d.commits.Load,
 		Usage: systemd.ReadUsage, Leads: d.leads, Status: server.Recent, Log: d.log,
 	}))
 }

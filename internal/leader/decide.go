@@ -50,16 +50,21 @@ type Snapshot struct {
 // Memory is what a leader remembers from one decision to the next. It is never stored, so a new
 // leader starts every wait again.
 type Memory struct {
-	began    time.Time
-	absences map[string]absence
+	began time.Time
+	// epoch is that of the last decision. gatheringFrom is when it or the term began, whichever was later.
+	epoch         int64
+	gatheringFrom time.Time
+	absences      map[string]absence
 	// expiries has the time at which each runtime value with a TTL lapses. It is nil before the first decision.
 	expiries map[overrideWrite]time.Time
+	// descents has the last answer about the history, which takes a walk through it.
+	descents map[Descent]bool
 	// standing has the lasting troubles that have been told of.
 	standing map[trouble]record.Reason
 }
 
 // NewMemory returns the memory of a leader whose term begins now.
-func NewMemory(now time.Time) Memory { return Memory{began: now} }
+func NewMemory(now time.Time) Memory { return Memory{began: now, gatheringFrom: now} }
 
 // Decision is what the leader is to do.
 type Decision struct {
@@ -91,7 +96,11 @@ func Decide(s Snapshot, memory Memory, now time.Time) (Decision, Memory) {
 
 	cluster := clusterOf(s, next.absences, now)
 	cluster.Head = resumeHead(s, now)
-	planAt := memory.began.Add(gatherTime(s, cluster.Head))
+	if memory.epoch != 0 && memory.epoch != cluster.Head.Epoch {
+		next.gatheringFrom = now
+	}
+	next.epoch = cluster.Head.Epoch
+	planAt := next.gatheringFrom.Add(gatherTime(s, cluster.Head))
 	gathering := now.Before(planAt)
 	fetch := s.Fetch
 	if gathering && cluster.Head.Recovering {
@@ -160,7 +169,7 @@ func clusterOf(s Snapshot, absences map[string]absence, now time.Time) step.Clus
 	return cluster
 }
 
-// gatherTime is how long after the start of its term the leader may plan. It waits only for an epoch's first plan.
+// gatherTime is how long the leader waits for machines. It waits only before an epoch's first plan.
 func gatherTime(s Snapshot, head record.Head) time.Duration {
 	if s.Lone || hasPlan(s.State, head.Epoch) {
 		return 0

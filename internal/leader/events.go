@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"steward/internal/record"
+	"steward/internal/record/codec"
 	"steward/planner/place"
 	"steward/planner/step"
 )
@@ -53,11 +54,12 @@ func newTroubles(told map[trouble]record.Reason, present []record.Event) ([]reco
 
 // eventsOf lists what writing the changes brings about. Machines tell of their own starts and stops.
 func eventsOf(s Snapshot, head record.Head, changes record.Changes, result step.Result) []record.Event {
-	events := slices.Concat(
-		headEvents(s.State.Head, head, s.Fetch),
-		moveEvents(s.State, changes.Assignments, result.Plan, head.Accepted),
-		rolloutEvents(s.State.Rollouts, changes, head.Accepted),
-	)
+	var events []record.Event
+	if changes.Head != nil {
+		events = headEvents(s.State.Head, codec.StoredHead(head), s.Fetch)
+	}
+	events = append(events, moveEvents(s.State, changes.Assignments, result.Plan, head.Accepted)...)
+	events = append(events, rolloutEvents(s.State.Rollouts, changes, head.Accepted)...)
 	for _, name := range changes.Forget {
 		events = append(events, record.Event{Kind: record.MachineForgotten, Machine: name, Reason: record.Reason{Code: record.AbsentTooLong, Wait: s.ForgetAfter}})
 	}
@@ -78,7 +80,7 @@ func headEvents(before, head record.Head, fetch Fetch) []record.Event {
 	}
 	if refusedAnew(before, head) {
 		kind, reasons := record.CommitHeld, head.Refusal.Reasons
-		if !head.Refusal.Held {
+		if !head.Refusal.Held && fetch.Tip != nil {
 			kind, reasons = record.CommitRejected, fetch.Tip.Errors // These have the messages, which the head leaves out.
 		}
 		for _, reason := range reasons {

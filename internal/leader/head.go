@@ -7,6 +7,7 @@ import (
 
 	"steward/internal/commits"
 	"steward/internal/record"
+	"steward/internal/record/codec"
 	"steward/planner/step"
 )
 
@@ -81,8 +82,12 @@ func survivorsCommit(state *record.State, epoch int64) string {
 }
 
 // enabledFeatures lists what records may use. Any machine may read any record, to answer `stewardd
-// status`, so it takes all of them and not only those that can lead.
+// status`, so it takes all of them and not only those that can lead. What is in use stays enabled, or one
+// old machine that joined would keep a large one's records from ever changing.
 func enabledFeatures(state *record.State) record.Features {
+	if len(state.Compressed) > 0 {
+		return record.Features{record.Compression}
+	}
 	for name, m := range state.Machines {
 		if !m.Features.Has(record.Compression) && state.Damage(record.MachineKind.Of(name)).IsZero() {
 			return nil
@@ -129,20 +134,22 @@ func proposalOf(s Snapshot, cluster step.Cluster) (step.Proposal, Questions) {
 	tip := s.Fetch.Tip
 	accepted, questions := s.Answers.commit(cluster.Head.Accepted)
 	mustDescend := s.Signed && cluster.Head.Accepted != ""
-	if mustDescend && s.Answers.TipDescends == nil {
-		questions.Ancestor = cluster.Head.Accepted
+	descends, known := s.Answers.Descents[Descent{tip.ID, cluster.Head.Accepted}]
+	if mustDescend && !known {
+		questions.Descent = &Descent{tip.ID, cluster.Head.Accepted}
 	}
 	if questions.Any() {
 		return step.Proposal{}, questions
 	}
 	return step.Proposal{
 		Commit: tip.ID, Repo: tip.Repo, Needs: tip.Needs, ApprovesRemoval: commits.ApprovesRemoval(tip.Message),
-		RewritesHistory: mustDescend && !*s.Answers.TipDescends, Baseline: step.BaselineOf(accepted.Valid(), cluster.Members),
+		RewritesHistory: mustDescend && !descends, Baseline: step.BaselineOf(accepted.Valid(), cluster.Members),
 	}, Questions{}
 }
 
+// changedHead returns the head to write, or nil if the store would then hold what it holds now.
 func changedHead(stored, next record.Head) *record.Head {
-	if reflect.DeepEqual(stored, next) {
+	if reflect.DeepEqual(stored, next) || reflect.DeepEqual(stored, codec.StoredHead(next)) {
 		return nil
 	}
 	return &next

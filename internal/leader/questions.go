@@ -1,31 +1,36 @@
 package leader
 
 import (
+	"slices"
 	"time"
 
 	"steward/internal/commits"
+	"steward/internal/record"
 )
 
 // Questions are what a decision needs to know, and what is too costly to find out for every snapshot.
 type Questions struct {
 	// Commits are to be read from the clone.
 	Commits []string
-	// Ancestor is a commit from which the fetched tip may or may not descend.
-	Ancestor string
+	// Descent is to be looked for in the history.
+	Descent *Descent
 	// Leases are to be probed, until Enough of them are found to be still renewed.
 	Leases []int64
 	Enough int
 }
 
+// Descent is that a commit descends from another.
+type Descent struct{ Commit, Ancestor string }
+
 // Any reports whether there is a question.
-func (q Questions) Any() bool { return len(q.Commits) > 0 || q.Ancestor != "" || len(q.Leases) > 0 }
+func (q Questions) Any() bool { return len(q.Commits) > 0 || q.Descent != nil || len(q.Leases) > 0 }
 
 // Answers are the answers to [Questions]. Each is absent until it has been asked for.
 type Answers struct {
 	// Commits has nil for a commit that the clone cannot give.
-	Commits     map[string]*commits.Commit
-	TipDescends *bool
-	Renewing    *int
+	Commits  map[string]*commits.Commit
+	Descents map[Descent]bool
+	Renewing *int
 }
 
 // commit returns a commit or, if that has yet to be read, the question for it. No ID gives neither.
@@ -48,7 +53,11 @@ type Sources interface {
 
 // Consult calls [Decide], and answers its questions, until it has none.
 func Consult(sources Sources, s Snapshot, memory Memory, now time.Time) (Decision, Memory) {
-	s.Answers = Answers{Commits: map[string]*commits.Commit{}}
+	s.Answers = Answers{Commits: map[string]*commits.Commit{}, Descents: memory.descents}
+	// A rollout tends to need the same commits at each step, and each question costs a plan.
+	for _, id := range rolloutCommits(s.State) {
+		s.Answers.Commits[id] = sources.Find(id)
+	}
 	if tip := s.Fetch.Tip; tip != nil {
 		s.Answers.Commits[tip.ID] = tip
 	}
@@ -56,16 +65,35 @@ func Consult(sources Sources, s Snapshot, memory Memory, now time.Time) (Decisio
 		decision, next := Decide(s, memory, now)
 		q := decision.Questions
 		if !q.Any() {
+			next.descents = s.Answers.Descents
 			return decision, next
 		}
 		for _, id := range q.Commits {
 			s.Answers.Commits[id] = sources.Find(id)
 		}
-		if q.Ancestor != "" {
-			s.Answers.TipDescends = new(sources.Descends(s.Fetch.Tip.ID, q.Ancestor))
+		if q.Descent != nil {
+			s.Answers.Descents = map[Descent]bool{*q.Descent: sources.Descends(q.Descent.Commit, q.Descent.Ancestor)}
 		}
 		if len(q.Leases) > 0 {
 			s.Answers.Renewing = new(sources.CountRenewing(q.Leases, q.Enough))
 		}
 	}
+}
+
+// likelyCommits is how many commits are read before they are asked for. More would only push others
+// out of the clone's cache.
+const likelyCommits = 4
+
+// rolloutCommits lists the last good commits of the rollouts that are under way, if they are few.
+func rolloutCommits(state *record.State) []string {
+	var ids []string
+	for _, r := range state.Rollouts {
+		if !r.Phase.Failed() && r.Good != "" && !slices.Contains(ids, r.Good) {
+			ids = append(ids, r.Good)
+		}
+		if len(ids) > likelyCommits {
+			return nil
+		}
+	}
+	return ids
 }

@@ -92,13 +92,15 @@ func (s *scene) doLeader(command string, args []string) bool {
 		fallthrough
 	case "fetch":
 		s.fetch = s.fetch.Then(s.state.Intent.Sync, s.git.Tip, nil, s.now)
+	case "fetch-garbled": // The Git server's message is not UTF-8.
+		s.fetch = s.fetch.Then(s.fetch.Sync, nil, errors.New("caf\xe9"), s.now)
 	case "fetch-fails":
 		s.fetch = s.fetch.Then(s.state.Intent.Sync, nil, errors.New("no answer"), s.now)
 	case "clone-lacks": // COMMIT
 		s.git.Commits[transcript.CommitID(args[0])] = nil
 	case "clone-rejects": // COMMIT
 		id := transcript.CommitID(args[0])
-		s.git.Commits[id] = &commits.Commit{ID: id, Errors: []record.Reason{{Code: record.UnusableCommit, Value: "its signer is not listed"}}}
+		s.git.Commits[id] = &commits.Commit{ID: id, Errors: []record.Reason{{Code: record.UnusableCommit, Detail: "its signer is not listed"}}}
 	case "settle": // lets 10 s pass, and the leader and the machines act until nothing changes.
 		s.decide()
 		s.now = s.now.Add(10 * time.Second)

@@ -37,7 +37,7 @@ func (s *scene) Decide() []string {
 func (s *scene) decide() leader.Decision {
 	snapshot := leader.Snapshot{Settings: s.settings, Claim: s.claim, Joined: s.hosts[s.claim.Name].joined, State: s.state, Fetch: s.fetch}
 	s.asked = nil
-	s.answers = leader.Answers{Commits: map[string]*commits.Commit{}}
+	s.answers = leader.Answers{Commits: map[string]*commits.Commit{}, Descents: s.answers.Descents}
 	if tip := s.fetch.Tip; tip != nil {
 		s.answers.Commits[tip.ID] = tip
 	}
@@ -71,8 +71,8 @@ func (s *scene) Find(id string) *commits.Commit {
 
 func (s *scene) Descends(commit, ancestor string) bool {
 	s.asked = append(s.asked, fmt.Sprintf("ask whether %s descends from %s", commit, ancestor))
-	s.answers.TipDescends = new(!s.rewritten[commit])
-	return *s.answers.TipDescends
+	s.answers.Descents = map[leader.Descent]bool{{Commit: commit, Ancestor: ancestor}: !s.rewritten[commit]}
+	return !s.rewritten[commit]
 }
 
 func (s *scene) CountRenewing(leases []int64, enough int) int {

@@ -2,14 +2,14 @@ package record
 
 // The reasons why a commit is not fetched, is rejected, or is held.
 const (
-	// FetchFailed has the remote and the cause in Value, which quotes no file.
+	// FetchFailed has the remote in Value, and in Detail the cause, which may repeat the Git server's words.
 	FetchFailed Code = "fetch-failed"
 
 	// InvalidFile is an error At a place in the repository, with the message in Quote.
 	InvalidFile Code = "invalid-file"
 	// MoreErrors stands for Count errors that are not listed.
 	MoreErrors Code = "more-errors"
-	// UnusableCommit rejects a commit as a whole, for its signature or a missing folder. Value says which.
+	// UnusableCommit rejects a commit as a whole, for its signature or a missing folder. Detail says which.
 	UnusableCommit Code = "unusable-commit"
 
 	// Paused has who paused in Names, their reason in Value, and the end in Until if there is one.

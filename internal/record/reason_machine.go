@@ -24,7 +24,7 @@ const (
 	TwoOverlays Code = "two-overlays"
 	// OtherSource has the machine's source and then the cluster's in Names.
 	OtherSource Code = "other-source"
-	// CannotGetCommit has the Commit, and the fetch's error in Value.
+	// CannotGetCommit has the Commit, and the fetch's error in Detail.
 	CannotGetCommit Code = "cannot-get-commit"
 	// RejectsCommit says that this machine rejects a Commit that the leader accepted. Its cause says why.
 	RejectsCommit Code = "rejects-commit"

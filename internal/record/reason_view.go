@@ -21,6 +21,8 @@ const (
 	DiffersFromGit Code = "differs-from-git"
 	// RollingOut says that Count of the Total copies of the families in Names are done.
 	RollingOut Code = "rolling-out"
+	// HostLacksCommit says that the host which answers does not have the accepted Commit.
+	HostLacksCommit Code = "host-lacks-commit"
 	// NotOnBranch says that the leader has not seen Commit.
 	NotOnBranch Code = "not-on-branch"
 	// CopyIs says that Unit on Machine is in the state that Value names. A cause says why.
@@ -36,6 +38,7 @@ const (
 // The reasons that a view gives for a copy.
 const (
 	AddressWithdrawn Code = "address-withdrawn"
+	LoadingAddresses Code = "loading-addresses"
 	NotHealthyYet    Code = "not-healthy-yet"
 	// DaemonIsStopped says that Machine keeps its units for another Wait.
 	DaemonIsStopped Code = "daemon-is-stopped"

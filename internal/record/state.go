@@ -29,6 +29,8 @@ type State struct {
 	// Unreadable has the records that cannot be decoded. Each is left out above, except that Machines
 	// keeps a zero value, so that the machine stays known.
 	Unreadable map[Key]Unreadable `json:"unreadable,omitempty"`
+	// Compressed has the keys whose values are stored compressed.
+	Compressed map[Key]bool `json:"-"`
 	// Modified has the revision of each key's last write.
 	Modified map[Key]int64 `json:"-"`
 }
@@ -44,7 +46,7 @@ func NewState() *State {
 	return &State{
 		Leases: map[string]int64{}, Machines: map[string]Machine{}, Reports: map[string]Report{},
 		Assignments: map[string]Assignment{}, Overrides: map[string]Override{}, Rollouts: map[string]Rollout{},
-		Unreadable: map[Key]Unreadable{}, Modified: map[Key]int64{},
+		Unreadable: map[Key]Unreadable{}, Compressed: map[Key]bool{}, Modified: map[Key]int64{},
 	}
 }
 
@@ -58,6 +60,7 @@ func (s *State) Clone() *State {
 	c.Overrides = maps.Clone(s.Overrides)
 	c.Rollouts = maps.Clone(s.Rollouts)
 	c.Unreadable = maps.Clone(s.Unreadable)
+	c.Compressed = maps.Clone(s.Compressed)
 	c.Modified = maps.Clone(s.Modified)
 	return &c
 }
@@ -118,7 +121,8 @@ func (s *State) Override(name string) Override {
 	if !found {
 		return named
 	}
-	early.Values = maps.Clone(early.Values)
-	maps.Copy(early.Values, named.Values)
-	return early
+	merged := Override{Values: map[string]OverrideValue{}, Touched: early.Touched}
+	maps.Copy(merged.Values, early.Values)
+	maps.Copy(merged.Values, named.Values)
+	return merged
 }

@@ -61,8 +61,8 @@ func newDaemon(h *host) *daemon {
 		ID: h.id(), Boot: fmt.Sprint(h.boots), Source: source, Server: h.isServer(),
 		Features: features, Facts: metadata.Metadata{"ip": fmt.Sprint("192.0.2.", h.index)},
 	}
-	d.identity = agent.Identity{Name: h.name, ID: d.machine.ID, Source: source, Features: features, Guard: guardUnit}
-	d.memory = agent.NewMemory(d.identity, h.saved, h.lastReport, h.systemd.timeouts, h.w.now())
+	d.identity = agent.Identity{Name: h.name, ID: d.machine.ID, Source: source, Features: features, GuardUnit: guardUnit}
+	d.memory = agent.NewMemory(d.identity, h.readSaved(), h.lastReport, h.systemd.timeouts, h.w.now())
 	d.feeder = fence.NewFeeder(h.fenceDelay(), max(0, time.Duration(h.systemd.deadline-h.instant())), h.instant())
 	d.alarm = alarm{after: d.after, ring: d.wake}
 	return d
@@ -206,6 +206,9 @@ func (d *daemon) Rejoin() {
 }
 
 func (d *daemon) Arm(timeouts fence.Timeouts) error {
+	if d.host.fullRuns > 0 {
+		return errDisk
+	}
 	d.host.systemd.timeouts = timeouts
 	return nil
 }
@@ -245,7 +248,7 @@ func (d *daemon) fetchAfter(delay time.Duration) {
 		d.fetchErrors = map[string]record.Reason{}
 		if err := d.host.fetch(); err != nil {
 			for _, id := range d.need.Commits {
-				d.fetchErrors[id] = record.Reason{Code: record.CannotGetCommit, Commit: id, Value: err.Error()}
+				d.fetchErrors[id] = record.Reason{Code: record.CannotGetCommit, Commit: id, Detail: err.Error()}
 			}
 			d.fetchAfter(d.w.between(time.Second, 15*time.Second))
 		}

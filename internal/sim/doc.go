@@ -9,8 +9,8 @@
 //	daemon.go    one stewardd: the drivers around agent.Pass and leader.Consult, as events
 //
 // A seed draws a cluster and plays rounds on it (rounds.go). Each round deals faults and operators'
-// commands (faults.go), ends them, and waits for the cluster to converge. All that happens goes into a
-// history, which package history judges with one checker for each promise.
+// commands (faults.go, operator.go), ends them, and waits for the cluster to converge (settle.go). All that
+// happens goes into a history, which package history judges with one checker for each promise.
 //
 // Nothing here may range over a map or read the real clock, or a seed would not replay.
 package sim

@@ -17,16 +17,16 @@ type action func(*world)
 
 // stormActions are all that a storm draws from.
 var stormActions = []action{
-	cutPower, reboot, killDaemon, stopDaemon, freezeDaemon, replaceHost, upgradeHost, breakDisk, crashUnit, stopByHand,
+	cutPower, reboot, killDaemon, stopDaemon, freezeDaemon, replaceHost, upgradeHost, breakDisk, fillRun, crashUnit, stopByHand,
 	cutOff, cutOffMany, deafen, lag, stopStore, wipeStore, restoreStore, damageRecord, damageSharedRecord, stopGit, cutOffGit,
-	delayPlans, returnAtTheLastMoment, moveOffBrokenDisk,
+	delayPlans, returnAtTheLastMoment, returnSlowly, moveOffBrokenDisk,
 	pushEdit, pushBadEdit, pushPlacement, pushPlacement, pushAddition, pushRemoval, pushDrain, pushInvalid, pushFuture,
 	setMetadata, moveUnit, moveUnit, restartUnit, pause, resume, approve,
 }
 
 // breezeActions must stop, move and restart nothing, provided that each is over before the next.
 var breezeActions = []action{
-	restartDaemon, restartDaemon, crashDaemon, blinkStore, wipeStore, damageRecord, stopGit, cutOffGit, stopByHand, pushComment, pushInvalid, pause,
+	restartDaemon, restartDaemon, crashDaemon, blinkStore, wipeStore, damageRecord, stopGit, cutOffGit, stopByHand, pushComment, pushComment, pushInvalid, pause, pause,
 }
 
 // fault counts a fault, and notes it.
@@ -166,6 +166,12 @@ func breakDiskOf(w *world, h *host, d time.Duration) {
 	w.until(d, func() { h.disk = diskSound })
 }
 
+func fillRun(w *world) {
+	h, d := w.victim(), w.lasting()
+	w.fault("/run is full on %s for %s", h.name, d)
+	w.raise(&h.fullRuns, d)
+}
+
 // runningUnit draws a unit that is active, or returns nil.
 func (w *world) runningUnit() (*systemd, *unit) {
 	s := w.victim().systemd
@@ -242,6 +248,15 @@ func returnAtTheLastMoment(w *world) {
 	w.fault("%s is cut off for %s", h.name, d)
 	w.raise(&h.cuts, d)
 	w.until(d-3*time.Second, func() { delayPlansFor(w, 5*time.Second) })
+}
+
+// returnSlowly cuts a host off until its fenced units have moved, and brings it back on a slow network.
+func returnSlowly(w *world) {
+	h := w.victim()
+	d := h.fenceDelay() + 30*time.Second
+	w.fault("%s is cut off for %s, and then lags", h.name, d)
+	w.raise(&h.cuts, d)
+	w.until(d, func() { w.raise(&h.lags, 20*time.Second) })
 }
 
 // moveOffBrokenDisk moves a unit from a host that cannot save that, and reboots the host out of the store's reach.

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -38,6 +40,9 @@ type host struct {
 	// These count the faults in force on its network. A deaf host's requests arrive, and their answers do not.
 	cuts, deafness, lags, gitCuts int
 
+	// fullRuns counts the faults in force that fill /run.
+	fullRuns int
+
 	// systemd is nil while the host is off, and daemon while stewardd is not running.
 	systemd *systemd
 	daemon  *daemon
@@ -64,6 +69,16 @@ func (h *host) fenceDelay() time.Duration {
 
 // instant is the time on the host's boot clock.
 func (h *host) instant() fence.Instant { return fence.Instant(h.w.elapsed) }
+
+// readSaved is the saved assignment as it comes back from the disk.
+func (h *host) readSaved() record.Saved {
+	var saved record.Saved
+	data, err := json.Marshal(h.saved)
+	if err = errors.Join(err, json.Unmarshal(data, &saved)); err != nil {
+		panic(err)
+	}
+	return saved
+}
 
 func (h *host) powerOn() {
 	if h.systemd != nil {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"steward/internal/agent"
@@ -82,14 +83,22 @@ func addUnit(w *world) string {
 	return "add " + u.name
 }
 
+// approval ends the message of a commit that may remove any number of units.
+const approval = "\n\nSteward-Approve: removal"
+
 // removeUnits now and then removes so many that the commit is held. It leaves the first unit.
 func removeUnits(w *world) string {
-	for range pick(w, 1, 1, 5) {
-		if len(w.repo.units) > 1 {
-			w.repo.remove(pick(w, w.repo.units[1:]...))
+	for range pick(w, 1, 3, 5) {
+		// Sparing the units with many copies stops most units and few copies, which is held too.
+		candidates := slices.Clone(w.repo.units[1:])
+		if w.chance(70) {
+			candidates = slices.DeleteFunc(candidates, func(u *unitSource) bool { return strings.Contains(u.name, "@") })
+		}
+		if len(candidates) > 0 {
+			w.repo.remove(pick(w, candidates...))
 		}
 	}
-	return "remove units" + pick(w, "", "", "\n\nSteward-Approve: removal")
+	return "remove units" + pick(w, "", "", approval)
 }
 
 func drainHost(w *world) string {

@@ -91,6 +91,34 @@ var bugs = []bug{
 		"	s.Cluster.Head.Needs = proposal.Needs\n", "if planted { proposal.Baseline = nil }\n	s.Cluster.Head.Needs = proposal.Needs\n",
 	},
 	{
+		"a lost machine keeps its units", "units fail over, unless most hosts are lost", "planner/step/place.go",
+		"case c.On.Present(), spec", "case planted, c.On.Present(), spec",
+	},
+	{
+		"a mass loss counts as many single ones", "units fail over, unless most hosts are lost", "internal/leader/absence.go",
+		"	if mass {", "	if mass && !planted {",
+	},
+	{
+		"MaxUnavailable= is ignored", "an update keeps to MaxUnavailable=", "planner/step/model/budget.go",
+		"	return max(1, cmp.Or(", "if planted { return b.Size }\n	return max(1, cmp.Or(",
+	},
+	{
+		"a failed update only halts", "a failed update is rolled back", "planner/step/rollout/phase.go",
+		"	if canGoBack {", "	if canGoBack && !planted {",
+	},
+	{
+		"a listed copy is restarted at once", "an address is withdrawn before its copy stops", "planner/step/rollout/orders.go",
+		"			if listed {", "			if listed && !planted {",
+	},
+	{
+		"a pause is ignored", "a pause and a mass removal hold a commit", "planner/step/admit.go",
+		"if c.Intent.Pause.InForce(now) {", "if c.Intent.Pause.InForce(now) && !planted {",
+	},
+	{
+		"no removal is held", "a pause and a mass removal hold a commit", "planner/step/admit.go",
+		"if !p.ApprovesRemoval {", "if !p.ApprovesRemoval && !planted {",
+	},
+	{
 		"a copy waits with no reason", "every no has a reason", "internal/view/copies.go",
 		"if wait := waits[id]; wait != nil {", "if wait := waits[id]; wait != nil && !planted {",
 	},
@@ -105,13 +133,21 @@ func TestFindsPlantedBugs(t *testing.T) {
 	for i, b := range bugs {
 		t.Run(b.name, func(t *testing.T) {
 			t.Parallel()
-			search := exec.CommandContext(t.Context(), simulator, "-seed", "1", "-faults", fmt.Sprint(faultsPerBug))
-			search.Env = []string{fmt.Sprint("PLANTED=", i)}
-			out, _ := search.CombinedOutput() // It fails when it finds a violation.
-			if !strings.Contains(string(out), "\n"+b.promise+":") {
-				t.Errorf("the simulator does not find that %q is broken:\n%s", b.promise, out)
+			// Another checker may be the first to catch the bug. The search then goes on for the right one.
+			seed, out := 0, ""
+			for range 10 {
+				search := exec.CommandContext(t.Context(), simulator, "-seed", fmt.Sprint(seed+1), "-faults", fmt.Sprint(faultsPerBug))
+				search.Env = []string{fmt.Sprint("PLANTED=", i)}
+				printed, _ := search.CombinedOutput() // It fails when it finds a violation.
+				_, out, _ = strings.Cut(string(printed), "\n")
+				if strings.Contains(out, "\n"+b.promise+":") {
+					return
+				}
+				if _, err := fmt.Sscanf(out, "seed %d breaks", &seed); err != nil {
+					break
+				}
 			}
-			t.Log(strings.Split(string(out), "\n")[1])
+			t.Errorf("the simulator does not find that %q is broken:\n%s", b.promise, out)
 		})
 	}
 }

@@ -2,19 +2,25 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"testing/fstest"
+	"time"
 
 	"steward/internal/commits"
 	"steward/internal/record"
 	"steward/internal/words"
 	"steward/manifest"
+	"steward/manifest/unitfile"
 )
 
 // fileText is in every file, where errors would quote it. It must never reach the store.
 const fileText = "TextOfAFile"
+
+// healthyAfter is that of every unit.
+const healthyAfter = 2 * time.Second
 
 // behaviour is what a version of a unit does when it runs.
 type behaviour string
@@ -43,6 +49,16 @@ const (
 	job
 	unitKinds
 )
+
+// stems has the start of the names of each kind's units.
+var stems = [unitKinds]string{"web", "agent", "lock", "db", "shard", "aide", "lb", "job"}
+
+// isOneCopy reports whether the manual promises that a unit never runs twice. It goes by the name alone,
+// so that the code under test has no say in it.
+func isOneCopy(unit string) bool {
+	many := []unitKind{replicas, global, balancer}
+	return !slices.ContainsFunc(many, func(kind unitKind) bool { return strings.HasPrefix(unit, stems[kind]) })
+}
 
 // unitSource is one unit file, as the simulation edits it.
 type unitSource struct {
@@ -77,7 +93,11 @@ func newRepo(w *world) *repo {
 		r.states = append(r.states, manifest.Active)
 	}
 	r.add(fenced)
-	for range 2 + w.random.IntN(5) {
+	if w.chance(40) {
+		r.add(replicas)
+		r.add(balancer)
+	}
+	for range 2 + w.random.IntN(4) {
 		r.add(unitKind(w.random.IntN(int(unitKinds))))
 	}
 	return r
@@ -86,7 +106,7 @@ func newRepo(w *world) *repo {
 func (r *repo) add(kind unitKind) *unitSource {
 	r.made++
 	u := &unitSource{kind: kind, behaviour: works, copies: 1 + r.w.random.IntN(4), stopsIn: pick(r.w, 2, 10, 20)}
-	stem := fmt.Sprint([]string{"web", "agent", "lock", "db", "shard", "aide", "lb", "job"}[kind], r.made)
+	stem := fmt.Sprint(stems[kind], r.made)
 	u.name = stem + ".service"
 	if kind == replicas || kind == instances {
 		u.name = stem + "@.service"
@@ -126,6 +146,15 @@ func (r *repo) remove(u *unitSource) {
 	r.units = slices.DeleteFunc(r.units, func(other *unitSource) bool { return other == u || other.principal == u.name })
 }
 
+// named returns the first unit that has one of some names, or nil.
+func (r *repo) named(names []string) *unitSource {
+	i := slices.IndexFunc(r.units, func(u *unitSource) bool { return slices.Contains(names, u.name) })
+	if i < 0 {
+		return nil
+	}
+	return r.units[i]
+}
+
 // edit gives a unit a new version.
 func (r *repo) edit(u *unitSource, b behaviour) {
 	r.made++
@@ -138,9 +167,29 @@ func (r *repo) faulty() bool {
 	return slices.ContainsFunc(r.units, func(u *unitSource) bool { return u.behaviour != works })
 }
 
+// allowance is how many of the unit's copies the manual lets an update take down at once.
+func (u *unitSource) allowance() int {
+	if u.placement == "MaxUnavailable=2" {
+		return 2
+	}
+	return 1 // That is 25% of up to seven.
+}
+
+// rollsBack reports whether the manual says that a failed update of the unit is undone.
+func (u *unitSource) rollsBack() bool { return !isOneCopy(u.name) || u.placement == "Rollback=yes" }
+
+// failsOver reports whether a copy must move to any active host when its own is lost.
+func (r *repo) failsOver(unit string) bool {
+	family := cmp.Or(unitfile.TemplateOf(unit), unit)
+	followed := slices.ContainsFunc(r.units, func(u *unitSource) bool { return u.principal == family })
+	return !followed && slices.ContainsFunc(r.units, func(u *unitSource) bool {
+		return u.name == family && u.placement == "" && (u.kind == replicas || u.kind == fenced || u.kind == instances)
+	})
+}
+
 func (u *unitSource) text() string {
 	service := []string{"ExecStart=/bin/app", fmt.Sprintf("Environment=VERSION=%d IT=%s %s=1", u.version, u.behaviour, fileText), fmt.Sprint("TimeoutStopSec=", u.stopsIn)}
-	options := []string{u.placement, "HealthyAfter=2s", "HealthDeadline=15s"}
+	options := []string{u.placement, "HealthyAfter=" + healthyAfter.String(), "HealthDeadline=15s"}
 	switch u.kind {
 	case replicas:
 		options = append(options, fmt.Sprint("Replicas=", u.copies), "Port=8000", "HealthCheck=/bin/check")
@@ -164,7 +213,7 @@ func (u *unitSource) text() string {
 }
 
 func (u *unitSource) template() string {
-	text := fileText + "{{range .Addresses}} {{.IP}}:{{.Port}}{{end}}\n"
+	text := fileText + "{{range .Addresses}} <{{.Unit}} on {{.Machine}}>{{end}}\n"
 	if u.behaviour == misrenders {
 		text += `{{if eq .Machine "m0"}}{{.Metadata.` + fileText + `}}{{end}}`
 	}

@@ -49,15 +49,17 @@ func (d *daemon) join() {
 	var refusal record.Reason
 	d.call(renewTimeout, func() error {
 		state = store.read()
-		refusal = txn.JoinRefusal(state, name, machine, store.fading(txn.Rival(state, name, machine)))
+		refusal = txn.JoinRefusal(state, name, machine, report, store.fading(txn.Rival(state, name, machine)))
 		return nil
 	}, func(err error) {
 		switch {
 		case d.leaving:
 		case err != nil:
 			d.joinAgain(agent.OutOfTouch, agent.RetryPause)
-		case !refusal.IsZero():
+		case txn.NameTaken(refusal):
 			d.joinAgain(agent.NameTaken, agent.RenewEvery)
+		case !refusal.IsZero():
+			d.joinAgain(agent.OutOfTouch, agent.RenewEvery)
 		default:
 			d.claim(state, txn.Publication{Machine: &machine, Report: &report, Enabled: state.Head.Enabled}, sent)
 		}

@@ -31,6 +31,8 @@ type store struct {
 	leases  map[int64]time.Duration
 	granted int64
 	watches []*watch
+	// accepted is the commit in the last head that was written.
+	accepted string
 
 	// outages counts the faults that keep it down, and up says whether it answers.
 	outages int
@@ -54,6 +56,7 @@ func (s *store) replace(id uint64, entries map[record.Key]codec.Entry, revision 
 	s.state = record.NewState()
 	s.state.Store, s.state.Revision = id, revision
 	s.frozen = nil
+	s.accepted = ""
 	for _, key := range sortedKeys(entries) {
 		e := entries[key]
 		s.entries[key] = e
@@ -191,8 +194,9 @@ func (s *store) apply(ops []txn.Op) {
 		if op.Delete {
 			delete(s.entries, op.Key)
 		}
+		replaced := s.state.Assignments[op.Key.Name]
 		codec.Apply(s.state, e)
-		s.note(e)
+		s.note(e, replaced)
 		changed = append(changed, e)
 	}
 	s.watches = slices.DeleteFunc(s.watches, func(w *watch) bool { return w.ended() })
@@ -201,18 +205,24 @@ func (s *store) apply(ops []txn.Op) {
 	}
 }
 
-// note puts a write into the history and the trace.
-func (s *store) note(e codec.Entry) {
+// note puts a write into the history and the trace. If it is an assignment, replaced is the one before it.
+func (s *store) note(e codec.Entry, replaced record.Assignment) {
 	w, write := s.w, history.Write{At: s.w.elapsed, Key: e.Key, QuotesFile: bytes.Contains(e.Value, []byte(fileText))}
 	switch name := e.Key.Name; {
 	case e.Deleted:
 		w.logf("store", "delete %s", e.Key)
 	case e.Key == record.HeadKey:
 		head := s.state.Head
+		write.AcceptsInPause = head.Accepted != s.accepted && s.state.Intent.Pause.InForce(w.now())
+		s.accepted = head.Accepted
 		write.AcceptsInvalid = head.Accepted != "" && w.git.find(head.Accepted).Repo == nil
 		w.logf("store", "head: epoch %d, accepted %.7s, recovering %v", head.Epoch, head.Accepted, head.Recovering)
 	case e.Key.Kind == record.AssignmentKind:
 		a := s.state.Assignments[name]
+		write.BuriesLiving = s.state.Alive(name) && slices.ContainsFunc(a.Copies, func(c record.Copy) bool {
+			before, _ := replaced.Copy(c.Unit)
+			return c.Phase == record.Gone && before.Phase != record.Gone
+		})
 		write.Assignment = history.AssignmentID{Machine: name, Epoch: a.Epoch, Serial: a.Serial}
 		w.logf("store", "%s %d:%s", e.Key, a.Serial, describeCopies(a.Copies))
 	case e.Key.Kind == record.ReportKind:

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -252,7 +253,7 @@ func (s *systemd) start(u *unit) {
 	does := behaviourOf(u.Content)
 	s.w.logf(s.host.name, "starts %s/%.4s", u.Name, u.Content.Hash)
 	s.w.history.Runs = append(s.w.history.Runs, history.Run{
-		Unit: u.Name, Machine: s.host.name, Hash: u.Content.Hash, Token: u.token(), Faulty: does != works, From: s.w.elapsed,
+		Unit: u.Name, Machine: s.host.name, Hash: u.Content.Hash, OneCopy: isOneCopy(u.Name), Token: u.token(), Faulty: does != works, From: s.w.elapsed,
 	})
 
 	run := u.run
@@ -306,6 +307,7 @@ func (s *systemd) stop(u *unit, by history.Ending, takes time.Duration) {
 		u.activity = deactivating
 		s.w.history.Runs[run].EndedBy = by
 		s.w.history.Runs[run].Following = s.host.following()
+		s.w.history.Runs[run].Listed = s.w.lists(u.Name, s.host)
 	}
 	s.after(takes, func() {
 		if u.run == run && u.alive() {
@@ -313,6 +315,17 @@ func (s *systemd) stop(u *unit, by history.Ending, takes time.Duration) {
 		}
 	})
 	s.wake()
+}
+
+// lists reports whether some running balancer has a copy's address in its file.
+func (w *world) lists(name string, on *host) bool {
+	listed := false
+	w.eachUnit(func(_ *host, u *unit) {
+		has := len(u.Shipped) > 0 && bytes.Contains(u.Shipped[0].Data, []byte("<"+name+" on "+on.name+">"))
+		stays := w.git.tip().Valid().Unit(u.Name) != nil && u.activity == active
+		listed = listed || has && stays
+	})
+	return listed
 }
 
 func (s *systemd) end(u *unit, by history.Ending) {

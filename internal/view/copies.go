@@ -162,6 +162,9 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 		row.State = record.Stopping
 	case c.Phase == record.Prepare && reported.State != record.Missing:
 		row.State = record.Waiting
+		if v.Repo == nil {
+			row.Cause = row.Cause.Or(record.Reason{Code: record.HostLacksCommit, Commit: v.State.Head.Accepted})
+		}
 	case outdated && (reported.State.Well() || reported.State == record.Failed):
 		row.State = record.Updating
 		row.Health = record.Undecided
@@ -169,8 +172,10 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 		row.Cause = record.Reason{Code: record.AddressWithdrawn}
 	case reported.State == record.Running && reported.Health == record.Undecided:
 		row.Cause = row.Cause.Or(record.Reason{Code: record.NotHealthyYet})
+	case reported.Stale && reported.State.Well():
+		row.Cause = row.Cause.Or(record.Reason{Code: record.LoadingAddresses})
 	default:
-		row.Settled = reported.State.Well() && m.Health(c) == record.Healthy && !reported.Stale
+		row.Settled = reported.State.Well() && m.Health(c) == record.Healthy
 	}
 	return row
 }

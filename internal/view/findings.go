@@ -118,7 +118,7 @@ func (v *View) unfinishedWrites() []finding {
 	}
 	switch accepted := v.State.Head.Accepted; {
 	case v.Repo == nil && accepted != "":
-		add(record.Reason{Code: record.CannotGetCommit, Commit: accepted, Value: "this host's clone lacks it, so ask another host"})
+		add(record.Reason{Code: record.HostLacksCommit, Commit: accepted})
 	case v.Repo == nil, len(v.State.Intent.Restarts) > 0:
 		add(record.Reason{})
 	}

@@ -4,10 +4,10 @@ import "steward/internal/record"
 
 func init() {
 	define(map[record.Code]string{
-		record.FetchFailed:    "cannot fetch {value}",
+		record.FetchFailed:    "cannot fetch {value|the tip}: {detail}",
 		record.InvalidFile:    "{at}: {quote|it is invalid; `stewardd check` has the message}",
 		record.MoreErrors:     "and {count} more; `stewardd check` prints them all",
-		record.UnusableCommit: "{value}",
+		record.UnusableCommit: "{detail}",
 
 		record.Paused:           "paused by {first} until {until|`stewardd resume`}: {value}",
 		record.ClusterPaused:    "the cluster is {cause}",

@@ -6,9 +6,9 @@ func init() {
 	define(map[record.Code]string{
 		record.UnreadableRecord:   "the record {value} in etcd is damaged{; cause}",
 		record.RestartToMend:      "restart stewardd on {machine} to write it again",
-		record.ResetToMend:        "`stewardd meta reset {machine}` discards it",
+		record.ResetToMend:        "`stewardd meta reset {machine}` discards all its runtime values, and units that need them then move or stop",
 		record.ResumeToMend:       "new commits wait until `stewardd resume` discards it",
-		record.LeaderMends:        "the leader replaces it from what the machines report",
+		record.LeaderMends:        "the leader replaces it once the machines that it concerns have said what they run",
 		record.NewerRecord:        "the record {value} in etcd has format {count}, which this stewardd cannot read; upgrade stewardd",
 		record.TooOld:             "its stewardd{ value} is too old for the commit, which uses {names}; upgrade it",
 		record.AssignmentTooLarge: "its next assignment, of {count} copies, is too large for etcd; upgrade stewardd on every machine, or give this one fewer units",
@@ -17,7 +17,7 @@ func init() {
 		record.RolesDisagree:      "roles {first} and {second} disagree on {value}{: quote}",
 		record.TwoOverlays:        "{first} and {second} are both its overlay",
 		record.OtherSource:        "this host has {first}, but the cluster has {second}; correct this host's settings, or give every machine the new ones",
-		record.CannotGetCommit:    "cannot get commit {commit}: {value}",
+		record.CannotGetCommit:    "cannot get commit {commit}: {detail}",
 		record.RejectsCommit:      "this machine rejects commit {commit}: {cause}",
 		record.OtherContent:       "commit {commit} gives this machine other content than the leader expects; check that both run the same stewardd",
 
@@ -31,7 +31,7 @@ func init() {
 		record.NotWellLongEnough: "it has not stayed well for {wait}",
 
 		record.NameInUse:        `the name "{machine}" is in use by the host at {first} (machine ID {second}); give this host another with --name`,
-		record.NameReserved:     `the name "{machine}" belongs to another host (machine ID {value}), which may still be running {names}; ` + "run `stewardd forget {machine}` if it is off for good",
+		record.NameReserved:     `the name "{machine}" belongs to another host (machine ID {value|unknown}), which may still be running {names}; ` + "run `stewardd forget {machine}` if it is off for good",
 		record.LeaseLapsed:      "its lease lapsed",
 		record.CannotReadCommit: "it cannot read the accepted commit {commit}{: cause}",
 		record.AbsentTooLong:    "absent for {wait}",

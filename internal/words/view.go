@@ -15,6 +15,7 @@ func init() {
 		record.NoLeader:          "nothing is fetched or moved until a machine leads",
 		record.DiffersFromGit:    "the cluster differs from Git: {cause}",
 		record.RollingOut:        "rolling out {names}: {count} of {total} copies done",
+		record.HostLacksCommit:   "this host does not have the accepted commit{ commit}, so it cannot tell; ask another host",
 		record.NotOnBranch:       "{commit} is not on the branch yet; has it been pushed?",
 		record.CopyIs:            "{unit} on {machine} is {value}{: cause}",
 		record.UnitIsUnplaced:    "{unit} is unplaced: {cause}",
@@ -22,6 +23,7 @@ func init() {
 		record.AndMore:           "and {count} more",
 
 		record.AddressWithdrawn: "its address is being withdrawn",
+		record.LoadingAddresses: "it is loading a new list of addresses",
 		record.NotHealthyYet:    "not healthy for long enough yet",
 		record.DaemonIsStopped:  "stewardd is stopped on {machine}, which keeps its units for another {wait}",
 		record.MachineIsAbsent:  "{machine} is {value}",

@@ -6,7 +6,7 @@ import (
 )
 
 // MaxCopies is the most copies that one machine takes, so that its assignment and its report fit in etcd.
-const MaxCopies = 20_000
+const MaxCopies = 16_000
 
 // Input is all that placement depends on. The order of its slices never matters.
 type Input struct {

@@ -42,8 +42,8 @@ func unplacedSentences(plan place.Plan) []string {
 }
 
 func TestAMachineTakesAtMostMaxCopies(t *testing.T) {
-	const full = "a: has 20000 copies already, the most that a machine takes"
-	filling := []string{"machine a roles: big", "unit p@.service Replicas=10000; Role=big", "unit q@.service Replicas=10000; Role=big"}
+	const full = "a: has 16000 copies already, the most that a machine takes"
+	filling := []string{"machine a roles: big", "unit p@.service Replicas=10000; Role=big", "unit q@.service Replicas=6000; Role=big"}
 	alreadyRunning := running(place.Solve(inputOf(t, filling...)))
 
 	for name, c := range map[string]struct {
@@ -55,7 +55,7 @@ func TestAMachineTakesAtMostMaxCopies(t *testing.T) {
 		"a global counts": {
 			lines:    []string{"unit agent.service Global=true"},
 			copies:   map[string]int{"a": place.MaxCopies},
-			unplaced: []string{"q@9999.service: " + full},
+			unplaced: []string{"q@999.service: " + full},
 		},
 		"new units do not displace running ones": {
 			lines:    []string{"unit new@.service Replicas=2"},

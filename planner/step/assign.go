@@ -106,6 +106,9 @@ func (w *work) tokenFor(t *task) int64 {
 // killedWithin is how long a granted copy can outlive its machine's guard, or 0 if it may outlive it for ever.
 func killedWithin(t *task) time.Duration {
 	next, m := t.order.Version, t.On
+	if !m.Damage(record.ReportKind).IsZero() && t.InPlace() {
+		return t.Current.KilledWithin // Its version cannot change meanwhile, so what was known still holds.
+	}
 	if !next.Fenced() || !m.Report.Fencing {
 		return 0
 	}

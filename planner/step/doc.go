@@ -9,7 +9,8 @@
 //
 // # A copy's phases
 //
-// assign.go makes every transition. The reasons to wait are in wait.go.
+// assign.go gives each copy its next phase, and the reasons to wait are in wait.go. A copy becomes Absent
+// by being left out: observe.go drops a confirmed stop, and work.go an unwanted preparation.
 //
 //	From             When                                                       To
 //	Absent           it belongs here, and has a reason to wait                  Prepare
@@ -21,6 +22,8 @@
 //	Leave            the lost machine's fence has been waited out               Gone
 //	Leave, Gone      the machine reports the stop                               Absent
 //	Leave, Gone      it belongs here again, and has no reason to wait           Run
+//	Absent           the machine reports it, and the store has lost its         Run, Prepare
+//	                 assignment or does not list it; see adopt, in observe.go   or Leave
 //
 // A unit that must never run twice has a reason to wait while any other machine has it in Run or
 // Leave. A grant thus rests only on stops that the store already records, which makes any part of a

@@ -40,27 +40,37 @@ func Rival(state *record.State, name string, machine record.Machine) int64 {
 // JoinRefusal says why a machine may not join under a name, or is zero if it may. rivalFading says
 // that the [Rival] has missed several renewals: after a quick reboot the old lease is still there but
 // fading, while a clone with the same machine ID would be renewing it.
-func JoinRefusal(state *record.State, name string, machine record.Machine, rivalFading bool) record.Reason {
+func JoinRefusal(state *record.State, name string, machine record.Machine, report record.Report, rivalFading bool) record.Reason {
 	holder, known := state.Machines[name]
 	if !known {
 		return state.Head.Mismatch(machine.Source)
 	}
-	// A record that cannot be read is taken for this host's, or the host could never replace it.
-	sameHost := holder.ID == machine.ID || !state.Damage(record.MachineKind.Of(name)).IsZero()
-	if Rival(state, name, machine) != 0 && (!sameHost || !rivalFading) {
+	assignment, hasRival := state.Assignments[name], Rival(state, name, machine) != 0
+	sameHost := holder.ID == machine.ID
+	if damage := state.Damage(record.MachineKind.Of(name)); !damage.IsZero() {
+		if hasRival && !rivalFading {
+			return damage // The lease may well be this host's own, so the name is not known to be taken.
+		}
+		// Only the host itself has its assignment. A lone machine, which does not fence, has no rival.
+		sameHost = !report.Fencing || report.Serial != 0 && report.Epoch == assignment.Epoch
+	} else if hasRival && (!sameHost || !rivalFading) {
 		return record.Reason{Code: record.NameInUse, Machine: name, Names: []string{holder.Facts["ip"], holder.ID}}
 	}
-	if sameHost {
+
+	switch units := assignment.Exclusive(); {
+	case sameHost:
 		return record.Reason{}
-	}
-	units := state.Assignments[name].Exclusive()
-	if !state.Damage(record.AssignmentKind.Of(name)).IsZero() {
+	case !state.Damage(record.AssignmentKind.Of(name)).IsZero():
 		return record.Reason{Code: record.UnknownGrants, Machine: name}
-	}
-	if len(units) > 0 {
+	case len(units) > 0:
 		return record.Reason{Code: record.NameReserved, Machine: name, Value: holder.ID, Names: units}
 	}
 	return state.Head.Mismatch(machine.Source)
+}
+
+// NameTaken reports whether a refusal says that the cluster knows another host by the machine's name.
+func NameTaken(refusal record.Reason) bool {
+	return refusal.Code == record.NameInUse || refusal.Code == record.NameReserved || refusal.Code == record.UnknownGrants
 }
 
 // Join takes the name and writes the machine's record and report, unless another process has joined

@@ -142,14 +142,20 @@ func TestJoinRefusal(t *testing.T) {
 		{"another host, once the holder is absent", other, false, []edit{absent, has(record.Gone)}, ""},
 		{"unless that may still run a one-copy unit", other, false, []edit{absent, has(record.Leave)}, record.NameReserved},
 		{"or nobody can tell", other, false, []edit{absent, damaged(record.AssignmentKind)}, record.UnknownGrants},
-		{"a host whose record is damaged", other, true, []edit{damaged(record.MachineKind), has(record.Run)}, ""},
+		{"a host whose record is damaged", holder, true, []edit{damaged(record.MachineKind), has(record.Run)}, ""},
+		{"the same, while its old lease is fresh", rebooted, false, []edit{damaged(record.MachineKind), has(record.Run)}, record.UnreadableRecord},
+		{"another host, which lacks its assignment", other, true, []edit{damaged(record.MachineKind), has(record.Run)}, record.NameReserved},
 	} {
 		state := record.NewState()
 		state.Machines["a"], state.Leases["a"] = holder, 7
 		for _, edit := range c.edits {
 			edit(state)
 		}
-		if got := txn.JoinRefusal(state, "a", c.joiner, c.fading); got.Code != c.want {
+		report := record.Report{Fencing: true}
+		if c.joiner.ID == holder.ID {
+			report.Serial = 1
+		}
+		if got := txn.JoinRefusal(state, "a", c.joiner, report, c.fading); got.Code != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got.Code, c.want)
 		}
 	}

@@ -15,6 +15,7 @@ type Entry struct {
 // Unreadable, and disturbs no other record. A kind of key that only a later release knows is passed over.
 func Apply(state *record.State, e Entry) {
 	delete(state.Unreadable, e.Key)
+	delete(state.Compressed, e.Key)
 	if e.Deleted {
 		delete(state.Modified, e.Key)
 		remove(state, e.Key)
@@ -23,6 +24,9 @@ func Apply(state *record.State, e Entry) {
 	state.Modified[e.Key] = e.Revision
 	damage := put(state, e)
 	if damage.IsZero() {
+		if compressed(e.Value) {
+			state.Compressed[e.Key] = true
+		}
 		return
 	}
 	remove(state, e.Key)
@@ -43,6 +47,9 @@ func put(state *record.State, e Entry) (damage record.Reason) {
 		state.Intent, damage = decode[record.Intent](e.Key, e.Value)
 	case record.AssignmentKind:
 		state.Assignments[name], damage = decode[record.Assignment](e.Key, e.Value)
+		if !sound(state.Assignments[name]) {
+			return damaged(e.Key)
+		}
 	case record.OverrideKind:
 		state.Overrides[name], damage = decode[record.Override](e.Key, e.Value)
 	case record.HeadKind:
@@ -63,6 +70,18 @@ func put(state *record.State, e Entry) (damage record.Reason) {
 		return damage
 	}
 	return damage
+}
+
+// sound reports whether an assignment can be acted on. A copy that a search misses, or whose phase is
+// unknown, would pass for one that is not running.
+func sound(a record.Assignment) bool {
+	for i, c := range a.Copies {
+		known := c.Phase.NeedsContent() || c.Phase.Withdrawn()
+		if !known || i > 0 && a.Copies[i-1].Unit >= c.Unit {
+			return false
+		}
+	}
+	return true
 }
 
 func remove(state *record.State, key record.Key) {

@@ -44,6 +44,12 @@ func encode[F form](stored F) []byte {
 // Head encodes the head.
 func Head(h record.Head) []byte { return encode(headFormOf(h)) }
 
+// StoredHead returns a head as a reader of the store will have it, which differs if some text is not UTF-8.
+func StoredHead(h record.Head) record.Head {
+	stored, _ := decode[headForm](record.HeadKey, Head(h)) // It has just been encoded.
+	return stored.record()
+}
+
 // Intent encodes the operators' requests.
 func Intent(i record.Intent) []byte { return encode(i) }
 
@@ -98,8 +104,10 @@ func shrink(data []byte, enabled record.Features) []byte {
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
+func compressed(data []byte) bool { return bytes.HasPrefix(data, gzipMagic) }
+
 func expand(data []byte) ([]byte, error) {
-	if !bytes.HasPrefix(data, gzipMagic) {
+	if !compressed(data) {
 		return data, nil
 	}
 	reader, err := gzip.NewReader(bytes.NewReader(data))
@@ -118,9 +126,13 @@ func decode[F form](key record.Key, data []byte) (stored F, damage record.Reason
 	case e.Format > format:
 		return stored, record.Reason{Code: record.NewerRecord, Value: key.String(), Count: e.Format}
 	case err != nil || e.Format < 1:
-		return stored, record.Reason{Code: record.UnreadableRecord, Value: key.String()}.Because(remedy(key))
+		return stored, damaged(key)
 	}
 	return e.Record, record.Reason{}
+}
+
+func damaged(key record.Key) record.Reason {
+	return record.Reason{Code: record.UnreadableRecord, Value: key.String()}.Because(remedy(key))
 }
 
 // remedy says how a damaged record is replaced.

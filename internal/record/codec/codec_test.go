@@ -88,6 +88,11 @@ func randomState(seed uint64, quote string) *record.State {
 	state.Machines["a"] = generate[record.Machine](g)
 	state.Reports["a"] = generate[record.Report](g)
 	state.Assignments["a"] = generate[record.Assignment](g)
+	for i := range state.Assignments["a"].Copies {
+		c := &state.Assignments["a"].Copies[i]
+		c.Unit = fmt.Sprint(i, c.Unit)
+		c.Phase = []record.Phase{record.Prepare, record.Run, record.Leave, record.Gone}[(seed+uint64(i))%4]
+	}
 	state.Overrides["a"] = generate[record.Override](g)
 	state.Rollouts["a"] = generate[record.Rollout](g)
 	return state
@@ -111,6 +116,19 @@ func TestRecordsComeBackWholeAndWithoutQuotes(t *testing.T) {
 		clear(got.Modified)
 		if want := randomState(seed, ""); !reflect.DeepEqual(got, want) {
 			t.Fatalf("seed %d: got\n%+v\nwant\n%+v", seed, got, want)
+		}
+	}
+}
+
+func TestAnAssignmentThatCouldHideARunningCopyIsUnreadable(t *testing.T) {
+	key := record.AssignmentKind.Of("a")
+	for name, copies := range map[string][]record.Copy{
+		"an unknown phase": {{Unit: "a.service", Phase: "linger"}},
+		"out of order":     {{Unit: "b.service", Phase: record.Run}, {Unit: "a.service", Phase: record.Run}},
+	} {
+		state := stateOf(codec.Entry{Key: key, Value: codec.Assignment(record.Assignment{Serial: 1, Copies: copies}, nil)})
+		if state.Damage(key).IsZero() {
+			t.Errorf("%s is taken for sound", name)
 		}
 	}
 }

@@ -153,7 +153,7 @@ func same[T any](t *testing.T, got, want T) {
 }
 
 func TestWhatWeWriteMeansTheSameToTheFirstRelease(t *testing.T) {
-	reason := record.Reason{Code: record.CannotGetCommit, Commit: "c2", Value: "no answer"}
+	reason := record.Reason{Code: record.CannotGetCommit, Commit: "c2", Detail: "no answer"}
 	const sentence, absent = `"cannot get commit c2: no answer"`, ""
 	failed := func(phase record.RolloutPhase) []byte {
 		return codec.Rollout(record.Rollout{Phase: phase, Failure: &record.Failure{Reason: reason}})

@@ -52,6 +52,7 @@ func TestAFullMachinesRecordsFitInEtcd(t *testing.T) {
 	}{
 		{"at the end of a rollout", 0, true},
 		{"with as many again leaving", place.MaxCopies, false},
+		{"with both at once", place.MaxCopies, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

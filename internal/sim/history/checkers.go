@@ -16,17 +16,22 @@ type Promise struct {
 	Check func(*History) error
 }
 
-// Promises are in the order of docs/architecture.md, followed by the one of docs/rollouts.md.
+// Promises are in the order of docs/architecture.md, followed by those of docs/rollouts.md and docs/failures.md.
 var Promises = []Promise{
 	{"etcd holds no unit text", noFileText},
 	{"there is one plan", onePlan},
 	{"the cluster converges", converges},
 	{"an error is never an empty repository", errorsChangeNothing},
 	{"nothing restarts or moves without cause", stopsHaveCauses},
-	{"a one-copy unit never runs twice", func(h *History) error { return NeverTwice(h.Runs) }},
+	{"a one-copy unit never runs twice", neverTwice},
 	{"steward touches only what it owns", noTrespass},
 	{"every no has a reason", allExplained},
 	{"a bad version reaches one copy", oneCanary},
+	{"a failed update is rolled back", rolledBack},
+	{"an update keeps to MaxUnavailable=", withinAllowance},
+	{"an address is withdrawn before its copy stops", drained},
+	{"a pause and a mass removal hold a commit", held},
+	{"units fail over, unless most hosts are lost", failOver},
 }
 
 // Check returns the first violation of each promise that has any.
@@ -125,7 +130,7 @@ func stopsHaveCauses(h *History) error {
 		case Withdrawn:
 			caused = r.Kind != Breeze
 		case Fenced:
-			caused = r.Kind == Storm
+			caused = r.Kind == Storm || r.Kind == Outage
 		case Restarted:
 			caused = r.Rewound || slices.Contains(r.Edited, cmp.Or(unitfile.TemplateOf(run.Unit), run.Unit))
 		default:
@@ -138,16 +143,29 @@ func stopsHaveCauses(h *History) error {
 	return nil
 }
 
-// NeverTwice checks that no two runs of a unit with a fencing token overlap, and that the token rises
+// neverTwice also checks the step that would lead to an overlap, since the overlap itself needs a slow
+// stop at just that moment.
+func neverTwice(h *History) error {
+	for _, w := range h.Writes {
+		if w.BuriesLiving {
+			return fmt.Errorf("%s takes a copy for dead at %.3f, while its machine holds a lease", w.Key, w.At.Seconds())
+		}
+	}
+	return NeverTwice(h.Runs)
+}
+
+// NeverTwice checks that no two runs of a one-copy unit overlap, and that the token rises
 // whenever the unit changes machines. The runs must be in the order of their beginnings.
 func NeverTwice(runs []Run) error {
 	latest := map[string]Run{}
 	for _, run := range runs {
-		if run.Token == 0 {
+		if !run.OneCopy {
 			continue
 		}
 		earlier, has := latest[run.Unit]
 		switch {
+		case run.Token == 0:
+			return fmt.Errorf("%s has no fencing token", run)
 		case !has:
 		case !earlier.Ended || earlier.To > run.From:
 			return fmt.Errorf("%s overlaps %s", run, earlier)
@@ -177,23 +195,13 @@ func allExplained(h *History) error {
 	return nil
 }
 
-// oneCanary checks that a faulty version which is released into a calm cluster starts on one copy.
-func oneCanary(h *History) error {
+func failOver(h *History) error {
 	for _, r := range h.Rounds {
-		if r.Preview == nil {
-			continue
+		if len(r.Stranded) > 0 {
+			return fmt.Errorf("in the outage that began at %.3f, %v did not fail over", r.From.Seconds(), r.Stranded)
 		}
-		var first *Run
-		for _, run := range h.Runs {
-			if !run.Faulty || run.From < r.Preview.From || run.From > r.Preview.To {
-				continue
-			}
-			if first == nil {
-				first = &run
-			}
-			if run.Unit != first.Unit || run.Machine != first.Machine {
-				return fmt.Errorf("%s follows %s", run, *first)
-			}
+		if len(r.Hasty) > 0 {
+			return fmt.Errorf("%s, although most hosts had just been lost", r.Hasty[0])
 		}
 	}
 	return nil

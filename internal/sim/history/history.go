@@ -26,8 +26,9 @@ func (h *History) Converged() bool { return h.Round().Unsettled == "" }
 // Run is one life of a unit's process.
 type Run struct {
 	Unit, Machine, Hash string
-	// Token is the fencing token that it started with. Only a unit that must never run twice has one.
-	Token int64
+	// OneCopy marks a unit that must never run twice. Token is the fencing token that it started with.
+	OneCopy bool
+	Token   int64
 	// Faulty marks a version that cannot become healthy.
 	Faulty bool
 
@@ -38,6 +39,8 @@ type Run struct {
 	// held at that moment.
 	EndedBy   Ending
 	Following AssignmentID
+	// Listed says that a balancer still had its address at that moment.
+	Listed bool
 }
 
 func (r Run) String() string {
@@ -80,6 +83,10 @@ type Write struct {
 	QuotesFile bool
 	// AcceptsInvalid says that it is a head whose accepted commit is invalid.
 	AcceptsInvalid bool
+	// AcceptsInPause says that it is a head which accepts another commit while the cluster is paused.
+	AcceptsInPause bool
+	// BuriesLiving says that it is an assignment which newly takes a copy for dead, although its machine holds a lease.
+	BuriesLiving bool
 	// Assignment is set if it is one.
 	Assignment AssignmentID
 }
@@ -95,6 +102,8 @@ const (
 	Breeze Kind = "breeze"
 	// Release has one commit, previewed and then pushed, and no fault.
 	Release Kind = "release"
+	// Outage has the loss of one host, or of most, in a cluster that is otherwise calm.
+	Outage Kind = "outage"
 )
 
 // Round is some faults and commands, their end, and the calm after them.
@@ -109,6 +118,10 @@ type Round struct {
 	Rewound bool
 	// Preview is set in a release.
 	Preview *Preview
+	// Stranded are the copies that had to fail over in an outage, and ran nowhere at its end.
+	Stranded []string
+	// Hasty are the runs that began in the first minute after most hosts were lost.
+	Hasty []Run
 
 	// Unsettled says why the cluster did not converge. It is empty if it did.
 	Unsettled string
@@ -126,6 +139,15 @@ type Preview struct {
 	Said, Happened Outcome
 	// From and To bound the commit's rollout.
 	From, To time.Duration
+	// Before is how many copies there were before it. Approved says that its message lets it remove any number.
+	Before   int
+	Approved bool
+	// Allowance is how many copies of the family that it edits may be down or unproven at once.
+	// HealthyAfter is how long a new run is unproven.
+	Allowance    int
+	HealthyAfter time.Duration
+	// NotRolledBack are the copies that had to go back to their last good version, and had not at To.
+	NotRolledBack []string
 }
 
 // Outcome is what a commit does. Its copies are "unit on machine", and are sorted.

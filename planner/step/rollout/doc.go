@@ -6,7 +6,7 @@
 //
 // # Phases
 //
-// nextPhase, in phase.go, makes every transition.
+// gather.go begins a rollout. In phase.go, nextPhase makes each later transition and finished ends it.
 //
 //	From                 When                                                To
 //	(none)               a running copy is outdated, or is to restart        Canary
