@@ -72,6 +72,8 @@ func (s *situation) granted(c record.Copy) record.CopyReport {
 	r := copyReport(status)
 	r.Unit = c.Unit
 	r.Port = c.Port
+	// A wipe can lower the assigned number. If a second wipe adopted the higher one, it would be a new request.
+	r.Restart = min(r.Restart, c.Restart)
 	r.State = cmp.Or(r.State, record.Pending)
 
 	if s.Systemd.Serial != 0 {

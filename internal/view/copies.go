@@ -93,11 +93,11 @@ func (v *View) Copies() []Copy {
 			assignment = m.Assignment
 		}
 		for _, c := range assignment.Copies {
-			if !matters(m, c) {
+			id := record.CopyID{Unit: c.Unit, Machine: m.Host.Name}
+			if waits[id] == nil && !matters(m, c) {
 				continue
 			}
 			row := v.describe(m, c)
-			id := record.CopyID{Unit: c.Unit, Machine: m.Host.Name}
 			if wait := waits[id]; wait != nil {
 				row.Cause = row.Cause.Or(wait.Reason)
 				row.stuck = wait.Stuck
