@@ -22,7 +22,7 @@ func (s *situation) goal() []executor.Copy {
 	if s.ShuttingDown {
 		return nil
 	}
-	var copies []executor.Copy
+	copies := make([]executor.Copy, 0, len(s.assignment().Copies)+1)
 	for _, c := range s.assignment().Copies {
 		yielded := s.memory.sync == Displaced && c.Exclusive()
 		if c.Phase == record.Run && !yielded {

@@ -20,6 +20,7 @@ func (s *situation) report(acted bool) record.Report {
 		Epoch: assignment.Epoch, Serial: assignment.Serial, SeenEpoch: m.seenEpoch, SeenUnreadable: m.seenUnreadable,
 		Acted: acted, Fencing: s.fences(), Foreign: m.foreign.names, Problem: m.resolved.problem,
 	}
+	report.Copies = slices.Grow(report.Copies, len(assignment.Copies))
 	for _, status := range s.Systemd.Copies {
 		if c, _ := assignment.Copy(status.Name); c.Phase != record.Run && status.Name != fence.Unit {
 			report.Copies = append(report.Copies, copyReport(status))
@@ -118,7 +119,7 @@ func (s *situation) withoutGuard() (record.CopyState, record.Reason) {
 
 // subjects lists the copies whose health matters, each with the rules of the content that it runs.
 func (m Memory) subjects(systemd executor.Status) []health.Subject {
-	var subjects []health.Subject
+	subjects := make([]health.Subject, 0, len(m.held.Assignment.Copies))
 	for _, c := range m.held.Assignment.Copies {
 		status := installed(systemd, c.Unit)
 		if c.Phase != record.Run || status.Name == "" {

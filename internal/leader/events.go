@@ -102,24 +102,24 @@ func refusedAnew(before, head record.Head) bool {
 
 // moveEvents tells of each copy that is withdrawn from its machine in order to run on another.
 func moveEvents(state *record.State, writes []record.Write, plan place.Plan, commit string) []record.Event {
-	if len(writes) == 0 {
+	if len(writes) == 0 || len(plan.Causes) == 0 {
 		return nil
 	}
-	moving := map[string]place.Placement{}
+	destinations := map[string]string{}
 	for _, p := range plan.Placements {
-		if !p.Cause.IsZero() {
-			moving[p.Unit] = p
+		if _, moves := plan.Causes[p.Unit]; moves {
+			destinations[p.Unit] = p.Machine
 		}
 	}
 	var events []record.Event
 	for _, w := range writes {
 		for _, c := range w.Assignment.Copies {
-			p, moves := moving[c.Unit]
+			to, moves := destinations[c.Unit]
 			if !moves || !c.Phase.Withdrawn() {
 				continue
 			}
 			if old, _ := state.Assignments[w.Machine].Copy(c.Unit); old.Phase == record.Run {
-				events = append(events, record.Event{Kind: record.UnitMoving, Unit: c.Unit, From: w.Machine, To: p.Machine, Commit: commit, Reason: p.Cause})
+				events = append(events, record.Event{Kind: record.UnitMoving, Unit: c.Unit, From: w.Machine, To: to, Commit: commit, Reason: plan.Causes[c.Unit]})
 			}
 		}
 	}

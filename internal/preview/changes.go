@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"steward/internal/record"
-	"steward/internal/words"
 	"steward/manifest"
 	"steward/planner/place"
 	"steward/planner/step"
@@ -16,6 +15,7 @@ type comparison struct {
 	repo       *manifest.Repo
 	machines   map[string]manifest.Machine
 	quarantine quarantine
+	causes     map[string]record.Reason
 	// granted has the hash of each copy that no placement has accounted for yet.
 	granted map[record.CopyID]string
 	// hosts has the machines on which each unit is granted.
@@ -34,7 +34,7 @@ type replacement struct {
 func (s Scenario) compare(steps step.Result) *comparison {
 	c := &comparison{
 		repo: s.Cluster.Repo, machines: map[string]manifest.Machine{}, quarantine: quarantineOf(s.Cluster.Repo, steps),
-		granted: map[record.CopyID]string{}, hosts: map[string][]string{},
+		causes: steps.Plan.Causes, granted: map[record.CopyID]string{}, hosts: map[string][]string{},
 	}
 	for _, m := range steps.Input.Machines {
 		c.machines[m.Name] = m.Machine
@@ -53,7 +53,7 @@ func (s Scenario) compare(steps step.Result) *comparison {
 // add notes what it takes to get a copy where it belongs, if anything.
 func (c *comparison) add(placed place.Placement) {
 	content := c.repo.Render(placed.Spec, c.machines[placed.Machine])
-	change := Change{Unit: placed.Unit, Machine: placed.Machine, Worded: words.Of(placed.Cause)}
+	change := Change{Unit: placed.Unit, Machine: placed.Machine, Explanation: explain(c.causes[placed.Unit])}
 	from := record.CopyID{Unit: placed.Unit, Machine: placed.Machine}
 	if _, stays := c.granted[from]; !stays && !placed.Spec.Global && len(c.hosts[placed.Unit]) > 0 {
 		from.Machine = c.hosts[placed.Unit][0]
@@ -100,7 +100,7 @@ func (s Scenario) updates(replaced []replacement) ([]Change, error) {
 		changes[i] = r.change
 		old := contents[i]
 		if changes[i].Action == "" {
-			changes[i].Action, changes[i].Worded = inPlace(old, r.content, reports[r.change.Machine].Copy(r.change.Unit))
+			changes[i].Action, changes[i].Explanation = inPlace(old, r.content, reports[r.change.Machine].Copy(r.change.Unit))
 		}
 		if old != nil && old.Version != r.content.Version {
 			versions := [2]string{old.Version, r.content.Version}
@@ -114,7 +114,7 @@ func (s Scenario) updates(replaced []replacement) ([]Change, error) {
 }
 
 // inPlace words what [manifest.Diff] says of a copy that stays on its machine. old is nil if it is not at hand.
-func inPlace(old *manifest.Content, next manifest.Content, reported record.CopyReport) (Action, words.Worded) {
+func inPlace(old *manifest.Content, next manifest.Content, reported record.CopyReport) (Action, Explanation) {
 	if old == nil {
 		return Restart, because(record.ContentChanged)
 	}
@@ -160,15 +160,15 @@ func (s Scenario) stops(granted map[record.CopyID]string, steps step.Result) []C
 		stop := Change{Action: Stop, Unit: c.Unit, Machine: c.Machine}
 		switch u := s.Cluster.Repo.Unit(c.Unit); {
 		case s.isLost(c.Machine):
-			stop.Worded = because(record.MachineGone)
+			stop.Explanation = because(record.MachineGone)
 		case u == nil:
-			stop.Worded = because(record.UnitRemoved)
+			stop.Explanation = because(record.UnitRemoved)
 		case u.State == manifest.Inactive:
-			stop.Worded = because(record.UnitSwitchedOff)
+			stop.Explanation = because(record.UnitSwitchedOff)
 		case !u.Global && unplaced[u.Name]:
-			stop.Worded = because(record.NoPlaceLeft)
+			stop.Explanation = because(record.NoPlaceLeft)
 		case !u.Global:
-			stop.Worded = because(record.NowOneCopy)
+			stop.Explanation = because(record.NowOneCopy)
 		case !slices.Contains(globals, u):
 			globals = append(globals, u)
 		}
@@ -177,7 +177,9 @@ func (s Scenario) stops(granted map[record.CopyID]string, steps step.Result) []C
 	if len(globals) > 0 {
 		refusals := place.Refusals(steps.Input, globals)
 		for i, stop := range stops {
-			stops[i].Worded = words.Of(stop.Cause.Or(refusals[record.CopyID{Unit: stop.Unit, Machine: stop.Machine}]))
+			if stop.Code == "" {
+				stops[i].Explanation = explain(refusals[record.CopyID{Unit: stop.Unit, Machine: stop.Machine}])
+			}
 		}
 	}
 	return stops

@@ -56,12 +56,20 @@ type Change struct {
 	Unit    string `json:"unit"`
 	Machine string `json:"machine"`
 	From    string `json:"from"`
-	words.Worded
+	Explanation
 	// Diff has the unit's changed lines, each after "-" or "+", under a line that names the file.
 	Diff string `json:"diff,omitempty"`
 }
 
-func because(code record.Code) words.Worded { return words.Of(record.Reason{Code: code}) }
+// Explanation is why a change happens. A plan can have a change for every copy, so it keeps only what is shown.
+type Explanation struct {
+	Reason string      `json:"reason,omitempty"`
+	Code   record.Code `json:"code,omitempty"`
+}
+
+func explain(r record.Reason) Explanation { return Explanation{words.Sentence(r), r.Code} }
+
+func because(code record.Code) Explanation { return explain(record.Reason{Code: code}) }
 
 func notesOn(outcomes []place.Outcome) []view.UnitNote {
 	notes := []view.UnitNote{}

@@ -174,7 +174,7 @@ func (s Scenario) WithoutEtcd(p Preview) Preview {
 	p.Placements = slices.DeleteFunc(p.Placements, func(placed place.Placement) bool {
 		stops := placed.Spec.Failover == manifest.Fenced && fencing[placed.Machine]
 		if stops {
-			p.Changes = append(p.Changes, Change{Action: Stop, Unit: placed.Unit, Machine: placed.Machine, Worded: because(record.StopsWithoutEtcd)})
+			p.Changes = append(p.Changes, Change{Action: Stop, Unit: placed.Unit, Machine: placed.Machine, Explanation: because(record.StopsWithoutEtcd)})
 		}
 		return stops
 	})

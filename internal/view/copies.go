@@ -80,41 +80,57 @@ func (v *View) Copies() []Copy {
 	for _, stay := range v.Next.Plan.Stays {
 		stays[stay.Unit] = stay.Reason
 	}
+	held := v.assigned()
+	copies := make([]Copy, 0, len(held))
+	for _, c := range held {
+		m := c.on
+		id := record.CopyID{Unit: c.Unit, Machine: m.Host.Name}
+		if waits[id] == nil && !matters(m, *c.Copy) {
+			continue
+		}
+		row := v.describe(m, *c.Copy)
+		if wait := waits[id]; wait != nil {
+			row.Cause = row.Cause.Or(wait.Reason)
+			row.stuck = wait.Stuck
+		}
+		if wait := behind[id]; wait != nil {
+			row.Cause = row.Cause.Or(wait.Reason)
+			row.Behind = true
+			row.Settled = row.Settled && !m.Alive
+		}
+		row.Worded = words.Of(row.Cause.Or(stays[c.Unit]))
+		heldUp := row.State == record.Pending && !row.Cause.IsZero()
+		row.stuck = row.stuck || heldUp || row.State == record.Unknown || row.State == record.Missing
+		copies = append(copies, row)
+	}
+	return copies
+}
+
+// assignedCopy is a copy and its machine.
+type assignedCopy struct {
+	*record.Copy
+	on *model.Member
+}
+
+// assigned lists the copies of every machine's next assignment, by unit and machine.
+func (v *View) assigned() []assignedCopy {
 	next := map[string]record.Assignment{}
 	for _, w := range slices.Concat(v.Next.Writes, v.Next.Withheld) {
 		next[w.Machine] = w.Assignment
 	}
-
-	copies := []Copy{}
+	var copies []assignedCopy
 	for i := range v.Cluster.Members {
 		m := &v.Cluster.Members[i]
 		assignment, changing := next[m.Host.Name]
 		if !changing {
 			assignment = m.Assignment
 		}
-		for _, c := range assignment.Copies {
-			id := record.CopyID{Unit: c.Unit, Machine: m.Host.Name}
-			if waits[id] == nil && !matters(m, c) {
-				continue
-			}
-			row := v.describe(m, c)
-			if wait := waits[id]; wait != nil {
-				row.Cause = row.Cause.Or(wait.Reason)
-				row.stuck = wait.Stuck
-			}
-			if wait := behind[id]; wait != nil {
-				row.Cause = row.Cause.Or(wait.Reason)
-				row.Behind = true
-				row.Settled = row.Settled && !m.Alive
-			}
-			row.Worded = words.Of(row.Cause.Or(stays[c.Unit]))
-			heldUp := row.State == record.Pending && !row.Cause.IsZero()
-			row.stuck = row.stuck || heldUp || row.State == record.Unknown || row.State == record.Missing
-			copies = append(copies, row)
+		for j := range assignment.Copies {
+			copies = append(copies, assignedCopy{&assignment.Copies[j], m})
 		}
 	}
-	slices.SortFunc(copies, func(a, b Copy) int {
-		return cmp.Or(strings.Compare(a.Unit, b.Unit), strings.Compare(a.Machine, b.Machine))
+	slices.SortFunc(copies, func(a, b assignedCopy) int {
+		return cmp.Or(strings.Compare(a.Unit, b.Unit), strings.Compare(a.on.Host.Name, b.on.Host.Name))
 	})
 	return copies
 }

@@ -46,6 +46,9 @@ func (t Text) String() string {
 
 // Sentence words a reason in full, for an operator. It is empty for the zero reason.
 func Sentence(r record.Reason) string {
+	if r.IsZero() {
+		return ""
+	}
 	var w writer
 	w.reason(r)
 	return w.text.String()

@@ -13,6 +13,8 @@ import (
 type Plan struct {
 	// Placements are sorted by unit, then by machine.
 	Placements []Placement
+	// Causes says, for each unit that is placed on another machine than it was on, why it leaves that one.
+	Causes map[string]record.Reason
 	// Unplaced lists by name the units that have no copy, and the globals that some machine has no room for.
 	Unplaced []Outcome
 	// Stays lists the Failover=manual units that remain on a machine which no longer suits them.
@@ -25,8 +27,6 @@ type Placement struct {
 	Unit    string         `json:"unit"`
 	Machine string         `json:"machine"`
 	Spec    *manifest.Unit `json:"-"`
-	// Cause says why it left the machine that it was on. It is zero for a copy that stays or is new.
-	Cause record.Reason `json:"-"`
 }
 
 // Outcome says why one unit is not where it should be.
@@ -42,12 +42,11 @@ func (s *state) plan() Plan {
 			hosts[global] = append(hosts[global], m)
 		}
 	}
-	return Plan{Placements: s.placements(hosts), Unplaced: s.unplaced(hosts), Stays: s.stays()}
+	return Plan{Placements: s.placements(hosts), Unplaced: s.unplaced(hosts), Causes: s.causes(), Stays: s.stays()}
 }
 
 // placements lists every copy, given the machines that each global is on.
 func (s *state) placements(hosts map[*unit][]*machine) []Placement {
-	// A Placement is large, so the copies are sorted in this smaller form.
 	type namedCopy struct {
 		name    string
 		unit    *unit
@@ -74,15 +73,19 @@ func (s *state) placements(hosts map[*unit][]*machine) []Placement {
 
 	placements := make([]Placement, len(copies))
 	for i, c := range copies {
-		p := &placements[i]
-		p.Unit = c.name
-		p.Machine = c.machine.Name
-		p.Spec = c.unit.Unit
-		if c.unit.isMoving() {
-			p.Cause = c.unit.moveCause()
-		}
+		placements[i] = Placement{Unit: c.name, Machine: c.machine.Name, Spec: c.unit.Unit}
 	}
 	return placements
+}
+
+func (s *state) causes() map[string]record.Reason {
+	causes := map[string]record.Reason{}
+	for _, u := range s.units {
+		if u.isMoving() {
+			causes[u.Name] = u.moveCause()
+		}
+	}
+	return causes
 }
 
 // stays lists the sticky units that would otherwise have left their machines.

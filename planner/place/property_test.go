@@ -160,8 +160,8 @@ func TestEveryMoveHasACause(t *testing.T) {
 			before := slices.DeleteFunc(slices.Clone(in.Current), func(c place.Current) bool { return c.Unit != p.Unit })
 			stays := slices.ContainsFunc(before, func(c place.Current) bool { return c.Machine == p.Machine })
 			wantsCause := !p.Spec.Global && len(before) > 0 && !stays
-			if len(before) <= 1 && wantsCause == p.Cause.IsZero() {
-				return fmt.Errorf("%s was at %v, and its cause is %q", p.Unit, before, p.Cause.Code)
+			if len(before) <= 1 && wantsCause == plan.Causes[p.Unit].IsZero() {
+				return fmt.Errorf("%s was at %v, and its cause is %q", p.Unit, before, plan.Causes[p.Unit].Code)
 			}
 		}
 		return nil

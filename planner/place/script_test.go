@@ -143,8 +143,8 @@ func describe(in place.Input, plan place.Plan) (lines []string) {
 			byMachine[p.Machine] += "+"
 		}
 		byMachine[p.Machine] += p.Unit
-		if !p.Cause.IsZero() {
-			notes = append(notes, "moved "+p.Unit+": "+words.Sentence(p.Cause))
+		if !plan.Causes[p.Unit].IsZero() {
+			notes = append(notes, "moved "+p.Unit+": "+words.Sentence(plan.Causes[p.Unit]))
 		}
 	}
 	for _, machine := range slices.Sorted(maps.Keys(byMachine)) {

@@ -2,6 +2,7 @@ package step
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"steward/internal/record"
@@ -38,22 +39,9 @@ func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Hel
 		// Whatever the first plan left on a lost machine is held there.
 		wider.Current = append(wider.Current, place.Current{Unit: p.Unit, Machine: p.Machine, Held: true})
 	}
-	return wider, withCauses(place.Solve(wider), plan)
-}
-
-// withCauses gives a plan the causes of an earlier one's moves, which it took for where the units already were.
-func withCauses(plan, earlier place.Plan) place.Plan {
-	causes := map[string]record.Reason{}
-	for _, p := range earlier.Placements {
-		if !p.Cause.IsZero() {
-			causes[p.Unit] = p.Cause
-		}
-	}
-	for i := range plan.Placements {
-		p := &plan.Placements[i]
-		p.Cause = p.Cause.Or(causes[p.Unit])
-	}
-	return plan
+	final := place.Solve(wider)
+	maps.Copy(final.Causes, plan.Causes) // The second plan took the first one's moves for where the units were.
+	return wider, final
 }
 
 // lastResort reports whether a machine cannot act now, but is expected to soon.

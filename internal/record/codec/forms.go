@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"slices"
+
 	"steward/internal/record"
 	"steward/internal/words"
 )
@@ -88,8 +90,8 @@ func (f headForm) record() record.Head {
 // ReportForm is a report as it is stored, in etcd and in the host's copy under /run.
 type ReportForm struct {
 	record.Report
-	CopyForms       []copyReportForm `json:"copies"`
-	ProblemSentence string           `json:"problem,omitempty"`
+	CopyForms       []*copyReportForm `json:"copies"`
+	ProblemSentence string            `json:"problem,omitempty"`
 }
 
 // copyReportForm has the hash of an unbound copy under a name of its own. In format 1, a hash under the
@@ -109,7 +111,7 @@ func ReportFormOf(r record.Report) ReportForm {
 			stored.UnboundHash = c.Hash
 			stored.Hash = ""
 		}
-		f.CopyForms = append(f.CopyForms, stored)
+		f.CopyForms = append(f.CopyForms, &stored)
 	}
 	return f
 }
@@ -118,8 +120,11 @@ func ReportFormOf(r record.Report) ReportForm {
 func (f ReportForm) Record() record.Report {
 	r := f.Report
 	r.Problem = reasonOf(r.Problem, f.ProblemSentence)
-	r.Copies = nil
+	r.Copies = slices.Grow([]record.CopyReport(nil), len(f.CopyForms))
 	for _, stored := range f.CopyForms {
+		if stored == nil {
+			continue // JSON allows null, which stands for no copy.
+		}
 		c := stored.CopyReport
 		c.Reason = reasonOf(c.Reason, stored.Sentence)
 		if c.Unbound {
