@@ -114,7 +114,7 @@ func killedWithin(t *task) time.Duration {
 	}
 	// A machine binds fenced content before it starts it. What was running already is bound only once
 	// the machine says so.
-	fresh := !t.Current.Phase.MayRun()
+	fresh := !m.MayRun(t.Current)
 	confirmed := t.Current.Hash == next.Hash && m.ActedOn(m.Assignment.Serial) && m.Report.Copy(t.Unit).Confirms(next.Hash)
 	switch {
 	case fresh || confirmed:

@@ -16,6 +16,7 @@
 //	Absent           it belongs here, and has a reason to wait                  Prepare
 //	Absent, Prepare  it belongs here, and has no reason to wait                 Run
 //	Prepare          it no longer belongs here                                  Absent
+//	Prepare          the same, but it was adopted and is still installed        Leave
 //	Run              it no longer belongs here, its successor is far enough     Leave
 //	                 along, and its address is in no list; or its machine is
 //	                 lost and it belongs elsewhere
@@ -26,8 +27,8 @@
 //	                 assignment or does not list it; see adopt, in observe.go   or Leave
 //
 // A unit that must never run twice has a reason to wait while any other machine has it in Run or
-// Leave. A grant thus rests only on stops that the store already records, which makes any part of a
-// step's writes safe by itself.
+// Leave, or in Prepare and installed. A grant thus rests only on stops that the store already records,
+// which makes any part of a step's writes safe by itself.
 //
 // While it is in Run, a copy can also be in any of these, each with its own fields of record.Copy.
 //

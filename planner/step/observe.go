@@ -93,7 +93,7 @@ func adoptedPhase(m *model.Machine, spec *manifest.Unit, reported record.CopyRep
 	case !exclusive(spec), reported.State.Well(), m.Unheard():
 		return record.Run
 	case elsewhere == record.Absent:
-		// It is not running here, so it needs a grant like any other start.
+		// It is not known to run here, so it needs a grant like any other start.
 		return record.Prepare
 	}
 	return record.Leave

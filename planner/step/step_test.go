@@ -293,6 +293,31 @@ func TestStepDoesNotAdoptWhatIsStillStoppingElsewhere(t *testing.T) {
 	w.want("db.service", "a")
 }
 
+func TestStepWaitsForAnAdoptedCopyThatIsRestarting(t *testing.T) {
+	// While the cluster recovers, the copy is stored as a preparation before it is asked to move.
+	for _, recovering := range []bool{false, true} {
+		w := worldOf(t, "a", "b")
+		w.push("db.service")
+		w.settle()
+		w.want("db.service", "a")
+
+		w.member("a").Assignment = record.Assignment{}
+		w.member("a").Report.Copies[0].State = record.Pending
+		if recovering {
+			w.cluster.Head.Recovering = true
+			w.lead(nil)
+			w.cluster.Head.Recovering = false
+		}
+		w.cluster.Intent.Moves = []record.Move{{Unit: "db.service", From: "a", To: "b"}}
+		w.lead(nil)
+		w.act("b", false)
+		w.want("db.service", "a")
+
+		w.settle()
+		w.want("db.service", "b")
+	}
+}
+
 func TestStepAnchorsAManualUnitOnlyWhereItHasRun(t *testing.T) {
 	w := worldOf(t, "a", "b")
 	w.push("db.service", "Failover=manual")

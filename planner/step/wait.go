@@ -84,7 +84,7 @@ func waitForVersion(t *task) *wait {
 func (w *work) waitForOtherCopies(t *task) *wait {
 	for _, c := range t.Copies {
 		// The store never records that an unheard machine's copy is gone, since it gets no assignment.
-		dead := !c.Phase.MayRun() || c.On.Unheard() && c.On.FencedOut(*c.Copy)
+		dead := !c.On.MayRun(*c.Copy) || c.On.Unheard() && c.On.FencedOut(*c.Copy)
 		if c.On == t.On || dead {
 			continue
 		}

@@ -100,7 +100,7 @@ func (s *site) findUnwanted() []record.Copy {
 			wanted = wanted[1:]
 		}
 		isWanted := len(wanted) > 0 && wanted[0].Unit == c.Unit
-		if !isWanted && c.Phase != record.Prepare {
+		if !isWanted && (c.Phase == record.Gone || s.MayRun(c)) {
 			unwanted = append(unwanted, c)
 		}
 	}

@@ -147,6 +147,12 @@ func (m *Member) ActedOn(serial int64) bool {
 	return m.Report.Acted && m.Report.Epoch == m.Assignment.Epoch && m.Report.Serial >= serial
 }
 
+// MayRun reports whether a copy on the machine may have a running process. One that was adopted as a
+// preparation may: it can be in the middle of a start or a restart.
+func (m *Member) MayRun(c record.Copy) bool {
+	return c.Phase.MayRun() || c.Phase == record.Prepare && m.Report.Copy(c.Unit).State.Installed()
+}
+
 // ConfirmedStop reports whether the machine has said that a withdrawn copy is stopped.
 func (m *Member) ConfirmedStop(c record.Copy) bool {
 	return c.Phase.Withdrawn() && m.ActedOn(c.WithdrawnAt) && !m.Report.Copy(c.Unit).State.Installed()
