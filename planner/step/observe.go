@@ -26,7 +26,7 @@ func (c *Cluster) observe() []*model.Machine {
 		m.Copies = slices.DeleteFunc(slices.Clone(m.Assignment.Copies), m.ConfirmedStop)
 		for _, reported := range m.Report.Copies {
 			_, known := m.Assignment.Copy(reported.Unit)
-			if known || !reported.State.Installed() {
+			if known || !reported.State.Installed() && !mayYetStart(m, reported) {
 				continue
 			}
 			if assigned == nil {
@@ -37,6 +37,12 @@ func (c *Cluster) observe() []*model.Machine {
 		slices.SortFunc(m.Copies, byUnit)
 	}
 	return machines
+}
+
+// mayYetStart reports whether a lost assignment may have granted a copy that only lacks its content. The
+// machine would start it as soon as that arrives, until it hears otherwise.
+func mayYetStart(m *model.Machine, reported record.CopyReport) bool {
+	return !m.Assignment.Exists() && reported.State == record.Missing && reported.Version != nil
 }
 
 // assignedPhases gives Run for each unit that some machine is granted, and otherwise a phase in which
@@ -88,7 +94,9 @@ func (c *Cluster) adopt(m *model.Machine, reported record.CopyReport, elsewhere 
 
 func adoptedPhase(m *model.Machine, spec *manifest.Unit, reported record.CopyReport, elsewhere record.Phase) record.Phase {
 	switch {
-	case m.Assignment.Exists(), reported.State == record.Stopping, elsewhere == record.Run && !spec.Global:
+	case m.Assignment.Exists(), elsewhere == record.Run && !spec.Global:
+		return record.Leave
+	case reported.State == record.Stopping, reported.State == record.Missing:
 		return record.Leave
 	case !exclusive(spec), reported.State.Well(), m.Unheard():
 		return record.Run

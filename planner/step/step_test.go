@@ -318,6 +318,25 @@ func TestStepWaitsForAnAdoptedCopyThatIsRestarting(t *testing.T) {
 	}
 }
 
+func TestStepWithdrawsALostGrantThatOnlyLacksItsContent(t *testing.T) {
+	w := worldOf(t, "a", "b")
+	w.push("db.service")
+	w.settle()
+	a := w.member("a")
+	granted, _ := a.Assignment.Copy("db.service")
+	a.Assignment = record.Assignment{}
+	a.Report.Copies = []record.CopyReport{{Unit: "db.service", State: record.Missing, Version: &granted.Version}}
+
+	// The content arrives on a just after this report, so the unit does run there.
+	w.push("machines/a.yaml", "state: drained")
+	w.lead(nil)
+	w.act("b", false)
+	w.want("db.service", "a")
+
+	w.settle()
+	w.want("db.service", "b")
+}
+
 func TestStepAnchorsAManualUnitOnlyWhereItHasRun(t *testing.T) {
 	w := worldOf(t, "a", "b")
 	w.push("db.service", "Failover=manual")
