@@ -33,6 +33,8 @@ type definition struct {
 	// hasState is set by StateDirectory=.
 	hasState  bool
 	canReload bool
+	// isOneshot is set for a service whose start is all that it does.
+	isOneshot bool
 	// stopTimeout is how long it gets to stop if it is fenced.
 	stopTimeout time.Duration
 	// sameForInstances is set if no option uses the instance's name, so that one instance can stand for all.
@@ -128,6 +130,7 @@ func (def *definition) summarize(kind unitfile.Kind) {
 	def.accepts = kind == unitfile.Socket && es.IsTrue("Socket", "Accept")
 	def.hasState = len(es.List("Service", "StateDirectory")) > 0
 	def.canReload = kind == unitfile.Mount || len(es.List("Service", "ExecReload")) > 0 || es.Last("Service", "Type").Value == "notify-reload"
+	def.isOneshot = kind == unitfile.Service && (es.Last("Service", "Type").Value == "oneshot" || len(es.List("Service", "ExecStart")) == 0)
 	def.stopTimeout = defaultStopTimeout
 	for _, e := range es {
 		def.stopTimeout = stopTimeoutAfter(def.stopTimeout, e.Setting)

@@ -102,6 +102,9 @@ func (u *Unit) NameOn(machine string) string {
 // Family names what is rolled out as one: an instance's template, or else the unit itself.
 func (u *Unit) Family() string { return cmp.Or(u.Template, u.Name) }
 
+// LongRunning reports whether steward starts the unit, and it is then meant to stay active.
+func (u *Unit) LongRunning() bool { return u.content.Start && !u.definition.isOneshot }
+
 // Position says where an option or one of systemd's keys is last written. If it is not, it gives the unit's file.
 func (u *Unit) Position(key string) diag.Position {
 	for _, entries := range []unitfile.Entries{u.definition.options, u.definition.entries} {

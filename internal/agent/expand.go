@@ -51,6 +51,7 @@ func (m Memory) expand(machine string) (map[string]expansion, []record.Event) {
 		if c.Phase != record.Run || content == nil || len(content.Shipped) == 0 {
 			continue
 		}
+		c.Version = versionOf(content, c)
 		last, in := m.expansions[c.Unit], commits.Surroundings(machine, assignment, c, content)
 		if last.hash == content.Hash && reflect.DeepEqual(last.surroundings, in) {
 			next[c.Unit] = last
@@ -67,6 +68,18 @@ func (m Memory) expand(machine string) (map[string]expansion, []record.Event) {
 		next[c.Unit] = e
 	}
 	return next, events
+}
+
+// versionOf is the version that goes with a copy's content. Older content that stands in for the assigned
+// one keeps the metadata that it had.
+func versionOf(content *manifest.Content, c record.Copy) record.Version {
+	switch {
+	case content.Hash == c.Hash:
+		return c.Version
+	case c.OnTrial() && content.Hash == c.Previous.Hash:
+		return *c.Previous
+	}
+	return record.Version{Hash: content.Hash}
 }
 
 // settle notes the copies that have loaded their addresses. The status must account for the latest goal.

@@ -35,7 +35,7 @@ func TestTheFirstReleasesFilesOpenWhole(t *testing.T) {
 	}
 	report := NewMemory(id, saved, lastReport.Record(), nil, time.Time{}).Report()
 	db := report.Copy("db.service")
-	if !report.Acted || db.Health != record.Healthy || !db.Confirms(saved.Last["db.service"]) {
+	if !report.Acted || db.Health != record.Healthy || !db.Confirms(record.Version{Hash: saved.Last["db.service"]}) {
 		t.Errorf("after the upgrade the machine first reports %+v", report)
 	}
 }

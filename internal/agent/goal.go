@@ -53,9 +53,9 @@ func (s *situation) goalFor(c record.Copy) executor.Copy {
 	// systemd stops a running unit that is bound to a stopped one, so the guard must run first.
 	unguarded := fenced && s.guardFor(c) != GuardRunning
 	if s.memory.sync.trusted() && expanded.failure.IsZero() && !unguarded {
-		next.Content = s.content(c)
+		next.Content = withFilling(s.content(c), c)
 		next.Shipped = expanded.shipped
-		next.Restart = s.restartFor(c, next.Content)
+		next.Restart = s.restartFor(c, s.content(c))
 	}
 	if fenced {
 		next.Extra = fence.Binding()
@@ -64,6 +64,24 @@ func (s *situation) goalFor(c record.Copy) executor.Copy {
 	next.Extra = appendVariable(next.Extra, c, "STEWARD_FENCING_TOKEN", c.Token)
 	next.Extra = appendVariable(next.Extra, c, "STEWARD_PORT", int64(c.Port))
 	return next
+}
+
+// fillingMark joins a hash and a filling. To the executor, another filling is other content of the same
+// version, so it says which is in force, and counts its failures apart.
+const fillingMark = "+"
+
+// withFilling returns a copy's content as the executor is to have it. [copyReport] parts the two again.
+func withFilling(content *manifest.Content, c record.Copy) *manifest.Content {
+	if content == nil {
+		return nil
+	}
+	v := versionOf(content, c)
+	if v.Filling == "" {
+		return content
+	}
+	filled := *content
+	filled.Hash += fillingMark + v.Filling
+	return &filled
 }
 
 // restartFor is the restart to ask for. A new one that goes with new content waits for that content. The

@@ -47,7 +47,10 @@ func (s *situation) report(acted bool) record.Report {
 }
 
 func copyReport(c executor.CopyStatus) record.CopyReport {
-	return record.CopyReport{Unit: c.Name, Hash: c.Hash, State: c.State, Load: c.Load, Active: c.Active, Sub: c.Sub, Reason: c.Cause, Restart: c.Restart}
+	hash, filling, _ := strings.Cut(c.Hash, fillingMark)
+	return record.CopyReport{
+		Unit: c.Name, Hash: hash, Filling: filling, State: c.State, Load: c.Load, Active: c.Active, Sub: c.Sub, Reason: c.Cause, Restart: c.Restart,
+	}
 }
 
 // assigned reports on a copy that is granted, or that is being prepared and is not installed.
@@ -125,9 +128,10 @@ func (m Memory) subjects(systemd executor.Status) []health.Subject {
 		if c.Phase != record.Run || status.Name == "" {
 			continue
 		}
-		content := cmp.Or(m.held.Contents[status.Hash], m.held.Contents[c.Hash], &manifest.Content{})
+		reported := copyReport(status)
+		content := cmp.Or(m.held.Contents[reported.Hash], m.held.Contents[c.Hash], &manifest.Content{})
 		subject := health.Subject{
-			CopyReport: copyReport(status), Run: status.Run, Failures: status.Failures, Unloadable: status.Unloadable,
+			CopyReport: reported, Run: status.Run, Failures: status.Failures, Unloadable: status.Unloadable,
 			Rules: content.Health, Triggered: content.Triggered,
 		}
 		subject.Port = c.Port

@@ -89,9 +89,9 @@ func (m Memory) resolve(s Snapshot) findings {
 			continue
 		}
 		keep[c.Commit] = true
-		if c.OnTrial() { // A rollback must need neither Git nor the clone.
-			keep[c.Previous.Commit] = true
-			retain(c.Previous.Hash)
+		if fallback := c.Fallback(); fallback != nil { // A rollback must need neither Git nor the clone.
+			keep[fallback.Commit] = true
+			retain(fallback.Hash)
 		}
 		if !retain(c.Hash) {
 			content, why := clone.render(c, machine)

@@ -42,7 +42,7 @@ func NeedsOf(repo *manifest.Repo) record.Features { return record.OptionFeatures
 
 // Supported lists the features of this release.
 func Supported() record.Features {
-	return record.OptionFeatures(manifest.OptionNames()).With(record.Compression)
+	return record.OptionFeatures(manifest.OptionNames()).With(record.Compression).With(record.PinnedInputs)
 }
 
 func reasonsOf(errors diag.Problems) []record.Reason {
@@ -103,9 +103,9 @@ func Expand(content *manifest.Content, in template.Surroundings) ([]manifest.Shi
 
 // Surroundings is what a copy's templates can know of its machine's assignment.
 func Surroundings(machine string, assignment record.Assignment, c record.Copy, content *manifest.Content) template.Surroundings {
-	in := template.Surroundings{Machine: machine, Metadata: assignment.Metadata, Port: c.Port, Addresses: map[string][]template.Address{}}
+	in := template.Surroundings{Machine: machine, Metadata: assignment.MetadataOf(c), Port: c.Port, Addresses: map[string][]template.Address{}}
 	for _, glob := range content.Discover {
-		in.Addresses[glob] = assignment.Addresses[glob]
+		in.Addresses[glob] = assignment.AddressesOf(c)[glob]
 	}
 	return in
 }

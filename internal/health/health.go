@@ -43,7 +43,7 @@ type Memory map[string]history
 func Resume(last record.Report) Memory {
 	m := Memory{}
 	for _, c := range last.Copies {
-		m[c.Unit] = history{Verdict: Verdict{c.Health, c.Reason}, hash: c.Hash, restart: c.Restart}
+		m[c.Unit] = history{Verdict: Verdict{c.Health, c.Reason}, hash: c.Hash, filling: c.Filling, restart: c.Restart}
 	}
 	return m
 }

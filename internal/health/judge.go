@@ -46,6 +46,7 @@ type Verdict struct {
 type history struct {
 	Verdict
 	hash    string
+	filling string
 	restart int64
 	run     string
 	// since is when the deadline began to run.
@@ -59,8 +60,8 @@ type history struct {
 // judge returns the next history, and when time alone changes it. check is what the copy's check says
 // of its present run. It is nil for a copy with none.
 func (h history) judge(s Subject, check *Result, now time.Time) (next history, again time.Time) {
-	if s.Hash != h.hash || s.Restart != h.restart {
-		h = history{hash: s.Hash, restart: s.Restart}
+	if s.Hash != h.hash || s.Filling != h.filling || s.Restart != h.restart {
+		h = history{hash: s.Hash, filling: s.Filling, restart: s.Restart}
 	}
 	if h.run != "" && s.Run != h.run && s.up() && !s.Triggered {
 		h.endGoodSpell(record.Reason{})

@@ -155,6 +155,7 @@ func Decide(s Snapshot, memory Memory, now time.Time) (Decision, Memory) {
 // clusterOf is the planner's input, with absences as this leader has timed them. It has no repository yet.
 func clusterOf(s Snapshot, absences map[string]absence, now time.Time) step.Cluster {
 	cluster := step.ClusterOf(s.State, nil)
+	cluster.Now = now
 	cluster.Earlier = map[string]*manifest.Repo{}
 	for id, commit := range s.Answers.Commits {
 		cluster.Earlier[id] = commit.Valid()

@@ -20,8 +20,30 @@ type Assignment struct {
 	// Copies is sorted by unit.
 	Copies []Copy `json:"copies"`
 	// Addresses has the healthy matches of each Discover= entry of its copies.
-	Addresses map[string][]template.Address `json:"addresses,omitempty"`
-	Loss      Loss                          `json:"loss,omitzero"`
+	Addresses Addresses `json:"addresses,omitempty"`
+	Loss      Loss      `json:"loss,omitzero"`
+}
+
+// Addresses has a list for each of some entries of Discover=.
+type Addresses map[string][]template.Address
+
+// Equal reports whether the lists are the same.
+func (a Addresses) Equal(b Addresses) bool { return maps.EqualFunc(a, b, slices.Equal) }
+
+// AddressesOf returns the lists that one of the assignment's copies takes its own from.
+func (a Assignment) AddressesOf(c Copy) Addresses {
+	if c.Addresses != nil {
+		return c.Addresses
+	}
+	return a.Addresses
+}
+
+// MetadataOf returns the metadata that the templates of one of the assignment's copies get.
+func (a Assignment) MetadataOf(c Copy) metadata.Metadata {
+	if c.Reads != nil {
+		return c.Reads
+	}
+	return a.Metadata
 }
 
 // Exists tells an assignment, even one with no copies, from the zero value that stands for none.
@@ -53,7 +75,7 @@ func (a Assignment) Exclusive() []string {
 // SameOrders reports whether two assignments differ in nothing but their epochs and serials.
 func (a Assignment) SameOrders(b Assignment) bool {
 	return a.Loss.Noticed.Equal(b.Loss.Noticed) && a.Loss.Mass == b.Loss.Mass &&
-		maps.Equal(a.Metadata, b.Metadata) && maps.EqualFunc(a.Addresses, b.Addresses, slices.Equal) &&
+		maps.Equal(a.Metadata, b.Metadata) && a.Addresses.Equal(b.Addresses) &&
 		slices.EqualFunc(a.Copies, b.Copies, Copy.Equal)
 }
 
@@ -100,14 +122,29 @@ type Version struct {
 	Fence    time.Duration `json:"fence,omitempty"`
 	BasePort int           `json:"basePort,omitempty"`
 	Discover []string      `json:"discover,omitempty"`
+	// RestartsForAddresses is set for content that discovers addresses and cannot reload them.
+	RestartsForAddresses bool `json:"restartsForAddresses,omitempty"`
+
+	// Reads is the metadata that the content's templates get, in place of the assignment's. It is nil if
+	// they read none, or if the machine does not support [PinnedInputs].
+	Reads metadata.Metadata `json:"reads,omitzero"`
+	// Filling tells apart the results that one content has given on a machine, as Reads changed. The first has none.
+	Filling string `json:"filling,omitempty"`
+	// Shared has a short digest of each part of the content that other units may have too, such as a drop-in.
+	Shared []string `json:"shared,omitempty"`
 }
+
+// Same reports whether two versions give a copy the same unit and the same files.
+func (v Version) Same(w Version) bool { return v.Hash == w.Hash && v.Filling == w.Filling }
 
 // Fenced reports whether the content is to be bound to the guard.
 func (v Version) Fenced() bool { return v.Fence != 0 }
 
 // Equal reports whether two versions agree in every field.
 func (v Version) Equal(w Version) bool {
-	return v.Hash == w.Hash && v.Commit == w.Commit && v.Fence == w.Fence && v.BasePort == w.BasePort && slices.Equal(v.Discover, w.Discover)
+	return v.Same(w) && v.Commit == w.Commit && v.Fence == w.Fence && v.BasePort == w.BasePort &&
+		slices.Equal(v.Discover, w.Discover) && v.RestartsForAddresses == w.RestartsForAddresses &&
+		(v.Reads == nil) == (w.Reads == nil) && maps.Equal(v.Reads, w.Reads) && slices.Equal(v.Shared, w.Shared)
 }
 
 // Copy is one unit in an assignment.
@@ -119,6 +156,12 @@ type Copy struct {
 	// Restart asks for one restart whenever it rises.
 	Restart int64 `json:"restart,omitempty"`
 	Trial
+	// Watch outlasts the trial of a version that may yet fail.
+	Watch *Watch `json:"watch,omitempty"`
+	// Addresses, unless it is nil, is what the copy discovers in place of the assignment's addresses.
+	Addresses Addresses `json:"addresses,omitempty"`
+	// Turn says how far the copy has got with a restart for other addresses.
+	Turn Turn `json:"turn,omitempty"`
 	// Draining keeps the copy's address out of every list, ahead of a planned stop or restart.
 	Draining bool `json:"draining,omitempty"`
 	// MovingFrom is the live machine that the copy is moving from, until it is healthy here and gone there.
@@ -140,31 +183,22 @@ type CopyID struct {
 // Equal reports whether two copies agree in every field.
 func (c Copy) Equal(d Copy) bool {
 	return c.Unit == d.Unit && c.Version.Equal(d.Version) && c.Phase == d.Phase && c.Port == d.Port && c.Restart == d.Restart &&
-		c.sameTrial(d.Trial) && c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.HasLocalData == d.HasLocalData &&
+		c.sameTrial(d.Trial) && c.Watch.equal(d.Watch) && c.Addresses.Equal(d.Addresses) && c.Turn == d.Turn &&
+		c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.HasLocalData == d.HasLocalData &&
 		c.WithdrawnAt == d.WithdrawnAt && c.Fencing == d.Fencing && maps.Equal(c.Resources, d.Resources)
 }
 
-// Trial is what a rollout remembers of a copy that it has changed. It is zero outside a rollout.
-type Trial struct {
-	// Previous is the copy's last good version, to which a rollback returns it.
-	Previous *Version `json:"previous,omitempty"`
-	// WasUnhealthy is set if the copy was already broken when the rollout reached it. Its failures then
-	// do not halt the rollout.
-	WasUnhealthy bool `json:"excused,omitempty"`
-}
+// Turn is a stage of a copy's restart for other addresses. Package step has the table of transitions.
+type Turn string
 
-// OnTrial reports whether an unfinished rollout has changed the copy.
-func (t Trial) OnTrial() bool { return t.Previous != nil }
-
-// Counts reports whether the copy is on trial and its failure would be the new version's fault.
-func (t Trial) Counts() bool { return t.OnTrial() && !t.WasUnhealthy }
-
-func (t Trial) sameTrial(u Trial) bool {
-	if t.OnTrial() && u.OnTrial() {
-		return t.WasUnhealthy == u.WasUnhealthy && t.Previous.Equal(*u.Previous)
-	}
-	return t == u
-}
+// The stages of a turn.
+const (
+	NoTurn Turn = ""
+	// Withdrawing waits for the copy's own address to leave every list.
+	Withdrawing Turn = "withdrawing"
+	// Restarting waits for the copy to be healthy with its new lists.
+	Restarting Turn = "restarting"
+)
 
 // Fencing is what keeps a copy from running twice.
 type Fencing struct {

@@ -6,8 +6,12 @@ import "slices"
 // their features, so that nothing is asked of one that cannot do it.
 type Feature string
 
-// Compression is the reading of records that are compressed to fit in etcd.
-const Compression Feature = "compression"
+const (
+	// Compression is the reading of records that are compressed to fit in etcd.
+	Compression Feature = "compression"
+	// PinnedInputs is the filling in of a copy's templates from [Version.Reads] and [Copy.Addresses].
+	PinnedInputs Feature = "pinned-inputs"
+)
 
 // Features is a sorted set.
 type Features []Feature

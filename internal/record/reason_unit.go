@@ -87,3 +87,13 @@ const (
 	// HostDropIns notes that the host's drop-ins, whose paths are Names, apply to the unit. It is no failure.
 	HostDropIns Code = "host-drop-ins"
 )
+
+// Unfit reports whether the reason is that one machine cannot run some content, where another might.
+func (r Reason) Unfit() bool {
+	switch r.Code {
+	case CannotDecrypt, CannotReadIdentity, InvalidIdentity, NoMatchingKey, SecretsOnDisk, TemplateFails,
+		PathIsTheHosts, PathIsStewards, PathIsNoFile, PathIsAlias, PathIsShared:
+		return true
+	}
+	return false
+}

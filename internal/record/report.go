@@ -42,15 +42,20 @@ func (r Report) Copy(unit string) CopyReport {
 // CopyReport is the state of one copy, as its machine sees it.
 type CopyReport struct {
 	Unit string `json:"unit"`
-	// Hash is that of the content to which State and Health apply.
-	Hash  string    `json:"hash,omitempty"`
-	State CopyState `json:"state"`
+	// Hash and Filling are those of the version to which State and Health apply.
+	Hash    string    `json:"hash,omitempty"`
+	Filling string    `json:"filling,omitempty"`
+	State   CopyState `json:"state"`
 	// Load, Active and Sub are systemd's states.
 	Load   string `json:"load,omitempty"`
 	Active string `json:"active,omitempty"`
 	Sub    string `json:"sub,omitempty"`
 	Reason Reason `json:"cause,omitzero"`
 	Health Health `json:"health,omitempty"`
+	// Execution says whether the content has run on this machine.
+	Execution Execution `json:"execution,omitempty"`
+	// Crashes counts the runs of a long-running copy's content that have ended by themselves, up to [RepeatedCrashes].
+	Crashes int `json:"crashes,omitempty"`
 	// Unbound is set for a fenced copy while the guard does not run. Nothing would then stop it in time.
 	Unbound bool `json:"unbound,omitempty"`
 	Port    int  `json:"port,omitempty"`
@@ -63,8 +68,30 @@ type CopyReport struct {
 	Stale bool `json:"stale,omitempty"`
 }
 
-// Confirms reports whether the report is of the content with that hash, bound to the guard if it must be.
-func (r CopyReport) Confirms(hash string) bool { return r.Hash == hash && !r.Unbound }
+// IsOf reports whether the report is of a version.
+func (r CopyReport) IsOf(v Version) bool { return r.Hash == v.Hash && r.Filling == v.Filling }
+
+// Confirms reports whether the report is of a version, bound to the guard if it must be.
+func (r CopyReport) Confirms(v Version) bool { return r.IsOf(v) && !r.Unbound }
+
+// Skipped reports whether systemd has passed over the copy, because a condition of it is not met.
+func (r CopyReport) Skipped() bool { return r.State == Loaded && r.Reason.Code == ConditionUnmet }
+
+// RepeatedCrashes is how many crashes of one copy are more than chance.
+const RepeatedCrashes = 2
+
+// Execution says whether some content has run on a machine.
+type Execution string
+
+// The executions.
+const (
+	// Executed means that one of its commands has run, or may have.
+	Executed Execution = ""
+	// Untried means that nothing has tried to start it.
+	Untried Execution = "untried"
+	// NotExecuted means that every start so far has ended before any of its commands ran.
+	NotExecuted Execution = "not-executed"
+)
 
 // CopyState is how far a copy has got.
 type CopyState string

@@ -62,4 +62,8 @@ type Failure struct {
 	Metadata  metadata.Metadata `json:"metadata"`
 	// Hashes has the content of the unit, and of those that changed with it.
 	Hashes map[string]string `json:"hashes"`
+	// Reads has the metadata that the templates of those units got, for each whose templates read any.
+	Reads map[string]metadata.Metadata `json:"reads,omitempty"`
+	// Late is set if the version failed after its rollout had ended.
+	Late bool `json:"late,omitempty"`
 }

@@ -165,7 +165,7 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 		row.Labels = u.Labels
 		global = u.Global
 	}
-	outdated := reported.Hash != "" && (reported.Hash != c.Hash || reported.Restart < c.Restart)
+	outdated := reported.Hash != "" && (!reported.IsOf(c.Version) || reported.Restart < c.Restart)
 	switch {
 	case !m.Alive:
 		row.becomeUnknown(absence(m, c, global))

@@ -72,6 +72,7 @@ func Local(own *record.State, why error) *View {
 // Cluster is the planner's input, with absences as the leader has recorded them.
 func Cluster(state *record.State, repo *manifest.Repo, now time.Time) step.Cluster {
 	c := step.ClusterOf(state, repo)
+	c.Now = now
 	for i := range c.Members {
 		m := &c.Members[i]
 		if recorded := m.Assignment.Loss; !m.Alive && !recorded.Noticed.IsZero() {

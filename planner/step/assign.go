@@ -115,7 +115,7 @@ func killedWithin(t *task) time.Duration {
 	// A machine binds fenced content before it starts it. What was running already is bound only once
 	// the machine says so.
 	fresh := !m.MayRun(t.Current)
-	confirmed := t.Current.Hash == next.Hash && m.ActedOn(m.Assignment.Serial) && m.Report.Copy(t.Unit).Confirms(next.Hash)
+	confirmed := t.Current.Hash == next.Hash && m.ActedOn(m.Assignment.Serial) && m.Report.Copy(t.Unit).Confirms(t.Current.Version)
 	switch {
 	case fresh || confirmed:
 		return next.Fence

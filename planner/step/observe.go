@@ -65,7 +65,7 @@ func byUnit(a, b record.Copy) int { return strings.Compare(a.Unit, b.Unit) }
 // phase that the other machines have it in.
 func (c *Cluster) adopt(m *model.Machine, reported record.CopyReport, elsewhere record.Phase) record.Copy {
 	adopted := record.Copy{
-		Unit: reported.Unit, Version: record.Version{Commit: c.Head.Accepted, Hash: reported.Hash}, Trial: reported.Trial,
+		Unit: reported.Unit, Version: record.Version{Commit: c.Head.Accepted, Hash: reported.Hash, Filling: reported.Filling}, Trial: reported.Trial,
 		Phase: record.Leave, Port: reported.Port, Restart: reported.Restart, HasLocalData: true,
 	}
 	spec := c.Repo.Unit(reported.Unit)
@@ -77,15 +77,19 @@ func (c *Cluster) adopt(m *model.Machine, reported record.CopyReport, elsewhere 
 	}
 	head := model.VersionOf(c.Repo.Render(spec, m.Merged), c.Head.Accepted)
 	switch {
-	case reported.Version != nil && reported.Version.Hash != head.Hash:
+	case reported.Version != nil:
 		// It is what the machine was given, whether or not that has started yet.
 		adopted.Version = *reported.Version
-	case reported.Version != nil, reported.Hash == head.Hash, reported.Hash == "":
+		if adopted.Hash == head.Hash {
+			adopted.Commit = head.Commit
+		}
+	case reported.Hash == head.Hash, reported.Hash == "":
 		adopted.Version = head
+		adopted.Filling = reported.Filling
 	default:
 		adopted.BasePort = head.BasePort
 	}
-	if m.Report.Fencing && reported.Confirms(adopted.Hash) {
+	if m.Report.Fencing && reported.Confirms(adopted.Version) {
 		adopted.KilledWithin = adopted.Fence
 	}
 	adopted.Phase = adoptedPhase(m, spec, reported, elsewhere)

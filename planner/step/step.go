@@ -18,6 +18,8 @@ type Cluster struct {
 	// Earlier has other commits by ID, with nil for one that cannot be had. It may start empty: see [Result.Lacks].
 	Earlier map[string]*manifest.Repo
 
+	// Now is the wall clock. Only waits that must outlast a leader go by it.
+	Now      time.Time
 	Revision int64
 	Head     record.Head
 	Intent   record.Intent

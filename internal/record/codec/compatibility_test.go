@@ -133,7 +133,7 @@ func TestTheFirstReleasesValuesKeepTheirMeaning(t *testing.T) {
 	same(t, report.SeenEpoch, 1001)
 	same(t, report.Problem, sentence("cannot get commit c2: no answer"))
 	same(t, report.Copy("a.service").Reason, sentence("it exited with status 1"))
-	same(t, report.Copy("c.service").Confirms("h4"), true)
+	same(t, report.Copy("c.service").Confirms(record.Version{Hash: "h4"}), true)
 
 	copies := read("assignment-full").Assignments["a"].Copies
 	same(t, copies[0], record.Copy{

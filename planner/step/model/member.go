@@ -183,7 +183,7 @@ func (m *Member) MayHaveUnknownGrants() bool {
 // Health is the machine's verdict on a copy as it is assigned, not on an earlier version or run.
 func (m *Member) Health(c record.Copy) record.Health {
 	reported := m.Report.Copy(c.Unit)
-	if !reported.Confirms(c.Hash) || reported.Restart < c.Restart {
+	if !reported.Confirms(c.Version) || reported.Restart < c.Restart {
 		return record.Undecided
 	}
 	return reported.Health
