@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"strings"
 	"syscall"
 	"time"
 
@@ -30,7 +29,8 @@ type Snapshot struct {
 	Message string
 	Time    time.Time // the committer's
 
-	files *treefs.FS
+	files   *treefs.FS
+	objects objects.Reader
 }
 
 // At returns a revision of the repository that contains dir, rooted at dir's
@@ -63,14 +63,14 @@ func newSnapshot(from objects.Reader, id plumbing.Hash, folder string) (*Snapsho
 	if err != nil {
 		return nil, &CommitError{Kind: CommitNoPath, Commit: id.String(), Folder: folder, Cause: explainNoFolder(top, folder, err)}
 	}
-	message := strings.ToValidUTF8(strings.TrimSpace(commit.Message), "\uFFFD")
-	subject, _, _ := strings.Cut(message, "\n")
+	entry := entryOf(commit)
 	return &Snapshot{
 		Commit:  id.String(),
-		Subject: failure.OneLine(subject),
-		Message: message,
+		Subject: entry.Subject,
+		Message: entry.Message,
 		Time:    commit.Committer.When,
 		files:   files,
+		objects: from,
 	}, nil
 }
 

@@ -264,6 +264,18 @@ func (l leadersSources) Descends(commit, ancestor string) bool {
 	return l.position(ancestor) >= 0 && l.position(commit) >= l.position(ancestor)
 }
 
+func (l leadersSources) Between(base, tip string) commits.Log {
+	first := l.position(tip)
+	if base != "" {
+		first = min(l.position(base), l.position(tip)) + 1
+	}
+	var log commits.Log
+	for _, commit := range l.history[first : l.position(tip)+1] {
+		log = append(log, commits.Entry{ID: commit.ID, Subject: commit.Subject, Message: commit.Message})
+	}
+	return log
+}
+
 func (leadersSources) CountRenewing(leases []int64, _ int) int { return len(leases) }
 
 func (s *story) position(prefix string) int {

@@ -4,7 +4,6 @@ package commits
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"slices"
 	"time"
 
@@ -59,11 +58,6 @@ func reasonsOf(errors diag.Problems) []record.Reason {
 	}
 	return reasons
 }
-
-var removalTrailer = regexp.MustCompile(`(?im)^Steward-Approve[ \t]*:[ \t]*removal[ \t\r]*$`)
-
-// ApprovesRemoval reports whether a commit's message has the trailer that lets it stop most units.
-func ApprovesRemoval(message string) bool { return removalTrailer.MatchString(message) }
 
 // Valid is the commit's repository. It is nil if the commit is rejected, or is itself nil.
 func (c *Commit) Valid() *manifest.Repo {

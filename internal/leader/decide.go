@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"steward/internal/cluster/txn"
+	"steward/internal/commits"
 	"steward/internal/record"
 	"steward/internal/record/codec"
 	"steward/internal/wake"
@@ -57,8 +58,9 @@ type Memory struct {
 	absences      map[string]absence
 	// expiries has the time at which each runtime value with a TTL lapses. It is nil before the first decision.
 	expiries map[overrideWrite]time.Time
-	// descents has the last answer about the history, which takes a walk through it.
+	// descents and logs have the last answers about the history, each of which takes a walk through it.
 	descents map[Descent]bool
+	logs     map[Span]commits.Log
 	// standing has the lasting troubles that have been told of.
 	standing map[trouble]record.Reason
 }

@@ -31,6 +31,7 @@ type Content interface {
 	Fetch(ctx context.Context) (string, error)
 	Load(id string) (*commits.Commit, error)
 	Descends(commit, ancestor string) (bool, error)
+	Between(base, tip string) commits.Log
 	Watch(ctx context.Context, changed func()) error
 }
 
@@ -138,6 +139,8 @@ func (s sources) Descends(commit, ancestor string) bool {
 	descends, _ := s.content.Descends(commit, ancestor)
 	return descends
 }
+
+func (s sources) Between(base, tip string) commits.Log { return s.content.Between(base, tip) }
 
 func (s sources) CountRenewing(leases []int64, enough int) int {
 	var renewing atomic.Int64

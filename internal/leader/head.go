@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"time"
 
-	"steward/internal/commits"
 	"steward/internal/record"
 	"steward/internal/record/codec"
 	"steward/planner/step"
@@ -138,11 +137,13 @@ func proposalOf(s Snapshot, cluster step.Cluster) (step.Proposal, Questions) {
 	if mustDescend && !known {
 		questions.Descent = &Descent{tip.ID, cluster.Head.Accepted}
 	}
+	log, logQuestions := s.Answers.log(Span{Base: cluster.Head.Accepted, Tip: tip.ID})
+	questions.Spans = logQuestions.Spans
 	if questions.Any() {
 		return step.Proposal{}, questions
 	}
 	return step.Proposal{
-		Commit: tip.ID, Repo: tip.Repo, Needs: tip.Needs, ApprovesRemoval: commits.ApprovesRemoval(tip.Message),
+		Commit: tip.ID, Repo: tip.Repo, Needs: tip.Needs, ApprovesRemoval: log.ApprovesRemoval(),
 		RewritesHistory: mustDescend && !descends, Baseline: step.BaselineOf(accepted.Valid(), cluster.Members),
 	}, Questions{}
 }

@@ -37,7 +37,9 @@ func (s *scene) Decide() []string {
 func (s *scene) decide() leader.Decision {
 	snapshot := leader.Snapshot{Settings: s.settings, Claim: s.claim, Joined: s.hosts[s.claim.Name].joined, State: s.state, Fetch: s.fetch}
 	s.asked = nil
-	s.answers = leader.Answers{Commits: map[string]*commits.Commit{}, Descents: s.answers.Descents}
+	logs := s.answers.Logs
+	s.answers = leader.Answers{Commits: map[string]*commits.Commit{}, Descents: s.answers.Descents, Logs: map[leader.Span]commits.Log{}}
+	maps.Copy(s.answers.Logs, logs)
 	if tip := s.fetch.Tip; tip != nil {
 		s.answers.Commits[tip.ID] = tip
 	}
@@ -73,6 +75,27 @@ func (s *scene) Descends(commit, ancestor string) bool {
 	s.asked = append(s.asked, fmt.Sprintf("ask whether %s descends from %s", commit, ancestor))
 	s.answers.Descents = map[leader.Descent]bool{{Commit: commit, Ancestor: ancestor}: !s.rewritten[commit]}
 	return !s.rewritten[commit]
+}
+
+// Between takes the commits for one line, which a force-push begins anew.
+func (s *scene) Between(base, tip string) commits.Log {
+	var log commits.Log
+	for i, past := 1, base == ""; len(log) == 0 || log[len(log)-1].ID != tip; i++ {
+		id := transcript.CommitID(fmt.Sprint("c", i))
+		if s.rewritten[id] || base == "" {
+			log = nil
+		}
+		entry := commits.Entry{ID: id}
+		if commit := s.git.Commits[id]; commit != nil {
+			entry.Message = commit.Message
+		}
+		if past || id == tip {
+			log = append(log, entry)
+		}
+		past = past || id == base
+	}
+	s.answers.Logs[leader.Span{Base: base, Tip: tip}] = log
+	return log
 }
 
 func (s *scene) CountRenewing(leases []int64, enough int) int {

@@ -202,6 +202,18 @@ func (t *term) Find(id string) *commits.Commit { return t.d.host.find(id) }
 
 func (t *term) Descends(commit, ancestor string) bool { return position(commit) >= position(ancestor) }
 
+func (t *term) Between(base, tip string) commits.Log {
+	first := position(tip)
+	if base != "" {
+		first = min(position(base), position(tip)) + 1
+	}
+	var log commits.Log
+	for _, commit := range t.d.w.git.commits[first : position(tip)+1] {
+		log = append(log, commits.Entry{ID: commit.ID, Subject: commit.Subject, Message: commit.Message})
+	}
+	return log
+}
+
 func (t *term) CountRenewing(leases []int64, _ int) int {
 	renewing := 0
 	for _, lease := range leases {
