@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"reflect"
 	"strings"
 	"time"
 
@@ -27,6 +26,7 @@ import (
 type planOptions struct {
 	base, env                 string
 	live, strict, withoutEtcd bool
+	failOnHold                bool
 	without                   []string
 	daemon                    *remote
 }
@@ -46,7 +46,8 @@ func planCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&o.live, "live", false, "start from the running cluster")
 	cmd.Flags().StringArrayVar(&o.without, "without", nil, "lose a machine, or those that match: `MACHINE|k=v`")
 	cmd.Flags().BoolVar(&o.withoutEtcd, "without-etcd", false, "list what would stop if etcd were lost")
-	cmd.Flags().BoolVar(&o.strict, "strict", false, "fail if anything is unplaced")
+	cmd.Flags().BoolVar(&o.strict, "strict", false, "fail if anything is unplaced, or if the commit would be held")
+	cmd.Flags().BoolVar(&o.failOnHold, "fail-on-hold", false, "fail if the commit would be held")
 	cmd.MarkFlagsMutuallyExclusive("base", "live")
 	o.daemon = remoteFlag(cmd)
 	format := formatFlag(cmd, "markdown")
@@ -60,12 +61,23 @@ func planCommand() *cobra.Command {
 		} else {
 			err = show(cmd, format, plan, printPlan)
 		}
-		if err == nil && o.strict && len(plan.Unplaced) > 0 {
-			return fmt.Errorf("%s unplaced", count(len(plan.Unplaced), "unit is", "units are"))
+		if err != nil {
+			return err
 		}
-		return err
+		return o.failure(plan)
 	}
 	return cmd
+}
+
+// failure says why the flags make a plan fail. It is nil if they do not.
+func (o planOptions) failure(plan preview.Preview) error {
+	switch {
+	case o.strict && len(plan.Unplaced) > 0:
+		return fmt.Errorf("%s unplaced", count(len(plan.Unplaced), "unit is", "units are"))
+	case (o.strict || o.failOnHold) && plan.Hold != "":
+		return errors.New("this commit would be held")
+	}
+	return nil
 }
 
 func (o planOptions) preview(cmd *cobra.Command, dir string) (preview.Preview, error) {
@@ -114,8 +126,10 @@ func (o planOptions) offlineScenario(dir string) (preview.Scenario, error) {
 	}
 	// A pull request may be the one that adds the folder, or mends a rejected commit.
 	var base *manifest.Repo
+	var baseID string
 	snapshot, err := gitsync.At(dir, o.base)
 	if err == nil {
+		baseID = snapshot.Commit
 		base, _ = manifest.Load(snapshot, o.env)
 		err = snapshot.Err()
 	}
@@ -123,7 +137,7 @@ func (o planOptions) offlineScenario(dir string) (preview.Scenario, error) {
 		return preview.Scenario{}, fmt.Errorf("--base: %w", err)
 	}
 	scenario := preview.Offline(base, next)
-	scenario.ApprovesRemoval = approvesRemoval(dir, o.env, next)
+	scenario.ApprovesRemoval = approvesRemoval(dir, baseID)
 	if base == nil {
 		scenario.Assumptions = append(scenario.Assumptions, fmt.Sprintf("nothing runs yet, since %s is no valid steward repository", o.base))
 	}
@@ -139,7 +153,7 @@ func (o planOptions) liveScenario(cmd *cobra.Command, dir string) (preview.Scena
 	now := time.Now()
 	next, err := loadValid(os.DirFS(dir), env)
 	return preview.Scenario{
-		Cluster: view.Cluster(live.State, next, now), Baseline: live.Baseline, Now: now, ApprovesRemoval: approvesRemoval(dir, env, next),
+		Cluster: view.Cluster(live.State, next, now), Baseline: live.Baseline, Now: now, ApprovesRemoval: approvesRemoval(dir, live.Head.Accepted),
 		Contents: func(copies []record.CopyID) ([]*manifest.Content, error) {
 			body, _ := json.Marshal(copies) // Names can always be encoded.
 			return call[[]*manifest.Content](cmd, o.daemon, http.MethodPost, "/v1/contents", body)
@@ -147,15 +161,15 @@ func (o planOptions) liveScenario(cmd *cobra.Command, dir string) (preview.Scena
 	}, err
 }
 
-// approvesRemoval reports whether a work tree is its checkout's last commit, and that commit's message
-// approves a removal. Changes that are not committed yet will have a message of their own.
-func approvesRemoval(dir, env string, tree *manifest.Repo) bool {
+// approvesRemoval reports whether a commit that the checkout adds to base has the trailer. It will then
+// cover the changes that are not committed yet too, if they are pushed with it.
+func approvesRemoval(dir, base string) bool {
 	head, err := gitsync.At(dir, "HEAD")
-	if err != nil || !commits.ApprovesRemoval(head.Message) {
+	if err != nil {
 		return false
 	}
-	committed, _ := manifest.Load(head, env)
-	return reflect.DeepEqual(committed, tree)
+	log, _ := head.LogSince(base) // A history that cannot be read approves nothing.
+	return commits.LogOf(log).ApprovesRemoval()
 }
 
 var actionTones = map[preview.Action]tone{preview.Start: good, preview.Install: good, preview.Stop: bad, preview.Move: warning, preview.Restart: warning, preview.Reload: warning}
