@@ -13,6 +13,9 @@ import (
 // Drop-ins apply in the order of their names, and the generated one must have the last word.
 const dropInName = manifest.GeneratedDropIn + ".conf"
 
+// ShutdownBarrier is the unit that every copy comes before, so that a shutdown stops none until it has stopped.
+const ShutdownBarrier = "steward-shutdown.service"
+
 // word matches the name of a section or a key.
 var word = regexp.MustCompile(`^\w[\w.-]*$`)
 
@@ -100,6 +103,7 @@ func dropIn(name string, settings []unitfile.Setting) (string, error) {
 	if section != "Unit" {
 		b.WriteString("\n[Unit]\n")
 	}
+	b.WriteString("Before=" + ShutdownBarrier + "\n")
 	// These come last so that no setting can undo them: steward must be able to stop a unit for good.
 	b.WriteString("RefuseManualStop=no\nAssertPathExists=!" + barDir + "/" + name + "\n")
 	return b.String(), nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"steward/manifest/unitfile"
 )
@@ -23,7 +24,20 @@ func (c *Conn) List(ctx context.Context, names []string) ([]Unit, error) {
 	for i, s := range statuses {
 		units[i] = Unit{Load: s.LoadState, Active: s.ActiveState, Sub: s.SubState, Job: s.JobType}
 	}
-	return units, nil
+	return units, c.noteShutdown(ctx, units)
+}
+
+// noteShutdown fills in AwaitsShutdown. It asks systemd only if some unit waits to be stopped.
+func (c *Conn) noteShutdown(ctx context.Context, units []Unit) error {
+	awaitsStop := func(u Unit) bool { return u.Active == "active" && u.Job == "stop" }
+	if !slices.ContainsFunc(units, awaitsStop) {
+		return nil
+	}
+	shuttingDown, err := c.ShuttingDown(ctx)
+	for i, u := range units {
+		units[i].AwaitsShutdown = shuttingDown && awaitsStop(u)
+	}
+	return err
 }
 
 // ReadRun describes the run of a unit that [Conn.List] returned.

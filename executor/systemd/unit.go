@@ -7,12 +7,15 @@ import (
 	"steward/manifest/unitfile"
 )
 
-// Unit is what systemd says of a unit. [Conn.List] fills in the first four fields, and the rest are read as needed.
+// Unit is what systemd says of a unit. [Conn.List] fills in the first five fields, and the rest are read as needed.
 type Unit struct {
 	// Load, Active and Sub are its LoadState, ActiveState and SubState.
 	Load, Active, Sub string
 	// Job is the type of its pending job, if it has one.
 	Job string
+	// AwaitsShutdown says that the unit is active, and that its job is the stop of a shutdown, which has yet to
+	// begin. It serves until then, however long a [Barrier] holds that up.
+	AwaitsShutdown bool
 
 	Run
 	Definition
@@ -73,7 +76,7 @@ func (u Unit) Idle() bool { return u.Down() && u.Job == "" }
 
 // Up reports whether the unit has finished starting, and nothing is taking it down.
 func (u Unit) Up() bool {
-	return !u.Down() && u.Active != "activating" && u.Active != "deactivating" && !u.Ending()
+	return !u.Down() && u.Active != "activating" && u.Active != "deactivating" && (!u.Ending() || u.AwaitsShutdown)
 }
 
 // Steady reports whether the unit is active, and is neither reloading nor has a job.

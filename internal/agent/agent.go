@@ -64,17 +64,20 @@ type Agent struct {
 	// changed wakes the loop, and news the publisher. The loop raises stopped once a shutdown has
 	// stopped every copy.
 	changed, news, stopped wake.Signal
-	pings                  chan struct{}
+	// heard wakes a hand-over after each pass of the loop.
+	heard wake.Signal
+	pings chan struct{}
 
 	// The loop reads these.
 	link         *wake.Latest[*link]
 	joinError    *wake.Latest[error]
 	shuttingDown *wake.Latest[bool]
 	// The publisher reads these.
-	machine *wake.Latest[record.Machine]
-	report  *wake.Latest[record.Report]
-	enabled *wake.Latest[record.Features]
-	// held is for [Agent.Local].
+	machine       *wake.Latest[record.Machine]
+	report        *wake.Latest[record.Report]
+	enabled       *wake.Latest[record.Features]
+	shutdownStage *wake.Latest[record.ShutdownStage]
+	// held is for [Agent.Local] and [Agent.HandOver].
 	held *wake.Latest[record.Saved]
 }
 
@@ -93,14 +96,14 @@ func New(c Config) (*Agent, error) {
 	timeouts, _ := c.GuardFiles.Timeouts()       // A damaged file is written again before it matters.
 	memory := NewMemory(identity, saved, lastReport.Record(), timeouts, time.Now())
 
-	changed, news := wake.NewSignal(), wake.NewSignal()
+	changed, news, heard := wake.NewSignal(), wake.NewSignal(), wake.NewSignal()
 	a := &Agent{
 		Config: c, identity: identity, firstMemory: memory,
 		guard: newGuard(c.GuardFiles, c.Machine.FenceDelay, changed, news, c.Log), fetcher: newFetcher(c.Content, changed, c.Log),
-		changed: changed, news: news, stopped: wake.NewSignal(), pings: make(chan struct{}),
+		changed: changed, news: news, heard: heard, stopped: wake.NewSignal(), pings: make(chan struct{}),
 		link: wake.NewLatest[*link](changed), joinError: wake.NewLatest[error](changed), shuttingDown: wake.NewLatest[bool](changed),
 		machine: wake.NewLatest[record.Machine](news), report: wake.NewLatest[record.Report](news), enabled: wake.NewLatest[record.Features](news),
-		held: wake.NewLatest[record.Saved](nil),
+		shutdownStage: wake.NewLatest[record.ShutdownStage](news), held: wake.NewLatest[record.Saved](heard),
 	}
 	a.machine.Set(c.Machine)
 	a.report.Set(memory.Report())
@@ -110,7 +113,7 @@ func New(c Config) (*Agent, error) {
 }
 
 // Run works until ctx ends, and then tells the cluster that the stop was planned. It stops no unit,
-// unless the machine itself is shutting down.
+// unless the machine itself is shutting down. [Agent.HandOver] has then come first.
 func (a *Agent) Run(ctx context.Context) {
 	work, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup

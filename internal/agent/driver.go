@@ -65,13 +65,18 @@ func (a *Agent) snapshot(l *link, prober *health.Prober) Snapshot {
 		s.Claim = l.session.Claim
 		s.State = l.mirror.State()
 	}
+	s.Standing = a.standing()
+	return s
+}
+
+func (a *Agent) standing() Standing {
 	switch err := a.joinError.Get(); {
 	case err == nil:
-		s.Standing = InTouch
+		return InTouch
 	case errors.Is(err, cluster.ErrNameTaken):
-		s.Standing = NameTaken
+		return NameTaken
 	}
-	return s
+	return OutOfTouch
 }
 
 // realHost is the [Host] that stewardd runs on.

@@ -63,6 +63,7 @@ func (a *Agent) stayJoined(ctx context.Context) *link {
 func (a *Agent) record() record.Machine {
 	machine := a.machine.Get()
 	machine.FenceDelay = a.guard.bound()
+	machine.Shutdown = a.shutdownStage.Get()
 	return machine
 }
 

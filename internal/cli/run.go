@@ -72,3 +72,11 @@ func guardCommand() *cobra.Command {
 	}
 	return cmd
 }
+
+// handOverCommand is what a shutdown runs before it stops steward's units.
+func handOverCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: daemon.HandOverCommand, Hidden: true, Args: arguments(0, 0),
+		Run: func(cmd *cobra.Command, _ []string) { daemon.AwaitHandOver(cmd.Context()) },
+	}
+}

@@ -165,6 +165,11 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 		return err
 	}
 	defer socket.Close()
+	barrier, err := listenSocket(handOverSocket, "")
+	if err != nil {
+		return err
+	}
+	defer barrier.Close()
 	server := &api.Server{
 		Name: d.agent.Name, Source: d.machine.Source, Store: d.etcd.Store, Commits: d.commits, Agent: d.agent,
 		Settings: func() []config.Setting { return slices.Concat(d.config.Settings, d.host.current.Get().Settings()) },
@@ -192,6 +197,10 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	group.Go(func() error {
 		defer agentStopped()
 		d.agent.Run(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		d.serveHandOver(ctx, barrier)
 		return nil
 	})
 	group.Go(func() error { return serveHTTP(ctx, socket, server.Handler()) })

@@ -20,8 +20,9 @@ type Assignment struct {
 	// Copies is sorted by unit.
 	Copies []Copy `json:"copies"`
 	// Addresses has the healthy matches of each Discover= entry of its copies.
-	Addresses Addresses `json:"addresses,omitempty"`
-	Loss      Loss      `json:"loss,omitzero"`
+	Addresses Addresses      `json:"addresses,omitempty"`
+	Loss      Loss           `json:"loss,omitzero"`
+	Shutdown  ShutdownAnswer `json:"shutdown,omitzero"`
 }
 
 // Addresses has a list for each of some entries of Discover=.
@@ -74,7 +75,7 @@ func (a Assignment) Exclusive() []string {
 
 // SameOrders reports whether two assignments differ in nothing but their epochs and serials.
 func (a Assignment) SameOrders(b Assignment) bool {
-	return a.Loss.Noticed.Equal(b.Loss.Noticed) && a.Loss.Mass == b.Loss.Mass &&
+	return a.Loss.Noticed.Equal(b.Loss.Noticed) && a.Loss.Mass == b.Loss.Mass && a.Shutdown == b.Shutdown &&
 		maps.Equal(a.Metadata, b.Metadata) && a.Addresses.Equal(b.Addresses) &&
 		slices.EqualFunc(a.Copies, b.Copies, Copy.Equal)
 }

@@ -37,6 +37,8 @@ type Machine struct {
 	// FenceDelay bounds how long the machine's guard lasts after the last renewal of its lease.
 	FenceDelay time.Duration `json:"fenceDelay,omitempty"`
 	Departure  Departure     `json:"departure,omitempty"`
+	// Shutdown is how far the host has got with its hand-over. It means nothing once the lease is gone.
+	Shutdown ShutdownStage `json:"shutdown,omitempty"`
 }
 
 // Departure is how a machine's stewardd said that it would end.

@@ -32,7 +32,7 @@ func (w *work) writes() (writes, withheld []record.Write) {
 // assign works out one machine's next assignment, except for its addresses.
 func (w *work) assign(s *site) record.Assignment {
 	next := record.Assignment{
-		Epoch: w.Head.Epoch, Serial: max(s.Assignment.Serial+1, w.Revision), Metadata: s.Merged.Metadata, Loss: s.Loss,
+		Epoch: w.Head.Epoch, Serial: max(s.Assignment.Serial+1, w.Revision), Metadata: s.Merged.Metadata, Loss: s.Loss, Shutdown: w.answerShutdown(s),
 		Copies: make([]record.Copy, 0, len(s.wanted)+len(s.unwanted)),
 	}
 	for _, t := range s.wanted {
@@ -58,6 +58,9 @@ func (w *work) assign(s *site) record.Assignment {
 
 // withdraw takes a copy that may not run on its machine one phase further, if it may go further now.
 func (w *work) withdraw(s *site, c record.Copy, serial int64) record.Copy {
+	if c.Phase == record.Run && s.ShuttingDown() {
+		return c
+	}
 	if c.Phase == record.Run && s.Alive {
 		if successor := w.byUnit[c.Unit]; successor != nil && !successor.relieves(s.Machine) {
 			c.Draining = false

@@ -75,7 +75,7 @@ func servingAddresses(sites []*site, next []record.Assignment) []template.Addres
 // serves reports whether a copy's address belongs in lists, and with which port. One that cannot take
 // its new version goes on serving the old.
 func serves(m *model.Machine, c record.Copy) (port int, does bool) {
-	if c.Phase != record.Run || c.Draining || !m.Present() {
+	if c.Phase != record.Run || c.Draining || !m.Present() || m.Shutdown == record.WithdrawingAddresses {
 		return 0, false
 	}
 	if !m.Damage(record.ReportKind).IsZero() {

@@ -79,7 +79,7 @@ func (w *work) beginMoves() {
 		case t.move.stage != queued || t.Source == nil:
 		case w.movingLead(t) != t:
 			followers = append(followers, t)
-		case t.Source.On.Broken(t.Unit):
+		case t.Source.On.Broken(t.Unit), t.Source.On.ShuttingDown():
 			t.move.stage = begun
 		default:
 			budget := w.budgets.Of(t.Spec)

@@ -20,6 +20,7 @@ func (c *Cluster) observe() []*model.Machine {
 		machines[i] = model.MachineOf(&members[i], c.Repo, c.Head.Needs)
 	}
 	slices.SortFunc(machines, func(a, b *model.Machine) int { return strings.Compare(a.Name(), b.Name()) })
+	noteOutage(machines)
 
 	var assigned map[string]record.Phase // It is made on first use, which a settled cluster never comes to.
 	for _, m := range machines {

@@ -17,7 +17,7 @@ func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Hel
 	in := place.Input{Units: c.Repo.Units, Moves: c.Intent.Moves}
 	for _, m := range machines {
 		in.Machines = append(in.Machines, place.Machine{
-			Machine: m.Merged, Lost: !m.Alive, Closed: m.Frozen.Or(m.Report.Problem), InDoubt: m.InDoubt, Foreign: m.Report.Foreign,
+			Machine: m.Merged, Lost: !m.Alive || m.ShuttingDown(), Closed: m.Frozen.Or(m.Report.Problem), InDoubt: m.InDoubt, Foreign: m.Report.Foreign,
 		})
 	}
 	for unit, held := range copies {
@@ -32,7 +32,7 @@ func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Hel
 
 	wider := place.Input{Units: in.Units, Machines: slices.Clone(in.Machines), Moves: in.Moves}
 	for i, m := range machines {
-		wider.Machines[i].Lost = !m.Present()
+		wider.Machines[i].Lost = !m.Present() || m.ShuttingDown()
 		wider.Machines[i].Closed = m.Frozen
 	}
 	for _, p := range plan.Placements {
@@ -91,6 +91,8 @@ func betterElsewhere(c model.Held, spec *manifest.Unit) bool {
 // outlastsLease reports whether a copy stays where it is although its machine has no lease.
 func outlastsLease(c model.Held, spec *manifest.Unit) bool {
 	switch {
+	case c.On.ShuttingDown():
+		return outlastsShutdown(c, spec)
 	case c.On.Alive:
 		return false
 	case c.On.Present(), spec.Failover == manifest.Manual:

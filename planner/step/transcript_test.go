@@ -43,6 +43,20 @@ func (w *world) Do(command string, args []string) bool {
 		w.hosts[args[0]].cut = true
 		w.hosts[args[0]].cutFor = record.Lease
 		w.pass(0)
+	case "servers": // MACHINE... run the store.
+		for _, name := range args {
+			w.member(name).Server = true
+		}
+	case "shutting-down": // MACHINE STAGE
+		w.member(args[0]).Shutdown = record.ShutdownStage(args[1])
+	case "shut-down": // MACHINE stops its units, says so, and gives up its lease.
+		m := w.member(args[0])
+		m.Alive, m.Departure, m.Report.Copies = false, record.ShutDown, nil
+		w.hosts[args[0]].cut = true
+		clear(w.hosts[args[0]].running)
+	case "boot": // MACHINE returns from a shutdown.
+		w.member(args[0]).Departure, w.member(args[0]).Shutdown = record.Unannounced, record.NotShuttingDown
+		w.reconnect(args[0])
 	case "reconnect": // MACHINE
 		w.reconnect(args[0])
 	case "wait": // DURATION
@@ -71,6 +85,9 @@ func (w *world) Decide() []string {
 	}
 	for _, write := range result.Writes {
 		lines = append(lines, fmt.Sprintf("assign %s: %s", write.Machine, transcript.Copies(write.Assignment.Copies)))
+		if answer := write.Assignment.Shutdown; answer.Stage != record.NotShuttingDown {
+			lines = append(lines, fmt.Sprintf("  %s is %sdone", answer.Stage, transcript.If(!answer.Done, "not ")))
+		}
 		for _, glob := range slices.Sorted(maps.Keys(write.Assignment.Addresses)) {
 			lines = append(lines, fmt.Sprintf("  %s is at %v", glob, write.Assignment.Addresses[glob]))
 		}

@@ -16,12 +16,13 @@ type Listings struct {
 	unconfirmed []string
 }
 
-// ListingsOf gathers the listings. A consumer that is down, or whose machine is lost, holds nothing up.
+// ListingsOf gathers the listings. A consumer that is down, or whose machine is lost or shutting
+// down, holds nothing up.
 func ListingsOf(machines []*Machine) Listings {
 	l := Listings{listed: map[record.CopyID]bool{}}
 	for _, m := range machines {
 		for _, c := range m.Copies {
-			if len(c.Discover) > 0 && c.Phase == record.Run && m.Alive && m.Report.Copy(c.Unit).State == record.Running {
+			if len(c.Discover) > 0 && c.Phase == record.Run && m.Alive && !m.ShuttingDown() && m.Report.Copy(c.Unit).State == record.Running {
 				l.addConsumer(m, c)
 			}
 		}

@@ -14,6 +14,8 @@ type Machine struct {
 	InDoubt record.Reason
 	// Frozen says why the machine takes nothing new: neither a unit nor a version.
 	Frozen record.Reason
+	// LeavesWithStore says that it is shutting down, and that too few servers are staying for the store to go on.
+	LeavesWithStore bool
 	// Copies are those that the machine has or may have, sorted by unit. Beside the assigned ones, they
 	// include what it reports and the store does not know of.
 	Copies []record.Copy
@@ -39,7 +41,9 @@ func MachineOf(m *Member, repo *manifest.Repo, needs record.Features) *Machine {
 func (m *Machine) Name() string { return m.Host.Name }
 
 // Reachable reports whether the machine can take a new version now. One that cannot holds nothing up.
-func (m *Machine) Reachable() bool { return m.Alive && m.Report.Problem.IsZero() && m.Frozen.IsZero() }
+func (m *Machine) Reachable() bool {
+	return m.Alive && !m.ShuttingDown() && m.Report.Problem.IsZero() && m.Frozen.IsZero()
+}
 
 // Held is a copy together with the machine that has it.
 type Held struct {

@@ -30,6 +30,7 @@ type Member struct {
 	LostFor   time.Duration
 	Loss      record.Loss
 	Departure record.Departure
+	Shutdown  record.ShutdownStage
 	// FenceDelay bounds how long its guard lasts after its last renewal.
 	FenceDelay time.Duration
 
@@ -49,7 +50,7 @@ func Members(state *record.State) []Member {
 		self := state.Machines[name]
 		members = append(members, Member{
 			Host: state.Host(name), Server: self.Server, Version: self.Version, Features: self.Features,
-			Alive: state.Alive(name), Departure: self.Departure, FenceDelay: self.FenceDelay,
+			Alive: state.Alive(name), Departure: self.Departure, Shutdown: self.Shutdown, FenceDelay: self.FenceDelay,
 			Assignment: state.Assignments[name], Report: state.Reports[name], Unreadable: unreadableOf(state, name),
 		})
 	}
@@ -106,6 +107,10 @@ func (m *Member) Grace() time.Duration {
 
 // Present reports whether the machine is alive, or still counts as alive.
 func (m *Member) Present() bool { return m.Alive || m.Grace() > 0 }
+
+// ShuttingDown reports whether the machine is handing over before its host shuts down. Its copies still
+// run, and it can neither start, reload nor stop one.
+func (m *Member) ShuttingDown() bool { return m.Alive && m.Shutdown != record.NotShuttingDown }
 
 // FenceWait is how much longer a copy on a machine without a lease may be running. It reports false
 // if no wait makes it certain that the copy is dead.
