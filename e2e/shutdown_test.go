@@ -64,7 +64,6 @@ func TestShutdownLosesNoRequest(t *testing.T) {
 	w.awaitOn("webdata.service", "c")
 	journal := c.Journal(testenv.StewardUnit)
 	w.contains(journal, "handing over before the units stop", "no consumer has this machine's addresses")
-	t.Log(journal, a.Journal(testenv.StewardUnit), b.Journal(testenv.StewardUnit))
 
 	// Hosts that shut down together have nothing to wait for, so none of them runs out of time.
 	w.converged(a, 3)
@@ -81,5 +80,4 @@ func TestShutdownLosesNoRequest(t *testing.T) {
 		w.contains(journal[strings.LastIndex(journal, "handing over"):], "no consumer has this machine's addresses")
 	}
 	w.converged(a, 3)
-	t.Log(a.Journal(testenv.StewardUnit))
 }
