@@ -22,7 +22,7 @@ func TestResolve(t *testing.T) {
 	}
 
 	w := Resolve(copies, host)[app.Name]
-	if want := "[Service]\nNice=1\n\n[Unit]\nRequires=db.service\nRequires=old.service\nRefuse"; !strings.Contains(w.Generated.DropIn, want) {
+	if want := "[Service]\nNice=1\n\n[Unit]\nRequires=db.service\nRequires=old.service\nBefore=steward-shutdown.service\nRefuse"; !strings.Contains(w.Generated.DropIn, want) {
 		t.Errorf("drop-in lacks %q:\n%s", want, w.Generated.DropIn)
 	}
 	if awaits := w.Awaits(nil); !w.unmatched.IsZero() || !awaits.Equal(record.Reason{Code: record.AwaitsUnitStop, Unit: old.Name}) {
