@@ -105,6 +105,9 @@ func (u *Unit) Family() string { return cmp.Or(u.Template, u.Name) }
 // LongRunning reports whether steward starts the unit, and it is then meant to stay active.
 func (u *Unit) LongRunning() bool { return u.content.Start && !u.definition.isOneshot }
 
+// HasState reports whether the unit keeps data on its machine, in a StateDirectory=.
+func (u *Unit) HasState() bool { return u.definition.hasState }
+
 // Position says where an option or one of systemd's keys is last written. If it is not, it gives the unit's file.
 func (u *Unit) Position(key string) diag.Position {
 	for _, entries := range []unitfile.Entries{u.definition.options, u.definition.entries} {

@@ -26,12 +26,25 @@ func (s *state) locate(copies []Current) {
 			u.current = m
 			u.next = s.machineNamed[c.Next]
 			u.held = c.Held
+			u.origins = s.machinesNamed(c.Origins)
 		}
 	}
 }
 
+// machinesNamed finds those of some machines that the input has.
+func (s *state) machinesNamed(names []string) []*machine {
+	var machines []*machine
+	for _, name := range names {
+		if m := s.machineNamed[name]; m != nil {
+			machines = append(machines, m)
+		}
+	}
+	return machines
+}
+
 // ratherStaysOn reports whether the unit's copy on one machine is a better one to keep than its copy on
-// another. A machine that suits it comes first, then a live one, and then the first by name.
+// another. A machine that suits it comes first, then a live one, then one that is not excluded, and then
+// the first by name.
 func (u *unit) ratherStaysOn(m, other *machine) bool {
 	suits := m.checkMachine(&u.constraints, staying).none()
 	otherSuits := other.checkMachine(&u.constraints, staying).none()
@@ -40,6 +53,8 @@ func (u *unit) ratherStaysOn(m, other *machine) bool {
 		return suits
 	case m.Lost != other.Lost:
 		return other.Lost
+	case u.isExcludedFrom(m) != u.isExcludedFrom(other):
+		return u.isExcludedFrom(other)
 	}
 	return m.index < other.index
 }

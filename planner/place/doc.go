@@ -22,6 +22,10 @@
 //   - A held unit stays on its lost machine. A sticky unit stays on its machine whatever its
 //     constraints say, because it, or another of its group, has Failover=manual.
 //   - An obstacle is the rule that keeps a unit off a machine.
+//   - A machine is excluded for a unit if it has turned out not to run it. That is no obstacle, but
+//     makes it the unit's last resort.
+//   - A unit's origins are the machines that failovers and drains took it from. A replica is crowded
+//     if another of its family is on its machine, or at its Spread= value.
 //
 // # Stages
 //
@@ -38,7 +42,9 @@
 //     place units that follow each other through a glob or a global (cycle.go);
 //     make room by sending a newly placed group elsewhere (room.go);
 //     let any unit with Replaces= displace another (replace.go).
-//  7. Read off the plan (plan.go), with a reason for each unit that is left out (unplaced.go).
+//  7. Move groups off excluded machines (exclusion.go), and crowded replicas back to their origins
+//     (return.go). If any moved, repeat stages 5 and 6.
+//  8. Read off the plan (plan.go), with a reason for each unit that is left out (unplaced.go).
 //
 // Every stage asks the same checks (check.go) whether a unit fits, mostly through admit (admit.go).
 //

@@ -15,6 +15,15 @@ type Input struct {
 	Current  []Current
 	// Moves are moves that an operator asked for. Each is made, with the unit's group, if it fits.
 	Moves []record.Move
+	// Exclusions has at most one entry for a unit and a machine.
+	Exclusions []Exclusion
+}
+
+// Exclusion says that a machine has turned out not to run a unit. The unit goes there, or stays there,
+// only if no other machine would do, so an exclusion never leaves it unplaced.
+type Exclusion struct {
+	Unit, Machine string
+	Reason        record.Reason
 }
 
 // Machine is a machine as placement sees it.
@@ -29,6 +38,8 @@ type Machine struct {
 	InDoubt record.Reason
 	// Foreign lists the unit names that the host has of its own.
 	Foreign []string
+	// Settling marks a machine that has not been back for long enough for replicas to return to it.
+	Settling bool
 }
 
 // Current is a copy where it is now.
@@ -38,6 +49,8 @@ type Current struct {
 	Held bool
 	// Next is the machine that it is already on its way to. If it must move, it goes there if it fits.
 	Next string
+	// Origins are the machines that failovers and drains took it from, the latest first.
+	Origins []string
 }
 
 // Offline returns the machines that the repository's overlays name, all alive and with no facts.

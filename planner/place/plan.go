@@ -19,6 +19,10 @@ type Plan struct {
 	Unplaced []Outcome
 	// Stays lists the Failover=manual units that remain on a machine which no longer suits them.
 	Stays []Outcome
+	// Returns lists by name the replicas that go back to an origin once that has settled.
+	Returns []record.Move
+	// Crowded has the replicas that stay beside another of their family, and would return if an origin took them.
+	Crowded map[string]bool
 }
 
 // Placement is a copy where it belongs.
@@ -42,7 +46,10 @@ func (s *state) plan() Plan {
 			hosts[global] = append(hosts[global], m)
 		}
 	}
-	return Plan{Placements: s.placements(hosts), Unplaced: s.unplaced(hosts), Causes: s.causes(), Stays: s.stays()}
+	return Plan{
+		Placements: s.placements(hosts), Unplaced: s.unplaced(hosts), Causes: s.causes(), Stays: s.stays(),
+		Returns: s.laterReturns(), Crowded: s.crowded(),
+	}
 }
 
 // placements lists every copy, given the machines that each global is on.

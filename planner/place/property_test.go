@@ -56,7 +56,7 @@ func drawUnit(t *rapid.T, name string) string {
 
 func drawEdit(t *rapid.T) string {
 	machine := pick(t, someMachines...)
-	switch verb := pick(t, "unit", "machine", "unit", "lose", "move", "revive", "hold", "close", "confuse", "identify", "foreign", "remove"); verb {
+	switch verb := pick(t, "unit", "machine", "unit", "lose", "move", "revive", "hold", "close", "confuse", "identify", "foreign", "remove", "exclude", "settle"); verb {
 	case "unit":
 		return drawUnit(t, pick(t, someUnits...))
 	case "machine":
@@ -67,6 +67,8 @@ func drawEdit(t *rapid.T) string {
 		return "identify " + machine + " " + pick(t, someID+machine[1:], "")
 	case "foreign":
 		return "foreign " + machine + " " + pick(t, someCopies...)
+	case "exclude":
+		return "exclude " + pick(t, someCopies...) + " " + machine
 	case "remove":
 		return "remove " + pick(t, someUnits...)
 	default:
@@ -104,6 +106,9 @@ func forAllPlans(t *testing.T, property func(*rapid.T, place.Input, place.Plan) 
 				t.Fatalf("\n%s%v", script, err)
 			}
 			s.carryOut(plan)
+			for i := range s.current {
+				s.current[i].Origins = strings.Fields(pick(t, "", "", "m1", "m2", "m3 m1"))
+			}
 			for range rapid.IntRange(1, 3).Draw(t, "") {
 				edit(drawEdit(t))
 			}
@@ -120,6 +125,10 @@ func settled(in place.Input, plan place.Plan) place.Input {
 	return next
 }
 
+func places(plan place.Plan, unit, machine string) bool {
+	return slices.ContainsFunc(plan.Placements, func(p place.Placement) bool { return p.Unit == unit && p.Machine == machine })
+}
+
 func failure(what string, in place.Input, plan place.Plan) error {
 	return fmt.Errorf("%s:\n    %s", what, strings.Join(describe(in, plan), "\n    "))
 }
@@ -133,6 +142,7 @@ func TestInputOrderDoesNotMatter(t *testing.T) {
 		mixed := place.Input{
 			Units: rapid.Permutation(in.Units).Draw(t, ""), Machines: rapid.Permutation(in.Machines).Draw(t, ""),
 			Current: rapid.Permutation(in.Current).Draw(t, ""), Moves: rapid.Permutation(in.Moves).Draw(t, ""),
+			Exclusions: rapid.Permutation(in.Exclusions).Draw(t, ""),
 		}
 		if other := place.Solve(mixed); !reflect.DeepEqual(plan, other) {
 			return failure("in another order", in, other)
@@ -147,7 +157,7 @@ func TestInputOrderDoesNotMatter(t *testing.T) {
 func TestASettledClusterPlansNoChange(t *testing.T) {
 	forAllPlans(t, func(_ *rapid.T, in place.Input, plan place.Plan) error {
 		in = settled(in, plan)
-		if again := place.Solve(in); !slices.Equal(running(plan), running(again)) {
+		if again := place.Solve(in); !slices.Equal(plan.Placements, again.Placements) {
 			return failure("the next plan", in, again)
 		}
 		return nil
@@ -184,7 +194,7 @@ func TestLosingAMachineMovesOnlyItsUnits(t *testing.T) {
 			}
 		}
 		for _, p := range plan.Placements {
-			if p.Machine != lost.Name && !displaced[p.Machine] && !p.Spec.Global && !slices.Contains(running(after), place.Current{Unit: p.Unit, Machine: p.Machine}) {
+			if p.Machine != lost.Name && !displaced[p.Machine] && !p.Spec.Global && !places(after, p.Unit, p.Machine) {
 				return failure("losing "+lost.Name+" moves "+p.Unit, in, after)
 			}
 		}
@@ -215,7 +225,7 @@ func TestSolveMakesExactlyTheMovesOfRebalance(t *testing.T) {
 			}
 		}
 		for unit, machine := range want {
-			if !slices.Contains(running(after), place.Current{Unit: unit, Machine: machine}) {
+			if !places(after, unit, machine) {
 				return failure(fmt.Sprintf("after %v, %s is not on %s", in.Moves, unit, machine), in, after)
 			}
 		}

@@ -11,8 +11,10 @@ type score [criteria]int32
 
 // The criteria of a score. An earlier one outweighs all later ones.
 const (
+	// byExclusions counts the group's units for which the machine is excluded.
+	byExclusions = iota
 	// byDistance is one of the distances below.
-	byDistance = iota
+	byDistance
 	// bySpread counts the family's copies at the machine's value of the Spread= key.
 	bySpread
 	// byCrowding is the followers for each match of the group's MachineOf= globs, in thousandths.
@@ -54,6 +56,8 @@ type scorer struct {
 	globs []*pattern
 	// evictors are the units that some global gives way to.
 	evictors []*unit
+	// excluded are the units for which some machine is excluded.
+	excluded []*unit
 	// floor has, for each criterion, a value that no machine is below.
 	floor score
 }
@@ -74,6 +78,9 @@ func (s *state) scorerFor(units []*unit) scorer {
 		}
 		if s.mayEvictGlobal(u) {
 			sc.evictors = append(sc.evictors, u)
+		}
+		if len(u.exclusions) > 0 {
+			sc.excluded = append(sc.excluded, u)
 		}
 	}
 	lead := spreadLead(units)
@@ -126,6 +133,11 @@ func (sc *scorer) score(m *machine) score {
 			result[byEvictions]++
 		}
 	}
+	for _, u := range sc.excluded {
+		if u.isExcludedFrom(m) {
+			result[byExclusions]++
+		}
+	}
 	return result
 }
 
@@ -142,6 +154,9 @@ func (sc *scorer) distance(m *machine) int32 {
 // isUnbeatable reports whether no machine that choose has yet to try could score better. It tries the
 // current and next machines first, and the rest by load, so only the criteria in between matter.
 func (sc *scorer) isUnbeatable(best score) bool {
+	if best[byExclusions] > 0 {
+		return false
+	}
 	if best[byDistance] != elsewhere {
 		return true
 	}

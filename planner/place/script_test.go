@@ -27,13 +27,17 @@ import (
 //	running MACHINE UNIT...      copies that are there already
 //	next UNIT MACHINE            a copy is on its way there
 //	move UNIT FROM TO            an operator's move, for the next plan
+//	exclude UNIT MACHINE...      they have turned out not to run it
+//	origins UNIT MACHINE...      failovers or drains took it from these, until the next plan
+//	settle MACHINE               it has only just come back, until it is revived
 type scene struct {
-	files   fstest.MapFS
-	trouble map[string]trouble
-	ids     map[string]string
-	foreign map[string][]string
-	current []place.Current
-	moves   []record.Move
+	files    fstest.MapFS
+	trouble  map[string]trouble
+	ids      map[string]string
+	foreign  map[string][]string
+	current  []place.Current
+	moves    []record.Move
+	excluded []place.Exclusion
 }
 
 // trouble is the last line that lost, held, revived, closed or confused a machine.
@@ -49,7 +53,7 @@ func newScene() *scene {
 }
 
 func (s *scene) clone() *scene {
-	return &scene{maps.Clone(s.files), maps.Clone(s.trouble), maps.Clone(s.ids), maps.Clone(s.foreign), slices.Clone(s.current), slices.Clone(s.moves)}
+	return &scene{maps.Clone(s.files), maps.Clone(s.trouble), maps.Clone(s.ids), maps.Clone(s.foreign), slices.Clone(s.current), slices.Clone(s.moves), slices.Clone(s.excluded)}
 }
 
 func unitText(options string) []byte {
@@ -73,7 +77,7 @@ func (s *scene) edit(line string) bool {
 		s.files["units/"+name] = &fstest.MapFile{Data: text}
 	case "remove":
 		delete(s.files, "units/"+name)
-	case "lose", "hold", "revive", "close", "confuse":
+	case "lose", "hold", "revive", "close", "confuse", "settle":
 		s.trouble[name] = trouble{verb, rest}
 	case "identify":
 		s.ids[name] = rest
@@ -85,6 +89,12 @@ func (s *scene) edit(line string) bool {
 		}
 	case "next":
 		s.current[slices.IndexFunc(s.current, func(c place.Current) bool { return c.Unit == name })].Next = rest
+	case "origins":
+		s.current[slices.IndexFunc(s.current, func(c place.Current) bool { return c.Unit == name })].Origins = words
+	case "exclude":
+		for _, machine := range words {
+			s.excluded = append(s.excluded, place.Exclusion{Unit: name, Machine: machine, Reason: record.Reason{Code: record.CannotPrepare}})
+		}
 	case "move":
 		s.moves = append(s.moves, record.Move{Unit: name, From: words[0], To: words[1]})
 	default:
@@ -98,7 +108,7 @@ func (s *scene) input() (place.Input, error) {
 	if repo == nil {
 		return place.Input{}, fmt.Errorf("%s", problems.Errors())
 	}
-	in := place.Input{Units: repo.Units, Machines: place.Offline(repo), Moves: s.moves}
+	in := place.Input{Units: repo.Units, Machines: place.Offline(repo), Moves: s.moves, Exclusions: s.excluded}
 	for i := range in.Machines {
 		m := &in.Machines[i]
 		m.ID = s.ids[m.Name]
@@ -106,6 +116,8 @@ func (s *scene) input() (place.Input, error) {
 		switch t := s.trouble[m.Name]; t.verb {
 		case "lose", "hold":
 			m.Lost = true
+		case "settle":
+			m.Settling = true
 		case "close":
 			m.Closed = t.reason("cannot get the commit")
 		case "confuse":
@@ -155,6 +167,9 @@ func describe(in place.Input, plan place.Plan) (lines []string) {
 	}
 	for _, r := range plan.Stays {
 		notes = append(notes, "note "+r.Unit+": "+words.Sentence(r.Reason))
+	}
+	for _, r := range plan.Returns {
+		notes = append(notes, "later "+r.Unit+" returns to "+r.To)
 	}
 	return append(lines, notes...)
 }

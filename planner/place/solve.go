@@ -28,11 +28,24 @@ func solve(in Input) *state {
 		}
 	}
 
+	s.placeRest(groups, replacers)
+
+	// These moves come last, so that they take no room from a unit that has no machine.
+	start := s.checkpoint()
+	s.leaveExcluded()
+	s.makeReturns()
+	if s.changedSince(start) {
+		s.placeRest(groups, replacers)
+	}
+	return s
+}
+
+// placeRest places the globals, and then all else that fits.
+func (s *state) placeRest(groups []*group, replacers []*unit) {
 	s.placeGlobals()
 	for s.placeMore(groups, replacers) {
 		s.placeGlobals()
 	}
-	return s
 }
 
 // placeMore places units by the least intrusive means that places any, and reports whether one did.

@@ -67,6 +67,10 @@ type unit struct {
 
 	// current is where it is now, and next is where it is already on its way to. Both are nil for a global.
 	current, next *machine
+	// origins are the machines that failovers and drains took it from, the latest first.
+	origins []*machine
+	// exclusions says why each of some machines is its last resort.
+	exclusions map[*machine]record.Reason
 	// held is set if it stays on its machine although that is lost.
 	held bool
 	// sticky is set if it stays on its machine whatever its constraints say, because its data, or the
@@ -93,6 +97,7 @@ func newState(in Input) *state {
 	s.addUnits(in.Units)
 	s.addMachines(in.Machines)
 	s.ruleOutForeign()
+	s.noteExclusions(in.Exclusions)
 	s.journal = make([]edit, 0, max(len(in.Units), len(in.Current)))
 	s.loads = newLoadIndex(s.machines)
 	s.spread = newSpreadCounts(s.machines)

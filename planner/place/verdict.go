@@ -66,17 +66,21 @@ func (u *unit) pendingGang() []*unit {
 func (g rejectionGroup) verdicts(about *unit, limit int) []Verdict {
 	var verdicts []Verdict
 	for _, m := range g.machines {
-		reason := g.attributed(about, g.specificReason(m))
-		i := slices.IndexFunc(verdicts, func(v Verdict) bool { return v.Reason.Equal(reason) })
-		if i < 0 {
-			i = len(verdicts)
-			verdicts = append(verdicts, Verdict{Reason: reason})
-		}
+		verdicts = withVerdict(verdicts, g.attributed(about, g.specificReason(m)), m)
 		if len(verdicts) > limit {
 			return []Verdict{{g.summary(about), namesOf(g.machines)}}
 		}
-		verdicts[i].Machines = append(verdicts[i].Machines, m.Name)
 	}
+	return verdicts
+}
+
+// withVerdict adds a machine to the verdict that has a reason, or else adds a verdict.
+func withVerdict(verdicts []Verdict, reason record.Reason, m *machine) []Verdict {
+	i := slices.IndexFunc(verdicts, func(v Verdict) bool { return v.Reason.Equal(reason) })
+	if i < 0 {
+		return append(verdicts, Verdict{reason, []string{m.Name}})
+	}
+	verdicts[i].Machines = append(verdicts[i].Machines, m.Name)
 	return verdicts
 }
 

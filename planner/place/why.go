@@ -59,7 +59,9 @@ func (s *state) explain(name string) Explanation {
 	for _, g := range s.groupRejections(u, units) {
 		g.machines = slices.DeleteFunc(g.machines, func(m *machine) bool { return m == planned })
 		if g.none() {
-			e.Possible = append(e.Possible, namesOf(g.machines)...)
+			possible, excluded := splitExcluded(g.machines, units, u)
+			e.Possible = append(e.Possible, possible...)
+			e.RuledOut = append(e.RuledOut, excluded...)
 		} else {
 			e.RuledOut = append(e.RuledOut, g.verdicts(u, maxVerdicts)...)
 		}
@@ -90,6 +92,8 @@ func (u *unit) whyPlaced(copies int) record.Reason {
 		return record.Reason{Code: record.FitsNowhere}
 	case u.global:
 		return record.Reason{Code: record.PlacedAsGlobal}
+	case u.isExcludedFrom(u.planned) && !u.movedByOperator:
+		return record.Reason{Code: record.PlacedAsLastResort, Machine: u.planned.Name}.Because(u.exclusions[u.planned])
 	case u.isMoving():
 		return record.Reason{Code: record.PlacedAfterMove, Machine: u.current.Name}.Because(u.moveCause())
 	case u.machineID != "":
