@@ -63,7 +63,7 @@ func TestPlanWarnsOfTheHoldThatFollows(t *testing.T) {
 	w.repo.Git("commit", "-q", "--amend", "-m", "Remove the plain units", "-m", "Steward-Approve: removal")
 	expectHold("with the trailer")
 	w.repo.Git("rm", "-q", "units/x-app@.service")
-	expectHold("with an edit on top of the trailer", record.MassRemoval)
+	expectHold("with an edit on top of the trailer")
 	w.repo.Git("reset", "-q", "--hard")
 	w.repo.Git("push", "-q", "--force", "origin")
 	a.MustSteward("wait")

@@ -8,7 +8,6 @@ import (
 	"steward/internal/view"
 	"steward/manifest"
 	"steward/planner/step"
-	"steward/planner/step/model"
 )
 
 // maxCopyList has room for every copy of the largest repository.
@@ -26,7 +25,7 @@ func (s *Server) state(r *http.Request) (Live, error) {
 		return Live{}, err
 	}
 	accepted := s.clone(state.Head).Repo(state.Head.Accepted)
-	return Live{state, step.BaselineOf(accepted, model.Members(state))}, nil
+	return Live{state, step.BaselineOf(accepted, view.Cluster(state, accepted, s.now()))}, nil
 }
 
 // contents gives the present content of copies, or null for one that this host cannot render.

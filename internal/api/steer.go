@@ -73,7 +73,7 @@ func (s *Server) approve(r *http.Request) (done Done, err error) {
 			return refuse(http.StatusConflict, "the cluster is %s", words.Sentence(intent.Pause.Reason()))
 		}
 		for _, hold := range head.Refusal.Reasons {
-			if hold.Code == record.ServerTooOld {
+			if hold.Code == record.ServerTooOld || hold.Code == record.StopsDuringRecovery {
 				return refuse(http.StatusConflict, "no approval helps: %s", words.Sentence(hold))
 			}
 		}

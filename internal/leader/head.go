@@ -144,7 +144,7 @@ func proposalOf(s Snapshot, cluster step.Cluster) (step.Proposal, Questions) {
 	}
 	return step.Proposal{
 		Commit: tip.ID, Repo: tip.Repo, Needs: tip.Needs, ApprovesRemoval: log.ApprovesRemoval(),
-		RewritesHistory: mustDescend && !descends, Baseline: step.BaselineOf(accepted.Valid(), cluster.Members),
+		RewritesHistory: mustDescend && !descends, Baseline: step.BaselineOf(accepted.Valid(), cluster),
 	}, Questions{}
 }
 

@@ -67,7 +67,7 @@ func Offline(base, next *manifest.Repo) Scenario {
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		s.Cluster.Members = append(s.Cluster.Members, members[name])
 	}
-	s.Baseline = step.BaselineOf(base, s.Cluster.Members)
+	s.Baseline = step.BaselineOf(base, s.Cluster)
 	s.Assumptions = []string{fmt.Sprintf(
 		"the machines are the %d in machines/, all alive, with no facts, host settings or runtime overrides, and with unlimited memory and cpu unless an overlay sets them",
 		len(next.Hosts()))}

@@ -24,4 +24,15 @@ const (
 	MassRemoval Code = "mass-removal"
 	// UnitsRemoved says that Count of Total units would have no copy left. Names are all that lose a copy.
 	UnitsRemoved Code = "units-removed"
+	// StrandsUnits holds a commit that would stop Count of Total running copies, whose units it wants and no
+	// machine takes. Names has the first of those units. Its causes are UnitsFitNowhere and MoreFitNowhere.
+	StrandsUnits Code = "strands-units"
+	// UnitsFitNowhere says that its cause keeps Total units from being placed. Names has the first of them.
+	UnitsFitNowhere Code = "units-fit-nowhere"
+	// MoreFitNowhere stands for Count units whose reasons are not listed.
+	MoreFitNowhere Code = "more-fit-nowhere"
+	// OnlyOnLostMachines says that a global suits no machine that is present.
+	OnlyOnLostMachines Code = "only-on-lost-machines"
+	// StopsDuringRecovery holds a commit that would stop copies of the units in Names before `stewardd resume`.
+	StopsDuringRecovery Code = "stops-during-recovery"
 )

@@ -116,7 +116,7 @@ var bugs = []bug{
 	},
 	{
 		"no removal is held", "a pause and a mass removal hold a commit", "planner/step/admit.go",
-		"if !p.ApprovesRemoval {", "if !p.ApprovesRemoval && !planted {",
+		"&& !p.ApprovesRemoval {", "&& !p.ApprovesRemoval && !planted {",
 	},
 	{
 		"a copy waits with no reason", "every no has a reason", "internal/view/copies.go",

@@ -65,7 +65,7 @@ func (w *world) preview(commit *commits.Commit) history.Outcome {
 	state, clone := w.store.read(), view.Clone(w.git.find)
 	cluster := view.Cluster(state, commit.Repo, w.now())
 	plan, _ := preview.Scenario{
-		Cluster: cluster, Baseline: step.BaselineOf(clone.Repo(state.Head.Accepted), cluster.Members), Now: w.now(),
+		Cluster: cluster, Baseline: step.BaselineOf(clone.Repo(state.Head.Accepted), cluster), Now: w.now(),
 		ApprovesRemoval: commits.ApprovesRemoval(commit.Message),
 		Contents:        func(ids []record.CopyID) ([]*manifest.Content, error) { return view.Contents(state, clone, ids), nil },
 	}.Preview() // Only Contents could fail.

@@ -2,6 +2,8 @@ package words
 
 import "steward/internal/record"
 
+const howToApprove = "if that is meant, run `stewardd approve`, or end the commit's message with `Steward-Approve: removal`"
+
 func init() {
 	define(map[record.Code]string{
 		record.FetchFailed:    "cannot fetch {value|the tip}: {detail}",
@@ -9,12 +11,16 @@ func init() {
 		record.MoreErrors:     "and {count} more; `stewardd check` prints them all",
 		record.UnusableCommit: "{detail}",
 
-		record.Paused:           "paused by {first} until {until|`stewardd resume`}: {value}",
-		record.ClusterPaused:    "the cluster is {cause}",
-		record.ServerTooOld:     "the server {machine} could not lead with it: {cause}",
-		record.HistoryRewritten: "it does not descend from {commit}; if the history was rewritten on purpose, run `stewardd approve`",
-		record.MassRemoval: "it would stop {count} of {total} running copies, and {cause}; " +
-			"if that is meant, run `stewardd approve`, or end the commit's message with `Steward-Approve: removal`",
-		record.UnitsRemoved: "{count} of {total} units altogether ({names})",
+		record.Paused:              "paused by {first} until {until|`stewardd resume`}: {value}",
+		record.ClusterPaused:       "the cluster is {cause}",
+		record.ServerTooOld:        "the server {machine} could not lead with it: {cause}",
+		record.HistoryRewritten:    "it does not descend from {commit}; if the history was rewritten on purpose, run `stewardd approve`",
+		record.MassRemoval:         "it would stop {count} of {total} running copies, and {cause}; " + howToApprove,
+		record.UnitsRemoved:        "{count} of {total} units altogether ({names})",
+		record.StrandsUnits:        "it would stop {count} of {total} running copies that Git still wants, with nowhere to go: {cause}; " + howToApprove,
+		record.UnitsFitNowhere:     "{sample} ({cause})",
+		record.MoreFitNowhere:      "and {count} more, which `stewardd plan --live` lists",
+		record.OnlyOnLostMachines:  "it suits only machines that are lost",
+		record.StopsDuringRecovery: "it would stop {names}, and since the store was wiped or restored nothing stops until `stewardd resume`",
 	})
 }

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -15,7 +16,8 @@ type Proposal struct {
 	Repo   *manifest.Repo
 	// Needs has the features that a machine must support to read it.
 	Needs record.Features
-	// ApprovesRemoval is set if its message has the trailer that lets it stop most units.
+	// ApprovesRemoval is set if it, or another commit since the accepted one, has the trailer that lets it
+	// stop most units or strand some.
 	ApprovesRemoval bool
 	// RewritesHistory is set if commits must be signed, and it does not descend from the accepted one.
 	// A signature stays valid for ever, so whoever can push could bring back any old commit.
@@ -30,17 +32,37 @@ func Admit(c Cluster, p Proposal, now time.Time) []record.Reason {
 	if gates := c.gates(p, now); len(gates) > 0 {
 		return gates
 	}
-	if p.Commit != "" && p.Commit == c.Intent.Approved {
-		return nil
+	approved := p.Commit != "" && p.Commit == c.Intent.Approved
+	earlier := c.earlierRisks(p)
+	if !approved && slices.ContainsFunc(earlier, stands) {
+		return earlier
 	}
-	if standing := c.standingRisks(p); len(standing) > 0 {
-		return standing
+
+	c.Repo, c.Head.Needs = p.Repo, p.Needs
+	f := c.forecast()
+	removal := f.removal(p.Baseline)
+	var holds []record.Reason
+	if !approved && p.RewritesHistory {
+		holds = append(holds, record.Reason{Code: record.HistoryRewritten, Commit: c.Head.Accepted})
 	}
-	return c.risks(p)
+	if !approved && !p.ApprovesRemoval {
+		stranding := f.stranding(p.Baseline, removal, strandedIn(earlier))
+		// Where every stop is for want of a place, the stranding says all that there is to say.
+		if stranding.IsZero() || removal.stopped > removal.stranded {
+			holds = append(holds, removal.massRemoval())
+		}
+		holds = append(holds, stranding)
+	}
+	holds = slices.DeleteFunc(holds, record.Reason.IsZero)
+	if len(holds) == 0 && c.Head.Recovering && removal.stopped > 0 {
+		return []record.Reason{{Code: record.StopsDuringRecovery, Names: slices.Sorted(maps.Keys(removal.affected))}}
+	}
+	return holds
 }
 
-// approvable reports whether `stewardd approve` overrules a reason to hold a commit.
-func approvable(hold record.Reason) bool {
+// stands reports whether a reason holds a commit until it is approved, so that the commit cannot slip
+// through because machines have come or gone since. A stranding does not: it ends when there is room.
+func stands(hold record.Reason) bool {
 	return hold.Code == record.HistoryRewritten || hold.Code == record.MassRemoval
 }
 
@@ -62,26 +84,20 @@ func (c Cluster) gates(p Proposal, now time.Time) []record.Reason {
 	return reasons
 }
 
-// standingRisks lists the risks for which the commit is held already. They stand until it is approved,
-// so that it cannot slip through because machines have come or gone since.
-func (c Cluster) standingRisks(p Proposal) []record.Reason {
+// earlierRisks lists the risks for which the commit is held already.
+func (c Cluster) earlierRisks(p Proposal) []record.Reason {
 	if c.Head.Announced != p.Commit || c.Head.Refusal == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(c.Head.Refusal.Reasons), func(r record.Reason) bool { return !approvable(r) })
+	return slices.DeleteFunc(slices.Clone(c.Head.Refusal.Reasons), func(r record.Reason) bool { return !stands(r) && r.Code != record.StrandsUnits })
 }
 
-// risks lists what makes a commit more likely a slip or an attack than meant.
-func (c Cluster) risks(p Proposal) []record.Reason {
-	var reasons []record.Reason
-	if p.RewritesHistory {
-		reasons = append(reasons, record.Reason{Code: record.HistoryRewritten, Commit: c.Head.Accepted})
-	}
-	if !p.ApprovesRemoval {
-		c.Repo, c.Head.Needs = p.Repo, p.Needs
-		if removal := c.massRemoval(p.Baseline); !removal.IsZero() {
-			reasons = append(reasons, removal)
+// strandedIn names the units whose stranding is among some risks.
+func strandedIn(risks []record.Reason) []string {
+	for _, risk := range risks {
+		if risk.Code == record.StrandsUnits {
+			return risk.Names
 		}
 	}
-	return reasons
+	return nil
 }

@@ -177,7 +177,7 @@ func TestMassRemoval(t *testing.T) {
 				w.push(unit+".service", "State=loaded")
 			}
 		},
-		"4 of 7 running copies, and 1 of 4 units": func(w *world) { w.push("machines/a.yaml", "roles: wbe") },
+		"4 of 7 running copies, and 1 of 4 units": func(w *world) { w.push("web@.service", "Replicas=4", "State=inactive") },
 		"": func(w *world) {
 			w.push("web@.service", "Replicas=1")
 		},

@@ -201,6 +201,6 @@ func (w *world) want(unit, hosts string) {
 
 // holds words the reasons to hold the latest commit, in a cluster that runs an earlier one.
 func (w *world) holds(running *manifest.Repo) string {
-	proposal := step.Proposal{Repo: w.cluster.Repo, Baseline: step.BaselineOf(running, w.cluster.Members)}
+	proposal := step.Proposal{Repo: w.cluster.Repo, Baseline: step.BaselineOf(running, w.cluster)}
 	return strings.Join(words.Sentences(step.Admit(w.cluster, proposal, time.Time{})), "; ")
 }
