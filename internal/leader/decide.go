@@ -149,7 +149,7 @@ func Decide(s Snapshot, memory Memory, now time.Time) (Decision, Memory) {
 	news, next.standing = newTroubles(memory.standing, slices.Concat(troubles, troublesOf(s.State, cluster, result)))
 	d.Noticed = append(noticed, news...)
 	d.Events = eventsOf(s, cluster.Head, d.Changes, result)
-	d.Resign = shouldResign(s, memory, cluster.Head, accepted, result.Wake != 0, now, &again)
+	d.Resign = shouldResign(s, memory, cluster.Head, accepted, result.AwaitsLoss, now, &again)
 	d.WakeAt = again.At
 	return d, next
 }

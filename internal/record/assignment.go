@@ -23,6 +23,9 @@ type Assignment struct {
 	Addresses Addresses      `json:"addresses,omitempty"`
 	Loss      Loss           `json:"loss,omitzero"`
 	Shutdown  ShutdownAnswer `json:"shutdown,omitzero"`
+	// Exclusions and Comeback are the leader's notes on the machine. Exclusions is sorted by unit.
+	Exclusions []Exclusion `json:"exclusions,omitempty"`
+	Comeback   Comeback    `json:"comeback,omitzero"`
 }
 
 // Addresses has a list for each of some entries of Discover=.
@@ -77,6 +80,7 @@ func (a Assignment) Exclusive() []string {
 func (a Assignment) SameOrders(b Assignment) bool {
 	return a.Loss.Noticed.Equal(b.Loss.Noticed) && a.Loss.Mass == b.Loss.Mass && a.Shutdown == b.Shutdown &&
 		maps.Equal(a.Metadata, b.Metadata) && a.Addresses.Equal(b.Addresses) &&
+		slices.EqualFunc(a.Exclusions, b.Exclusions, Exclusion.Equal) && a.Comeback.Equal(b.Comeback) &&
 		slices.EqualFunc(a.Copies, b.Copies, Copy.Equal)
 }
 
@@ -167,6 +171,12 @@ type Copy struct {
 	Draining bool `json:"draining,omitempty"`
 	// MovingFrom is the live machine that the copy is moving from, until it is healthy here and gone there.
 	MovingFrom string `json:"from,omitempty"`
+	// Origins are the machines that failovers and drains took the copy from, the latest first.
+	Origins []string `json:"origins,omitempty"`
+	// ReplacesRunning is set while the copy takes over from a service that was running, and has yet to work itself.
+	ReplacesRunning bool `json:"replacesRunning,omitempty"`
+	// Lingering is set for a replica that has failed over, and is still granted here until its successor works.
+	Lingering bool `json:"lingering,omitempty"`
 	// HasLocalData is set for a Failover=manual copy that may have left data on its machine.
 	HasLocalData bool `json:"rooted,omitempty"`
 	// WithdrawnAt is the serial of the first assignment that told the machine to stop the copy.
@@ -186,6 +196,7 @@ func (c Copy) Equal(d Copy) bool {
 	return c.Unit == d.Unit && c.Version.Equal(d.Version) && c.Phase == d.Phase && c.Port == d.Port && c.Restart == d.Restart &&
 		c.sameTrial(d.Trial) && c.Watch.equal(d.Watch) && c.Addresses.Equal(d.Addresses) && c.Turn == d.Turn &&
 		c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.HasLocalData == d.HasLocalData &&
+		slices.Equal(c.Origins, d.Origins) && c.ReplacesRunning == d.ReplacesRunning && c.Lingering == d.Lingering &&
 		c.WithdrawnAt == d.WithdrawnAt && c.Fencing == d.Fencing && maps.Equal(c.Resources, d.Resources)
 }
 

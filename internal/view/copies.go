@@ -76,6 +76,7 @@ func (c Copy) summary() record.Reason {
 func (v *View) Copies() []Copy {
 	waits := byCopy(v.Next.Waits)
 	behind := byCopy(v.Next.Behind)
+	leaving := byCopy(v.Next.Leaving)
 	stays := map[string]record.Reason{}
 	for _, stay := range v.Next.Plan.Stays {
 		stays[stay.Unit] = stay.Reason
@@ -97,6 +98,11 @@ func (v *View) Copies() []Copy {
 			row.Cause = row.Cause.Or(wait.Reason)
 			row.Behind = true
 			row.Settled = row.Settled && !m.Alive
+		}
+		if wait := leaving[id]; wait != nil {
+			row.Cause = row.Cause.Or(wait.Reason)
+			row.Settled = false
+			row.stuck = wait.Stuck
 		}
 		row.Worded = words.Of(row.Cause.Or(stays[c.Unit]))
 		heldUp := row.State == record.Pending && !row.Cause.IsZero()
@@ -146,7 +152,7 @@ func byCopy(waits []step.Wait) map[record.CopyID]*step.Wait {
 // matters reports whether a copy is worth showing. One that a lost machine is to lose is not, unless
 // something waits for its stop.
 func matters(m *model.Member, c record.Copy) bool {
-	writtenOff := !m.Alive && c.Phase == record.Leave && !c.Exclusive()
+	writtenOff := !m.Alive && (c.Phase == record.Leave || c.Lingering) && !c.Exclusive()
 	return c.Phase != record.Gone && !writtenOff
 }
 

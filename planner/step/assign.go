@@ -33,7 +33,7 @@ func (w *work) writes() (writes, withheld []record.Write) {
 func (w *work) assign(s *site) record.Assignment {
 	next := record.Assignment{
 		Epoch: w.Head.Epoch, Serial: max(s.Assignment.Serial+1, w.Revision), Metadata: s.Merged.Metadata, Loss: s.Loss, Shutdown: w.answerShutdown(s),
-		Copies: make([]record.Copy, 0, len(s.wanted)+len(s.unwanted)),
+		Copies: make([]record.Copy, 0, len(s.wanted)+len(s.unwanted)), Exclusions: w.nextExclusions(s), Comeback: s.Comeback,
 	}
 	for _, t := range s.wanted {
 		var c record.Copy
@@ -44,6 +44,7 @@ func (w *work) assign(s *site) record.Assignment {
 			c = w.withdraw(s, t.Current, next.Serial)
 		default:
 			c = record.Copy{Unit: t.Unit, Version: t.order.Version, Phase: record.Prepare, MovingFrom: t.move.from}
+			c.Origins, c.ReplacesRunning = w.originsOf(t), t.replacesRunning()
 		}
 		next.Copies = append(next.Copies, c)
 	}
@@ -71,6 +72,11 @@ func (w *work) withdraw(s *site, c record.Copy, serial int64) record.Copy {
 			return c
 		}
 	}
+	c.Lingering = w.lingers(s, c)
+	if c.Lingering {
+		c.Phase = record.Run
+		return c
+	}
 	if c.WithdrawnAt == 0 {
 		c.Phase = record.Leave
 		c.WithdrawnAt = serial
@@ -87,6 +93,7 @@ func (w *work) grant(t *task) record.Copy {
 		Unit: t.Unit, Version: t.order.Version, Phase: record.Run, Port: t.port, Restart: t.order.Restart,
 		Trial: t.order.Trial, Draining: t.order.Draining, MovingFrom: t.move.from, Resources: t.Spec.Resources,
 	}
+	c.Origins, c.ReplacesRunning = w.originsOf(t), t.replacesRunning()
 	c.Token = w.tokenFor(t)
 	c.KilledWithin = killedWithin(t)
 	if t.Spec.Failover == manifest.Manual {

@@ -23,6 +23,8 @@ type move struct {
 	stage moveStage
 	// from is the machine that the copy is moving from.
 	from string
+	// unready is a follower that moves with the copy, and whose content the new machine does not hold yet.
+	unready string
 }
 
 // admitted reports whether the move may go ahead.
@@ -59,26 +61,44 @@ func moveOf(t *model.Target) move {
 	if m.stage == notMoving && t.Current.MovingFrom != "" {
 		switch {
 		case !t.InPlace():
-			m = move{queued, t.Current.MovingFrom}
-		case t.Health() != record.Healthy:
-			m = move{begun, t.Current.MovingFrom}
+			m = move{stage: queued, from: t.Current.MovingFrom}
+		case t.Health() != record.Healthy, isSkippedSuccessor(t):
+			m = move{stage: begun, from: t.Current.MovingFrom}
 		}
 	}
-	if m.stage == begun && t.Health() == record.Unhealthy {
+	if m.stage == begun && (t.Health() == record.Unhealthy || isSkippedSuccessor(t)) {
 		m.stage = stalled
 	}
 	return m
 }
 
-// beginMoves lets queued moves begin, as far as the budgets allow. A follower goes with its principal.
+// isSkippedSuccessor reports whether systemd skips a copy that is to take over from one that ran.
+func isSkippedSuccessor(t *model.Target) bool {
+	return t.InPlace() && t.Current.ReplacesRunning && t.On.Report.Copy(t.Unit).Skipped()
+}
+
+// beginMoves lets queued moves begin, as far as the budgets allow. A follower goes with its principal,
+// and neither begins until the new machine holds the content of both.
 func (w *work) beginMoves() {
-	var followers []*task
+	var leads, followers []*task
 	for i := range w.tasks {
 		t := &w.tasks[i]
 		switch {
 		case t.move.stage != queued || t.Source == nil:
 		case w.movingLead(t) != t:
 			followers = append(followers, t)
+		default:
+			leads = append(leads, t)
+		}
+	}
+	for _, t := range followers {
+		if !t.holdsContent() && !t.Source.On.Broken(t.Unit) {
+			w.movingLead(t).move.unready = t.Unit
+		}
+	}
+	for _, t := range leads {
+		switch {
+		case !t.holdsContent(), t.move.unready != "":
 		case t.Source.On.Broken(t.Unit), t.Source.On.ShuttingDown():
 			t.move.stage = begun
 		default:
@@ -129,8 +149,29 @@ func (t *task) relieves(old *model.Machine) bool {
 		return true
 	case t.wait != nil && t.wait.needsRoom:
 		return true // Two replicas that swap machines would otherwise wait for each other.
+	case t.isSkippedBeside(old):
+		return false
 	}
 	return t.InPlace() && t.Health() == record.Healthy
+}
+
+// skippedSuccessors lists the copies that run on because systemd skips their successors.
+func (w *work) skippedSuccessors() []Wait {
+	var waits []Wait
+	for _, s := range w.sites {
+		for _, c := range s.unwanted {
+			if t := w.byUnit[c.Unit]; t != nil && c.Phase == record.Run && s.Alive && t.isSkippedBeside(s.Machine) {
+				reason := record.Reason{Code: record.SuccessorSkipped, Machine: t.On.Name()}
+				waits = append(waits, Wait{CopyID: record.CopyID{Unit: c.Unit, Machine: s.Name()}, Reason: reason, Stuck: true})
+			}
+		}
+	}
+	return waits
+}
+
+// isSkippedBeside reports whether systemd skips the task's copy, while the one on another machine runs.
+func (t *task) isSkippedBeside(old *model.Machine) bool {
+	return t.InPlace() && t.On.Report.Copy(t.Unit).Skipped() && old.Report.Copy(t.Unit).State == record.Running
 }
 
 // underWay reports whether an operator's move still needs its request, to keep placement from undoing it.

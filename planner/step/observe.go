@@ -36,7 +36,10 @@ func (c *Cluster) observe() []*model.Machine {
 			m.Copies = append(m.Copies, c.adopt(m, reported, assigned[reported.Unit]))
 		}
 		slices.SortFunc(m.Copies, byUnit)
+		withdrawLingering(m)
 	}
+	c.noteExclusions(machines)
+	c.noteComebacks(machines)
 	return machines
 }
 

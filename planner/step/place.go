@@ -14,15 +14,16 @@ import (
 // place works out where everything belongs. A machine that cannot act at the moment is chosen only
 // for what fits nowhere else, since waiting for it beats stopping the unit.
 func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Held) (place.Input, place.Plan) {
-	in := place.Input{Units: c.Repo.Units, Moves: c.Intent.Moves}
+	in := place.Input{Units: c.Repo.Units, Moves: c.Intent.Moves, Exclusions: exclusionsInForce(machines, c.Now)}
 	for _, m := range machines {
 		in.Machines = append(in.Machines, place.Machine{
 			Machine: m.Merged, Lost: !m.Alive || m.ShuttingDown(), Closed: m.Frozen.Or(m.Report.Problem), InDoubt: m.InDoubt, Foreign: m.Report.Foreign,
+			Settling: untilSettled(m.Comeback, c.Now) > 0,
 		})
 	}
 	for unit, held := range copies {
 		if spec := c.Repo.Unit(unit); spec != nil {
-			in.Current = appendCurrent(in.Current, spec, held)
+			in.Current = c.appendCurrent(in.Current, spec, held)
 		}
 	}
 	plan := place.Solve(in)
@@ -30,7 +31,7 @@ func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Hel
 		return in, plan
 	}
 
-	wider := place.Input{Units: in.Units, Machines: slices.Clone(in.Machines), Moves: in.Moves}
+	wider := place.Input{Units: in.Units, Machines: slices.Clone(in.Machines), Moves: in.Moves, Exclusions: in.Exclusions}
 	for i, m := range machines {
 		wider.Machines[i].Lost = !m.Present() || m.ShuttingDown()
 		wider.Machines[i].Closed = m.Frozen
@@ -41,6 +42,7 @@ func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Hel
 	}
 	final := place.Solve(wider)
 	maps.Copy(final.Causes, plan.Causes) // The second plan took the first one's moves for where the units were.
+	final.Returns, final.Crowded = plan.Returns, plan.Crowded
 	return wider, final
 }
 
@@ -52,27 +54,38 @@ var phasesByClaim = []record.Phase{record.Run, record.Prepare, record.Leave, rec
 
 // appendCurrent appends where a unit counts as being: where it runs, else where it is about to, else
 // where it is leaving.
-func appendCurrent(current []place.Current, spec *manifest.Unit, held []model.Held) []place.Current {
+func (c *Cluster) appendCurrent(current []place.Current, spec *manifest.Unit, copies []model.Held) []place.Current {
 	best := record.Gone
-	var movingTo, movedFrom string
-	for _, c := range held {
-		if c.Phase == record.Run && c.On.Present() {
-			movedFrom = cmp.Or(movedFrom, c.MovingFrom)
+	var movingTo string
+	for _, held := range copies {
+		if held.Phase == record.Prepare {
+			movingTo = cmp.Or(movingTo, held.On.Name())
 		}
-		if c.Phase == record.Prepare {
-			movingTo = cmp.Or(movingTo, c.On.Name())
-		}
-		if slices.Index(phasesByClaim, c.Phase) < slices.Index(phasesByClaim, best) && !betterElsewhere(c, spec) {
-			best = c.Phase
+		if slices.Index(phasesByClaim, held.Phase) < slices.Index(phasesByClaim, best) && !betterElsewhere(held, spec) {
+			best = held.Phase
 		}
 	}
-	for _, c := range held {
-		counts := spec.Global || c.Phase == best && !betterElsewhere(c, spec) && c.On.Name() != movedFrom
-		if counts && c.Phase != record.Gone {
-			current = append(current, place.Current{Unit: c.Unit, Machine: c.On.Name(), Held: outlastsLease(c, spec), Next: movingTo})
+	for _, held := range copies {
+		counts := spec.Global || held.Phase == best && !betterElsewhere(held, spec) && !c.isSuperseded(held, spec, copies)
+		if counts && held.Phase != record.Gone {
+			current = append(current, place.Current{
+				Unit: held.Unit, Machine: held.On.Name(), Held: outlastsLease(held, spec), Next: movingTo, Origins: held.Origins,
+			})
 		}
 	}
 	return current
+}
+
+// isSuperseded reports whether a copy's successor is granted, on a machine that has not turned out to be unfit for it.
+func (c *Cluster) isSuperseded(old model.Held, spec *manifest.Unit, copies []model.Held) bool {
+	return slices.ContainsFunc(copies, func(other model.Held) bool {
+		if other.On == old.On || other.Phase != record.Run || other.Lingering || !other.On.Present() {
+			return false
+		}
+		// A move that has turned back leaves two copies that name each other.
+		succeeds := old.Lingering || other.MovingFrom == old.On.Name() && old.MovingFrom != other.On.Name()
+		return succeeds && !betterElsewhere(other, spec) && !other.On.IsExcluded(other.Unit, c.Now)
+	})
 }
 
 // betterElsewhere reports whether a copy's machine cannot get its content, or has a unit of that

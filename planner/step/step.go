@@ -59,10 +59,14 @@ type Result struct {
 	Waits []Wait
 	// Behind are the copies that may not have the accepted commit's version yet.
 	Behind []Wait
+	// Leaving are the granted copies that are still to move, for a reason that no other copy shows.
+	Leaving []Wait
 	// Moves are the operator's moves that are still under way.
 	Moves []record.Move
 	// Wake is how long it takes until time alone changes the result. It is 0 if it never does.
 	Wake time.Duration
+	// AwaitsLoss says that a wait for a lost machine is running, which a new leader would start again.
+	AwaitsLoss bool
 }
 
 // Wait says why a copy is not as it should be yet.
@@ -98,7 +102,10 @@ func Next(c Cluster) Result {
 		w.findWaits(s)
 	}
 
-	result := Result{Input: input, Plan: plan, Rollouts: rolled.Rollouts, Wake: nextDeadline(machines)}
+	result := Result{Input: input, Plan: plan, Rollouts: rolled.Rollouts}
+	lossWait := nextDeadline(machines)
+	result.Wake, result.AwaitsLoss = sooner(lossWait, w.nextRetry()), lossWait != 0
+	result.Leaving = slices.Concat(w.returnWaits(), w.skippedSuccessors())
 	result.Writes, result.Withheld = w.writes()
 	result.Waits, result.Behind = w.explain()
 	result.Moves = slices.DeleteFunc(slices.Clone(c.Intent.Moves), func(m record.Move) bool { return !w.underWay(m) })
@@ -108,22 +115,39 @@ func Next(c Cluster) Result {
 // nextDeadline is how long it takes until the first of the lost machines' waits ends. It is 0 if none is running.
 func nextDeadline(machines []*model.Machine) time.Duration {
 	var soonest time.Duration
-	consider := func(wait time.Duration) {
-		if wait != 0 && (soonest == 0 || wait < soonest) {
-			soonest = wait
-		}
-	}
 	for _, m := range machines {
 		if m.Alive {
 			continue
 		}
-		consider(m.Grace())
+		soonest = sooner(soonest, m.Grace())
 		for _, c := range m.Copies {
 			if c.Phase != record.Gone {
 				wait, _ := m.FenceWait(c)
-				consider(wait)
+				soonest = sooner(soonest, wait)
 			}
 		}
 	}
 	return soonest
+}
+
+// nextRetry is how long it takes until an exclusion begins or ends, or a replica may return. It is 0 if none will.
+func (w *work) nextRetry() time.Duration {
+	var soonest time.Duration
+	for _, s := range w.sites {
+		for _, e := range s.Exclusions {
+			soonest = sooner(soonest, sooner(e.Since.Sub(w.Now), e.Until.Sub(w.Now)))
+		}
+	}
+	for _, move := range w.plan.Returns {
+		soonest = sooner(soonest, untilSettled(w.siteNamed[move.To].Comeback, w.Now))
+	}
+	return soonest
+}
+
+// sooner is the shorter of two waits. One that is not positive is no wait, and with none the result is 0.
+func sooner(a, b time.Duration) time.Duration {
+	if a <= 0 || b <= 0 {
+		return max(a, b, 0)
+	}
+	return min(a, b)
 }

@@ -35,6 +35,14 @@ func (w *world) Do(command string, args []string) bool {
 		w.bad[args[0]] = command == "failing"
 	case "sick", "well": // MACHINE says whether everything fails on it.
 		w.hosts[args[0]].sick = command == "sick"
+	case "keyless", "keyed": // MACHINE... says whether they cannot decrypt the units' secrets.
+		for _, name := range args {
+			w.hosts[name].keyless = command == "keyless"
+		}
+	case "skipping": // MACHINE meets no unit's conditions.
+		w.hosts[args[0]].skips = true
+	case "lacking": // MACHINE COMMIT cannot be fetched there.
+		w.hosts[args[0]].lacks = args[1]
 	case "act", "act-slowly": // MACHINE... obey and report. Slow ones finish no stop, and have no verdict on a start.
 		for _, name := range args {
 			w.act(name, command == "act-slowly")
@@ -75,6 +83,18 @@ func (w *world) Do(command string, args []string) bool {
 	return true
 }
 
+// span says when an exclusion is in force, from now.
+func (w *world) span(e record.Exclusion) string {
+	now := w.cluster.Now
+	switch {
+	case e.Since.After(now):
+		return fmt.Sprint("in ", e.Since.Sub(now))
+	case e.Until.After(now):
+		return fmt.Sprint("for ", e.Until.Sub(now))
+	}
+	return "no longer"
+}
+
 func (w *world) Decide() []string {
 	var lines []string
 	result := w.lead(nil)
@@ -88,11 +108,18 @@ func (w *world) Decide() []string {
 		if answer := write.Assignment.Shutdown; answer.Stage != record.NotShuttingDown {
 			lines = append(lines, fmt.Sprintf("  %s is %sdone", answer.Stage, transcript.If(!answer.Done, "not ")))
 		}
+		for _, e := range write.Assignment.Exclusions {
+			lines = append(lines, fmt.Sprintf("  excluded for %s %s: %s", e.Unit, w.span(e), transcript.Reason(e.Reason)))
+		}
+		if back := write.Assignment.Comeback; !back.Since.IsZero() || back.Relapses > 0 {
+			lines = append(lines, "  "+transcript.Join(", ", transcript.If(!back.Since.IsZero(), fmt.Sprint("back for ", w.cluster.Now.Sub(back.Since))),
+				transcript.If(back.Relapses > 0, fmt.Sprint("relapses: ", back.Relapses))))
+		}
 		for _, glob := range slices.Sorted(maps.Keys(write.Assignment.Addresses)) {
 			lines = append(lines, fmt.Sprintf("  %s is at %v", glob, write.Assignment.Addresses[glob]))
 		}
 	}
-	for _, wait := range result.Waits {
+	for _, wait := range slices.Concat(result.Waits, result.Leaving) {
 		lines = append(lines, fmt.Sprintf("%s on %s%s: %s", wait.Unit, wait.Machine, transcript.If(wait.Stuck, " is stuck"), transcript.Reason(wait.Reason)))
 	}
 	if result.Wake != 0 {

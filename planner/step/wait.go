@@ -93,6 +93,8 @@ func (w *work) waitForOtherCopies(t *task) *wait {
 		switch {
 		case serving && !t.holdsContent():
 			return &wait{reason: record.Reason{Code: record.AwaitsContent, Machine: c.On.Name(), Value: t.On.Name()}}
+		case serving && !t.move.admitted() && t.move.unready != "":
+			return &wait{reason: record.Reason{Code: record.AwaitsFollower, Machine: c.On.Name(), Value: t.On.Name(), Unit: t.move.unready}}
 		case serving && !t.move.admitted():
 			return w.waitForTurn(t, c.On)
 		case !mayRunTwice:

@@ -10,8 +10,10 @@ import (
 // work is one step while it is being worked out.
 type work struct {
 	*Cluster
+	plan place.Plan
 	// sites is sorted by name.
-	sites []*site
+	sites     []*site
+	siteNamed map[string]*site
 	// tasks is sorted by unit and then by machine, and targets has their targets in the same order.
 	tasks   []task
 	targets []*model.Target
@@ -45,19 +47,20 @@ type task struct {
 func (c *Cluster) aim(plan place.Plan, machines []*model.Machine, copies map[string][]model.Held) *work {
 	size := len(plan.Placements)
 	w := &work{
-		Cluster: c, tasks: make([]task, size), targets: make([]*model.Target, size),
+		Cluster: c, plan: plan, tasks: make([]task, size), targets: make([]*model.Target, size),
 		byUnit: make(map[string]*task, size), listings: model.ListingsOf(machines),
 	}
-	named := make(map[string]*site, len(machines))
+	w.siteNamed = make(map[string]*site, len(machines))
 	for _, m := range machines {
-		named[m.Name()] = &site{Machine: m}
-		w.sites = append(w.sites, named[m.Name()])
+		s := &site{Machine: m}
+		w.sites = append(w.sites, s)
+		w.siteNamed[m.Name()] = s
 		if m.MayHaveUnknownGrants() {
 			w.unknown = append(w.unknown, m)
 		}
 	}
 	for i, p := range plan.Placements {
-		s, t := named[p.Machine], &w.tasks[i]
+		s, t := w.siteNamed[p.Machine], &w.tasks[i]
 		t.Target = c.targetOf(p, s.Machine, copies)
 		w.targets[i] = &t.Target
 		s.wanted = append(s.wanted, t)

@@ -41,6 +41,10 @@ type host struct {
 	cut     bool
 	noGit   bool
 	sick    bool // everything fails on it
+	// keyless says that it cannot decrypt any secret, skips that it meets no unit's conditions, and lacks
+	// names a commit that it cannot get.
+	keyless, skips bool
+	lacks          string
 }
 
 func (w *world) add(names ...string) {
@@ -48,6 +52,7 @@ func (w *world) add(names ...string) {
 		w.hosts, w.files, w.cluster.Head.Epoch = map[string]*host{}, fstest.MapFS{"steward.yaml": {}}, 1
 		w.commits, w.bad = map[string]*manifest.Repo{}, map[string]bool{}
 		w.cluster.Earlier = w.commits
+		w.cluster.Now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	}
 	for _, name := range names {
 		w.hosts[name] = &host{running: map[string]string{}, fenced: map[string]bool{}}
@@ -112,6 +117,14 @@ func (w *world) act(name string, slow bool) {
 		case c.Phase != record.Run && (c.Phase != record.Prepare || states[c.Unit].State != ""):
 		case h.noGit && h.running[c.Unit] == "":
 			states[c.Unit] = record.CopyReport{Unit: c.Unit, State: record.Missing}
+		case h.lacks == c.Commit && h.running[c.Unit] == "":
+			states[c.Unit] = record.CopyReport{Unit: c.Unit, State: record.Missing, Reason: record.Reason{Code: record.CannotGetCommit, Commit: c.Commit}}
+		case h.keyless && h.running[c.Unit] != c.Hash:
+			states[c.Unit] = h.cannotDecrypt(c)
+		case h.skips && c.Phase == record.Run:
+			states[c.Unit] = record.CopyReport{
+				Unit: c.Unit, Hash: c.Hash, State: record.Loaded, Health: record.Healthy, Reason: record.Reason{Code: record.ConditionUnmet},
+			}
 		case c.Phase == record.Prepare:
 			states[c.Unit] = record.CopyReport{Unit: c.Unit, Hash: c.Hash, State: record.Ready}
 		default:
@@ -126,6 +139,18 @@ func (w *world) act(name string, slow bool) {
 		report.Problem = record.Reason{Code: record.CannotGetCommit}
 	}
 	m.Report = report
+}
+
+// cannotDecrypt reports on a copy whose secret the host cannot read. An earlier version runs on.
+func (h *host) cannotDecrypt(c record.Copy) record.CopyReport {
+	reason := record.Reason{Code: record.CannotDecrypt, Names: []string{"secrets/x.age"}}.Because(record.Reason{Code: record.NoMatchingKey, Names: []string{"/key"}})
+	switch {
+	case c.Phase == record.Prepare:
+		return record.CopyReport{Unit: c.Unit, Hash: c.Hash, State: record.Missing, Reason: reason}
+	case h.running[c.Unit] != "":
+		return record.CopyReport{Unit: c.Unit, Hash: h.running[c.Unit], State: record.Blocked, Active: "active", Health: record.Healthy, Reason: reason}
+	}
+	return record.CopyReport{Unit: c.Unit, State: record.Blocked, Reason: reason}
 }
 
 // runs reports on a copy that a host runs. A slow host has no verdict on what it has just started.
@@ -149,6 +174,7 @@ func (w *world) runs(name string, c record.Copy, slow bool) record.CopyReport {
 
 // pass lets time go by: leases lapse, and guards kill at the last moment that they may.
 func (w *world) pass(d time.Duration) {
+	w.cluster.Now = w.cluster.Now.Add(d)
 	for name, h := range w.hosts {
 		if !h.cut {
 			continue

@@ -1,6 +1,10 @@
 package model
 
 import (
+	"slices"
+	"strings"
+	"time"
+
 	"steward/internal/record"
 	"steward/manifest"
 )
@@ -19,6 +23,33 @@ type Machine struct {
 	// Copies are those that the machine has or may have, sorted by unit. Beside the assigned ones, they
 	// include what it reports and the store does not know of.
 	Copies []record.Copy
+	// Exclusions and Comeback are the assignment's, brought up to date.
+	Exclusions []Exclusion
+	Comeback   record.Comeback
+}
+
+// Exclusion is a machine's exclusion for a unit, with what the machine says of that unit now.
+type Exclusion struct {
+	record.Exclusion
+	// Reported is the reason for an exclusion that the machine's report gives now. It is zero if it gives none.
+	Reported record.Reason
+}
+
+// InForce reports whether the exclusion has begun, and has either not run out or is still reported.
+func (e Exclusion) InForce(now time.Time) bool {
+	hasBegun := !now.Before(e.Since) || e.Reason.Code != record.FailsOnlyHere
+	return hasBegun && (now.Before(e.Until) || !e.Reported.IsZero())
+}
+
+// IsExcluded reports whether the machine has an exclusion in force for a unit.
+func (m *Machine) IsExcluded(unit string, now time.Time) bool {
+	i, found := m.FindExclusion(unit)
+	return found && m.Exclusions[i].InForce(now)
+}
+
+// FindExclusion returns the place in Exclusions that a unit has, or would have.
+func (m *Machine) FindExclusion(unit string) (i int, found bool) {
+	return slices.BinarySearchFunc(m.Exclusions, unit, func(e Exclusion, unit string) int { return strings.Compare(e.Unit, unit) })
 }
 
 // MachineOf applies a repository to a member, and leaves Copies to the caller. The repository may be
