@@ -52,6 +52,8 @@ type Content struct {
 
 	// Timed marks a service that a timer starts, for [Diff]. It is neither stored nor hashed: a machine asks systemd.
 	Timed bool `json:"-"`
+	// Traits are for the leader. They are neither stored nor hashed.
+	Traits Traits `json:"-"`
 }
 
 // Shipped is a file that comes with a unit.

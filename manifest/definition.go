@@ -19,6 +19,8 @@ type definition struct {
 	// entries is what systemd sees: the files' in order, then the presets'. presets is the latter part.
 	entries unitfile.Entries
 	presets []unitfile.Setting
+	// selected are the presets that select it.
+	selected []*preset
 	// options is what steward sees, under today's names.
 	options unitfile.Entries
 	// dependencies has [Install], and the dependencies that steward acts on.
@@ -104,6 +106,9 @@ func (def *definition) files() []*catalog.File {
 	return append([]*catalog.File{def.main}, def.dropIns...)
 }
 
+// otherDependencies are those that steward reads, besides the ones that take globs.
+var otherDependencies = []string{"Upholds", "PartOf", "RequiresMountsFor"}
+
 // add sorts assignments into those for systemd and those for steward, and drops those that neither reads.
 func (def *definition) add(entries unitfile.Entries) {
 	def.entries = slices.Grow(def.entries, len(entries))
@@ -117,7 +122,7 @@ func (def *definition) add(entries unitfile.Entries) {
 		case e.Section == "" || strings.HasPrefix(e.Section, "X-") || strings.HasPrefix(e.Key, "X-"):
 		default:
 			def.entries = append(def.entries, e)
-			if e.Section == "Unit" && (unitfile.TakesGlobs(e.Key) || e.Key == "Upholds") {
+			if e.Section == "Unit" && (unitfile.TakesGlobs(e.Key) || slices.Contains(otherDependencies, e.Key)) {
 				def.dependencies = append(def.dependencies, e)
 			}
 		}

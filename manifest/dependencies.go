@@ -1,8 +1,11 @@
 package manifest
 
 import (
+	"path"
 	"slices"
 	"strings"
+
+	"github.com/coreos/go-systemd/v22/unit"
 
 	"steward/manifest/diag"
 	"steward/manifest/internal/strs"
@@ -28,6 +31,9 @@ func (l *loader) readDependencies(b *unitBuilder) {
 	c.Globs = sortedSettings(c.Globs)
 	c.Install = sortedSettings(c.Install)
 	c.BoundTo = strs.SortedSet(c.BoundTo)
+	for _, need := range b.Needs {
+		b.RestartsWith = append(b.RestartsWith, need.Target)
+	}
 }
 
 func sortedSettings(list []unitfile.Setting) []unitfile.Setting {
@@ -48,6 +54,9 @@ func (l *loader) readInstall(b *unitBuilder, e unitfile.Entry, name string) {
 	}
 	if other := l.find(name); other != nil && other != b && isCopyName(name) {
 		b.content.Install = append(b.content.Install, unitfile.Setting{Section: e.Section, Key: e.Key, Value: name})
+		if e.Key == "RequiredBy" {
+			other.RestartsWith = append(other.RestartsWith, b.Name)
+		}
 	}
 }
 
@@ -63,6 +72,12 @@ func (l *loader) readDependency(b *unitBuilder, e unitfile.Entry, name string) {
 		if other != nil || len(l.matches(e.Position, name)) > 0 {
 			l.Errorf(e.Position, "use Wants=; steward restarts its units itself", "Upholds= would restart %q after steward has stopped it", withoutUnknownInstance(name))
 		}
+	case e.Key == "PartOf":
+		if other != nil {
+			b.RestartsWith = append(b.RestartsWith, other.Name)
+		}
+	case e.Key == "RequiresMountsFor":
+		b.RestartsWith = append(b.RestartsWith, l.mountsFor(name)...)
 	case unitfile.IsGlob(name):
 		l.readGlobDependency(b, e, name)
 	case !unitfile.IsHardDependency(e.Key) || other == b:
@@ -75,6 +90,18 @@ func (l *loader) readDependency(b *unitBuilder, e unitfile.Entry, name string) {
 		// Any other name is taken for one of the host's own units.
 		l.warnOfUnknownUnit(e.Position, name, e.Key+"= names %q, which is not in the repository")
 	}
+}
+
+// mountsFor names the repository's mount units that a path lies in.
+func (l *loader) mountsFor(file string) []string {
+	var mounts []string
+	file = file[:min(len(file), unitfile.MaxNameLength)] // No longer path can be a unit's name.
+	for dir := path.Clean(file); path.IsAbs(dir) && dir != "/"; dir = path.Dir(dir) {
+		if name := unit.UnitNamePathEscape(dir) + ".mount"; l.byName[name] != nil {
+			mounts = append(mounts, name)
+		}
+	}
+	return mounts
 }
 
 func (l *loader) readGlobDependency(b *unitBuilder, e unitfile.Entry, glob string) {

@@ -38,15 +38,16 @@
 //  4. resolveRelations (relations.go) brings MachineOf, MachineOfAll, Conflicts and Replaces into their final
 //     form, and checkPlacement reports options that exclude each other. Both need what pass 3 has shared.
 //  5. inheritFailover (failover.go) follows the final MachineOf, and settles Failover and Replica.
-//  6. For each unit, readDependencies (dependencies.go) sets Needs, Globs, BoundTo and Install from MachineOf
-//     and Triggered. lintDefinition (lint.go) and defaultRollout (rollout.go) read Replica and Failover.
+//  6. For each unit, readDependencies (dependencies.go) sets Needs, RestartsWith, Globs, BoundTo and Install
+//     from MachineOf and Triggered. lintDefinition (lint.go) and defaultRollout (rollout.go) read Replica and Failover.
 //     loadShipping (shipping.go) sets Shipped and Secrets, and gives each template a dry run (dryrun.go).
 //  7. breakBindingCycles (dependencies.go) needs the BoundTo of all units, and checkPaths (paths.go) needs
 //     the Shipped of all units with their final constraints.
 //  8. matchRules (overlays.go) marks the units that overlays set something for, and finds the settings that
 //     several roles give. checkMachines then reports the roles that disagree on a machine of machines/.
 //  9. lintRoles and lintUnused (lint.go) warn of what no earlier pass has used.
-//  10. If there is no error, finish (render.go) completes each unit's [Content] and computes its hashes.
+//  10. If there is no error, finish (render.go) completes each unit's [Content] and computes its hashes,
+//     and setTraits (traits.go) adds what rollouts must know of it.
 //
 // # Adding an option
 //

@@ -168,8 +168,8 @@ func describeUpdates(u *Unit, c Content, show func(name string, value any)) {
 	if u.MaxUnavailable != (Budget{}) {
 		show("budget", u.MaxUnavailable)
 	}
-	show("rollback", u.Rollback && !u.Global && !u.Replica)
-	show("norollback", !u.Rollback && (u.Global || u.Replica))
+	show("rollback", u.Rollback == RollbackAlways && !u.Global && !u.Replica)
+	show("norollback", u.Rollback != RollbackAlways && (u.Global || u.Replica))
 }
 
 func lines(settings []unitfile.Setting) string {

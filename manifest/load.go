@@ -75,6 +75,7 @@ func load(fsys fs.FS, env string) (*Repo, diag.Problems) {
 	for _, b := range l.units {
 		repo.Units = append(repo.Units, b.finish())
 	}
+	setTraits(l.units)
 	return repo, l.Problems()
 }
 

@@ -88,7 +88,7 @@ func (l *loader) applyPresets(n unitfile.Name, def *definition) *definition {
 	}
 
 	filled := &definition{
-		main: def.main, dropIns: def.dropIns,
+		main: def.main, dropIns: def.dropIns, selected: selected,
 		entries: slices.Clip(def.entries), options: slices.Clip(def.options), dependencies: slices.Clip(def.dependencies),
 	}
 	for _, c := range l.unsetChanges(def, n.Kind, selected) {

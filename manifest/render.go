@@ -16,11 +16,13 @@ import (
 // The result's slices must not be changed.
 func (r *Repo) Render(u *Unit, m Machine) Content {
 	c, name := u.content, u.NameOn(m.Name)
+	var changes []overlay.Change
 	var overrides []unitfile.Setting
 	if u.overridable {
 		set := r.overlaySet()
 		applied := overlay.Applied{Roles: set.OfRoles(m.Metadata[metadata.RoleKey]), Own: set.OfMachine(m.Name, m.ID)}
-		overrides = overlay.Override(u.definition.entries, applied.ChangesFor(name))
+		changes = applied.ChangesFor(name)
+		overrides = overlay.Override(u.definition.entries, changes)
 	}
 	if name == c.Name && overrides == nil {
 		return c
@@ -30,6 +32,7 @@ func (r *Repo) Render(u *Unit, m Machine) Content {
 	}
 	if overrides != nil {
 		c.override(overrides)
+		c.Traits.Shared = withOverlays(c.Traits.Shared, changes)
 	}
 	c.Hash = c.hash()
 	return c

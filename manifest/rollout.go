@@ -53,9 +53,13 @@ func shareRollout(group []*unitBuilder) {
 // defaultRollout applies the defaults, once it is settled what is a replica.
 func (b *unitBuilder) defaultRollout() {
 	interchangeable := b.Global || b.Replica
-	b.Rollback = interchangeable
-	if b.rollback != nil {
-		b.Rollback = *b.rollback
+	switch {
+	case b.rollback == nil && !interchangeable:
+		b.Rollback = RollbackUnlessRun
+	case b.rollback == nil || *b.rollback:
+		b.Rollback = RollbackAlways
+	default:
+		b.Rollback = RollbackNever
 	}
 	if b.Template != "" && !interchangeable {
 		b.MaxUnavailable = cmp.Or(b.MaxUnavailable, Budget{Copies: 1})

@@ -46,11 +46,13 @@ type Unit struct {
 
 	// MaxUnavailable is how many copies may be changing at once; the zero value is the default.
 	MaxUnavailable Budget
-	// Rollback says whether a failed update is undone. The default is applied.
-	Rollback bool
+	// Rollback says when a failed update is undone. The default is applied.
+	Rollback Rollback
 
 	// Needs lists the Requires=, Requisite= and BindsTo= entries that name units of the repository.
 	Needs []Need
+	// RestartsWith has the names and globs of the units whose restart on its machine makes systemd restart it too.
+	RestartsWith []string
 
 	definition *definition
 	// content is what a machine gets if its overlays set nothing for the unit.
@@ -61,6 +63,16 @@ type Unit struct {
 
 // Budget is a number of copies, or a percentage of them.
 type Budget struct{ Copies, Percent int }
+
+// Rollback says when a failed update is undone.
+type Rollback string
+
+// The first two are the values of Rollback=. The third is the default for a unit that may have data to migrate.
+const (
+	RollbackAlways    Rollback = "yes"
+	RollbackNever     Rollback = "no"
+	RollbackUnlessRun Rollback = "unless-run"
+)
 
 // Need is a hard dependency on a unit name or a glob, and where it is written.
 type Need struct {

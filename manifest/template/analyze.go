@@ -71,6 +71,7 @@ func (a *analyzer) list(list *parse.ListNode, b bindings) {
 			if isScope && len(n.Pipe.Decl) == 0 { // The whole scope is written out.
 				a.uses.Unit = true
 				a.uses.Addresses = true
+				a.uses.Metadata.All = true
 			}
 		case *parse.IfNode:
 			a.pipe(n.Pipe, b)
@@ -97,9 +98,13 @@ func (a *analyzer) pipe(pipe *parse.PipeNode, b bindings) (isScope bool) {
 		return false
 	}
 	for _, command := range pipe.Cmds {
+		a.useMetadata(command.Args)
 		for _, word := range command.Args {
 			isScope = a.word(word, b) || isScope
 		}
+	}
+	if isScope && (len(pipe.Cmds) > 1 || len(pipe.Cmds[0].Args) > 1) { // A function gets the whole scope.
+		a.uses.Metadata.All = true
 	}
 	if isScope {
 		for _, variable := range pipe.Decl {
@@ -146,6 +151,51 @@ func (a *analyzer) variable(n *parse.VariableNode, b bindings) (isScope bool) {
 		a.checkField(n, fields[0])
 	}
 	return false
+}
+
+// useMetadata notes what a command's words read of the metadata. Nothing but the scope has a field of that
+// name, so it does not matter what the field is taken from.
+func (a *analyzer) useMetadata(words []parse.Node) {
+	use := &a.uses.Metadata
+	for position, word := range words {
+		fields := fieldsOf(word)
+		i := slices.Index(fields, "Metadata")
+		if i < 0 {
+			continue
+		}
+		if i+1 < len(fields) {
+			use.Keys = append(use.Keys, fields[i+1])
+		} else if key, named := indexedKey(words); named && position == 1 {
+			use.Keys = append(use.Keys, key)
+		} else {
+			use.All = true
+		}
+	}
+}
+
+func fieldsOf(word parse.Node) []string {
+	switch n := word.(type) {
+	case *parse.FieldNode:
+		return n.Ident
+	case *parse.VariableNode:
+		return n.Ident[1:]
+	case *parse.ChainNode:
+		return n.Field
+	}
+	return nil
+}
+
+// indexedKey returns KEY if the words are those of `index MAP "KEY"`.
+func indexedKey(words []parse.Node) (key string, named bool) {
+	if len(words) != 3 {
+		return "", false
+	}
+	function, isFunction := words[0].(*parse.IdentifierNode)
+	text, isText := words[2].(*parse.StringNode)
+	if !isFunction || function.Ident != "index" || !isText {
+		return "", false
+	}
+	return text.Text, true
 }
 
 func (a *analyzer) useField(field string) {

@@ -6,6 +6,11 @@ package template
 import (
 	"bytes"
 	"fmt"
+	"maps"
+	"slices"
+
+	"steward/manifest/internal/strs"
+	"steward/manifest/metadata"
 )
 
 import gotemplate "text/template"
@@ -20,11 +25,41 @@ type Template struct {
 	uses   Uses
 }
 
-// Uses says which of the things that differ between copies on one machine a template may read.
+// Uses says which of the things that differ between copies, or over time, a template may read.
 type Uses struct {
 	Unit, Instance, Port, Addresses bool
 	// Discover is set if it calls the function discover.
 	Discover bool
+	Metadata MetadataUse
+}
+
+// MetadataUse says what some templates may read of a machine's metadata. The zero value is nothing.
+type MetadataUse struct {
+	// Keys are those that they name. All is set if they use the metadata in any other way.
+	Keys []string
+	All  bool
+}
+
+// With returns what either of two uses may read.
+func (u MetadataUse) With(other MetadataUse) MetadataUse {
+	return MetadataUse{Keys: strs.SortedSet(slices.Concat(u.Keys, other.Keys)), All: u.All || other.All}
+}
+
+// Of returns the part of a machine's metadata that may be read. It is nil only for the zero use.
+func (u MetadataUse) Of(all metadata.Metadata) metadata.Metadata {
+	if !u.All && len(u.Keys) == 0 {
+		return nil
+	}
+	read := metadata.Metadata{}
+	if u.All {
+		maps.Copy(read, all)
+	}
+	for _, key := range u.Keys {
+		if value, set := all[key]; set {
+			read[key] = value
+		}
+	}
+	return read
 }
 
 // ListsAddresses reports whether the result may depend on what Discover= finds.

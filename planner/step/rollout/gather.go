@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"steward/internal/record"
+	"steward/manifest"
 	"steward/planner/step/model"
 )
 
@@ -95,7 +96,7 @@ func (in Input) outdated(t *model.Target) bool {
 // movesOutdated reports whether one commit both moves and changes a copy that could be rolled back.
 // It then moves as it is, and is updated in its new place.
 func (in Input) movesOutdated(t *model.Target) bool {
-	return t.Source != nil && !t.InPlace() && t.Spec.Rollback && in.Repo.Render(t.Spec, t.Source.On.Merged).Hash != t.Source.Hash
+	return t.Source != nil && !t.InPlace() && t.Spec.Rollback == manifest.RollbackAlways && in.Repo.Render(t.Spec, t.Source.On.Merged).Hash != t.Source.Hash
 }
 
 func (in Input) restartAsked(t *model.Target) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"steward/internal/record"
+	"steward/manifest"
 	"steward/planner/step/model"
 )
 
@@ -62,7 +63,7 @@ func (r rollout) arrivalOrder(p participant, commits *commits) Order {
 	order := Unconstrained(p.Target)
 	good, found := r.lastGoodVersion(p, commits)
 	switch {
-	case !found && p.Spec.Rollback:
+	case !found && p.Spec.Rollback == manifest.RollbackAlways:
 		order.Blocked = &record.Reason{Code: record.NoGoodVersion, Commit: r.Good}
 	case !found:
 	case r.Phase == record.Rolling && good.Hash != p.Head.Hash:
@@ -78,7 +79,7 @@ func (r rollout) arrivalOrder(p participant, commits *commits) Order {
 func (r rollout) lastGoodVersion(p participant, commits *commits) (version record.Version, found bool) {
 	known := lastKnownCopy(p)
 	version = known.Version
-	if known.OnTrial() && p.Spec.Rollback {
+	if known.OnTrial() && p.Spec.Rollback == manifest.RollbackAlways {
 		version = *known.Previous
 	}
 	commit := cmp.Or(version.Commit, r.Good)
@@ -93,7 +94,7 @@ func (r rollout) lastGoodVersion(p participant, commits *commits) (version recor
 // lastKnownCopy is what the copy's own machine has of it, or else what another has had. It is the
 // zero value if there is neither.
 func lastKnownCopy(p participant) record.Copy {
-	neverRan := p.Current.Phase == record.Prepare && p.Current.Hash == p.Head.Hash && p.Spec.Rollback
+	neverRan := p.Current.Phase == record.Prepare && p.Current.Hash == p.Head.Hash && p.Spec.Rollback == manifest.RollbackAlways
 	if p.Current.Phase != record.Absent && !neverRan {
 		return p.Current
 	}

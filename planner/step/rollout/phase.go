@@ -97,7 +97,7 @@ func (r rollout) failOnUnhealthyCopy(in Input) (failed record.Rollout, found boo
 			if len(r.Restarts) > 0 {
 				failure.Commit = in.Commit // So that the wait which follows the restart fails.
 			}
-			canGoBack := s.lead().Spec.Rollback && p.Spec.Rollback && p.trial.Previous.Hash != p.Current.Hash
+			canGoBack := s.lead().Spec.Rollback == manifest.RollbackAlways && p.Spec.Rollback == manifest.RollbackAlways && p.trial.Previous.Hash != p.Current.Hash
 			return r.failed(failure, canGoBack), true
 		}
 	}
@@ -119,7 +119,7 @@ func (r rollout) countLostMachines(repo *manifest.Repo) record.Rollout {
 			r.LostMachines = append(slices.Clip(r.LostMachines), c.On.Name())
 			if len(r.LostMachines) >= lostMachinesThatFail {
 				reason := record.Reason{Code: record.MachinesLost, Names: r.LostMachines}
-				return r.failed(failureOn(c.On, *c.Copy, reason), p.Spec.Rollback)
+				return r.failed(failureOn(c.On, *c.Copy, reason), p.Spec.Rollback == manifest.RollbackAlways)
 			}
 		}
 	}

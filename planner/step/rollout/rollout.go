@@ -105,7 +105,7 @@ func (r rollout) goal(p participant) (record.Version, int64) {
 	switch {
 	case !r.Phase.Failed():
 		return p.Head, r.restartOf(p)
-	case r.Phase == record.RolledBack && p.Spec.Rollback && p.trial.OnTrial():
+	case r.Phase == record.RolledBack && p.Spec.Rollback == manifest.RollbackAlways && p.trial.OnTrial():
 		return *p.trial.Previous, p.Current.Restart
 	}
 	return p.Current.Version, p.Current.Restart

@@ -1,0 +1,127 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"steward/manifest/internal/catalog"
+	"steward/manifest/internal/digest"
+	"steward/manifest/internal/overlay"
+	"steward/manifest/internal/strs"
+	"steward/manifest/template"
+)
+
+// partLength is how many hex digits name a shared part. Two parts that get one name only wait for each other.
+const partLength = 8
+
+// Traits are what the leader must know of some content to roll it out.
+type Traits struct {
+	// Metadata is what its templates may read of the machine's.
+	Metadata template.MetadataUse
+	// RestartsForAddresses is set if other addresses interrupt a running copy.
+	RestartsForAddresses bool
+	// Shared has a digest of each drop-in, preset, shipped file and secret that another family has too,
+	// and of each setting from an overlay. It is sorted.
+	Shared []string
+}
+
+// RestartsOnEdit reports whether a running copy restarts to take this version of the unit.
+func (u *Unit) RestartsOnEdit() bool { return DiffRun(Content{}, u.content) == EffectRestart }
+
+// RestartsOnRefill reports whether a running copy restarts when its templates give another result.
+func (u *Unit) RestartsOnRefill() bool { return DiffTemplates(u.content) == EffectRestart }
+
+// SameResult reports whether the content's templates give the same files in two surroundings, or fail in both.
+func (c *Content) SameResult(a, b template.Surroundings) bool {
+	first, _ := c.Expand(a) // A failure gives no files.
+	second, _ := c.Expand(b)
+	return slices.EqualFunc(first, second, func(f, g Shipped) bool { return bytes.Equal(f.Data, g.Data) })
+}
+
+// setTraits completes the content of finished units. Instances that have copied their options share one result.
+func setTraits(units []*unitBuilder) {
+	digests := partDigests{dropIns: map[*catalog.File]string{}, presets: map[*preset]string{}}
+	parts := map[*unitBuilder][]string{}
+	firstFamily, shared := map[string]string{}, map[string]bool{}
+	for _, b := range units {
+		if b.copiedFrom != nil {
+			continue
+		}
+		parts[b] = digests.of(b)
+		for _, part := range parts[b] {
+			firstFamily[part] = cmp.Or(firstFamily[part], b.Family())
+			shared[part] = shared[part] || firstFamily[part] != b.Family()
+		}
+	}
+	for b, own := range parts {
+		b.content.Traits = b.templateTraits()
+		b.content.Traits.Shared = strs.SortedSet(slices.DeleteFunc(own, func(part string) bool { return !shared[part] }))
+	}
+	for _, b := range units {
+		if b.copiedFrom != nil {
+			b.content.Traits = b.copiedFrom.content.Traits
+		}
+	}
+}
+
+func (b *unitBuilder) templateTraits() Traits {
+	var traits Traits
+	listsAddresses := false
+	for _, file := range b.files {
+		if t := file.asset.Template; t != nil {
+			traits.Metadata = traits.Metadata.With(t.Uses().Metadata)
+			listsAddresses = listsAddresses || t.Uses().ListsAddresses()
+		}
+	}
+	traits.RestartsForAddresses = listsAddresses && len(b.content.Discover) > 0 && !b.definition.isOneshot && b.RestartsOnRefill()
+	return traits
+}
+
+// partDigests remembers the digests of the parts that many units may have.
+type partDigests struct {
+	dropIns map[*catalog.File]string
+	presets map[*preset]string
+}
+
+// of lists the parts of a unit that come from files other than its own.
+func (d partDigests) of(b *unitBuilder) []string {
+	var parts []string
+	for _, f := range b.definition.dropIns {
+		if d.dropIns[f] == "" {
+			var fields digest.Fields
+			for _, s := range f.Entries.Canonical() {
+				fields = fields.Setting(s)
+			}
+			d.dropIns[f] = fields.Sum()[:partLength]
+		}
+		parts = append(parts, d.dropIns[f])
+	}
+	for _, p := range b.definition.selected {
+		if d.presets[p] == "" {
+			d.presets[p] = digestOfChanges(overlay.Latest(p.changes)...)
+		}
+		parts = append(parts, d.presets[p])
+	}
+	for _, e := range slices.Concat(b.files, b.secrets) {
+		parts = append(parts, e.asset.Digest[:partLength])
+	}
+	return parts
+}
+
+// withOverlays returns some shared parts, and one more for each setting that overlays make.
+func withOverlays(parts []string, changes []overlay.Change) []string {
+	parts = slices.Clone(parts)
+	for _, c := range overlay.Latest(changes) {
+		parts = append(parts, digestOfChanges(c))
+	}
+	return strs.SortedSet(parts)
+}
+
+func digestOfChanges(changes ...overlay.Change) string {
+	var fields digest.Fields
+	for _, c := range changes {
+		fields = fields.Text(c.ID()).Texts(c.Values)
+	}
+	return fields.Sum()[:partLength]
+}
