@@ -35,7 +35,7 @@ func (s *situation) report(acted bool) record.Report {
 
 	if m.seenEpoch != assignment.Epoch || m.seenUnreadable != 0 {
 		// The store has lost the assignment, and the leader needs these to adopt what runs.
-		report.Commit = m.held.Commit
+		report.Commit, report.Metadata = m.held.Commit, assignment.Metadata
 		for i, reported := range report.Copies {
 			if c, has := assignment.Copy(reported.Unit); has {
 				report.Copies[i].Version = &c.Version

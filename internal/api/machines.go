@@ -33,8 +33,10 @@ func (s *Server) machine(r *http.Request) (view.MachineDetail, error) {
 
 // Patched is the outcome of a patch on steward's own route.
 type Patched struct {
-	// Notes name the machines that the cluster does not know, whose values wait for them.
+	// Notes say which values wait, for a machine that the cluster does not know or for the end of a recovery.
 	Notes []string `json:"notes"`
+	// Effects is there only if the request has asked for a check.
+	Effects Effects `json:"effects,omitempty"`
 }
 
 func (s *Server) patchMachines(r *http.Request) (Patched, error) {
@@ -53,6 +55,9 @@ func (s *Server) patch(r *http.Request, ops ...string) (patched Patched, err err
 	err = s.write(r, func(ctx context.Context) error {
 		return s.Store.UpdateOverrides(ctx, func(state *record.State) (map[string]record.Override, error) {
 			next, err := applyEdits(state, edits, s.Name, s.now())
+			if err == nil && flagged(r, "check") {
+				patched.Effects, err = s.checkEffects(ctx, state, next, flagged(r, "force"))
+			}
 			patched.Notes = []string{}
 			for name, override := range next {
 				if _, known := state.Machines[name]; !known && len(override.Values) > 0 {
@@ -60,6 +65,9 @@ func (s *Server) patch(r *http.Request, ops ...string) (patched Patched, err err
 				}
 			}
 			slices.Sort(patched.Notes)
+			if state.Head.Recovering && len(changedMachines(state, withOverrides(state, next), next)) > 0 {
+				patched.Notes = append(patched.Notes, "the store is recovering, so this takes effect at `stewardd resume`")
+			}
 			return next, err
 		})
 	})

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -39,25 +38,6 @@ func (s *Server) pause(r *http.Request) (Done, error) {
 		intent.Pause = pause
 		return nil
 	})
-}
-
-// resume ends a pause and a recovery. It also replaces requests that cannot be read, which act as a pause.
-func (s *Server) resume(r *http.Request) (done Done, err error) {
-	change := func(state *record.State) error {
-		var ended []string
-		if state.Intent.Pause.InForce(s.now()) || !state.Damage(record.IntentKey).IsZero() {
-			ended = append(ended, "new commits apply again")
-		}
-		state.Intent.Pause = nil
-		if state.Head.Recovering {
-			state.Intent.Resumed = state.Head.Epoch
-			ended = append(ended, "one-copy units may start again")
-		}
-		done.Message = cmp.Or(strings.Join(ended, "; "), "nothing was paused")
-		return nil
-	}
-	err = s.write(r, func(ctx context.Context) error { return s.Store.ReplaceIntent(ctx, change) })
-	return done, err
 }
 
 // approve lets the held commit through. An approval names one commit, so it cannot cover a later push.

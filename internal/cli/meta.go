@@ -17,9 +17,10 @@ func metaCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "meta",
 		Short: "Override a machine's metadata while it runs",
-		Long:  "Override a machine's metadata while it runs. MACHINE is a name, a machine ID, or self.",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Long: "Override a machine's metadata while it runs. MACHINE is a name, a machine ID, or self.\n" +
+			"Each command prints the copies that the change stops or moves.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(
 		metaEdit("set MACHINE KEY=VALUE...", "Set values, above every other layer", "add"),
@@ -33,6 +34,7 @@ func metaEdit(use, short, op string) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: arguments(1, math.MaxInt)}
 	daemon := remoteFlag(cmd)
 	cmd.ValidArgsFunction = byPosition(daemon.completeMachine)
+	force := cmd.Flags().Bool("force", false, "go ahead even if a unit would be left with no copy")
 	var ttl time.Duration
 	if op != "reset" {
 		cmd.Args = arguments(2, math.MaxInt)
@@ -49,7 +51,10 @@ func metaEdit(use, short, op string) *cobra.Command {
 			}
 		}
 		body, _ := json.Marshal(patch) // It holds only text and numbers.
-		patched, err := call[api.Patched](cmd, daemon, http.MethodPatch, "/v1/machines", body)
+		patched, err := call[api.Patched](cmd, daemon, http.MethodPatch, fmt.Sprintf("/v1/machines?check=true&force=%t", *force), body)
+		for _, line := range patched.Effects.Lines() {
+			fmt.Fprintln(cmd.OutOrStdout(), printableLines(line))
+		}
 		for _, note := range patched.Notes {
 			cmd.PrintErrln("note:", note)
 		}

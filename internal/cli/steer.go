@@ -41,8 +41,13 @@ func pauseCommand() *cobra.Command {
 }
 
 func resumeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "resume", Short: "End a pause, or the wait after the store was wiped or restored", Args: arguments(0, 0)}
-	requestCommand(cmd, func([]string) string { return "/v1/resume" })
+	cmd := &cobra.Command{
+		Use:       "resume [WHICH]",
+		Short:     "End a pause, or the wait after the store was wiped or restored; if both are in force, give pause or recovery",
+		Args:      arguments(0, 1),
+		ValidArgs: []string{api.ResumePause, api.ResumeRecovery},
+	}
+	requestCommand(cmd, func(args []string) string { return "/v1/resume?end=" + url.QueryEscape(optional(args, "")) })
 	return cmd
 }
 

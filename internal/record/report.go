@@ -3,6 +3,8 @@ package record
 import (
 	"sort"
 	"strings"
+
+	"steward/manifest/metadata"
 )
 
 // Report is what one machine tells the leader.
@@ -18,6 +20,8 @@ type Report struct {
 	// Commit is the last that the machine saw accepted. Like CopyReport.Version, it is there only while
 	// the store has lost the machine's assignment.
 	Commit string `json:"commit,omitempty"`
+	// Metadata is that of the machine's last assignment. It too is there only while the store has lost that.
+	Metadata metadata.Metadata `json:"metadata,omitempty"`
 	// Acted says that Copies is complete for that assignment, so that a unit which is absent is stopped.
 	Acted bool `json:"acted"`
 	// Copies is sorted by unit.
