@@ -33,6 +33,8 @@ type Rollout struct {
 	Restarts map[string]int64 `json:"restarts,omitempty"`
 	// LostMachines are those that were lost while they tried the unproven version.
 	LostMachines []string `json:"casualties,omitempty"`
+	// Skipped has the hash of each copy that was put back because its machine skips a global's unproven version.
+	Skipped map[string]string `json:"skipped,omitempty"`
 	// Failure is set in the failed phases, and in no other.
 	Failure *Failure `json:"failure,omitempty"`
 }

@@ -103,7 +103,7 @@ var bugs = []bug{
 		"	return max(1, cmp.Or(", "if planted { return b.Size }\n	return max(1, cmp.Or(",
 	},
 	{
-		"a failed update only halts", "a failed update is rolled back", "planner/step/rollout/phase.go",
+		"a failed update only halts", "a failed update is rolled back", "planner/step/rollout/failure.go",
 		"	if canGoBack {", "	if canGoBack && !planted {",
 	},
 	{

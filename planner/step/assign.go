@@ -18,15 +18,26 @@ func (w *work) writes() (writes, withheld []record.Write) {
 	addAddresses(w.sites, next)
 
 	for i, s := range w.sites {
+		w.takeTurns(s, &next[i])
 		write := record.Write{Machine: s.Name(), Assignment: next[i]}
 		switch {
 		case s.Unheard():
 			withheld = append(withheld, write)
 		case !s.Assignment.Exists() || !s.Assignment.SameOrders(next[i]):
+			dropExpiredWatches(write.Assignment.Copies, w.Now)
 			writes = append(writes, write)
 		}
 	}
 	return writes, withheld
+}
+
+// dropExpiredWatches is only for an assignment that is written anyway, so that an idle cluster writes nothing.
+func dropExpiredWatches(copies []record.Copy, now time.Time) {
+	for i := range copies {
+		if !copies[i].Watch.InForce(now) {
+			copies[i].Watch = nil
+		}
+	}
 }
 
 // assign works out one machine's next assignment, except for its addresses.
@@ -54,7 +65,19 @@ func (w *work) assign(s *site) record.Assignment {
 	if len(s.unwanted) > 0 {
 		slices.SortFunc(next.Copies, byUnit)
 	}
+	w.markRestarts(s, next.Copies)
 	return next
+}
+
+// markRestarts notes which of a machine's granted copies are out of the lists for the sake of a restart
+// that is not their own update: a turn that goes on, or the update of a unit that they restart with.
+func (w *work) markRestarts(s *site, copies []record.Copy) {
+	for i := range copies {
+		c := &copies[i]
+		id := record.CopyID{Unit: c.Unit, Machine: s.Name()}
+		c.Addresses, c.Turn = nil, w.turns.underWay[id]
+		c.Draining = c.Draining || w.drainingDependents[id]
+	}
 }
 
 // withdraw takes a copy that may not run on its machine one phase further, if it may go further now.
@@ -91,7 +114,7 @@ func (w *work) withdraw(s *site, c record.Copy, serial int64) record.Copy {
 func (w *work) grant(t *task) record.Copy {
 	c := record.Copy{
 		Unit: t.Unit, Version: t.order.Version, Phase: record.Run, Port: t.port, Restart: t.order.Restart,
-		Trial: t.order.Trial, Draining: t.order.Draining, MovingFrom: t.move.from, Resources: t.Spec.Resources,
+		Trial: t.order.Trial, Watch: t.order.Watch, Draining: t.order.Draining, MovingFrom: t.move.from, Resources: t.Spec.Resources,
 	}
 	c.Origins, c.ReplacesRunning = w.originsOf(t), t.replacesRunning()
 	c.Token = w.tokenFor(t)

@@ -66,16 +66,18 @@ func servingAddresses(sites []*site, next []record.Assignment) []template.Addres
 			}
 		}
 	}
-	slices.SortFunc(addresses, func(a, b template.Address) int {
-		return cmp.Or(strings.Compare(a.Unit, b.Unit), strings.Compare(a.Machine, b.Machine))
-	})
+	slices.SortFunc(addresses, byCopy)
 	return addresses
+}
+
+func byCopy(a, b template.Address) int {
+	return cmp.Or(strings.Compare(a.Unit, b.Unit), strings.Compare(a.Machine, b.Machine))
 }
 
 // serves reports whether a copy's address belongs in lists, and with which port. One that cannot take
 // its new version goes on serving the old.
 func serves(m *model.Machine, c record.Copy) (port int, does bool) {
-	if c.Phase != record.Run || c.Draining || !m.Present() || m.Shutdown == record.WithdrawingAddresses {
+	if c.Phase != record.Run || c.Draining || c.Turn != record.NoTurn || !m.Present() || m.Shutdown == record.WithdrawingAddresses {
 		return 0, false
 	}
 	if !m.Damage(record.ReportKind).IsZero() {

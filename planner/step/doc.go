@@ -34,6 +34,7 @@
 //
 //	State      Field          From                                   Until
 //	on trial   Previous       a rollout changes it                   the rollout ends
+//	watched    Watch          its rollout ends well                  5 minutes later, and it has run
 //	moving     MovingFrom     it is placed away from a live copy     it is healthy here and gone there
 //	draining   Draining       it is to stop or restart while listed  no consumer has its address
 //	bound      KilledWithin   it is known to die with the guard      it is no longer fenced
@@ -45,4 +46,16 @@
 //	queued     The new machine prepares. The old copy runs on until the family's budget has room.
 //	begun      The old copy is drained and stopped. A replica's successor is healthy first.
 //	stalled    The successor is unhealthy. The family's other moves stay queued.
+//
+// # A turn's stages
+//
+// A copy that cannot reload its addresses keeps those that it has until it is its turn to restart. turns.go
+// makes the transitions. The copies that systemd restarts with it go through them too.
+//
+//	From                 When                                                      To
+//	(none)               its lists differ, and the budgets have room               Withdrawing
+//	(none), Withdrawing  the same, and no consumer that reloads has its address    Restarting
+//	Restarting           it has loaded its lists, and is healthy                   (none)
+//
+// A turn changes no list of another copy that restarts for addresses, so turns always come to an end.
 package step

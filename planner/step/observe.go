@@ -79,7 +79,7 @@ func (c *Cluster) adopt(m *model.Machine, reported record.CopyReport, elsewhere 
 	if exclusive(spec) {
 		adopted.Token = c.token()
 	}
-	head := model.VersionOf(c.Repo.Render(spec, m.Merged), c.Head.Accepted)
+	head := m.VersionOf(c.Repo.Render(spec, m.Merged), c.Head.Accepted)
 	switch {
 	case reported.Version != nil:
 		// It is what the machine was given, whether or not that has started yet.

@@ -57,7 +57,7 @@ type Result struct {
 	Withheld []record.Write
 	// Waits are the copies that belong on a machine and may not start there yet.
 	Waits []Wait
-	// Behind are the copies that may not have the accepted commit's version yet.
+	// Behind are the copies that may not have the accepted commit's version, or their latest addresses, yet.
 	Behind []Wait
 	// Leaving are the granted copies that are still to move, for a reason that no other copy shows.
 	Leaving []Wait
@@ -85,17 +85,18 @@ func Next(c Cluster) Result {
 	input, plan := c.place(machines, copies)
 	w := c.aim(plan, machines, copies)
 
-	// Each stage fills one field of every task, and reads only the fields of the stages before it. The
-	// moves that have begun come first in each family's budget, then the updates, and then new moves.
+	// Each stage fills one field of every task, and reads only the fields of the stages before it. What
+	// has begun comes first in each family's budget, then the updates, then new moves, and then new turns.
 	w.findMoves()
+	w.findTurns()
 	rolled := rollout.Advance(rollout.Input{
-		Repo: c.Repo, Commit: c.Head.Accepted, Earlier: c.Earlier, Targets: w.targets, Stored: c.Rollouts,
-		Restarts: c.Intent.Restarts, RestartID: c.token(), Listings: w.listings, Budgets: w.budgets,
+		Repo: c.Repo, Commit: c.Head.Accepted, Earlier: c.Earlier, Now: c.Now, Machines: machines, Targets: w.targets, Stored: c.Rollouts,
+		Restarts: c.Intent.Restarts, RestartID: c.token(), Listings: w.listings, Dependents: w.dependents, Budgets: w.budgets,
 	})
 	if len(rolled.Lacks) > 0 {
 		return Result{Lacks: rolled.Lacks}
 	}
-	w.takeOrders(rolled.Orders)
+	w.takeOrders(rolled)
 	w.beginMoves()
 	for _, s := range w.sites {
 		s.givePorts()

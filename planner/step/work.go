@@ -20,9 +20,13 @@ type work struct {
 	// byUnit has the tasks of the units that are not global.
 	byUnit map[string]*task
 	// unknown lists the machines that may have been granted copies which the store cannot tell of.
-	unknown  []*model.Machine
-	listings model.Listings
-	budgets  *model.Budgets
+	unknown    []*model.Machine
+	dependents *model.Dependents
+	listings   model.Listings
+	budgets    *model.Budgets
+	turns      turns
+	// drainingDependents has the copies that are to restart with one that a rollout updates.
+	drainingDependents map[record.CopyID]bool
 }
 
 // site is a machine with what it is to gain and to lose.
@@ -48,8 +52,9 @@ func (c *Cluster) aim(plan place.Plan, machines []*model.Machine, copies map[str
 	size := len(plan.Placements)
 	w := &work{
 		Cluster: c, plan: plan, tasks: make([]task, size), targets: make([]*model.Target, size),
-		byUnit: make(map[string]*task, size), listings: model.ListingsOf(machines),
+		byUnit: make(map[string]*task, size), dependents: model.NewDependents(c.Repo),
 	}
+	w.listings = model.ListingsOf(machines, w.dependents)
 	w.siteNamed = make(map[string]*site, len(machines))
 	for _, m := range machines {
 		s := &site{Machine: m}
@@ -59,9 +64,11 @@ func (c *Cluster) aim(plan place.Plan, machines []*model.Machine, copies map[str
 			w.unknown = append(w.unknown, m)
 		}
 	}
+	heads := model.NewHeads(c.Repo, c.Head.Accepted)
 	for i, p := range plan.Placements {
 		s, t := w.siteNamed[p.Machine], &w.tasks[i]
-		t.Target = c.targetOf(p, s.Machine, copies)
+		t.Target = targetOf(p, s.Machine, copies)
+		heads.Aim(&t.Target)
 		w.targets[i] = &t.Target
 		s.wanted = append(s.wanted, t)
 		if !p.Spec.Global {
@@ -75,12 +82,10 @@ func (c *Cluster) aim(plan place.Plan, machines []*model.Machine, copies map[str
 	return w
 }
 
-func (c *Cluster) targetOf(p place.Placement, on *model.Machine, copies map[string][]model.Held) model.Target {
-	t := model.Target{Unit: p.Unit, Spec: p.Spec, On: on, Head: model.VersionOf(c.Repo.Render(p.Spec, on.Merged), c.Head.Accepted)}
+// targetOf leaves the target's Head to the caller.
+func targetOf(p place.Placement, on *model.Machine, copies map[string][]model.Held) model.Target {
+	t := model.Target{Unit: p.Unit, Spec: p.Spec, On: on}
 	t.Current, _ = record.FindCopy(on.Copies, p.Unit)
-	if t.Current.Hash == t.Head.Hash {
-		t.Head.Commit = t.Current.Commit
-	}
 	if p.Spec.Global {
 		return t
 	}
@@ -110,10 +115,11 @@ func (s *site) findUnwanted() []record.Copy {
 	return unwanted
 }
 
-func (w *work) takeOrders(orders map[*model.Target]rollout.Order) {
+func (w *work) takeOrders(rolled rollout.Output) {
+	w.drainingDependents = rolled.Draining
 	for i := range w.tasks {
 		t := &w.tasks[i]
-		order, given := orders[&t.Target]
+		order, given := rolled.Orders[&t.Target]
 		if !given {
 			order = rollout.Unconstrained(&t.Target)
 		}
@@ -121,8 +127,9 @@ func (w *work) takeOrders(orders map[*model.Target]rollout.Order) {
 	}
 }
 
-// explain lists the copies that wait to start, and those that wait for their version.
+// explain lists the copies that wait to start, and those that wait for their version or their addresses.
 func (w *work) explain() (waits, behind []Wait) {
+	behind = w.turns.waits
 	for i := range w.tasks {
 		t := &w.tasks[i]
 		id := record.CopyID{Unit: t.Unit, Machine: t.On.Name()}
@@ -130,7 +137,7 @@ func (w *work) explain() (waits, behind []Wait) {
 			waits = append(waits, Wait{CopyID: id, Reason: t.wait.reason, Stuck: t.wait.stuck})
 		}
 		if t.order.Behind != nil {
-			behind = append(behind, Wait{CopyID: id, Reason: *t.order.Behind})
+			behind = append(behind, Wait{CopyID: id, Reason: *t.order.Behind, Stuck: t.order.Stuck})
 		}
 	}
 	return waits, behind

@@ -10,13 +10,15 @@ import (
 const defaultUnavailable = 25
 
 // Budget counts a family's copies that are out of service, or doubled, because steward is changing them.
-// Moves and rollouts draw on the same budget.
+// Moves, rollouts and restarts for addresses draw on the same budget.
 type Budget struct {
 	// Size is how many copies the family has.
 	Size     int
 	Changing int
 	// Stalled counts the moves whose new copy has failed. They hold up further moves, but no update.
 	Stalled int
+	// Obstructed counts those of Changing that cannot take their new version, and go on serving the old.
+	Obstructed int
 }
 
 // Limit is how many copies of a unit's family may be changing at once.
@@ -34,18 +36,38 @@ type Budgets struct {
 // NewBudgets returns budgets with nothing charged to them.
 func NewBudgets(targets []*Target) *Budgets { return &Budgets{targets: targets} }
 
-// Of returns the budget of a target's family. The families are counted on first use, which a settled
+// Of returns the budget of a unit's family. The families are counted on first use, which a settled
 // cluster never comes to.
 func (b *Budgets) Of(u *manifest.Unit) *Budget {
 	if b.byFamily == nil {
 		b.byFamily = map[string]*Budget{}
 		for _, t := range b.targets {
-			family := t.Spec.Family()
-			if b.byFamily[family] == nil {
-				b.byFamily[family] = &Budget{}
-			}
-			b.byFamily[family].Size++
+			b.Of(t.Spec).Size++
 		}
 	}
+	if b.byFamily[u.Family()] == nil {
+		b.byFamily[u.Family()] = &Budget{}
+	}
 	return b.byFamily[u.Family()]
+}
+
+// Charge counts some copies as changing.
+func (b *Budgets) Charge(copies []Granted) {
+	for _, c := range copies {
+		b.Of(c.Spec).Changing++
+	}
+}
+
+// Spare reports whether some copies that go down together may do so now. If they are more than their
+// family's limit, they go once nothing else of that family is down.
+func (b *Budgets) Spare(copies []Granted) bool {
+	together := map[*Budget]int{}
+	for _, c := range copies {
+		budget := b.Of(c.Spec)
+		together[budget]++
+		if down := budget.Changing - budget.Obstructed; down > 0 && down+together[budget] > budget.Limit(c.Spec) {
+			return false
+		}
+	}
+	return true
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
 	"steward/internal/record"
@@ -10,6 +11,11 @@ import (
 // Listings says whose addresses the running copies with Discover= may still be using. A copy is
 // neither stopped nor restarted on purpose while it is listed.
 type Listings struct {
+	// reloading has the lists of the consumers that reload them, and restarting those of the others.
+	reloading, restarting lists
+}
+
+type lists struct {
 	listed map[record.CopyID]bool
 	// unconfirmed has the Discover= entries whose latest list some copy has yet to load. Any of their
 	// matches may be in the list that it uses meanwhile.
@@ -17,23 +23,54 @@ type Listings struct {
 }
 
 // ListingsOf gathers the listings. A consumer that is down, or whose machine is lost or shutting
-// down, holds nothing up.
-func ListingsOf(machines []*Machine) Listings {
-	l := Listings{listed: map[record.CopyID]bool{}}
+// down, holds nothing up. Nor does one whose restart must wait for a copy that is draining, since that
+// copy might be waiting for it in turn.
+func ListingsOf(machines []*Machine, dependents *Dependents) Listings {
+	l := Listings{lists{listed: map[record.CopyID]bool{}}, lists{listed: map[record.CopyID]bool{}}}
+	var restarting []Held
 	for _, m := range machines {
-		for _, c := range m.Copies {
-			if len(c.Discover) > 0 && c.Phase == record.Run && m.Alive && !m.ShuttingDown() && m.Report.Copy(c.Unit).State == record.Running {
-				l.addConsumer(m, c)
+		for i, c := range m.Copies {
+			switch {
+			case len(c.Discover) == 0 || c.Phase != record.Run || !m.Alive || m.ShuttingDown() || m.Report.Copy(c.Unit).State != record.Running:
+			case c.RestartsForAddresses:
+				restarting = append(restarting, Held{&m.Copies[i], m})
+			default:
+				l.reloading.add(m, c)
 			}
+		}
+	}
+	if len(restarting) == 0 {
+		return l
+	}
+	draining := drainingFamilies(machines)
+	isDraining := func(g Granted) bool { return draining[FamilyOf(g.Unit)] }
+	for _, c := range restarting {
+		if !draining[FamilyOf(c.Unit)] && !slices.ContainsFunc(dependents.Serving(c.Unit, c.On), isDraining) {
+			l.restarting.add(c.On, *c.Copy)
 		}
 	}
 	return l
 }
 
-func (l *Listings) addConsumer(m *Machine, c record.Copy) {
+func drainingFamilies(machines []*Machine) map[string]bool {
+	families := map[string]bool{}
+	for _, m := range machines {
+		for _, c := range m.Copies {
+			if c.Draining && c.Phase == record.Run && m.Alive {
+				families[FamilyOf(c.Unit)] = true
+			}
+		}
+	}
+	return families
+}
+
+// FamilyOf names a copy's family, whether or not the repository still has its unit.
+func FamilyOf(unit string) string { return cmp.Or(unitfile.TemplateOf(unit), unit) }
+
+func (l *lists) add(m *Machine, c record.Copy) {
 	loaded := m.ActedOn(m.Assignment.Serial) && !m.Report.Copy(c.Unit).Stale
 	for _, glob := range c.Discover {
-		for _, address := range m.Assignment.Addresses[glob] {
+		for _, address := range m.Assignment.AddressesOf(c)[glob] {
 			l.listed[record.CopyID{Unit: address.Unit, Machine: address.Machine}] = true
 		}
 		if !loaded && !slices.Contains(l.unconfirmed, glob) {
@@ -42,8 +79,15 @@ func (l *Listings) addConsumer(m *Machine, c record.Copy) {
 	}
 }
 
-// Has reports whether some consumer may still send requests to a copy.
-func (l Listings) Has(unit string, on *Machine) bool {
+func (l lists) has(unit string, on *Machine) bool {
 	return l.listed[record.CopyID{Unit: unit, Machine: on.Name()}] ||
 		slices.ContainsFunc(l.unconfirmed, func(glob string) bool { return unitfile.Match(glob, unit) })
 }
+
+// Has reports whether some consumer may still send requests to a copy.
+func (l Listings) Has(unit string, on *Machine) bool {
+	return l.reloading.has(unit, on) || l.restarting.has(unit, on)
+}
+
+// HasAmongReloading is [Listings.Has] for the consumers that take a new list without a restart.
+func (l Listings) HasAmongReloading(unit string, on *Machine) bool { return l.reloading.has(unit, on) }

@@ -31,11 +31,6 @@ func (t *Target) InPlace() bool { return t.Current.Phase == record.Run }
 // Health is its machine's verdict on Current.
 func (t *Target) Health() record.Health { return t.On.Health(t.Current) }
 
-// VersionOf names some content, as a commit gives it.
-func VersionOf(content manifest.Content, commit string) record.Version {
-	return record.Version{Commit: commit, Hash: content.Hash, Fence: content.Fence, BasePort: content.Port, Discover: content.Discover}
-}
-
 // Lead follows MachineOf= from a target for as long as find has the principal, and returns the last
 // that it reaches. Of a cycle, the first by name leads.
 func Lead(t *Target, find func(unit string) *Target) *Target {

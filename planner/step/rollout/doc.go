@@ -1,28 +1,35 @@
 // Package rollout decides which version each copy may have now.
 //
 // A rollout changes one family of units, together with the followers that changed with it. It begins
-// when a running copy differs from the accepted commit or an operator asks for a restart. It is stored
-// until it has finished, so that a new leader carries on. [Advance] is the entry, and is pure.
+// when a running copy differs from the accepted commit, its templates would give other files, or an operator
+// asks for a restart. It is stored until it has finished, so that a new leader carries on. [Advance] is the
+// entry, and is pure.
 //
 // # Phases
 //
 // gather.go begins a rollout. In phase.go, nextPhase makes each later transition and finished ends it.
+// failure.go says what fails a version, and what ends its quarantine.
 //
 //	From                 When                                                To
 //	(none)               a running copy is outdated, or is to restart        Canary
 //	Canary               a changed slot is healthy at the wanted version     Rolling
 //	Rolling              no slot is any more, as after a second push         Canary
-//	Canary, Rolling      a changed copy is unhealthy, and was not before     RolledBack or Halted
+//	Canary, Rolling      a changed copy, or one that restarted with it, is   RolledBack or Halted
+//	                     unhealthy or skipped, and was not before
+//	Canary, Rolling      two changed copies, or the only one, keep crashing  RolledBack or Halted
+//	Canary               every machine has skipped a global                  RolledBack or Halted
 //	Canary               a second machine is lost while it tries the version RolledBack or Halted
 //	Canary, Rolling      no slot lags, and none awaits a verdict             (deleted)
+//	(none)               watched copies keep crashing, or a first run        RolledBack or Halted
+//	                     cannot start; see watch.go
 //	Halted, RolledBack   the content changes, the failed copy recovers,      Canary
 //	                     or an operator asks for a restart
 //
-// A failure leads to RolledBack if the unit has Rollback= and another version to return to.
+// A failure leads to RolledBack if the copy has another version to return to, and mayGoBack allows it.
 //
 // # What each phase does
 //
-// orders, in orders.go, gives each copy its version, and admit, in admit.go, chooses whose turn it is.
+// orders.go and arrival.go give each copy its version, and admit.go chooses whose turn it is.
 //
 //	Phase        A running copy wants    Slots at a time    A new copy gets
 //	Canary       the accepted version    one                its last good version
@@ -33,4 +40,13 @@
 // A slot is the copies on one machine that change in step: a principal and its followers. A slot that
 // is broken already changes at once. One whose address is listed is drained first. A machine that is
 // lost, or that cannot get the commit, has no slot and holds nothing up.
+//
+// A slot's turn also takes down the copies that systemd restarts with it. They are charged to their own
+// families' budgets, drained, and waited for. A slot whose global is skipped is put back, and the next one
+// is the canary.
+//
+// # Shared changes
+//
+// Where several rollouts have a change in common, pilot.go lets one try it. The others are held back: their
+// copies want what they have, until the pilot's is healthy.
 package rollout

@@ -11,7 +11,7 @@ import (
 
 // gather gives each family that is changing to a rollout: the one that has it already, that of a
 // family which it follows, or a new one. It returns them with their copies, by name.
-func gather(in Input) map[string]rollout {
+func gather(in Input) []rollout {
 	records := maps.Clone(in.Stored)
 	if records == nil {
 		records = map[string]record.Rollout{}
@@ -24,11 +24,13 @@ func gather(in Input) map[string]rollout {
 	}
 	quarantined := func(family string) bool { return records[owners[family]].Phase.Failed() }
 
+	troubled := in.troubledWatches()
 	changing := map[string]*model.Target{} // One target of each family that is changing.
 	for _, t := range in.Targets {
 		family := t.Spec.Family()
 		underWay := owners[family] != "" && !quarantined(family)
-		if changing[family] == nil && (underWay || in.outdated(t) || in.restartAsked(t)) {
+		inDoubt := len(troubled) > 0 && in.watched(t) && troubled[t.Current.Watch.Until.Unix()]
+		if changing[family] == nil && (underWay || inDoubt || in.outdated(t) || in.restartAsked(t)) {
 			changing[family] = t
 		}
 	}
@@ -56,22 +58,22 @@ func gather(in Input) map[string]rollout {
 			records[owners[family]] = joined
 		}
 	}
-	return withCopies(records, owners, in.Targets)
+	return withCopies(in, records, owners)
 }
 
-func withCopies(records map[string]record.Rollout, owners map[string]string, targets []*model.Target) map[string]rollout {
+func withCopies(in Input, records map[string]record.Rollout, owners map[string]string) []rollout {
 	if len(records) == 0 {
 		return nil
 	}
 	copies := map[string][]participant{}
-	for _, t := range targets {
+	for _, t := range in.Targets {
 		if name := owners[t.Spec.Family()]; name != "" {
-			copies[name] = append(copies[name], participantOf(t))
+			copies[name] = append(copies[name], participantOf(t, in.Dependents))
 		}
 	}
-	rollouts := map[string]rollout{}
-	for name, stored := range records {
-		rollouts[name] = rollout{Rollout: stored, copies: copies[name], slots: slotsOf(copies[name])}
+	var rollouts []rollout
+	for _, name := range slices.Sorted(maps.Keys(records)) {
+		rollouts = append(rollouts, rollout{Rollout: records[name], name: name, copies: copies[name], slots: slotsOf(copies[name])})
 	}
 	return rollouts
 }
@@ -82,21 +84,24 @@ func lastGoodCommit(t *model.Target) string {
 	if t.Source != nil {
 		running = *t.Source.Copy
 	}
-	if running.OnTrial() {
-		return running.Previous.Commit
+	if running.OnTrial() || running.Watch != nil && running.Watch.Untried {
+		return running.Fallback().Commit
 	}
 	return running.Commit
 }
 
 // outdated reports whether a target needs a rollout to get the accepted version, or is in the middle of one.
 func (in Input) outdated(t *model.Target) bool {
-	return t.InPlace() && (t.Current.Hash != t.Head.Hash || t.Current.OnTrial()) || in.movesOutdated(t)
+	return t.InPlace() && (!t.Current.Same(t.Head) || t.Current.OnTrial()) || in.movesOutdated(t)
 }
 
 // movesOutdated reports whether one commit both moves and changes a copy that could be rolled back.
 // It then moves as it is, and is updated in its new place.
 func (in Input) movesOutdated(t *model.Target) bool {
-	return t.Source != nil && !t.InPlace() && t.Spec.Rollback == manifest.RollbackAlways && in.Repo.Render(t.Spec, t.Source.On.Merged).Hash != t.Source.Hash
+	if t.Source == nil || t.InPlace() || t.Spec.Rollback != manifest.RollbackAlways {
+		return false
+	}
+	return !t.Source.On.Matches(t.Source.Version, in.Repo.Render(t.Spec, t.Source.On.Merged))
 }
 
 func (in Input) restartAsked(t *model.Target) bool {

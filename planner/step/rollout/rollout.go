@@ -3,6 +3,7 @@ package rollout
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"steward/internal/record"
 	"steward/manifest"
@@ -16,15 +17,19 @@ type Input struct {
 	Commit string
 	// Earlier has other commits by ID, with nil for one that cannot be had.
 	Earlier map[string]*manifest.Repo
+	// Now times the watch that follows a rollout.
+	Now      time.Time
+	Machines []*model.Machine
 	// Targets is sorted by unit and then by machine.
 	Targets []*model.Target
 	Stored  map[string]record.Rollout
 	// Restarts are the units and templates that an operator has just asked to restart. Their copies get
 	// RestartID, which is higher than any that a copy has had.
-	Restarts  []string
-	RestartID int64
-	Listings  model.Listings
-	// Budgets has the moves that are under way charged to it. Advance charges the updates.
+	Restarts   []string
+	RestartID  int64
+	Listings   model.Listings
+	Dependents *model.Dependents
+	// Budgets has the other changes that are under way charged to it. Advance charges the updates.
 	Budgets *model.Budgets
 }
 
@@ -34,6 +39,8 @@ type Output struct {
 	Rollouts map[string]record.Rollout
 	// Orders has an entry for each target of a rollout. Any other target gets [Unconstrained].
 	Orders map[*model.Target]Order
+	// Draining has the copies whose addresses must be in no list, since they restart with a copy that is updated.
+	Draining map[record.CopyID]bool
 	// Lacks names the commits that Input.Earlier should have had an entry for. If there are any, the
 	// rest of the output is not to be used.
 	Lacks []string
@@ -44,29 +51,53 @@ type Order struct {
 	Version record.Version
 	Restart int64
 	Trial   record.Trial
+	Watch   *record.Watch
 	// Draining takes the copy's address out of every list, ahead of its update.
 	Draining bool
 	// Behind says why the copy may not have the accepted commit's version yet. It is nil if it may.
 	Behind *record.Reason
+	// Stuck says that it stays behind until an operator mends another unit.
+	Stuck bool
 	// Blocked says why a new copy has no version that it may start with. It is nil if it has one.
 	Blocked *record.Reason
 }
 
 // Unconstrained is the order for a copy that no rollout concerns: the accepted commit's version.
-func Unconstrained(t *model.Target) Order { return Order{Version: t.Head, Restart: t.Current.Restart} }
+func Unconstrained(t *model.Target) Order {
+	order := Order{Version: t.Head, Restart: t.Current.Restart}
+	if t.Current.Same(t.Head) {
+		order.Watch = watchOf(t)
+	}
+	return order
+}
 
 // Advance takes every rollout one step further, and begins those that the accepted commit calls for.
 func Advance(in Input) Output {
-	out := Output{Rollouts: map[string]record.Rollout{}, Orders: map[*model.Target]Order{}}
+	out := Output{Rollouts: map[string]record.Rollout{}, Orders: map[*model.Target]Order{}, Draining: map[record.CopyID]bool{}}
 	commits := &commits{accepted: in.Commit, repo: in.Repo, earlier: in.Earlier, lacking: map[string]bool{}}
-	for name, r := range gather(in) {
+	rollouts := gather(in)
+	for i, r := range rollouts {
 		r.Rollout = nextPhase(in, r)
+		rollouts[i] = r.reopened(commits)
+	}
+
+	// Rollouts can draw on each other's budgets, so all that is under way is charged before any takes a turn.
+	var unfinished []rollout
+	for _, r := range withPilots(in, rollouts) {
 		if r.finished(in) {
-			maps.Copy(out.Orders, r.finalOrders())
+			maps.Copy(out.Orders, r.finalOrders(in.Now))
 			continue
 		}
-		maps.Copy(out.Orders, r.orders(in, commits))
-		out.Rollouts[name] = r.Rollout
+		r.charge(in)
+		unfinished = append(unfinished, r)
+	}
+	for _, r := range unfinished {
+		orders := r.orders(in, commits)
+		maps.Copy(out.Orders, orders.byTarget)
+		for _, dependent := range orders.draining {
+			out.Draining[dependent.ID()] = true
+		}
+		out.Rollouts[r.name] = r.Rollout
 	}
 	out.Lacks = slices.Sorted(maps.Keys(commits.lacking))
 	return out
@@ -75,40 +106,27 @@ func Advance(in Input) Output {
 // rollout is a stored rollout together with its copies.
 type rollout struct {
 	record.Rollout
+	name string
 	// copies are all the targets of its families. slots has those of them that can take part now.
 	copies []participant
 	slots  []slot
+	// heldBack says why it must not go on, if another rollout is to try a change that they share.
+	heldBack *hold
 }
 
-// participant is a target of a rollout.
-type participant struct {
-	*model.Target
-	// trial is what the rollout remembers of the copy.
-	trial record.Trial
-}
-
-func participantOf(t *model.Target) participant {
-	if t.Current.WasUnhealthy && t.Health() == record.Healthy {
-		// The version that has mended the copy is now its last good one, and its failures count again.
-		return participant{t, record.Trial{Previous: new(t.Current.Version)}}
-	}
-	return participant{t, t.Current.Trial}
-}
-
-// triesUnseen reports whether the copy has been given the new version, and its machine has dropped out with no verdict.
-func (p participant) triesUnseen() bool {
-	return p.InPlace() && !p.On.Reachable() && p.trial.OnTrial() && p.Health() != record.Healthy
-}
-
-// goal is the version and the restart that a running copy should end up with, in the rollout's phase.
+// goal is the version and the restart that a running copy should end up with, as things stand.
 func (r rollout) goal(p participant) (record.Version, int64) {
 	switch {
-	case !r.Phase.Failed():
-		return p.Head, r.restartOf(p)
-	case r.Phase == record.RolledBack && p.Spec.Rollback == manifest.RollbackAlways && p.trial.OnTrial():
+	case r.Phase == record.RolledBack && p.trial.OnTrial() && p.mayGoBack():
 		return *p.trial.Previous, p.Current.Restart
+	case r.Phase.Failed():
+		return p.Current.Version, p.Current.Restart
+	case r.wasSkipped(p) && p.trial.OnTrial():
+		return *p.trial.Previous, r.restartOf(p)
+	case r.heldBack.keeps(p):
+		return p.Current.Version, r.restartOf(p)
 	}
-	return p.Current.Version, p.Current.Restart
+	return p.Head, r.restartOf(p)
 }
 
 func (r rollout) restartOf(p participant) int64 {
@@ -118,7 +136,7 @@ func (r rollout) restartOf(p participant) int64 {
 // lags reports whether a running copy has yet to be given its goal.
 func (r rollout) lags(p participant) bool {
 	version, restart := r.goal(p)
-	return version.Hash != p.Current.Hash || restart > p.Current.Restart
+	return !version.Same(p.Current.Version) || restart > p.Current.Restart
 }
 
 // commits looks up the commits that copies fall back on, and notes those that the caller has not supplied.

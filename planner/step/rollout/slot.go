@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"slices"
+	"strings"
 
 	"steward/internal/record"
 	"steward/planner/step/model"
@@ -51,7 +52,7 @@ func (r rollout) pending(s slot) bool { return s.has(r.lags) }
 // before, or that belongs to a failed rollout, is waited for only until it is seen to be broken.
 func (r rollout) awaitsVerdict(s slot) bool {
 	return s.has(func(p participant) bool {
-		health := p.Health()
+		health := p.health
 		mayFail := p.trial.WasUnhealthy || r.Phase.Failed()
 		hasFailed := health == record.Unhealthy || p.On.Report.Copy(p.Unit).State == record.Blocked
 		givenUp := mayFail && hasFailed
@@ -59,9 +60,30 @@ func (r rollout) awaitsVerdict(s slot) bool {
 	})
 }
 
-// proves reports whether a slot shows that the new version works.
-func (r rollout) proves(s slot) bool {
-	changed := s.has(func(p participant) bool { return p.trial.OnTrial() })
-	unproven := s.has(func(p participant) bool { return p.trial.OnTrial() && p.Health() != record.Healthy })
-	return changed && !unproven && !r.pending(s)
+// triable reports whether a slot has yet to change, and would show whether the change works.
+func (r rollout) triable(s slot) bool {
+	return s.has(func(p participant) bool { return r.lags(p) && p.serving() })
+}
+
+// takesDown lists the copies outside a slot that would stop serving if it were given its goal now.
+func (r rollout) takesDown(in Input, s slot) []model.Granted {
+	var down []model.Granted
+	for _, p := range s {
+		down = append(down, r.restartedWith(in, s, p)...)
+	}
+	slices.SortFunc(down, func(a, b model.Granted) int { return strings.Compare(a.Unit, b.Unit) })
+	return slices.CompactFunc(down, func(a, b model.Granted) bool { return a.Unit == b.Unit })
+}
+
+// restartedWith lists the serving copies that systemd would restart with one of a slot, and that do not change themselves.
+func (r rollout) restartedWith(in Input, s slot, p participant) []model.Granted {
+	dependents := in.Dependents.Serving(p.Unit, p.On)
+	// systemd restarts nothing with a unit that is down already.
+	active := p.On.Report.Copy(p.Unit).Active
+	if len(dependents) == 0 || active == "inactive" || active == "failed" || !p.interrupts(r.goal(p)) {
+		return nil
+	}
+	return slices.DeleteFunc(dependents, func(d model.Granted) bool {
+		return s.has(func(other participant) bool { return other.Unit == d.Unit && r.lags(other) })
+	})
 }

@@ -1,0 +1,22 @@
+package words
+
+import "steward/internal/record"
+
+func init() {
+	define(map[record.Code]string{
+		record.NowSkipped:        "it was running, and now a condition of it is not met",
+		record.SkippedEverywhere: "it was running, and now a condition of it is met on no machine",
+		record.KeepsCrashing:     "it keeps crashing{: cause}",
+		record.DependentFailed:   "{unit}, which restarts with it, is unhealthy since{: cause}",
+
+		record.AwaitsPilot:            "waiting for {unit} to try a change that they share",
+		record.PilotFailed:            "it is kept as it is, because {unit} failed with a change that they share",
+		record.PutBack:                "its machine skips the new version, so it keeps the old one until another machine runs the new",
+		record.AwaitsTurnForAddresses: "waiting for its turn to restart with other addresses",
+		record.AddressesStalled:       "it keeps its addresses, because a copy that restarted with the new ones is unhealthy",
+		record.RestartsForAddresses:   "it is restarting, because addresses have changed",
+
+		record.TemplatesChanged: "its templates give another result",
+		record.RestartsWithUnit: "systemd restarts it with {unit}",
+	})
+}

@@ -1,0 +1,87 @@
+package rollout
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"steward/internal/record"
+	"steward/manifest"
+	"steward/manifest/metadata"
+	"steward/planner/step/model"
+)
+
+// arrivalOrder is for a copy that is new on its machine.
+func (r rollout) arrivalOrder(p participant, commits *commits) Order {
+	order := Order{Version: p.Head, Restart: p.Current.Restart}
+	good, found := r.lastGoodVersion(p, commits)
+	switch {
+	case !found && p.Spec.Rollback == manifest.RollbackAlways:
+		order.Blocked = &record.Reason{Code: record.NoGoodVersion, Commit: r.Good}
+	case !found:
+	case r.Phase == record.Rolling && r.heldBack == nil && !good.Same(p.Head):
+		order.Trial = record.Trial{Previous: &good}
+	default:
+		order.Version = good
+	}
+	return order
+}
+
+// lastGoodVersion finds a version that is known to work for a copy that is new on its machine: the one
+// that it had elsewhere, or the last good commit's.
+func (r rollout) lastGoodVersion(p participant, commits *commits) (version record.Version, found bool) {
+	known := p.lastKnownCopy()
+	version = known.Version
+	if known.OnTrial() && p.Spec.Rollback == manifest.RollbackAlways {
+		version = *known.Previous
+	}
+	if good, found := p.versionAt(cmp.Or(version.Commit, r.Good), commits); found {
+		return good, true
+	}
+	// The commit is not at hand. The machine will say so if it cannot get that version either.
+	if known.On != p.On {
+		version.Reads, version.Filling = nil, ""
+	}
+	return version, version.Hash != ""
+}
+
+// versionAt is what an earlier commit gives the copy on its machine, with the metadata that its overlays gave.
+func (p participant) versionAt(commit string, commits *commits) (version record.Version, found bool) {
+	repo := commits.at(commit)
+	spec := repo.Unit(p.Unit)
+	if spec == nil {
+		return record.Version{}, false
+	}
+	content := repo.Render(spec, p.On.Merged)
+	version = p.On.VersionOf(content, commit)
+	if version.Reads != nil {
+		version.Reads = content.Traits.Metadata.Of(p.goodMetadata(repo, commit))
+	}
+	sameReads := func(a, b metadata.Metadata) bool { return maps.Equal(a, b) }
+	return model.Labelled(version, sameReads, &p.Current.Version, &p.Head), true
+}
+
+// goodMetadata is what the copy's templates would have read on its machine at a commit. Git does not have
+// the values that were set at run time then, but another copy of the family on that machine may.
+func (p participant) goodMetadata(repo *manifest.Repo, commit string) metadata.Metadata {
+	for _, c := range p.On.Copies {
+		good := cmp.Or(c.Previous, &c.Version)
+		if c.Phase == record.Run && good.Commit == commit && good.Reads != nil && model.FamilyOf(c.Unit) == model.FamilyOf(p.Unit) {
+			return good.Reads
+		}
+	}
+	return repo.Machine(p.On.Host).Metadata
+}
+
+// lastKnownCopy is what the copy's own machine has of it, or else what another has had. It has the zero
+// Copy if there is neither.
+func (p participant) lastKnownCopy() model.Held {
+	neverRan := p.Current.Phase == record.Prepare && p.Current.Same(p.Head) && p.Spec.Rollback == manifest.RollbackAlways
+	if p.Current.Phase != record.Absent && !neverRan {
+		return p.granted().Held
+	}
+	if i := slices.IndexFunc(p.Copies, func(c model.Held) bool { return c.Phase != record.Prepare }); i >= 0 {
+		return p.Copies[i]
+	}
+	return model.Held{Copy: &record.Copy{}}
+}
