@@ -34,10 +34,15 @@ func (c *Cluster) noteExclusions(machines []*model.Machine) {
 	tries := map[string]pastTries{}
 	for _, m := range machines {
 		for _, stored := range m.Assignment.Exclusions {
-			if c.stands(stored, m) {
-				m.Exclusions = append(m.Exclusions, model.Exclusion{Exclusion: stored})
-				tries[stored.Unit] = tries[stored.Unit].with(stored)
+			if !c.stands(stored, m) {
+				continue
 			}
+			// Being ready ends it but keeps its count, since the machine may yet fail to install the copy.
+			if stored.Reason.Code == record.CannotPrepare && m.Report.Copy(stored.Unit).State == record.Ready && c.Now.Before(stored.Until) {
+				stored.Until = c.Now
+			}
+			m.Exclusions = append(m.Exclusions, model.Exclusion{Exclusion: stored})
+			tries[stored.Unit] = tries[stored.Unit].with(stored)
 		}
 	}
 	for _, m := range machines {
@@ -64,8 +69,8 @@ func (c *Cluster) stands(e record.Exclusion, m *model.Machine) bool {
 		return true
 	}
 	reported := m.Report.Copy(e.Unit)
-	prepared := reported.IsOf(held.Version) && (reported.State == record.Ready || reported.State.Well())
-	disproved := works(m, held) || prepared && e.Reason.Code == record.CannotPrepare
+	installed := reported.IsOf(held.Version) && reported.State.Well()
+	disproved := works(m, held) || installed && e.Reason.Code == record.CannotPrepare
 	return !disproved && !held.HasLocalData
 }
 

@@ -35,10 +35,14 @@ func (w *world) Do(command string, args []string) bool {
 		w.bad[args[0]] = command == "failing"
 	case "sick", "well": // MACHINE says whether everything fails on it.
 		w.hosts[args[0]].sick = command == "sick"
-	case "keyless", "keyed": // MACHINE... says whether they cannot decrypt the units' secrets.
-		for _, name := range args {
-			w.hosts[name].keyless = command == "keyless"
-		}
+	case "keyless": // MACHINE GLOB cannot decrypt those units' secrets.
+		w.hosts[args[0]].keyless = args[1]
+	case "keyed": // MACHINE
+		w.hosts[args[0]].keyless = ""
+	case "reboot": // MACHINE loses its processes, and is back before its lease lapses.
+		clear(w.hosts[args[0]].running)
+	case "where": // UNIT... has the next output say where they really run.
+		w.asked = args
 	case "skipping": // MACHINE meets no unit's conditions.
 		w.hosts[args[0]].skips = true
 	case "lacking": // MACHINE COMMIT cannot be fetched there.
@@ -97,6 +101,10 @@ func (w *world) span(e record.Exclusion) string {
 
 func (w *world) Decide() []string {
 	var lines []string
+	for _, unit := range w.asked {
+		lines = append(lines, fmt.Sprintf("%s runs on [%s]", unit, w.where(unit)))
+	}
+	w.asked = nil
 	result := w.lead(nil)
 	for _, name := range slices.Sorted(maps.Keys(result.Rollouts)) {
 		r := result.Rollouts[name]

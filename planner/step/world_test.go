@@ -12,6 +12,7 @@ import (
 	"steward/internal/words"
 	"steward/manifest"
 	"steward/manifest/metadata"
+	"steward/manifest/unitfile"
 	"steward/planner/step"
 	"steward/planner/step/model"
 )
@@ -31,6 +32,8 @@ type world struct {
 	// bad has the commits whose changes fail, and started every start so far.
 	bad     map[string]bool
 	started []string
+	// asked has the units whose places a transcript's next output shows.
+	asked []string
 }
 
 type host struct {
@@ -41,10 +44,10 @@ type host struct {
 	cut     bool
 	noGit   bool
 	sick    bool // everything fails on it
-	// keyless says that it cannot decrypt any secret, skips that it meets no unit's conditions, and lacks
-	// names a commit that it cannot get.
-	keyless, skips bool
-	lacks          string
+	// keyless matches the units whose secrets it cannot decrypt, and lacks names a commit that it cannot get.
+	keyless, lacks string
+	// skips says that it meets no unit's conditions.
+	skips bool
 }
 
 func (w *world) add(names ...string) {
@@ -119,7 +122,7 @@ func (w *world) act(name string, slow bool) {
 			states[c.Unit] = record.CopyReport{Unit: c.Unit, State: record.Missing}
 		case h.lacks == c.Commit && h.running[c.Unit] == "":
 			states[c.Unit] = record.CopyReport{Unit: c.Unit, State: record.Missing, Reason: record.Reason{Code: record.CannotGetCommit, Commit: c.Commit}}
-		case h.keyless && h.running[c.Unit] != c.Hash:
+		case unitfile.Match(h.keyless, c.Unit) && h.running[c.Unit] != c.Hash:
 			states[c.Unit] = h.cannotDecrypt(c)
 		case h.skips && c.Phase == record.Run:
 			states[c.Unit] = record.CopyReport{
