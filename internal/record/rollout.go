@@ -35,6 +35,8 @@ type Rollout struct {
 	LostMachines []string `json:"casualties,omitempty"`
 	// Skipped has the hash of each copy that was put back because its machine skips a global's unproven version.
 	Skipped map[string]string `json:"skipped,omitempty"`
+	// FailedAlone is set once it has failed with a change that no other unit can have. It then says nothing of shared ones.
+	FailedAlone bool `json:"failedAlone,omitempty"`
 	// Failure is set in the failed phases, and in no other.
 	Failure *Failure `json:"failure,omitempty"`
 }

@@ -82,7 +82,7 @@ func (w *world) Do(command string, args []string) bool {
 	case "settle":
 		w.settle()
 	default:
-		return false
+		return w.doForChanges(command, args)
 	}
 	return true
 }
@@ -113,6 +113,9 @@ func (w *world) Decide() []string {
 	}
 	for _, write := range result.Writes {
 		lines = append(lines, fmt.Sprintf("assign %s: %s", write.Machine, transcript.Copies(write.Assignment.Copies)))
+		if w.detailed {
+			lines = append(lines, describeDetails(write.Assignment)...)
+		}
 		if answer := write.Assignment.Shutdown; answer.Stage != record.NotShuttingDown {
 			lines = append(lines, fmt.Sprintf("  %s is %sdone", answer.Stage, transcript.If(!answer.Done, "not ")))
 		}
@@ -129,6 +132,9 @@ func (w *world) Decide() []string {
 	}
 	for _, wait := range slices.Concat(result.Waits, result.Leaving) {
 		lines = append(lines, fmt.Sprintf("%s on %s%s: %s", wait.Unit, wait.Machine, transcript.If(wait.Stuck, " is stuck"), transcript.Reason(wait.Reason)))
+	}
+	if w.detailed {
+		lines = append(lines, describeDelays(result)...)
 	}
 	if result.Wake != 0 {
 		lines = append(lines, fmt.Sprint("wake in ", result.Wake))

@@ -32,6 +32,9 @@ type world struct {
 	// bad has the commits whose changes fail, and started every start so far.
 	bad     map[string]bool
 	started []string
+	quirks  []quirk
+	// detailed adds to the output of a transcript.
+	detailed bool
 	// asked has the units whose places a transcript's next output shows.
 	asked []string
 }
@@ -61,6 +64,7 @@ func (w *world) add(names ...string) {
 		w.hosts[name] = &host{running: map[string]string{}, fenced: map[string]bool{}}
 		w.cluster.Members = append(w.cluster.Members, model.Member{
 			Host: manifest.Host{Name: name, Facts: metadata.Metadata{"ip": "ip-" + name}}, Alive: true, FenceDelay: fenceDelay, Report: record.Report{Fencing: true},
+			Features: record.Features{record.PinnedInputs},
 		})
 	}
 }
@@ -76,7 +80,7 @@ func (w *world) push(path string, lines ...string) {
 	if !strings.HasSuffix(path, ".yaml") {
 		path, text = "units/"+path, "[Service]\nExecStart=/bin/true\n[X-Steward]\n"+text
 	}
-	w.files[path] = &fstest.MapFile{Data: []byte(text)}
+	w.write(path, text)
 	repo, problems := manifest.Load(w.files, "")
 	if repo == nil {
 		w.t.Fatalf("%s", problems)
@@ -84,6 +88,8 @@ func (w *world) push(path string, lines ...string) {
 	w.cluster.Repo, w.cluster.Head.Accepted = repo, fmt.Sprint("c", len(w.commits)+1)
 	w.commits[w.cluster.Head.Accepted] = repo
 }
+
+func (w *world) write(path, text string) { w.files[path] = &fstest.MapFile{Data: []byte(text)} }
 
 // lead takes one step, and stores the writes that keep allows.
 func (w *world) lead(keep func(record.Write) bool) step.Result {
@@ -159,12 +165,13 @@ func (h *host) cannotDecrypt(c record.Copy) record.CopyReport {
 // runs reports on a copy that a host runs. A slow host has no verdict on what it has just started.
 func (w *world) runs(name string, c record.Copy, slow bool) record.CopyReport {
 	h := w.hosts[name]
-	r := record.CopyReport{Unit: c.Unit, Hash: c.Hash, State: record.Running, Active: "active", Port: c.Port, Restart: c.Restart, Health: record.Healthy}
+	r := record.CopyReport{Unit: c.Unit, Hash: c.Hash, Filling: c.Filling, State: record.Running, Active: "active", Port: c.Port, Restart: c.Restart, Health: record.Healthy}
 	if w.bad[c.Commit] || h.sick {
 		r.State, r.Health, r.Reason = record.Failed, record.Unhealthy, record.Reason{Code: record.KeepsFailing}
 	}
+	w.applyQuirk(name, c, &r)
 	last := w.member(name).Report.Copy(c.Unit)
-	if last.Hash != c.Hash || last.Restart != c.Restart {
+	if !last.IsOf(c.Version) || last.Restart != c.Restart {
 		w.started = append(w.started, fmt.Sprintf("%s on %s at %s", c.Unit, name, c.Commit))
 		last.Health = ""
 	}

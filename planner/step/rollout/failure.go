@@ -119,6 +119,7 @@ func (r rollout) failedBy(in Input, f fault) record.Rollout {
 		f.trial = record.Trial{Previous: &f.watch.Previous}
 	}
 	hasOtherVersion := f.trial.OnTrial() && !f.trial.Previous.Same(f.Head)
+	r.FailedAlone = r.FailedAlone || hasOtherVersion && len(changesBetween(*f.trial.Previous, f.Head)) == 0
 	return r.failed(failure, hasOtherVersion && f.mayGoBack() && s.lead().mayGoBack())
 }
 

@@ -135,7 +135,7 @@ const (
 	hasFailed = iota
 	isTrying
 	couldTry
-	// couldTryAgain has copies on trial from an earlier push, so it may fail for reasons of its own.
+	// couldTryAgain has failed before, and may do so again for reasons of its own.
 	couldTryAgain
 	cannotTry
 )
@@ -143,7 +143,6 @@ const (
 func candidateOf(r rollout) candidate {
 	c := candidate{rollout: r, rank: []int{cannotTry}}
 	stalled := slices.ContainsFunc(r.copies, participant.obstructed)
-	overtaken := slices.ContainsFunc(r.copies, func(p participant) bool { return p.trial.OnTrial() && !p.updated() })
 	for _, p := range r.copies {
 		changes := p.changes()
 		if !p.updated() {
@@ -152,13 +151,13 @@ func candidateOf(r rollout) candidate {
 		stage := cannotTry
 		switch {
 		case r.Phase.Failed():
-			if _, quarantined := r.Failure.Hashes[p.Unit]; quarantined {
+			if _, quarantined := r.Failure.Hashes[p.Unit]; quarantined && !r.FailedAlone {
 				stage = hasFailed
 			}
 		case len(changes) == 0 || stalled || !p.InPlace() || !p.On.Reachable() || !p.Spec.LongRunning():
 		case p.updated() && p.trial.Counts() && p.health == record.Undecided, !p.updated() && p.Current.Draining:
 			stage = isTrying
-		case !p.updated() && p.serving() && overtaken:
+		case !p.updated() && p.serving() && r.FailedAlone:
 			stage = couldTryAgain
 		case !p.updated() && p.serving():
 			stage = couldTry
