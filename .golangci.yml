@@ -51,9 +51,10 @@ linters:
         decisions:
           files:
             - "!$test"
-            - "${config-path}/internal/leader/{absence,decide,events,fetch,head,questions,resign,tidy}.go"
+            - "${config-path}/internal/leader/{absence,blame,decide,events,fetch,head,outcomes,questions,resign,tidy}.go"
             - "${config-path}/internal/agent/{decide,expand,foreign,goal,pass,report,resolve,situation,sync}.go"
             - "${config-path}/internal/cluster/txn/*.go"
+            - "${config-path}/internal/outcome/*.go"
           deny:
             - {pkg: context, desc: a decision does no I/O}
             - {pkg: log, desc: a decision returns events}

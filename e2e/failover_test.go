@@ -80,7 +80,7 @@ func TestOneCopyUnitWaitsForAConfirmedStop(t *testing.T) {
 	})
 	w.contains(b.MustSteward("status"), "a is lost and may still be running it")
 	w.runsOn("db.service", "a")
-	w.contains(b.MustSteward("wait", w.repo.Push(files{"units/other.service": service()})), "is live", "db.service on b is waiting")
+	w.contains(b.MustSteward("wait", w.repo.Push(files{"units/other.service": service()})), "is applied", "db.service on b is waiting")
 
 	a.Reconnect()
 	w.awaitOn("db.service", "b")

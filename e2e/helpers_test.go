@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"steward/internal/record"
 	"steward/internal/view"
 	"steward/testenv"
 )
@@ -100,7 +101,13 @@ func (w *world) joined(hosts ...*testenv.Host) {
 		w.awaitStatus(h, h.Name+" has joined", func(s view.Status) bool { return s.Stale == "" })
 	}
 	w.repo.Start()
-	hosts[0].MustSteward("wait", "--timeout", "2m")
+	// Some stories begin with a unit whose machine has yet to join.
+	out, err := hosts[0].Steward("wait", "--timeout", "2m", "--format", "json")
+	var progress view.Progress
+	onlyUnplaced := json.Unmarshal([]byte(out), &progress) == nil && slices.Equal(slices.Compact(progress.Codes), []record.Code{record.UnitIsUnplaced})
+	if err != nil && !onlyUnplaced {
+		w.t.Fatalf("%v\n%s", err, out)
+	}
 }
 
 // deploy pushes, and waits on a host until that is live.

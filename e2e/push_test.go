@@ -118,7 +118,7 @@ func TestWaitFailsWithTheUnitThatFailed(t *testing.T) {
 	broken := w.repo.Push(files{"units/bad.service": "[Service]\nType=exec\nExecStart=/no/such/program\n"})
 	w.contains(w.fails(a, "wait", broken), "bad.service on a is failed", "exit-code")
 
-	w.contains(a.MustSteward("wait", w.repo.Push(files{"units/more.service": service()})), "is live", "bad.service on a is failed")
+	w.contains(a.MustSteward("wait", w.repo.Push(files{"units/more.service": service()})), "is applied", "bad.service on a is failed")
 	w.contains(w.fails(a, "wait", "--timeout", "1s", "abcdef12"), "has it been pushed?")
 }
 
@@ -147,7 +147,7 @@ func TestHostsOwnUnitIsReportedNotInstalled(t *testing.T) {
 	own := a.Unit("ssh.service")
 
 	a.StartSteward("--repo", w.repo.URL)
-	s := w.awaitStatus(a, "ssh.service is unplaced", func(s view.Status) bool { return s.Converged && len(s.Unplaced) == 1 })
+	s := w.awaitStatus(a, "ssh.service is unplaced", func(s view.Status) bool { return s.Verdict == view.NotAllPlaced && len(s.Unplaced) == 1 })
 	w.contains(s.Unplaced[0].Reason, "TakeOver")
 	if got := a.Unit("ssh.service"); got != own {
 		t.Fatalf("the host's own unit changed from %+v to %+v", own, got)

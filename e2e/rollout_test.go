@@ -47,7 +47,7 @@ func TestBadVersionReachesOneMachineAndIsRolledBack(t *testing.T) {
 			}
 
 			before = w.runs("x.*")
-			w.contains(h.MustSteward("wait", w.repo.Push(files{"units/other.service": service()})), "is live", "differs from Git")
+			w.contains(h.MustSteward("wait", w.repo.Push(files{"units/other.service": service()})), "is applied", "differs from Git")
 			w.undisturbed("x.*", before)
 
 			w.Boot("d").StartSteward("--repo", w.repo.URL, "--etcd-endpoints", w.etcd.URL)
@@ -163,7 +163,7 @@ func TestDrainToASickMachineStallsAndSaysSo(t *testing.T) {
 	w.external(w.etcd, "b")
 	w.contains(w.fails(a, "wait", "--timeout", "1m", w.repo.Push(files{"machines/a.yaml": "state: drained"})), "web@1.service on b is unhealthy")
 	w.runsOn("web@2.service", "a")
-	w.contains(a.MustSteward("wait", "--timeout", "1m", w.repo.Push(files{"units/other.service": service()})), "is live")
+	w.contains(a.MustSteward("wait", "--timeout", "1m", w.repo.Push(files{"units/other.service": service()})), "is applied")
 }
 
 func TestHeldRemovalOutlastsAWipe(t *testing.T) {

@@ -36,6 +36,7 @@ var storySource = record.Source{Repo: "git.example.com/infra"}
 //	file PATH LINE | LINE...    A file of the work tree is written.
 //	unit NAME OPTION | OPTION   A service is written, with lines for [X-Steward]. Other lines start with a "+".
 //	remove PATH...              Files of the work tree are removed.
+//	commit SUBJECT              The work tree is committed, and not pushed yet.
 //	push SUBJECT                The work tree is committed, and the leader fetches it and writes what follows.
 //	push-later SUBJECT          The same, for a commit that uses an option of a later release.
 //	fetch-fails TEXT            The leader's fetch fails.
@@ -45,6 +46,9 @@ var storySource = record.Source{Repo: "git.example.com/infra"}
 //	act NAME...                 Machines act on their assignments and report, and the leader answers.
 //	settle                      All live machines act until nothing changes.
 //	after DURATION              Time passes.
+//	restart UNIT                An operator asks for a restart.
+//	meta NAME K=V               An operator sets a machine's runtime metadata, to this alone.
+//	new-term                    The leader starts again, and remembers nothing.
 //	pause REASON                An operator pauses the cluster.
 //	damage|newer|delete KEY     A record is cut short, is of a later format, or is deleted.
 //	restore, no-leader, no-etcd, alarm TEXT   The store is restored, has no leader, is away, or has an alarm.
@@ -116,6 +120,8 @@ func (s *story) apply(line string) {
 		for _, path := range args {
 			delete(s.tree, path)
 		}
+	case "commit":
+		s.commit(rest, nil)
 	case "push":
 		s.push(rest, nil)
 	case "push-later":
@@ -137,6 +143,16 @@ func (s *story) apply(line string) {
 		s.must(err)
 		s.now = s.now.Add(length)
 		s.lead()
+	case "restart":
+		s.put(record.IntentKey, codec.Intent(record.Intent{Restarts: args}))
+		s.lead()
+	case "meta":
+		key, value, _ := strings.Cut(args[1], "=")
+		values := map[string]record.OverrideValue{key: {Value: &value, Set: s.now}}
+		s.put(record.OverrideKind.Of(args[0]), codec.Override(record.Override{Values: values, Touched: s.now}))
+		s.lead()
+	case "new-term":
+		s.memory = leader.NewMemory(s.now)
 	case "pause":
 		s.put(record.IntentKey, codec.Intent(record.Intent{Pause: &record.Pause{By: "root@a", Note: rest, Since: s.now}}))
 	case "damage":
@@ -240,13 +256,17 @@ func (s *story) write(path string, lines []string) {
 	s.tree[path] = &fstest.MapFile{Data: []byte(strings.Join(lines, "\n") + "\n")}
 }
 
-// push gives the first commit the ID 1111111…, the second 2222222…, and so on.
-func (s *story) push(subject string, needs record.Features) {
+// commit gives the first commit the ID 1111111…, the second 2222222…, and so on.
+func (s *story) commit(subject string, needs record.Features) *commits.Commit {
 	repo, problems := manifest.Load(maps.Clone(s.tree), "")
 	commit := commits.Of(strings.Repeat(fmt.Sprintf("%x", len(s.history)+1), 40), repo, problems)
 	commit.Subject, commit.Needs = subject, needs
 	s.history = append(s.history, commit)
-	s.fetch = leader.Fetch{Tip: commit}
+	return commit
+}
+
+func (s *story) push(subject string, needs record.Features) {
+	s.fetch = leader.Fetch{Tip: s.commit(subject, needs)}
 	s.lead()
 }
 
@@ -270,8 +290,12 @@ func (l leadersSources) Between(base, tip string) commits.Log {
 		first = min(l.position(base), l.position(tip)) + 1
 	}
 	var log commits.Log
-	for _, commit := range l.history[first : l.position(tip)+1] {
-		log = append(log, commits.Entry{ID: commit.ID, Subject: commit.Subject, Message: commit.Message})
+	for i, commit := range l.history[first : l.position(tip)+1] {
+		entry := commits.Entry{ID: commit.ID, Subject: commit.Subject, Message: commit.Message}
+		if first+i > 0 {
+			entry.Parents = []string{l.history[first+i-1].ID}
+		}
+		log = append(log, entry)
 	}
 	return log
 }
@@ -291,6 +315,9 @@ func (s *story) lead() {
 		}
 		var decision leader.Decision
 		decision, s.memory = leader.Consult(leadersSources{s}, snapshot, s.memory, s.now)
+		if !s.state.Machines[s.claim.Name].Features.Has(record.KeepsOutcomes) {
+			decision.Changes.Outcomes = nil
+		}
 		batches := txn.Batches(s.state, decision.Changes)
 		if len(batches) == 0 {
 			return
@@ -330,7 +357,7 @@ func (s *story) report(name string) {
 	for _, c := range assignment.Copies {
 		r, isScripted := s.scripted[assignedVersion{record.CopyID{Machine: name, Unit: c.Unit}, c.Hash}]
 		switch {
-		case isScripted:
+		case isScripted && (r.State != record.Loaded || !c.Phase.Withdrawn()):
 		case c.Phase == record.Prepare:
 			r.State = record.Ready
 		case c.Phase == record.Run:

@@ -64,18 +64,19 @@ func TestTranscripts(t *testing.T) {
 
 // outcomes has what a wait for the branch's tip may come to under each verdict that is about a commit.
 // The empty outcome is a wait that goes on. Under any other verdict, the tip may be live or not.
+// Trouble that the tip did not cause leaves it Live, and is then listed.
 var outcomes = map[view.Verdict][]view.Verdict{
 	view.Live:         {view.Live},
-	view.NotAllPlaced: {view.Live},
 	view.Rejected:     {view.Rejected},
 	view.Held:         {view.Held},
-	view.RolledBack:   {view.RolledBack, ""},
-	view.Halted:       {view.Failed, ""},
+	view.RolledBack:   {view.RolledBack, view.Failed, view.Live, ""},
+	view.Halted:       {view.Failed, view.Live, ""},
 	view.RollingOut:   {""},
 	view.NotConverged: {""},
 	view.NoCommit:     {""},
-	// A copy that an earlier commit has broken does not fail a later one.
-	view.Failed: {view.Failed, view.Live, ""},
+	view.Failed:       {view.Failed, view.Live, ""},
+	view.NotAllPlaced: {view.Failed, view.Live},
+	view.Skipped:      {view.Failed, view.Live},
 }
 
 func TestStatusWaitPageAndMetricsAgree(t *testing.T) {
@@ -149,6 +150,12 @@ func checkAgreement(t *testing.T, s *story) view.Status {
 	allowed, isAboutACommit := outcomes[verdict]
 	if progress.Verdict != verdict || isAboutACommit && !slices.Contains(allowed, progress.Outcome) {
 		t.Errorf("the verdict is %q, and wait has %+v", verdict, progress)
+	}
+	if isAboutACommit && (progress.Strict().Outcome == view.Live) != (verdict == view.Live) {
+		t.Errorf("the verdict is %q, and wait --strict has %+v", verdict, progress.Strict())
+	}
+	if len(status.Unplaced) > 0 && status.Converged {
+		t.Errorf("the cluster is converged, with %v unplaced", status.Unplaced)
 	}
 	if progress.Outcome != view.Live && len(progress.Details) == 0 {
 		t.Errorf("the verdict is %q, and wait does not say what is amiss: %+v", verdict, progress)

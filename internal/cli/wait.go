@@ -31,14 +31,15 @@ func waitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait [REV]",
 		Short: "Fetch, and show progress until a commit is live",
-		Long: "Fetch, and show progress until a commit is live. It fails if the commit is rejected or held, or if a unit\n" +
-			"that it changed fails. REV is a hash, or any revision of the repository in this folder; the default is\n" +
-			"the branch's tip.",
+		Long: "Fetch, and show progress until a commit is live. It fails if the commit is rejected, held or rolled back,\n" +
+			"or leaves a unit unplaced, failed or skipped that was not so before. REV is a hash, or any revision of the\n" +
+			"repository in this folder; the default is the branch's tip.",
 		Args: arguments(0, 1),
 	}
 	daemon := remoteFlag(cmd)
 	format := formatFlag(cmd)
 	timeout := cmd.Flags().Duration("timeout", 10*time.Minute, "give up after this long")
+	strict := cmd.Flags().Bool("strict", false, "also fail on trouble that the commit did not cause")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		commit, err := resolveRevision(optional(args, ""))
 		if err != nil {
@@ -54,6 +55,9 @@ func waitCommand() *cobra.Command {
 			return fmt.Errorf("not live after %s\n  %s", *timeout, strings.Join(w.awaited(), "\n  "))
 		case err != nil:
 			return err
+		}
+		if *strict {
+			w.last = w.last.Strict()
 		}
 		err = show(cmd, format, w.last, printOutcome)
 		if err == nil && w.last.Outcome != view.Live {
@@ -161,14 +165,21 @@ func (w *waiter) follow(ctx context.Context) error {
 
 func printOutcome(p *printer, progress view.Progress) {
 	commit := words.Short(progress.Commit)
-	if progress.Outcome != view.Live {
-		p.line(bad, "commit %s %s", commit, progress.Outcome)
-		p.indented(progress.Details)
-		return
+	copies := fmt.Sprintf("%d of %d copies as they should be", progress.Done, progress.Total)
+	switch outcome := progress.Outcome; {
+	case outcome == view.Live && len(progress.Details) == 0:
+		p.line(good, "commit %s is live: %s", commit, copies)
+	case outcome == view.Live:
+		p.line(warning, "commit %s is applied, but there is trouble that it did not cause: %s", commit, copies)
+	case progress.Culprit == "" && outcome == view.Failed:
+		p.line(bad, "commit %s is not live", commit)
+	case progress.Culprit == "", strings.HasPrefix(progress.Culprit, progress.Commit):
+		p.line(bad, "commit %s %s", commit, outcome)
+	default:
+		p.line(bad, "commit %s %s, so %s is not live", words.Short(progress.Culprit), outcome, commit)
 	}
-	p.line(good, "commit %s is live: %d of %d copies as they should be", commit, progress.Done, progress.Total)
 	p.indented(progress.Details)
-	if verdict := progress.Verdict; verdict != "" && verdict != view.Live {
+	if verdict := progress.Verdict; progress.Outcome == view.Live && verdict != "" && verdict != view.Live {
 		p.line(verdict.Tone(), "the cluster's verdict is %q; see `stewardd status`", verdict.Headline())
 	}
 }

@@ -108,6 +108,7 @@ func Decide(s Snapshot, memory Memory, now time.Time) (Decision, Memory) {
 	if gathering && cluster.Head.Recovering {
 		fetch = Fetch{} // What a commit would remove cannot be told yet.
 	}
+	previous := cluster.Head.Accepted
 	cluster.Head, questions = withFetch(s, cluster, fetch, now)
 	if questions.Any() {
 		return Decision{Questions: questions}, memory
@@ -123,7 +124,7 @@ func Decide(s Snapshot, memory Memory, now time.Time) (Decision, Memory) {
 	d := Decision{Changes: record.Changes{Head: changedHead(s.State.Head, cluster.Head)}}
 	var again wake.Deadline
 	var result step.Result
-	var troubles []record.Event
+	var plan *step.Result
 	switch {
 	case gathering:
 		again.NoLaterThan(planAt)
@@ -132,6 +133,15 @@ func Decide(s Snapshot, memory Memory, now time.Time) (Decision, Memory) {
 		if len(result.Lacks) > 0 {
 			return Decision{Questions: Questions{Commits: result.Lacks}}, memory
 		}
+		plan = &result
+	}
+	outcomes, questions := nextOutcomes(s, previous, cluster, plan, now)
+	if questions.Any() {
+		return Decision{Questions: questions}, memory
+	}
+	d.Changes.Outcomes = changedOutcomes(s.State.Outcomes, outcomes)
+	var troubles []record.Event
+	if plan != nil {
 		d.Changes.Assignments, troubles = writable(result.Writes, cluster.Head.Enabled)
 		d.Changes.Rollouts, d.Changes.Finished = changedRollouts(s.State, result.Rollouts)
 		d.Changes.Intent = withoutFulfilled(cluster, result.Moves, now)

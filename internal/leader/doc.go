@@ -6,6 +6,7 @@
 //	absence.go   who has been lost, since when, and whether most went together
 //	head.go      the epoch, and which commit is announced, accepted, held or rejected
 //	decide.go    the planner's step, once the epoch's machines have gathered
+//	outcomes.go  what has become of each accepted commit; blame.go finds the one at fault
 //	tidy.go      runtime metadata and absent machines that have outlived their time
 //	events.go    what there is to tell of it all
 //	resign.go    whether another machine should lead

@@ -54,7 +54,7 @@ var (
 // Only the leader has these.
 var (
 	verdict      = gauge("cluster_verdict", "1 for the verdict that status, wait and the page give, and 0 for the others.")
-	converged    = gauge("cluster_converged", "Whether every placed copy runs as the accepted commit has it.")
+	converged    = gauge("cluster_converged", "Whether every unit is placed and runs as the accepted commit has it.")
 	tipRejected  = gauge("cluster_tip_rejected", "Whether the branch's tip is rejected.")
 	tipHeld      = gauge("cluster_tip_held", "Whether the branch's tip waits for approval.")
 	syncFailing  = gauge("cluster_sync_failing", "Whether the leader's last fetch failed.")

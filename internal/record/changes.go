@@ -2,9 +2,11 @@ package record
 
 // Changes are the leader's writes, worked out from one state.
 type Changes struct {
-	// Head and Intent are nil if they do not change.
+	// Head, Intent and Outcomes are nil if they do not change.
 	Head   *Head
 	Intent *Intent
+	// Outcomes must be stored together with Head.
+	Outcomes *Outcomes
 	// Rollouts replace those of the same name. They must be stored no later than Assignments.
 	Rollouts map[string]Rollout
 	// Finished names the rollouts to delete.

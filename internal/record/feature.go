@@ -9,6 +9,8 @@ type Feature string
 const (
 	// Compression is the reading of records that are compressed to fit in etcd.
 	Compression Feature = "compression"
+	// KeepsOutcomes is the writing of [Outcomes], when the machine leads.
+	KeepsOutcomes Feature = "outcomes"
 	// PinnedInputs is the filling in of a copy's templates from [Version.Reads] and [Copy.Addresses].
 	PinnedInputs Feature = "pinned-inputs"
 )

@@ -12,6 +12,7 @@ const (
 	AliveKind      Kind = "alive/"
 	HeadKind       Kind = "head"
 	IntentKind     Kind = "intent"
+	OutcomesKind   Kind = "outcomes"
 	MachineKind    Kind = "machine/"
 	ReportKind     Kind = "report/"
 	AssignmentKind Kind = "assignment/"
@@ -21,9 +22,10 @@ const (
 
 // The keys of which there is only one.
 var (
-	LeaderKey = Key{Kind: LeaderKind}
-	HeadKey   = Key{Kind: HeadKind}
-	IntentKey = Key{Kind: IntentKind}
+	LeaderKey   = Key{Kind: LeaderKind}
+	HeadKey     = Key{Kind: HeadKind}
+	IntentKey   = Key{Kind: IntentKind}
+	OutcomesKey = Key{Kind: OutcomesKind}
 )
 
 // Key names one record.

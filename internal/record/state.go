@@ -15,6 +15,8 @@ type State struct {
 	Revision int64  `json:"revision"`
 	Head     Head   `json:"head"`
 	Intent   Intent `json:"intent"`
+	// Outcomes is zero until a leader that supports [KeepsOutcomes] has had a commit.
+	Outcomes Outcomes `json:"outcomes,omitzero"`
 	// LeaderLease is the lease of the machine that leads, or 0.
 	LeaderLease int64 `json:"leaderLease"`
 	// These maps are keyed by machine. Leases has the machines that are alive.

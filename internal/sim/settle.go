@@ -38,7 +38,7 @@ func (w *world) look() view.Status {
 	for _, u := range status.Unplaced {
 		shown[u.Unit] = shown[u.Unit] || words.Knows(u.Cause)
 	}
-	if status.Converged {
+	if status.Converged || status.Verdict == view.NotAllPlaced {
 		for _, u := range v.Repo.Units {
 			if !shown[u.Name] {
 				round.Unexplained = append(round.Unexplained, u.Name+", which is nowhere")

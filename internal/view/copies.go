@@ -34,6 +34,8 @@ type Copy struct {
 	Settled bool `json:"settled"`
 	// stuck says that it may stay as it is for good.
 	stuck bool
+	// runsNowhere says that all that keeps it from being settled is that systemd skips its unit everywhere.
+	runsNowhere bool
 }
 
 // CopyStates lists every state that a view gives a copy.
@@ -109,6 +111,7 @@ func (v *View) Copies() []Copy {
 		row.stuck = row.stuck || heldUp || row.State == record.Unknown || row.State == record.Missing
 		copies = append(copies, row)
 	}
+	v.markSkipped(copies)
 	return copies
 }
 

@@ -17,8 +17,11 @@ type finding struct {
 	reason record.Reason
 	// details are further reasons, such as each error of a rejected commit.
 	details []record.Reason
-	// commit is the one at fault, for a failure or for what is stuck.
+	// copy is the one that it is about, if there is one. commit is the one that last changed that.
+	copy   record.CopyID
 	commit string
+	// trouble identifies it in the record of outcomes. It is zero for what is not dated there.
+	trouble record.TroubleID
 }
 
 // bearing is what a finding means for the accepted commit.
@@ -43,15 +46,16 @@ const (
 func (v *View) findings(copies []Copy, rollouts []Rollout) []finding {
 	found := v.circumstances()
 	for _, r := range rollouts {
-		found = append(found, r.finding())
+		found = append(found, v.rolloutFinding(r))
 	}
 	found = append(found, v.unfinishedWrites()...)
 	found = append(found, v.unsettledCopies(copies, rollouts)...)
 	for _, u := range v.Next.Plan.Unplaced {
 		reason := record.Reason{Code: record.UnitIsUnplaced, Unit: u.Unit}.Because(u.Reason)
-		found = append(found, finding{verdict: NotAllPlaced, bearing: aside, reason: reason})
+		trouble := record.TroubleID{Kind: record.TroubleUnplaced, Unit: u.Unit}
+		found = append(found, finding{verdict: NotAllPlaced, bearing: failure, reason: reason, trouble: trouble})
 	}
-	return found
+	return append(found, v.skippedUnits(copies)...)
 }
 
 // circumstances lists what concerns the whole cluster.
@@ -179,12 +183,17 @@ func (v *View) familyTroubles(copies []Copy, rollouts []Rollout) map[string]fami
 
 func (v *View) unsettledCopies(copies []Copy, rollouts []Rollout) []finding {
 	troubles := v.familyTroubles(copies, rollouts)
+	heldBack := v.heldBack(troubles)
 	var found []finding
 	for _, c := range copies {
-		if c.Settled {
+		if c.Settled || c.runsNowhere {
 			continue
 		}
-		f := finding{verdict: NotConverged, bearing: bearingOf(c, troubles[v.family(c.Unit)]), reason: c.summary(), commit: c.Commit}
+		f := finding{verdict: NotConverged, bearing: bearingOf(c, troubles[v.family(c.Unit)]), reason: c.summary(), copy: c.id(), commit: c.Commit}
+		if bearing, is := heldBack[c.id()]; is && c.State.Well() && c.Health == record.Healthy {
+			f.bearing = bearing
+		}
+		f.trouble = v.copyTrouble(c, f.bearing)
 		if f.bearing == failure {
 			f.verdict = Failed
 		}
@@ -193,8 +202,27 @@ func (v *View) unsettledCopies(copies []Copy, rollouts []Rollout) []finding {
 	return found
 }
 
+// heldBack has the bearing of each copy whose turn in a rollout may never come. While some family is in
+// trouble, that is the consequence of a change which they share.
+func (v *View) heldBack(troubles map[string]familyTrouble) map[record.CopyID]bearing {
+	cause := stuck
+	for _, t := range troubles {
+		if t != (familyTrouble{}) {
+			cause = consequence
+		}
+	}
+	held := map[record.CopyID]bearing{}
+	for _, w := range v.Next.Behind {
+		if w.Stuck {
+			held[w.CopyID] = cause
+		}
+	}
+	return held
+}
+
 func bearingOf(c Copy, family familyTrouble) bearing {
-	failed := c.condition().Final()
+	// A copy stays on a machine that is unfit for it only if no other machine will do.
+	failed := c.condition().Final() || c.State == record.Missing && c.Cause.Unfit()
 	keptBack := c.State == record.Waiting || c.Behind && c.Health == record.Healthy
 	switch {
 	case family.quarantined && (failed || keptBack), family.blocked && c.Behind:

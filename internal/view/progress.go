@@ -16,12 +16,15 @@ type Progress struct {
 	Commit string `json:"commit"`
 	// Outcome is empty while the wait goes on. It is then Live, Rejected, Held, RolledBack or Failed.
 	Outcome Verdict `json:"outcome,omitempty"`
+	// Culprit is the commit at fault for an outcome of RolledBack or Failed, if one is known to be.
+	Culprit string `json:"culprit,omitempty"`
 	// Verdict is the status's. It is about the whole cluster, so it may be bad although this commit is live.
 	Verdict Verdict `json:"verdict"`
 	// Done of Total copies are as they should be.
 	Done  int `json:"done"`
 	Total int `json:"total"`
-	// Details say what it is waiting for or, with an outcome, what went wrong. Codes has their codes.
+	// Details say what it is waiting for or, with an outcome, what went wrong. With Live, they are the trouble
+	// that does not count against the commit. Codes has their codes.
 	Details []string      `json:"details,omitempty"`
 	Codes   []record.Code `json:"codes,omitempty"`
 }
@@ -43,22 +46,41 @@ func (v *View) Progress(commit string, includes func(later string) bool) Progres
 	switch {
 	case head.Accepted != "" && includes(head.Accepted) && !refused:
 		p.Done, p.Total = countSettled(copies)
-		return p.judged(findings, includes)
+		outcomes, pending := v.outcomes(copies, findings)
+		a := accountOf(outcomes, commit, includes)
+		judged := p.judged(findings, a)
+		if len(a.faults) > 0 {
+			judged = p.failedForGood(a.faults)
+		}
+		if pending && judged.Outcome != "" {
+			// Only the leader searches the history for the commit at fault.
+			return p.with(record.Reason{Code: record.AwaitsOutcome})
+		}
+		return judged
 	case head.Refusal != nil && includes(head.Announced):
 		refusal := RefusalOf(head, v.clone)
 		p.Outcome = refusal.Verdict()
 		return p.with(refusal.Causes...)
 	}
+	if faults := faultsOf(v.State.Outcomes, commit); len(faults) > 0 {
+		return p.failedForGood(faults) // A force-push has taken it off the branch.
+	}
 	return p.with(FetchProblem(head).Or(record.Reason{Code: record.NotOnBranch, Commit: commit}))
 }
 
-// judged gives an accepted commit its outcome, by the findings that it, or a later one, is to blame for.
-func (p Progress) judged(findings []finding, includes func(string) bool) Progress {
-	var awaited, failures, notes []finding
+// judged gives an accepted commit its outcome, by the findings that count against it.
+func (p Progress) judged(findings []finding, a account) Progress {
+	var awaited, failures, consequences, notes []finding
 	for _, f := range findings {
 		switch {
-		case f.bearing == circumstance, f.bearing == consequence:
-		case f.bearing == aside, f.bearing != underWay && !includes(f.commit):
+		case f.bearing == circumstance:
+		case f.bearing == underWay:
+			awaited = append(awaited, f)
+		case f.bearing == consequence:
+			if a.answersFor(f) {
+				consequences = append(consequences, f)
+			}
+		case f.bearing == aside, !a.answersFor(f):
 			notes = append(notes, f)
 		case f.bearing == failure:
 			failures = append(failures, f)
@@ -69,15 +91,46 @@ func (p Progress) judged(findings []finding, includes func(string) bool) Progres
 	switch {
 	case len(awaited) > 0:
 		return p.with(reasonsOf(slices.Concat(failures, awaited))...)
-	case len(failures) == 0:
-		p.Outcome = Live
-		return p.with(reasonsOf(notes)...)
-	case gravest(failures) == RolledBack:
-		p.Outcome = RolledBack
-	default:
+	case len(failures) > 0:
+		p.Outcome = outcomeOf(failures)
+		p.Culprit = a.culprit(failures[0])
+		if p.Culprit == "" {
+			p.Outcome = Failed // What was rolled back was no commit.
+		}
+		return p.with(reasonsOf(failures)...)
+	case len(consequences) > 0:
+		// What the commit asked for is kept from it by older trouble.
+		p.Outcome = Failed
+		return p.with(reasonsOf(slices.Concat(consequences, notes))...)
+	}
+	p.Outcome = Live
+	return p.with(reasonsOf(notes)...)
+}
+
+// failedForGood gives the outcome of a commit that has faults.
+func (p Progress) failedForGood(faults []record.Fault) Progress {
+	var found []finding
+	for _, f := range faults {
+		found = append(found, faultFinding(f))
+	}
+	p.Outcome = outcomeOf(found)
+	p.Culprit = faults[0].Culprit
+	return p.with(reasonsOf(found)...)
+}
+
+func outcomeOf(failures []finding) Verdict {
+	if gravest(failures) == RolledBack {
+		return RolledBack
+	}
+	return Failed
+}
+
+// Strict is the progress for one who takes any trouble for a failure, however old it is.
+func (p Progress) Strict() Progress {
+	if p.Outcome == Live && len(p.Details) > 0 {
 		p.Outcome = Failed
 	}
-	return p.with(reasonsOf(failures)...)
+	return p
 }
 
 // countSettled leaves out the globals of absent machines, which nothing waits for.

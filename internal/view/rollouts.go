@@ -30,16 +30,20 @@ type Failure struct {
 	RolledBack bool `json:"rolledBack,omitempty"`
 }
 
-// finding is what the rollout means for the cluster. One that is under way is only a consequence: it is
+// rolloutFinding is what a rollout means for the cluster. One that is under way is only a consequence: it is
 // its copies that a wait goes by.
-func (r Rollout) finding() finding {
-	switch r.Phase {
-	case record.RolledBack:
-		return finding{verdict: RolledBack, bearing: failure, reason: r.Cause, commit: r.Failure.Commit}
-	case record.Halted:
-		return finding{verdict: Halted, bearing: failure, reason: r.Cause, commit: r.Failure.Commit}
+func (v *View) rolloutFinding(r Rollout) finding {
+	if !r.Phase.Failed() {
+		return finding{verdict: RollingOut, bearing: consequence, reason: r.Cause}
 	}
-	return finding{verdict: RollingOut, bearing: consequence, reason: r.Cause}
+	f := finding{
+		verdict: Halted, bearing: failure, reason: r.Cause, commit: r.Failure.Commit,
+		copy: record.CopyID{Unit: r.Failure.Unit, Machine: r.Failure.Machine}, trouble: v.rolloutTrouble(r.Phase, r.Failure.Unit),
+	}
+	if r.Phase == record.RolledBack {
+		f.verdict = RolledBack
+	}
+	return f
 }
 
 func (v *View) family(unit string) string {

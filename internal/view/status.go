@@ -13,7 +13,7 @@ type Status struct {
 	Commit  string  `json:"commit"`
 	Subject string  `json:"subject,omitempty"`
 	Verdict Verdict `json:"verdict"`
-	// Converged says that every placed copy is running as Commit has it, and that nothing else is.
+	// Converged says that every unit is placed and is running as Commit has it, and that nothing else is.
 	Converged bool `json:"converged"`
 	// Notices has what concerns the whole cluster, the gravest first.
 	Notices []Notice `json:"notices,omitempty"`
@@ -116,7 +116,7 @@ func (v *View) Status() Status {
 
 	findings := v.findings(s.Units, s.Rollouts)
 	s.Verdict = gravest(findings)
-	s.Converged = !slices.ContainsFunc(findings, func(f finding) bool { return f.bearing != circumstance && f.verdict != NotAllPlaced })
+	s.Converged = !slices.ContainsFunc(findings, func(f finding) bool { return f.bearing != circumstance })
 	for _, f := range findings {
 		if f.verdict.rank() <= NoLeader.rank() {
 			s.Notices = append(s.Notices, Notice{f.verdict, words.Of(f.reason), ProblemsOf(f.details)})

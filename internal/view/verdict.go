@@ -32,6 +32,7 @@ const (
 	Failed       Verdict = "failed"
 	NotConverged Verdict = "not converged"
 	NotAllPlaced Verdict = "not all placed"
+	Skipped      Verdict = "skipped"
 	Live         Verdict = "live"
 )
 
@@ -58,7 +59,8 @@ var grades = []grade{
 	{Failed, Bad, "Some copies have failed"},
 	{RollingOut, Warning, "Rolling out"},
 	{NotConverged, Warning, "Not converged"},
-	{NotAllPlaced, Warning, "Live, but not all is placed"},
+	{NotAllPlaced, Warning, "Some units are not placed"},
+	{Skipped, Warning, "Some units are skipped"},
 	{Live, Good, "The latest commit is live"},
 }
 

@@ -9,6 +9,7 @@
 //	Is it broken?                   model.ConditionOf, which the planner uses too
 //	What is amiss in the cluster?   findings, in findings.go
 //	Is all well?                    The gravest finding is the [Verdict]. A wait goes by the same findings.
+//	Is it this commit's fault?      account.go, by the record that package outcome keeps
 //
 // Its tests are the transcripts in internal/cli/testdata, which show what each state of a cluster prints.
 package view
@@ -62,6 +63,13 @@ func New(state *record.State, clone Clone, now time.Time) *View {
 		v.Next = Step(v.Cluster, clone)
 	}
 	return v
+}
+
+// Planned is the view of a leader that has worked out its next step, and has yet to write it.
+func Planned(state *record.State, cluster step.Cluster, next step.Result) *View {
+	decided := *state
+	decided.Head = cluster.Head
+	return &View{State: &decided, Repo: cluster.Repo, Cluster: cluster, Next: next, clone: NoClone, now: cluster.Now}
 }
 
 // Local is the view of a host that cannot read the store.

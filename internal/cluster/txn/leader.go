@@ -50,9 +50,17 @@ func parts(state *record.State, changes record.Changes) []Txn {
 	var parts, large []Txn
 	write := func(guard record.Key, op Op) Txn { return Txn{Unchanged: unchanged(state, guard), Ops: []Op{op}} }
 	head := state.Head
+	// A commit that was accepted without its entry in the outcomes would have nothing counted against it.
+	first := Txn{Unchanged: unchanged(state, record.HeadKey)}
 	if changes.Head != nil {
 		head = *changes.Head
-		parts = append(parts, write(record.HeadKey, Op{Key: record.HeadKey, Value: codec.Head(head)}))
+		first.Ops = append(first.Ops, Op{Key: record.HeadKey, Value: codec.Head(head)})
+	}
+	if changes.Outcomes != nil {
+		first.Ops = append(first.Ops, Op{Key: record.OutcomesKey, Value: codec.Outcomes(*changes.Outcomes)})
+	}
+	if len(first.Ops) > 0 {
+		parts = append(parts, first)
 	}
 	for _, name := range sortedKeys(changes.Rollouts) {
 		key := record.RolloutKind.Of(name)

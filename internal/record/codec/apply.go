@@ -45,6 +45,8 @@ func put(state *record.State, e Entry) (damage record.Reason) {
 		state.Leases[name] = e.Lease
 	case record.IntentKind:
 		state.Intent, damage = decode[record.Intent](e.Key, e.Value)
+	case record.OutcomesKind:
+		state.Outcomes, damage = decode[record.Outcomes](e.Key, e.Value)
 	case record.AssignmentKind:
 		state.Assignments[name], damage = decode[record.Assignment](e.Key, e.Value)
 		if !sound(state.Assignments[name]) {
@@ -92,6 +94,8 @@ func remove(state *record.State, key record.Key) {
 		state.Head = record.Head{}
 	case record.IntentKind:
 		state.Intent = record.Intent{}
+	case record.OutcomesKind:
+		state.Outcomes = record.Outcomes{}
 	case record.AliveKind:
 		delete(state.Leases, key.Name)
 	case record.MachineKind:

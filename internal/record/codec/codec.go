@@ -28,7 +28,7 @@ const (
 
 // form is a record as it is stored.
 type form interface {
-	machineForm | headForm | ReportForm | rolloutForm | record.Intent | record.Override | record.Assignment
+	machineForm | headForm | ReportForm | rolloutForm | record.Intent | record.Outcomes | record.Override | record.Assignment
 }
 
 type envelope[F form] struct {
@@ -52,6 +52,9 @@ func StoredHead(h record.Head) record.Head {
 
 // Intent encodes the operators' requests.
 func Intent(i record.Intent) []byte { return encode(i) }
+
+// Outcomes encodes the record of the accepted commits.
+func Outcomes(o record.Outcomes) []byte { return encode(o) }
 
 // Machine encodes a machine's own record.
 func Machine(m record.Machine) []byte { return encode(machineFormOf(m)) }

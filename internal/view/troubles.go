@@ -1,0 +1,123 @@
+package view
+
+import (
+	"slices"
+
+	"steward/internal/outcome"
+	"steward/internal/record"
+	"steward/manifest"
+	"steward/planner/step/model"
+)
+
+// versionDigits is enough of a digest to tell the versions of one unit apart.
+const versionDigits = 12
+
+func abbreviated(digest string) string { return digest[:min(len(digest), versionDigits)] }
+
+// wantedVersion labels a unit's text in the accepted commit. A template's instances usually share it.
+func (v *View) wantedVersion(u *manifest.Unit) string {
+	return abbreviated(v.Repo.Render(u, manifest.Machine{}).Version)
+}
+
+// RolloutTrouble identifies a failed rollout. It is zero for any other.
+func (v *View) RolloutTrouble(r record.Rollout) record.TroubleID {
+	if !r.Phase.Failed() {
+		return record.TroubleID{}
+	}
+	return v.rolloutTrouble(r.Phase, r.Failure.Unit)
+}
+
+func (v *View) rolloutTrouble(phase record.RolloutPhase, failedUnit string) record.TroubleID {
+	id := record.TroubleID{Kind: record.TroubleHalted, Unit: v.family(failedUnit)}
+	if phase == record.RolledBack {
+		id.Kind = record.TroubleRolledBack
+	}
+	if u := v.Repo.Unit(failedUnit); u != nil {
+		id.Version = v.wantedVersion(u)
+	}
+	return id
+}
+
+// copyTrouble identifies what is wrong with a copy that has not settled. It is zero if nothing is known to be.
+func (v *View) copyTrouble(c Copy, b bearing) record.TroubleID {
+	u := v.Repo.Unit(c.Unit)
+	switch {
+	case u == nil, c.State == record.Stopping:
+		return record.TroubleID{}
+	case c.condition() != model.Fine && v.hasTried(c):
+		id := record.TroubleID{Kind: record.TroubleFailed, Unit: u.Name, Version: abbreviated(c.Hash)}
+		if u.Global {
+			id.Machine = c.Machine
+		}
+		return id
+	case c.Behind && (b == consequence || b == stuck):
+		return record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedVersion(u)}
+	case c.State == record.Waiting && b == consequence:
+		return record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Name, Version: v.wantedVersion(u)}
+	}
+	return record.TroubleID{}
+}
+
+// hasTried reports whether a copy's state is about the version that it is shown with, and not one before that.
+func (v *View) hasTried(c Copy) bool {
+	assignment, report := v.State.Assignments[c.Machine], v.State.Reports[c.Machine]
+	assigned, _ := assignment.Copy(c.Unit)
+	acted := report.Acted && report.Serial == assignment.Serial
+	return report.Copy(c.Unit).Hash == c.Hash || assigned.Hash == c.Hash && acted
+}
+
+func (c Copy) id() record.CopyID { return record.CopyID{Unit: c.Unit, Machine: c.Machine} }
+
+// Observe says what is wrong and what is under way, as far as that can change a record of outcomes. The
+// view must have a Repo.
+func (v *View) Observe(o record.Outcomes) *outcome.Observation {
+	if len(o.Troubles) == 0 && v.untroubled() {
+		// Listing every copy can then tell only whether the cluster is busy, which is often known or of no account.
+		latest := o.Latest()
+		if latest.Settled && latest.Commit == v.State.Head.Accepted || len(v.unfinishedWrites()) > 0 {
+			return &outcome.Observation{Busy: true}
+		}
+	}
+	copies := v.Copies()
+	return v.observe(copies, v.findings(copies, v.rollouts(copies)))
+}
+
+// untroubled is a quick test that there is nothing to sight. It may fail although there is nothing.
+func (v *View) untroubled() bool {
+	if len(v.Next.Plan.Unplaced) > 0 {
+		return false
+	}
+	for _, r := range v.Next.Rollouts {
+		if r.Phase.Failed() {
+			return false
+		}
+	}
+	for _, w := range v.Next.Behind {
+		if w.Stuck || !v.State.Alive(w.Machine) {
+			return false
+		}
+	}
+	for i := range v.Cluster.Members {
+		for _, c := range v.Cluster.Members[i].Report.Copies {
+			if model.ConditionOf(c) != model.Fine || c.Skipped() {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (v *View) observe(copies []Copy, findings []finding) *outcome.Observation {
+	e := &evidence{View: v, copies: copies}
+	seen := &outcome.Observation{Fate: e.fate, Loss: e.loss}
+	for _, f := range findings {
+		seen.Busy = seen.Busy || f.bearing == underWay
+		if f.bearing == stuck && !slices.Contains(seen.Stuck, f.commit) {
+			seen.Stuck = append(seen.Stuck, f.commit)
+		}
+		if f.trouble.Kind != "" {
+			seen.Sightings = append(seen.Sightings, outcome.Sighting{TroubleID: f.trouble, Confirmed: f.bearing == failure, Copy: f.copy, Commit: f.commit})
+		}
+	}
+	return seen
+}
