@@ -1,6 +1,9 @@
 package manifest
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
 	"strings"
 
 	"steward/manifest/diag"
@@ -33,7 +36,7 @@ func (l *loader) checkTemplates(b *unitBuilder) {
 		}
 	}
 	if b.content.Discover != nil && !listsAddresses && !l.HasErrors() {
-		l.Warnf(b.Position("Discover"), "ship a .tmpl file that uses .Addresses", "Discover= has no effect, since no template of the unit lists addresses")
+		l.Warnf(b.Position("Discover"), diag.NoEffect, "ship a .tmpl file that uses .Addresses", "Discover= has no effect, since no template of the unit lists addresses")
 	}
 }
 
@@ -51,18 +54,18 @@ func (l *loader) checkTemplate(b *unitBuilder, file shippedEntry) {
 	}
 	l.dryRuns.done[key] = true
 	if t.Uses().Port && b.content.Port == 0 {
-		l.Warnf(file.Position, "set Port=", "%s uses .Port, which is 0 for this unit", file.source)
+		l.Warnf(file.Position, diag.EmptyField, "set Port=", "%s uses .Port, which is 0 for this unit", file.source)
 	}
 	if t.Uses().Addresses && b.content.Discover == nil {
-		l.Warnf(file.Position, "set Discover=", "%s uses .Addresses, which is empty for this unit", file.source)
+		l.Warnf(file.Position, diag.EmptyField, "set Discover=", "%s uses .Addresses, which is empty for this unit", file.source)
 	}
-	if fault := l.dryRun(b, t); fault != nil {
+	if fault := l.dryRun(b, file); fault != nil {
 		l.Add(fault.Problem())
 	}
 }
 
 // dryRun runs a template on a sample machine, with some addresses and with none.
-func (l *loader) dryRun(b *unitBuilder, t *template.Template) *template.Error {
+func (l *loader) dryRun(b *unitBuilder, file shippedEntry) *template.Error {
 	facts := metadata.SampleFacts()
 	machine := facts["hostname"]
 	c := b.content
@@ -71,12 +74,12 @@ func (l *loader) dryRun(b *unitBuilder, t *template.Template) *template.Error {
 		c = c.renamed(b.NameOn(machine), machine)
 	}
 	sample := template.Surroundings{Machine: machine, Metadata: facts, Port: c.Port, Addresses: sampleAddresses(c.Discover)}
-	fault := l.runAddingKeys(&c, t, sample)
+	fault := l.runAddingKeys(b, &c, file, sample)
 	if fault != nil || c.Discover == nil {
 		return fault
 	}
 	sample.Addresses = nil
-	fault = l.runAddingKeys(&c, t, sample)
+	fault = l.runAddingKeys(b, &c, file, sample)
 	if fault != nil {
 		fault.Message = "with no addresses: " + fault.Message
 		fault.Hint = "the list is empty until a copy is healthy; test it with if, or use range"
@@ -99,7 +102,8 @@ func sampleAddresses(discover []string) map[string][]template.Address {
 var sampleValue = strings.Repeat("1", 64)
 
 // runAddingKeys adds each metadata key that the template asks for to the sample, since a host may do the same.
-func (l *loader) runAddingKeys(c *Content, t *template.Template, sample template.Surroundings) *template.Error {
+func (l *loader) runAddingKeys(b *unitBuilder, c *Content, file shippedEntry, sample template.Surroundings) *template.Error {
+	t := file.asset.Template
 	for len(sample.Metadata) < metadata.MaxKeys && !l.totals.Exceeded() {
 		e := template.NewExpansion(c.Name, c.Discover, sample)
 		_, fault := e.Run(t)
@@ -110,17 +114,27 @@ func (l *loader) runAddingKeys(c *Content, t *template.Template, sample template
 			return fault
 		}
 		sample.Metadata[fault.MissingKey] = sampleValue
-		if !l.dryRuns.knownKeys[fault.MissingKey] {
-			l.warnOfUnsetKey(fault.Problem().Position, fault.MissingKey)
+		// A unit that selects on the key has said that it expects machines to bring it.
+		if !l.dryRuns.knownKeys[fault.MissingKey] && !slices.Contains(b.MachineMetadata.Keys(), fault.MissingKey) {
+			l.warnOfUnsetKey(fault.Problem().Position, file.Position, fault.MissingKey)
 		}
 	}
 	return nil
 }
 
-func (l *loader) warnOfUnsetKey(at diag.Position, key string) {
-	hint := `have each host set it, or write: index .Metadata "` + key + `" | default "VALUE"`
+// warnOfUnsetKey warns of a key that a template reads at a position. via is the line that ships the template: a
+// comment there silences the warning without changing the shipped file.
+func (l *loader) warnOfUnsetKey(at, via diag.Position, key string) {
+	meant := ""
 	if l.CanSuggest() {
-		hint = l.DidYouMean(key, strs.SortedKeys(l.dryRuns.knownKeys), hint)
+		meant = l.Suggest(key, strs.SortedKeys(l.dryRuns.knownKeys))
 	}
-	l.Warnf(at, hint, "no overlay sets the metadata key %q, and the template fails on a machine without it", key)
+	if meant == "" && len(l.overlays.Machines) == 0 {
+		return // The repository leaves it to the hosts to describe themselves.
+	}
+	l.Add(diag.Problem{
+		Position: at, Via: via, Warning: true, Name: diag.UnsetMetadata,
+		Message: fmt.Sprintf("no overlay sets the metadata key %q, and the template fails on a machine without it", key),
+		Hint:    cmp.Or(diag.Suggestion(meant), `set it in an overlay, or write: index .Metadata "`+key+`" | default "VALUE"`),
+	})
 }

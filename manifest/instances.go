@@ -157,7 +157,7 @@ func (l *loader) instantiate(name string, replica bool) {
 	b.Replica = replica
 	if n.Templated && t == nil {
 		for _, e := range file.Entries.WithKey("Replicas", "Instances") {
-			l.Warnf(e.Position, "rename the file to "+n.Template(), "%s= has no effect in an instance's own file", e.Key)
+			l.Warnf(e.Position, diag.NoEffect, "rename the file to "+n.Template(), "%s= has no effect in an instance's own file", e.Key)
 		}
 	}
 	l.addUnit(b)

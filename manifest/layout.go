@@ -123,13 +123,13 @@ func (l *loader) checkTop(known map[string]tree.Item, others []tree.Item) {
 		switch {
 		case l.tree.Ignored(it) || l.catalog.Scanned(it.Path):
 		case it.Kind().Known() && !l.catalog.Scanned(tree.Root.Real):
-			l.Warnf(it.At(), "move it into units/, or add its folder to units in steward.yaml", "the file is in no folder of units, and is passed over")
+			l.Warnf(it.At(), diag.UnreadFile, "move it into units/, add its folder to units in steward.yaml, or list it under ignore there", "the file is in no folder of units, and is passed over")
 		case meant == "" || present || it.IsDir() == meantIsFile:
 		case meant == "units" && len(l.catalog.Units) == 0 || strings.EqualFold(meant, it.Path):
 			// Read as it stands, this would stop units or strip machines of their roles.
 			l.Errorf(it.At(), diag.DidYouMean(it.Path, topNames, ""), "steward does not read %q", it.Path)
 		default:
-			l.Warnf(it.At(), diag.DidYouMean(it.Path, topNames, ""), "steward does not read %q", it.Path)
+			l.Warnf(it.At(), diag.UnreadFile, diag.Suggestion(meant)+" If not, list it under ignore in steward.yaml", "steward does not read %q", it.Path)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,7 +25,8 @@ func (l *loader) lintDefinition(b *unitBuilder) {
 			l.checkLoadable(b.connectionTemplate)
 		}
 	})
-	if !b.Replica && b.Failover != Immediate {
+	// A pinned unit has no other machine to run a second time on.
+	if !b.Replica && b.Failover != Immediate && b.MachineID == "" {
 		def.once(cgroupCheck, func() { l.warnOfCgroupEscape(def.entries) })
 	}
 }
@@ -36,19 +38,26 @@ func (l *loader) checkLoadable(b *unitBuilder) {
 	}
 }
 
-var containerCommand = regexp.MustCompile(`\b(docker( container)? (run|start)|docker[ -]compose)\b`)
+var (
+	containerCommand = regexp.MustCompile(`\b(docker( container)? (run|start)|docker[ -]compose)\b`)
+	containerStop    = regexp.MustCompile(`\bdocker\b.* (stop|kill|rm|down)\b`)
+)
 
 // warnOfCgroupEscape warns of processes that outlive a stop of the unit's cgroup, and so escape its fence.
 func (l *loader) warnOfCgroupEscape(entries unitfile.Entries) {
 	const consequence = "so it could run twice after its machine is lost"
 	if mode := entries.Last("Service", "KillMode"); mode.Value == "process" || mode.Value == "none" {
-		l.Warnf(mode.Position, "use KillMode=mixed, or Failover=immediate if a second copy does no harm",
+		l.Warnf(mode.Position, diag.EscapesFence, "use KillMode=mixed, or Failover=immediate if a second copy does no harm",
 			"KillMode=%s leaves processes of this one-copy unit running, %s", mode.Value, consequence)
+		return
+	}
+	stopsContainer := func(e unitfile.Entry) bool { return containerStop.MatchString(e.Value) }
+	if slices.ContainsFunc(slices.Concat(entries.List("Service", "ExecStop"), entries.List("Service", "ExecStopPost")), stopsContainer) {
 		return
 	}
 	for _, e := range entries.List("Service", "ExecStart") {
 		if strings.Contains(e.Value, "docker") && containerCommand.MatchString(e.Value) {
-			l.Warnf(e.Position, "stop the container in ExecStopPost=, or set Failover=immediate if a second copy does no harm",
+			l.Warnf(e.Position, diag.EscapesFence, "stop the container in ExecStopPost=, or set Failover=immediate if a second copy does no harm",
 				"the container of this one-copy unit runs outside its cgroup, %s", consequence)
 		}
 	}
@@ -61,11 +70,12 @@ func (l *loader) lintUnused() {
 	}
 	for _, name := range strs.SortedKeys(l.templates) {
 		if t := l.templates[name]; !l.instantiated[name] && t.Position("Replicas").Line == 0 && t.State != Inactive {
-			l.Warnf(t.at(), "set Replicas=, Instances= or Global=true, here or in a preset", "template %s has no instances, so nothing runs", name)
+			l.Warnf(t.at(), diag.NoInstances, "set Replicas=, Instances= or Global=true, here or in a preset", "template %s has no instances, so nothing runs", name)
 		}
 	}
 	for owner, f := range l.catalog.UnusedDropIns() {
-		l.Warnf(diag.Position{Path: f.Path}, l.hintForUnknownUnit(owner), "the drop-in is for %q, which is not in the repository, so it is not installed", owner)
+		l.Warnf(diag.Position{Path: f.Path}, diag.NoEffect, cmp.Or(l.hintForUnknownUnit(owner), "remove it, or ship it with Files= if it is for a unit of the host's"),
+			"the drop-in is for %q, which is not in the repository, so it is not installed", owner)
 	}
 	for _, p := range l.config.presets {
 		l.lintPreset(p)
@@ -78,12 +88,12 @@ func (l *loader) lintPreset(p *preset) {
 		if len(p.globs) > 0 && len(l.matches(p.Position, p.globs[0])) == 0 {
 			hint = l.hintForUnknownUnit(p.globs[0])
 		}
-		l.Warnf(p.Position, hint, "the preset selects no unit")
+		l.Warnf(p.Position, diag.NoEffect, cmp.Or(hint, "correct its units or labels, or remove it"), "the preset selects no unit")
 		return
 	}
 	for _, c := range p.changes {
 		if !p.selectedTemplate && isCountOption(c.Key) {
-			l.Warnf(c.Position, "a template has a name such as web@.service", "%s has no effect, since the preset selects no template", c.Key)
+			l.Warnf(c.Position, diag.NoEffect, "a template has a name such as web@.service", "%s has no effect, since the preset selects no template", c.Key)
 		}
 	}
 }
@@ -96,7 +106,8 @@ func (m roleMentions) has(role string) bool {
 	return found
 }
 
-// lintRoles warns of roles that are named in only one of units, machines/ and roles/.
+// lintRoles warns of a role that is named in only one of units, machines/ and roles/, and is close to one in
+// another. Any other is left alone, since hosts can bring roles of their own and a role may be only a label.
 func (l *loader) lintRoles() {
 	wanted, given, defined := l.wantedRoles(), l.givenRoles(), roleMentions{}
 	for name, o := range l.overlays.Roles {
@@ -107,25 +118,20 @@ func (l *loader) lintRoles() {
 	for _, check := range []struct {
 		roles  roleMentions
 		others [2]roleMentions
-		// Hosts can bring roles of their own, so one that only units name is suspect only if it is close to another.
-		onlyIfMisspelt bool
-		format         string
+		format string
 	}{
-		{wanted, [2]roleMentions{given, defined}, true, "role %q is in neither machines/ nor roles/"},
-		{given, [2]roleMentions{wanted, defined}, false, "role %q has no overlay, and no unit asks for it"},
-		{defined, [2]roleMentions{given, wanted}, false, "no machine in machines/ has role %q, and no unit asks for it"},
+		{wanted, [2]roleMentions{given, defined}, "role %q is in neither machines/ nor roles/"},
+		{given, [2]roleMentions{wanted, defined}, "role %q has no overlay, and no unit asks for it"},
+		{defined, [2]roleMentions{given, wanted}, "no machine in machines/ has role %q, and no unit asks for it"},
 	} {
 		candidates := slices.Concat(strs.SortedKeys(check.others[0]), strs.SortedKeys(check.others[1]))
 		for _, role := range strs.SortedKeys(check.roles) {
 			if check.others[0].has(role) || check.others[1].has(role) || suggested[role] {
 				continue
 			}
-			meant := l.Suggest(role, candidates)
-			if meant != "" {
+			if meant := l.Suggest(role, candidates); meant != "" {
 				suggested[meant] = true
-			}
-			if meant != "" || !check.onlyIfMisspelt {
-				l.Warnf(check.roles[role], diag.Suggestion(meant), check.format, role)
+				l.Warnf(check.roles[role], diag.UnknownRole, diag.Suggestion(meant), check.format, role)
 			}
 		}
 	}

@@ -71,7 +71,7 @@ func load(fsys fs.FS, env string) (*Repo, diag.Problems) {
 	if l.HasErrors() {
 		return nil, l.Problems()
 	}
-	repo := &Repo{overlays: l.overlays, envs: l.envs, optionsUsed: strs.SortedKeys(l.optionsUsed)}
+	repo := &Repo{overlays: l.overlays, envs: l.envs, optionsUsed: strs.SortedKeys(l.optionsUsed), silencers: l.Silencers()}
 	for _, b := range l.units {
 		repo.Units = append(repo.Units, b.finish())
 	}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -111,6 +112,6 @@ func (l *loader) correctSpelling(name string) string {
 func (l *loader) warnOfUnknownUnit(at diag.Position, name, format string) {
 	if !l.lookups.warned[at] && !l.totals.Exceeded() {
 		l.lookups.warned[at] = true
-		l.Warnf(at, l.hintForUnknownUnit(name), format, name)
+		l.Warnf(at, diag.UnknownUnit, cmp.Or(l.hintForUnknownUnit(name), "add that unit, or correct the name"), format, name)
 	}
 }

@@ -1,8 +1,10 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 
+	"steward/manifest/diag"
 	"steward/manifest/internal/limit"
 	"steward/manifest/internal/overlay"
 	"steward/manifest/internal/strs"
@@ -22,7 +24,7 @@ func (l *loader) matchRules() {
 			matched[rule.Glob] = l.markOverridable(rule)
 		}
 		if len(matched[rule.Glob]) == 0 && !l.totals.Exceeded() {
-			l.Warnf(rule.Position, l.hintForUnknownUnit(rule.Glob), "%q matches no unit", rule.Glob)
+			l.Warnf(rule.Position, diag.NoEffect, cmp.Or(l.hintForUnknownUnit(rule.Glob), "correct the name, or remove the entry"), "%q matches no unit", rule.Glob)
 		}
 		return matched[rule.Glob]
 	}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"steward/manifest/diag"
 	"steward/manifest/internal/strs"
 	"steward/manifest/metadata"
 )
@@ -32,8 +33,9 @@ func (l *loader) resolveRelation(b *unitBuilder, key string, written []string) [
 		if l.byName[pattern] != nil || b.State == Inactive || len(l.matches(at, pattern)) > 0 {
 			continue
 		}
-		// A conflict with a unit that is gone, or has no instances yet, is harmless. A misspelt one is not.
-		if key != "Conflicts" || l.correctSpelling(pattern) != "" {
+		// To conflict with or replace a unit that is gone, or has no instances yet, is harmless. To misspell one is not.
+		meant := l.correctSpelling(pattern)
+		if key != "Conflicts" && key != "Replaces" || meant != "" && meant != b.Name {
 			l.warnOfUnknownUnit(at, pattern, key+"= names %q, which matches no unit")
 		}
 	}
@@ -79,6 +81,6 @@ func (l *loader) checkGlobal(b *unitBuilder) {
 		l.Errorf(b.Position("Failover"), "globals keep running and are not replaced; remove it", "a global unit cannot be fenced")
 	}
 	if b.Spread != "" && b.Position("Spread").Path == b.Path {
-		l.Warnf(b.Position("Spread"), "remove it", "Spread= has no effect on a global unit")
+		l.Warnf(b.Position("Spread"), diag.NoEffect, "remove it", "Spread= has no effect on a global unit")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"steward/manifest/diag"
 	"steward/manifest/internal/overlay"
 	"steward/manifest/internal/strs"
 	"steward/manifest/metadata"
@@ -18,7 +19,11 @@ type Repo struct {
 	overlays    overlay.Set
 	envs        []string
 	optionsUsed []string
+	silencers   diag.Silencers
 }
+
+// Silencers returns the repository's comments that silence warnings, for the checks that come after [Load].
+func (r *Repo) Silencers() diag.Silencers { return r.silencers.Clone() }
 
 // OptionsUsed lists the keys of [X-Steward] that are set anywhere in the repository, whether or not they
 // apply to a unit, sorted. A release that does not understand one of them rejects the repository.
@@ -65,6 +70,9 @@ func (r *Repo) overlaySet() *overlay.Set {
 	}
 	return &r.overlays
 }
+
+// Roles lists the names in roles/, sorted.
+func (r *Repo) Roles() []string { return strs.SortedKeys(r.overlays.Roles) }
 
 // Envs lists the names in envs/, sorted.
 func (r *Repo) Envs() []string { return slices.Clone(r.envs) }

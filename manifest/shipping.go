@@ -176,8 +176,10 @@ func (l *loader) checkServiceOptions(b *unitBuilder) {
 
 func (l *loader) checkDiscover(b *unitBuilder) {
 	at := b.Position("Discover")
-	if b.startsByItself() && b.content.OnChange == "" && !b.definition.canReload {
-		l.Warnf(at, "add ExecReload=", "the unit cannot be reloaded, so it is restarted whenever its addresses change")
+	// Several copies restart in turn, so that some always serve.
+	hasOneCopy := !b.Global && !b.Replica
+	if hasOneCopy && b.startsByItself() && b.content.OnChange == "" && !b.definition.canReload {
+		l.Warnf(at, diag.RestartsOnDiscover, "add ExecReload=", "the unit cannot be reloaded, so its only copy is restarted whenever its addresses change")
 	}
 	for _, pattern := range b.content.Discover {
 		pattern = withoutUnknownInstance(pattern)

@@ -9,33 +9,33 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"steward/manifest"
+	"steward/internal/check"
 	"steward/manifest/diag"
-	"steward/planner/place"
 )
 
 type checked struct {
-	OK       bool          `json:"ok"`
-	Problems diag.Problems `json:"problems"`
-	Units    int           `json:"units"`
-	Machines int           `json:"machines"`
+	OK bool `json:"ok"`
+	check.Result
 }
 
 func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [DIR]",
 		Short: "Validate a work tree, offline",
-		Long:  "Validate a work tree, offline. It prints every problem, and fails if any is an error.",
-		Args:  arguments(0, 1),
+		Long: "Validate a work tree, offline. It prints every problem, and fails if any is an error.\n" +
+			"To accept a warning, put a comment with its name above its line: # steward: allow NAME",
+		Args: arguments(0, 1),
 	}
 	format := formatFlag(cmd, "github")
 	env := cmd.Flags().String("env", "", "check only the environment of envs/`NAME`.yaml (default: none, and each of them)")
+	strict := cmd.Flags().Bool("strict", false, "fail on warnings too")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dir := optional(args, ".")
 		if err := checkFolder(dir); err != nil {
 			return err
 		}
-		result := check(dir, *env)
+		result := checked{Result: check.Tree(os.DirFS(dir), *env)}
+		result.OK = len(result.Problems) == 0 || !*strict && len(result.Problems.Errors()) == 0
 		err := show(cmd, format, result, func(p *printer, c checked) {
 			for _, problem := range c.Problems {
 				if format.value == "github" {
@@ -44,6 +44,7 @@ func checkCommand() *cobra.Command {
 					printProblem(p, problem)
 				}
 			}
+			printHowToSilence(p, c.Problems)
 			printVerdict(p, c)
 		})
 		if err == nil && !result.OK {
@@ -61,37 +62,6 @@ func checkFolder(dir string) error {
 	return nil
 }
 
-// check reads the tree once for each environment, since a cluster that runs any of them must accept it.
-func check(dir, env string) checked {
-	repo, problems := loadAndLint(dir, env)
-	result := checked{Problems: append(diag.Problems{}, problems...)}
-	if repo != nil {
-		result.Units = len(repo.Units)
-		result.Machines = len(repo.Hosts())
-	}
-	if repo != nil && env == "" {
-		for _, name := range repo.Envs() {
-			_, more := loadAndLint(dir, name)
-			for _, problem := range more {
-				if !slices.Contains(problems, problem) {
-					problem.Message += " (with --env " + name + ")"
-					result.Problems = append(result.Problems, problem)
-				}
-			}
-		}
-	}
-	result.OK = len(result.Problems.Errors()) == 0
-	return result
-}
-
-func loadAndLint(dir, env string) (*manifest.Repo, diag.Problems) {
-	repo, problems := manifest.Load(os.DirFS(dir), env)
-	if repo != nil {
-		problems = append(problems, place.Lint(repo.Units, place.Offline(repo))...)
-	}
-	return repo, problems
-}
-
 func printProblem(p *printer, problem diag.Problem) {
 	if problem.Warning {
 		p.line(warning, "%s", problem)
@@ -103,10 +73,23 @@ func printProblem(p *printer, problem diag.Problem) {
 func printVerdict(p *printer, c checked) {
 	errs := len(c.Problems.Errors())
 	warnings := count(len(c.Problems)-errs, "warning", "warnings")
-	if c.OK {
+	switch {
+	case c.OK:
 		p.line(good, "ok: %s, %s, %s", count(c.Units, "unit", "units"), count(c.Machines, "machine", "machines"), warnings)
-	} else {
+	case errs == 0:
+		p.line(bad, "%s, which --strict does not allow", warnings)
+	default:
 		p.line(bad, "%s, %s", count(errs, "error", "errors"), warnings)
+	}
+}
+
+// printHowToSilence shows the comment for the first warning that is silenced by one.
+func printHowToSilence(p *printer, problems diag.Problems) {
+	i := slices.IndexFunc(problems, func(problem diag.Problem) bool {
+		return problem.Name != diag.UnreadFile && slices.Contains(diag.SilenceableNames(), string(problem.Name))
+	})
+	if i >= 0 {
+		p.line(plain, "to accept a warning, put its name in a comment above its line (for a .tmpl file, above Files=): # steward: allow %s", problems[i].Name)
 	}
 }
 
@@ -125,7 +108,7 @@ func annotation(dir string, problem diag.Problem) string {
 	if problem.Line > 0 {
 		place += fmt.Sprint(",line=", problem.Line)
 	}
-	text := problem.Message
+	text := problem.NamedMessage()
 	if problem.Hint != "" {
 		text += "\nhint: " + problem.Hint
 	}

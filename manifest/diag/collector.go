@@ -1,10 +1,8 @@
 package diag
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // maxProblems limits errors and warnings apart, so that no number of warnings can hide an error.
@@ -13,9 +11,10 @@ const maxProblems = 1000
 // Collector gathers problems. It drops repeats, since all instances of a template share its lines.
 // The zero value is ready to use.
 type Collector struct {
-	seen     map[Problem]bool
-	problems Problems
-	errors   int
+	seen      map[Problem]bool
+	problems  Problems
+	errors    int
+	silencers Silencers
 	// compared counts the candidates that [Collector.Suggest] has looked at.
 	compared int
 }
@@ -25,9 +24,9 @@ func (c *Collector) Errorf(at Position, hint, format string, args ...any) {
 	c.Add(Problem{Position: at, Message: fmt.Sprintf(format, args...), Hint: hint})
 }
 
-// Warnf adds a warning.
-func (c *Collector) Warnf(at Position, hint, format string, args ...any) {
-	c.Add(Problem{Position: at, Warning: true, Message: fmt.Sprintf(format, args...), Hint: hint})
+// Warnf adds a warning, unless a comment silences it.
+func (c *Collector) Warnf(at Position, name WarningName, hint, format string, args ...any) {
+	c.Add(Problem{Position: at, Warning: true, Name: name, Message: fmt.Sprintf(format, args...), Hint: hint})
 }
 
 // Check adds err as an error unless it is nil, and reports whether it is nil.
@@ -45,9 +44,10 @@ func (c *Collector) Check(at Position, err error) bool {
 
 // Add adds a problem, with its texts clipped and made printable.
 func (c *Collector) Add(p Problem) {
-	if p.Warning && c.WarningsFull() || !p.Warning && c.ErrorsFull() {
+	if c.silencers.Silence(p) || p.Warning && c.WarningsFull() || !p.Warning && c.ErrorsFull() {
 		return
 	}
+	p.Via = Position{} // However many lines lead to a problem, it is listed once.
 	p.Message = Printable(Clip(p.Message))
 	p.Hint = Printable(Clip(p.Hint))
 	if c.seen[p] {
@@ -74,15 +74,14 @@ func (c *Collector) WarningsFull() bool { return len(c.problems)-c.errors >= max
 
 // Problems returns the problems by position. If some may have been dropped, a last warning says so.
 func (c *Collector) Problems() Problems {
-	slices.SortFunc(c.problems, func(a, b Problem) int {
-		return cmp.Or(strings.Compare(a.Path, b.Path), a.Line-b.Line, strings.Compare(a.Message, b.Message))
-	})
+	c.problems.Sort()
 	if !c.ErrorsFull() && !c.WarningsFull() {
 		return c.problems
 	}
 	return append(slices.Clip(c.problems), Problem{
 		Position: c.problems[len(c.problems)-1].Position,
 		Warning:  true,
+		Name:     TooMany,
 		Message:  fmt.Sprintf("only the first %d errors and warnings of each kind are listed", maxProblems),
 	})
 }

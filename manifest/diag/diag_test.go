@@ -22,7 +22,7 @@ func TestProblemsAreSafeToPrint(t *testing.T) {
 
 func TestCollectorSortsAndDropsRepeats(t *testing.T) {
 	var c Collector
-	c.Warnf(Position{"b", 1}, "", "odd")
+	c.Warnf(Position{"b", 1}, NoEffect, "", "odd")
 	if c.HasErrors() || !c.Check(Position{"a", 1}, nil) {
 		t.Error("a warning or a nil error counts as an error")
 	}
@@ -30,7 +30,7 @@ func TestCollectorSortsAndDropsRepeats(t *testing.T) {
 		c.Check(Position{"a", 10}, Errorf("fix it", "bad %d", 1))
 		c.Check(Position{"a", 9}, errors.New("plain"))
 	}
-	if got, want := c.Problems().String(), "a:9: plain\na:10: bad 1\nhint: fix it\nb:1: warning: odd"; got != want || !c.HasErrors() {
+	if got, want := c.Problems().String(), "a:9: plain\na:10: bad 1\nhint: fix it\nb:1: warning: odd [no-effect]"; got != want || !c.HasErrors() {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -38,7 +38,7 @@ func TestCollectorSortsAndDropsRepeats(t *testing.T) {
 func TestWarningsCannotHideAnError(t *testing.T) {
 	var c Collector
 	for line := range 2 * maxProblems {
-		c.Warnf(Position{"a", line}, "", "odd")
+		c.Warnf(Position{"a", line}, NoEffect, "", "odd")
 	}
 	c.Errorf(Position{"z", 1}, "", "bad")
 	if all := c.Problems(); len(all) != maxProblems+2 || len(all.Errors()) != 1 {

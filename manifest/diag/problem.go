@@ -5,6 +5,8 @@
 package diag
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -28,9 +30,13 @@ func (p Position) String() string {
 // Message and Hint may quote the file.
 type Problem struct {
 	Position
-	Warning bool   `json:"warning,omitempty"`
-	Message string `json:"message"`
-	Hint    string `json:"hint,omitempty"`
+	Warning bool `json:"warning,omitempty"`
+	// Name is set for a warning.
+	Name    WarningName `json:"name,omitempty"`
+	Message string      `json:"message"`
+	Hint    string      `json:"hint,omitempty"`
+	// Via is the line that brings the problem's file into use, if a comment there may silence it too.
+	Via Position `json:"-"`
 }
 
 // String gives "path:line: message" and a second line with the hint. It is safe to print to a terminal.
@@ -39,15 +45,30 @@ func (p Problem) String() string {
 	if p.Warning {
 		text += "warning: "
 	}
-	text += Printable(p.Message)
+	text += Printable(p.NamedMessage())
 	if p.Hint != "" {
 		text += "\nhint: " + Printable(p.Hint)
 	}
 	return text
 }
 
+// NamedMessage is the message, followed by a warning's name.
+func (p Problem) NamedMessage() string {
+	if p.Name == "" {
+		return p.Message
+	}
+	return p.Message + " [" + string(p.Name) + "]"
+}
+
 // Problems is a list of problems, sorted by position.
 type Problems []Problem
+
+// Sort puts the problems in the order of their positions.
+func (ps Problems) Sort() {
+	slices.SortFunc(ps, func(a, b Problem) int {
+		return cmp.Or(strings.Compare(a.Path, b.Path), a.Line-b.Line, strings.Compare(a.Message, b.Message))
+	})
+}
 
 // Errors leaves out the warnings.
 func (ps Problems) Errors() Problems {

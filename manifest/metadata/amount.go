@@ -90,6 +90,6 @@ func LintResourceName(c *diag.Collector, at diag.Position, name string) {
 		meant = diag.Suggest(name, []string{"memory"})
 	}
 	if meant != "" {
-		c.Warnf(at, diag.Suggestion(meant), "%q is a resource of its own, not the host's %s", name, meant)
+		c.Warnf(at, diag.UnknownResource, diag.Suggestion(meant), "%q is a resource of its own, not the host's %s", name, meant)
 	}
 }

@@ -1,6 +1,7 @@
 package unitfile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ func (f *File) Lint(c *diag.Collector, kind Kind, isOption func(key string) bool
 		if meant := diag.Suggest(h.Section, []string{StewardSection, FleetSection, "Steward", "Fleet"}); meant != "" {
 			c.Errorf(h.Position, fmt.Sprintf("did you mean [X-%s]?", strings.TrimPrefix(meant, "X-")), "unknown section %q", h.Section)
 		} else if !strings.HasPrefix(h.Section, "X-") {
-			c.Warnf(h.Position, diag.DidYouMean(h.Section, sections, ""), "systemd ignores section %q in a %s unit", h.Section, kind)
+			c.Warnf(h.Position, diag.IgnoredSetting, diag.DidYouMean(h.Section, sections, `remove it, or start its name with "X-"`), "systemd ignores section %q in a %s unit", h.Section, kind)
 		}
 	}
 	for _, e := range f.Entries {
@@ -36,7 +37,7 @@ func (f *File) Lint(c *diag.Collector, kind Kind, isOption func(key string) bool
 		case isOption(OptionName(e.Key)) && (known || e.Section == "") && !IsDirective(e.Section, e.Key):
 			c.Errorf(e.Position, "put it below an [X-Steward] line", "placement key %q is outside [X-Steward]", e.Key)
 		case e.Section == "":
-			c.Warnf(e.Position, "put a line such as [Unit] above it", "systemd ignores %q, which is in no section", e.Key)
+			c.Warnf(e.Position, diag.IgnoredSetting, "put a line such as [Unit] above it", "systemd ignores %q, which is in no section", e.Key)
 		case known:
 			e.Lint(c)
 		}
@@ -50,11 +51,12 @@ func (e Entry) Lint(c *diag.Collector) {
 	switch {
 	case strings.HasPrefix(e.Key, "X-") || c.WarningsFull():
 	case !IsDirective(e.Section, e.Key):
-		c.Warnf(e.Position, DirectiveHint(c, e.Section, e.Key), "systemd ignores unknown key %q in [%s]", e.Key, e.Section)
+		hint := cmp.Or(DirectiveHint(c, e.Section, e.Key), "remove it, unless the hosts have a newer systemd that knows it")
+		c.Warnf(e.Position, diag.IgnoredSetting, hint, "systemd ignores unknown key %q in [%s]", e.Key, e.Section)
 	case e.Section == "Service" && values != nil && e.Value != "" && !slices.Contains(values, e.Value):
-		c.Warnf(e.Position, diag.DidYouMean(e.Value, values, diag.OneOf(values)), "systemd ignores invalid value %q of %s=", e.Value, e.Key)
+		c.Warnf(e.Position, diag.IgnoredSetting, diag.DidYouMean(e.Value, values, diag.OneOf(values)), "systemd ignores invalid value %q of %s=", e.Value, e.Key)
 	case IsDependency(e.Key) && !TakesGlobs(e.Key) && IsGlob(e.Value):
-		c.Warnf(e.Position, "globs work in After=, Before=, Wants=, Requires=, Requisite=, BindsTo= and in [X-Steward]",
+		c.Warnf(e.Position, diag.IgnoredSetting, "globs work in After=, Before=, Wants=, Requires=, Requisite=, BindsTo= and in [X-Steward]",
 			"systemd ignores the glob in %s=%s", e.Key, e.Value)
 	}
 }

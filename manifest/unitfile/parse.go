@@ -126,7 +126,7 @@ func (f *File) parseLine(c *diag.Collector, at diag.Position, line string) {
 	case IsOptionSection(section):
 		c.Errorf(at, "write Key=value", "line %q is not an assignment", line)
 	case !strings.HasPrefix(section, "X-"):
-		c.Warnf(at, `write Key=value; to continue a line, end it with "\" and nothing after it`, "systemd ignores line %q, which is not an assignment", line)
+		c.Warnf(at, diag.IgnoredSetting, `write Key=value; to continue a line, end it with "\" and nothing after it`, "systemd ignores line %q, which is not an assignment", line)
 	}
 }
 

@@ -36,10 +36,10 @@ type linter struct {
 	judged map[string]bool
 }
 
-func (l *linter) warn(at diag.Position, message, hint string) {
+func (l *linter) warn(at diag.Position, name diag.WarningName, message, hint string) {
 	if !l.warned[at] {
 		l.warned[at] = true
-		l.problems = append(l.problems, diag.Problem{Position: at, Warning: true, Message: message, Hint: hint})
+		l.problems = append(l.problems, diag.Problem{Position: at, Warning: true, Name: name, Message: message, Hint: hint})
 	}
 }
 
@@ -51,9 +51,12 @@ func (l *linter) lintConstraints(u *unit) {
 	}
 	l.judged[kind] = true
 	nearest := l.nearestMiss(u)
-	if nearest.found() {
-		option, need := nearest.asWritten()
-		l.warn(u.Position(option), fmt.Sprintf("no known machine suits %s: it needs %s", u.Name, need), l.hint(nearest))
+	if !nearest.found() {
+		return
+	}
+	// A constraint that has no line in the unit comes from its trigger or service, which gets the warning.
+	if option, need := nearest.asWritten(); u.Position(option).Line != 0 {
+		l.warn(u.Position(option), diag.NoMachine, fmt.Sprintf("no known machine suits %s: it needs %s", u.Family(), need), l.hint(nearest))
 	}
 }
 
@@ -156,7 +159,7 @@ func (l *linter) lintDependencies(u *unit) {
 			continue
 		}
 		message := fmt.Sprintf("%s has %s=%s, which may not be on the same machine", u.Name, need.Key, need.Target)
-		l.warn(need.Position, message, fmt.Sprintf("add MachineOf=%s to it, or make that unit global", need.Target))
+		l.warn(need.Position, diag.RemoteDependency, message, fmt.Sprintf("add MachineOf=%s to it, or make that unit global", need.Target))
 	}
 }
 

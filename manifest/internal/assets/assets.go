@@ -56,7 +56,7 @@ func NewStore(t *tree.Tree) *Store {
 // File returns the content for an entry of Files= at the given position, or reports why it cannot and returns nil.
 func (s *Store) File(at diag.Position, source string) *Asset {
 	if strings.HasPrefix(source, "secrets/") && path.Ext(source) == ".age" {
-		s.tree.Warnf(at, "use Secrets= to have it decrypted", "Files= ships %q as it is, encrypted", source)
+		s.tree.Warnf(at, diag.EncryptedFile, "use Secrets= to have it decrypted", "Files= ships %q as it is, encrypted", source)
 	}
 	it, found := s.locate(at, source, "file")
 	if !found {
@@ -88,6 +88,7 @@ func (s *Store) readFile(it tree.Item, isTemplate bool) *Asset {
 	if !s.tree.Totals.Add(limit.TemplateBytes, diag.Position{Path: it.Real}, len(data)) {
 		return nil
 	}
+	s.tree.ReadSilencers(it.Real, data, diag.TemplateComments)
 	parsed, fault := template.Parse(it.Real, data)
 	if fault != nil {
 		s.tree.Add(fault.Problem())

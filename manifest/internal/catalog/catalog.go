@@ -80,7 +80,7 @@ func (c *Catalog) scan(dir tree.Item, depth int) {
 		case it.IsDir() && ownerKind.Known() && it.Ext() == ".d":
 			c.scanDropIns(it, ownerKind)
 		case it.IsDir() && ownerKind.Known() && (it.Ext() == ".wants" || it.Ext() == ".requires"):
-			c.tree.Warnf(it.At(), "write Wants= or Requires= in the unit", "the links in this folder are not installed")
+			c.tree.Warnf(it.At(), diag.UnreadFile, "write Wants= or Requires= in the unit, or list the folder under ignore in steward.yaml", "the links in this folder are not installed")
 		case it.IsDir():
 			c.scan(it, depth+1)
 		case it.Kind().Known():
@@ -122,6 +122,7 @@ func (c *Catalog) parse(it tree.Item, kind unitfile.Kind) *File {
 	data, ok := c.tree.Read(it, maxFileSize)
 	lines := max(bytes.Count(data, []byte("\n")), bytes.Count(data, []byte("\r")))
 	if ok && c.tree.Totals.Add(limit.Lines, it.At(), lines) {
+		c.tree.ReadSilencers(it.Real, data, diag.UnitComments)
 		f.File = *unitfile.Parse(c.tree.Collector, it.Real, data)
 		f.Lint(c.tree.Collector, kind, c.isOption)
 	}
@@ -135,7 +136,7 @@ func (c *Catalog) reportQuadlet(it tree.Item) {
 	if f := c.peek(it); f.HasSection(it.Kind().QuadletSection()) && !f.HasSection("Match") {
 		c.tree.Errorf(it.At(), hint, "Podman Quadlet files are not supported")
 	} else if it.Ext() != ".build" {
-		c.tree.Warnf(it.At(), hint, "%s files are not supported, and this one is passed over", it.Ext())
+		c.tree.Warnf(it.At(), diag.UnreadFile, hint, "%s files are not supported, and this one is passed over", it.Ext())
 	}
 }
 

@@ -23,7 +23,7 @@ func (c *Catalog) scanDropIns(dir tree.Item, kind unitfile.Kind) {
 	for _, it := range c.tree.List(dir) {
 		if it.Ext() != ".conf" {
 			if !it.IsDocOrScript() {
-				c.tree.Warnf(it.At(), "a drop-in's name ends in .conf", "systemd ignores this file")
+				c.tree.Warnf(it.At(), diag.UnreadFile, "end a drop-in's name in .conf, or list the file under ignore in steward.yaml", "systemd ignores this file")
 			}
 			continue
 		}

@@ -39,7 +39,7 @@ func ReadPolicy(r yamlnode.Reader, overridable yamlnode.Node) Policy {
 		if unitfile.IsOptionSection(section) {
 			r.Errorf(glob.Position, "use a preset", "an overlay cannot set %s, which affects placement", glob.Text)
 		} else if !slices.ContainsFunc(names, func(name string) bool { return unitfile.Match(glob.Text, name) }) {
-			r.Warnf(glob.Position, r.DidYouMean(glob.Text, names, "write Section.Key, such as Service.Memory*"), "%q matches none of systemd's settings", glob.Text)
+			r.Warnf(glob.Position, diag.NoEffect, r.DidYouMean(glob.Text, names, "write Section.Key, such as Service.Memory*"), "%q matches none of systemd's settings", glob.Text)
 		}
 	}
 	return yamlnode.Texts(globs)

@@ -25,6 +25,7 @@ func (t *Tree) ReadYAML(it Item) yamlnode.Node {
 	if !ok || t.Totals.Exceeded() {
 		return null
 	}
+	t.ReadSilencers(it.Real, data, diag.YAMLComments)
 	top, values := t.YAML().Parse(it.Real, data)
 	t.Totals.Add(limit.YAMLValues, it.At(), values)
 	return top
@@ -74,10 +75,10 @@ func (t *Tree) reportNotYAML(it Item) {
 	}
 	switch {
 	case it.IsDir():
-		t.Warnf(it.At(), "move its files up, or "+hint, "folders in %s/ are not read", path.Dir(it.Path))
+		t.Warnf(it.At(), diag.UnreadFile, "move its files up, or "+hint, "folders in %s/ are not read", path.Dir(it.Path))
 	case nearMiss:
 		t.Errorf(it.At(), "rename it to "+stem+".yaml", "%q is not the ending of a YAML file", it.Ext())
 	case !it.IsDocOrScript() && !it.Kind().Known():
-		t.Warnf(it.At(), "end its name in .yaml, or "+hint, "the file is passed over")
+		t.Warnf(it.At(), diag.UnreadFile, "end its name in .yaml, or "+hint, "the file is passed over")
 	}
 }

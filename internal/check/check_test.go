@@ -1,0 +1,71 @@
+package check_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"steward/examples"
+	"steward/internal/check"
+	"steward/manifest"
+	"steward/manifest/diag"
+)
+
+func TestExamplesHaveNoWarning(t *testing.T) {
+	results := map[string]check.Result{"the starter": check.Tree(examples.Starter(), "")}
+	for _, name := range []string{"repo", "balancer", "load"} {
+		results[name] = check.Tree(os.DirFS("../../examples/"+name), "")
+	}
+	for name, result := range results {
+		if len(result.Problems) > 0 || result.Units == 0 {
+			t.Errorf("%s has %d units, and:\n%s", name, result.Units, result.Problems)
+		}
+	}
+}
+
+func TestSilencersChangeNoHash(t *testing.T) {
+	// Each "?" stands for the start of a silencer.
+	files := map[string]string{
+		"machines/a.yaml":        "units:\n  a.service:\n    Service: {MemoryMax: 1G}\n? unknown-resource\ncapacity: {mem: 1}\n",
+		"units/a.service":        "[Service]\nExecStart=/bin/true\n? ignored-setting\nNew=1\n[X-Steward]\n? unset-metadata\nFiles=files/a.tmpl:/etc/a\n",
+		"units/service.d/x.conf": "[Service]\n? escapes-fence\nKillMode=process\n",
+		"files/a.tmpl":           "{{.Metadata.rack}}\n",
+	}
+	load := func(comment string) (hash string, warnings int) {
+		tree := fstest.MapFS{}
+		for path, text := range files {
+			var lines []string
+			for line := range strings.Lines(text) {
+				if name, is := strings.CutPrefix(line, "?"); !is {
+					lines = append(lines, line)
+				} else if comment != "" {
+					lines = append(lines, comment+name)
+				}
+			}
+			tree[path] = &fstest.MapFile{Data: []byte(strings.Join(lines, ""))}
+		}
+		repo, problems := manifest.Load(tree, "")
+		if repo == nil {
+			t.Fatal(problems)
+		}
+		return repo.Render(repo.Units[0], repo.Machine(repo.Hosts()[0])).Hash, len(check.Tree(tree, "").Problems)
+	}
+	before, warned := load("")
+	after, left := load("# steward: allow")
+	if before != after || warned != 4 || left != 0 {
+		t.Errorf("the hash went from %s to %s, and the warnings from %d to %d", before, after, warned, left)
+	}
+}
+
+func TestEveryWarningIsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../docs/repository.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range append(diag.SilenceableNames(), string(diag.BadSilencer), string(diag.TooMany)) {
+		if !strings.Contains(string(page), "| `"+name+"` |") {
+			t.Errorf("docs/repository.md has no row for %s", name)
+		}
+	}
+}
