@@ -15,7 +15,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # plan reads the base commit
+          fetch-depth: 0 # plan reads the base commit, and the messages of those since
 
       - name: Install stewardd
         env:
@@ -28,16 +28,18 @@ jobs:
           sudo install "$binary" /usr/local/bin/
 
       - name: Check
-        run: stewardd check --format github
+        run: stewardd check --strict --format github
 
       - name: Plan
+        id: plan
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
-        run: stewardd plan --base "$BASE" --format markdown | tee "$RUNNER_TEMP/plan.md" >>"$GITHUB_STEP_SUMMARY"
+        # It fails if the cluster would hold the commit. "shell: bash" above makes the pipe pass that on.
+        run: stewardd plan --base "$BASE" --fail-on-hold --format markdown | tee "$RUNNER_TEMP/plan.md" >>"$GITHUB_STEP_SUMMARY"
 
       - name: Comment
-        # A fork's token cannot comment; its plan is in the job's summary.
-        if: github.event.pull_request.head.repo.full_name == github.repository
+        # A plan that would be held is posted too. A fork's token cannot comment; its plan is in the job's summary.
+        if: ${{ !cancelled() && steps.plan.outcome != 'skipped' && github.event.pull_request.head.repo.full_name == github.repository }}
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
