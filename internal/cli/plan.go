@@ -186,6 +186,7 @@ func printPlan(p *printer, plan preview.Preview) {
 	for _, u := range plan.Unplaced {
 		p.line(bad, "unplaced: %s: %s", u.Unit, u.Reason)
 	}
+	printUnitEdits(p, plan.ShownUnits())
 	for machine, changes := range plan.ByMachine() {
 		p.gap()
 		p.line(strong, "%s", machine)
@@ -195,9 +196,7 @@ func printPlan(p *printer, plan preview.Preview) {
 		}
 		for _, c := range changes {
 			p.line(actionTones[c.Action], "%s", strings.TrimRight(fmt.Sprintf("  %-8s %-*s  %s", c.Action, width, c.Unit, c.Detail()), " "))
-			for line := range strings.Lines(c.Diff) {
-				p.line(map[byte]tone{'+': good, '-': bad}[line[0]], "             %s", strings.TrimSuffix(line, "\n"))
-			}
+			printDiff(p, c.Diff)
 		}
 	}
 	if len(plan.Notes)+len(plan.Warnings)+len(plan.Assumptions) > 0 {
@@ -211,5 +210,29 @@ func printPlan(p *printer, plan preview.Preview) {
 	}
 	for _, a := range plan.Assumptions {
 		p.line(plain, "assumed: %s", a)
+	}
+}
+
+var editTones = map[preview.Edit]tone{preview.Added: good, preview.Changed: warning, preview.Removed: bad}
+
+func printUnitEdits(p *printer, units []preview.UnitEdit) {
+	if len(units) == 0 {
+		return
+	}
+	p.gap()
+	p.line(strong, "units")
+	width := 0
+	for _, u := range units {
+		width = max(width, len(u.Unit))
+	}
+	for _, u := range units {
+		p.line(editTones[u.Edit], "%s", strings.TrimRight(fmt.Sprintf("  %-8s %-*s  %s", u.Edit, width, u.Unit, u.Detail), " "))
+		printDiff(p, u.Diff)
+	}
+}
+
+func printDiff(p *printer, diff string) {
+	for line := range strings.Lines(diff) {
+		p.line(map[byte]tone{'+': good, '-': bad}[line[0]], "             %s", strings.TrimSuffix(line, "\n"))
 	}
 }

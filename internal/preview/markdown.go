@@ -29,12 +29,17 @@ func (p Preview) Markdown() string {
 		notes = append(notes, code(n.Unit)+": "+code(n.Reason))
 	}
 	for _, w := range p.Warnings {
-		warnings = append(warnings, code(w.Position.String())+": "+code(w.Message))
+		warnings = append(warnings, code(w.Position.String())+": "+code(w.NamedMessage()))
 	}
 	out.list("Assumed", assumed)
 	out.list("Unplaced", unplaced)
 	out.list("Notes", notes)
 	out.list("Warnings", warnings)
+	var units []string
+	for _, u := range p.ShownUnits() {
+		units = append(units, strings.TrimSpace(fmt.Sprintf("**%s** %s %s", u.Edit, code(u.Unit), code(u.Detail)))+block(u.Diff))
+	}
+	out.list("Units", units)
 	for machine, changes := range p.ByMachine() {
 		items := make([]string, len(changes))
 		for i, c := range changes {

@@ -22,6 +22,8 @@ import (
 type Preview struct {
 	Placements []place.Placement `json:"placements"`
 	Unplaced   []view.UnitNote   `json:"unplaced"`
+	// Units are the edits since the base commit, by unit. They are nil if there is none.
+	Units []UnitEdit `json:"units,omitzero"`
 	// Changes are sorted by machine, and then by unit.
 	Changes []Change `json:"changes"`
 	// Notes are about units that would wait, or stay where they no longer fit.
@@ -87,10 +89,16 @@ func (s Scenario) Preview() (Preview, error) {
 	p := Preview{
 		Placements: []place.Placement{}, Unplaced: notesOn(steps.Plan.Unplaced),
 		Assumptions: s.Assumptions, Machines: len(s.Cluster.Members) - len(s.lost),
-		Warnings: place.Lint(steps.Input.Units, steps.Input.Machines),
+		Warnings: s.warnings(steps),
 	}
 	// What an imagined loss stops is not the commit's doing.
 	holds := step.Admit(s.beforeLosses(), proposal, s.Now)
+	if len(holds) == 0 && s.base != nil {
+		var assumption string
+		if holds, assumption = s.holdsAnywhere(proposal); len(holds) > 0 {
+			p.Assumptions = append(p.Assumptions, assumption)
+		}
+	}
 	p.Hold = strings.Join(words.Sentences(holds), "; ")
 	p.HoldCodes = words.Codes(holds)
 
@@ -109,7 +117,19 @@ func (s Scenario) Preview() (Preview, error) {
 	p.Changes = slices.Concat(c.changes, updates, s.stops(c.granted, steps))
 	p.Notes = slices.Concat(notesOn(steps.Plan.Stays), c.quarantine.notes, s.blockedMoves(p.Changes))
 	p.sort()
+	if s.base != nil {
+		p.Units = unitEdits(s.base, s.Cluster.Repo, p.Changes)
+		if len(s.Cluster.Members) == 0 {
+			p.Unplaced = []view.UnitNote{} // That is no more than the want of machines/, which the assumptions tell of.
+		}
+	}
 	return p, err
+}
+
+// warnings lists placement's warnings, less those that are silenced.
+func (s Scenario) warnings(steps step.Result) diag.Problems {
+	silencers := s.Cluster.Repo.Silencers()
+	return slices.DeleteFunc(place.Lint(steps.Input.Units, steps.Input.Machines), silencers.Silence)
 }
 
 func (p *Preview) sort() {

@@ -33,6 +33,8 @@ type Scenario struct {
 	Contents    func([]record.CopyID) ([]*manifest.Content, error)
 	Assumptions []string
 
+	// base is the repository that an imagined cluster runs now. It is nil if nothing runs, or the cluster is real.
+	base *manifest.Repo
 	// lost has the machines whose loss is only imagined, each as it was before.
 	lost map[string]model.Member
 }
@@ -40,10 +42,10 @@ type Scenario struct {
 // Offline imagines a cluster of the machines in machines/ that has settled on base, and now gets
 // next. With no base, nothing runs yet.
 func Offline(base, next *manifest.Repo) Scenario {
-	s := Scenario{Cluster: step.Cluster{Repo: next, Head: record.Head{Epoch: 1}}}
+	s := Scenario{Cluster: step.Cluster{Repo: next, Head: record.Head{Epoch: 1}}, base: base}
 	members := map[string]model.Member{}
 	if base != nil {
-		members = settle(base)
+		members = settle(base, base.Hosts())
 		s.Contents = func(copies []record.CopyID) ([]*manifest.Content, error) {
 			contents := make([]*manifest.Content, len(copies))
 			for i, c := range copies {
@@ -71,7 +73,11 @@ func Offline(base, next *manifest.Repo) Scenario {
 	s.Assumptions = []string{fmt.Sprintf(
 		"the machines are the %d in machines/, all alive, with no facts, host settings or runtime overrides, and with unlimited memory and cpu unless an overlay sets them",
 		len(next.Hosts()))}
-	if base != nil {
+	switch {
+	case base == nil:
+	case len(members) == 0:
+		s.Assumptions = []string{"machines/ names no machine, so where units run is not shown; --live shows it"}
+	default:
 		s.Assumptions = append(s.Assumptions, "units are now where a fresh cluster would have put them; --live starts from where they really are")
 	}
 	if len(gone) > 0 {
@@ -85,10 +91,10 @@ func imagined(host manifest.Host) model.Member {
 }
 
 // settle returns the members of a new cluster once its leader has planned a repository.
-func settle(repo *manifest.Repo) map[string]model.Member {
+func settle(repo *manifest.Repo, hosts []manifest.Host) map[string]model.Member {
 	c := step.Cluster{Repo: repo, Head: record.Head{Epoch: 1}}
 	members := map[string]model.Member{}
-	for _, host := range repo.Hosts() {
+	for _, host := range hosts {
 		members[host.Name] = imagined(host)
 		c.Members = append(c.Members, members[host.Name])
 	}

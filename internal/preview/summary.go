@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -19,11 +20,56 @@ func (p Preview) Summary() string {
 			parts = append(parts, fmt.Sprintf("%d to %s", counts[action], action))
 		}
 	}
-	if len(parts) == 0 {
-		parts = []string{"no changes"}
+	changes := slices.DeleteFunc([]string{p.editCounts(), strings.Join(parts, ", ")}, func(text string) bool { return text == "" })
+	placed := fmt.Sprintf("%d placed on %d of %d machines, %d unplaced", len(p.Placements), p.machinesInUse(), p.Machines, len(p.Unplaced))
+	if p.Machines == 0 && p.Units != nil && len(p.Changes) == 0 {
+		placed = "no machine is known"
 	}
-	return fmt.Sprintf("%s; %d placed on %d of %d machines, %d unplaced",
-		strings.Join(parts, ", "), len(p.Placements), p.machinesInUse(), p.Machines, len(p.Unplaced))
+	return cmp.Or(strings.Join(changes, "; "), "no changes") + "; " + placed
+}
+
+// editCounts is such as "1 unit added, 2 removed".
+func (p Preview) editCounts() string {
+	counts := map[Edit]int{}
+	for _, u := range p.Units {
+		counts[u.Edit]++
+	}
+	var parts []string
+	for _, edit := range []Edit{Added, Changed, Removed} {
+		switch {
+		case counts[edit] == 0:
+		case len(parts) == 0:
+			parts = append(parts, fmt.Sprint(plural(counts[edit], "unit"), " ", edit))
+		default:
+			parts = append(parts, fmt.Sprint(counts[edit], " ", edit))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// ShownUnits lists the edits for people. A diff is left out if a machine's change, or an earlier unit, shows it.
+func (p Preview) ShownUnits() []UnitEdit {
+	shown := map[string]string{}
+	for _, c := range slices.Backward(p.Changes) {
+		shown[c.Diff] = "lines under " + c.Machine
+	}
+	units := slices.Clone(p.Units)
+	for i, u := range units {
+		if where, repeated := shown[u.Diff]; repeated && u.Diff != "" {
+			units[i].Diff = ""
+			units[i].Detail = strings.TrimSpace(u.Detail + " (" + where + ")")
+		} else {
+			shown[u.Diff] = "same lines as " + u.Unit
+		}
+	}
+	return units
 }
 
 func (p Preview) machinesInUse() int {
