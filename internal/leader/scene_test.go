@@ -285,6 +285,9 @@ func (s *scene) reportOf(h *host, seenEpoch, seenUnreadable int64) record.Report
 	if storeLostIt {
 		r.Commit = h.commit
 	}
+	if storeLostIt && len(h.Features) > 0 {
+		r.Metadata = h.held.Metadata
+	}
 	for _, c := range h.held.Copies {
 		reported := record.CopyReport{Unit: c.Unit, Hash: c.Hash, State: record.Ready}
 		if c.Phase == record.Run {

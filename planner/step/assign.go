@@ -82,7 +82,7 @@ func (w *work) markRestarts(s *site, copies []record.Copy) {
 
 // withdraw takes a copy that may not run on its machine one phase further, if it may go further now.
 func (w *work) withdraw(s *site, c record.Copy, serial int64) record.Copy {
-	if c.Phase == record.Run && s.ShuttingDown() {
+	if c.Phase == record.Run && s.ShuttingDown() || w.keptUntilResume(s, c) {
 		return c
 	}
 	if c.Phase == record.Run && s.Alive {

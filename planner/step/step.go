@@ -80,6 +80,9 @@ type Wait struct {
 // Next places the cluster's units and says which assignments may change now. The caller writes the
 // result, and calls Next again after any change.
 func Next(c Cluster) Result {
+	if c.Head.Recovering {
+		c.Members = c.membersAsTheyWere()
+	}
 	machines := c.observe()
 	copies := copiesByUnit(machines)
 	input, plan := c.place(machines, copies)

@@ -34,7 +34,7 @@ func (w *work) findWaits(s *site) {
 			leaving = departuresFrom(s, w.Repo)
 		}
 		forRoom := leaving.waitOf(t)
-		t.wait = cmp.Or(waitForVersion(t), w.waitForOtherCopies(t), w.waitForUnknownCopies(t), forRoom)
+		t.wait = cmp.Or(w.waitForResume(t), waitForVersion(t), w.waitForOtherCopies(t), w.waitForUnknownCopies(t), forRoom)
 		if t.wait != nil {
 			t.wait.needsRoom = forRoom != nil
 			waiting = append(waiting, t)
