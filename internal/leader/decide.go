@@ -120,6 +120,9 @@ func Decide(s Snapshot, memory Memory, now time.Time) (Decision, Memory) {
 	if accepted.Valid() != nil {
 		cluster.Repo, cluster.Head.Needs = accepted.Repo, accepted.Needs
 	}
+	if s.Lone && cluster.Repo != nil {
+		cluster.Head.Recovering = recoversAlone(s.State, cluster)
+	}
 
 	d := Decision{Changes: record.Changes{Head: changedHead(s.State.Head, cluster.Head)}}
 	var again wake.Deadline

@@ -51,8 +51,17 @@ func withEpoch(state *record.State, lone bool, now time.Time) record.Head {
 		head.Store = state.Store
 	}
 	resumed := state.Intent.Resumed == head.Epoch
-	head.Recovering = (head.Recovering || restored || hasSurvivors) && !lone && !resumed
+	// A lone machine has no other to wait for. Its recovery begins and ends in recoversAlone.
+	head.Recovering = (head.Recovering || (restored || hasSurvivors) && !lone) && !resumed
 	return head
+}
+
+// recoversAlone reports whether a lone machine's store has lost metadata on which its running copies depend.
+// That can be found only before the epoch's first plan, and it ends once the values have been set again.
+func recoversAlone(state *record.State, cluster step.Cluster) bool {
+	epoch := cluster.Head.Epoch
+	possible := cluster.Head.Recovering || !hasPlan(state, epoch) && state.Intent.Resumed != epoch
+	return possible && step.LostMetadataMatters(cluster)
 }
 
 // isFromTheFuture reports whether a machine has read an assignment that the store has yet to write.

@@ -72,7 +72,7 @@ func (v *View) circumstances() []finding {
 		add(StoreProblem, problem)
 	}
 	if head.Recovering {
-		add(Recovering, record.Reason{Code: record.StoreRecovering})
+		found = append(found, finding{verdict: Recovering, reason: record.Reason{Code: record.StoreRecovering}, details: v.atResume()})
 	}
 	add(CannotFetch, FetchProblem(head))
 	if refusal := RefusalOf(head, v.clone); refusal != nil {

@@ -6,7 +6,7 @@ func init() {
 	define(map[record.Code]string{
 		record.StaleView:         "stale: showing only this host, because {value}",
 		record.StoreAlarm:        "{value}",
-		record.StoreRecovering:   "the store was wiped or restored; no one-copy unit starts until `stewardd resume`",
+		record.StoreRecovering:   "the store was wiped or restored; nothing stops or moves, and no one-copy unit starts, until `stewardd resume`",
 		record.LeaderCannotFetch: "the leader {cause}",
 		record.TipRejected:       "commit {commit} rejected; {cause}",
 		record.TipHeld:           "commit {commit} held; {cause}",
