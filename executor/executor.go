@@ -130,6 +130,7 @@ func (l *loop) stayConnected(ctx context.Context) error {
 // Set replaces the goal, and never blocks. Until the first call, nothing is started, stopped or removed.
 func (e *Executor) Set(goal Goal) {
 	goal.Copies = slices.Clone(goal.Copies)
+	goal.Candidates = slices.Clone(goal.Candidates)
 	e.goal.Store(&goal)
 	e.wake.Notify()
 }

@@ -53,6 +53,12 @@ func (l *loop) install(e *entry) error {
 		e.filesStale = true
 		return err
 	}
+	if old == nil || old.Content.Version != w.Content.Version {
+		e.installedAt = time.Now()
+	}
+	if old != nil && old.Content.Hash != w.Content.Hash && !w.Content.Start {
+		l.monitor.BeginRun(e.name) // Whoever makes the next start, how the last one ended says nothing of it.
+	}
 	// The next pass begins to watch the files, so that the start does not wait for that.
 	l.files.pathChanged(e.name)
 	l.log.Info("installed unit", "unit", e.name, "commit", w.Commit, "reason", e.step.Why)

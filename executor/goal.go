@@ -9,6 +9,9 @@ import (
 type Goal struct {
 	Serial int64
 	Copies []Copy
+	// Candidates are copies that the machine may be given next. They are checked, and nothing of them is installed.
+	// Each has its Content.
+	Candidates []Copy
 }
 
 // Copy is one unit of a goal.
@@ -21,6 +24,9 @@ type Status struct {
 	Serial int64
 	// Copies is sorted by name.
 	Copies []CopyStatus
+	// Unfit says why the machine could not take some of the goal's candidates. It could take the others.
+	// The map must not be changed.
+	Unfit map[string]record.Reason
 }
 
 // CopyStatus is the state of one copy.
@@ -45,4 +51,9 @@ type CopyStatus struct {
 	Run string
 	// Failures counts failed starts, runs and reloads since the content changed or a restart was asked for.
 	Failures int
+	// Execution and Crashes are the evidence on the content that Hash names, as in [record.CopyReport].
+	Execution record.Execution
+	Crashes   int
+	// Interrupted says that a job is taking the run down, to stop or restart it.
+	Interrupted bool
 }

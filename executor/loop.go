@@ -33,6 +33,8 @@ type loop struct {
 	hostUnits install.HostUnits
 	entries   map[string]*entry
 	sorted    []*entry
+	// unfit is as in [Status].
+	unfit map[string]record.Reason
 
 	// needsResolve is set when the goal, the host's units or the set of installed copies has changed.
 	needsResolve bool
@@ -54,6 +56,8 @@ type entry struct {
 	step  decide.Step
 	// troubleUntil is when facts.Trouble is cleared, so that what failed is tried again.
 	troubleUntil time.Time
+	// installedAt is when this process last installed another version.
+	installedAt time.Time
 
 	// These say which of the facts must be read again: Intact, Unit, and Unit.Definition.
 	filesStale, unitStale, definitionStale bool
@@ -127,7 +131,7 @@ func (l *loop) nextDue() <-chan time.Time {
 func (l *loop) pass(ctx context.Context) error {
 	defer l.saveProgress()
 	l.takeEvents()
-	reloaded := false
+	reloaded, caughtUp := false, false
 	for {
 		if l.needsResolve {
 			l.resolve()
@@ -145,17 +149,20 @@ func (l *loop) pass(ctx context.Context) error {
 			continue
 		}
 		owing := l.withAction(decide.DaemonReload)
-		if len(owing) == 0 {
-			break
+		if len(owing) > 0 && !reloaded {
+			if err := l.daemonReload(ctx, owing); err != nil {
+				return err
+			}
+			reloaded = true
+			continue
 		}
-		if reloaded {
+		if len(owing) > 0 {
 			l.wake.Notify() // The next pass reloads again, so that the others' jobs need not wait.
+		}
+		if caughtUp || !l.catchUp() {
 			break
 		}
-		if err := l.daemonReload(ctx, owing); err != nil {
-			return err
-		}
-		reloaded = true
+		caughtUp = true
 	}
 	if l.needsCleanup {
 		l.cleanUp()
@@ -190,6 +197,19 @@ func (l *loop) takeEvents() {
 			e.facts.Trouble = record.Reason{}
 		}
 	}
+}
+
+// catchUp marks as stale the units whose signals have come during this pass, and reports whether there are any.
+// systemd sends those ahead of its answers. So a status that shows a unit's restart also shows the restarts that
+// came with it, of the units that require it.
+func (l *loop) catchUp() bool {
+	units := l.monitor.TakeUnits()
+	for name := range units {
+		if e := l.entries[name]; e != nil {
+			e.unitStale = true
+		}
+	}
+	return len(units) > 0
 }
 
 // decideAll takes the next step of every entry from its facts.

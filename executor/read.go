@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"steward/executor/install"
+	"steward/executor/preflight"
 	"steward/executor/systemd"
+	"steward/internal/record"
 	"steward/manifest/unitfile"
 )
 
@@ -31,7 +33,23 @@ func (l *loop) readStale(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return systemd.InParallel(len(stale), func(i int) error { return l.readUnit(ctx, stale[i], units[i]) })
+	inspector := l.newInspector()
+	return systemd.InParallel(len(stale), func(i int) error {
+		if err := l.readUnit(ctx, stale[i], units[i]); err != nil {
+			return err
+		}
+		l.diagnose(stale[i], inspector)
+		return nil
+	})
+}
+
+// diagnose looks for what keeps a copy's commands from being executed, if its decision depends on that.
+func (l *loop) diagnose(e *entry, inspector *preflight.Inspector) {
+	e.facts.Record = l.record(e)
+	e.facts.Diagnosis = preflight.Diagnosis{}
+	if e.facts.Record != nil && e.facts.NeedsDiagnosis() {
+		e.facts.Diagnosis = inspector.Diagnose(e.facts.Record.Content)
+	}
 }
 
 // readUnit completes a listed unit with what the decision on it needs, and makes it the entry's.
@@ -56,6 +74,14 @@ func (l *loop) readInstalled(ctx context.Context, e *entry, r *install.Record, u
 	if err != nil {
 		return u, err
 	}
+	// A trigger may have had a run while stewardd was away. That must neither be missed nor be put down to later content.
+	isChanging := want.Installable() && want.Content.Hash != r.Content.Hash
+	if r.Content.Triggered && u.Active == "inactive" && (r.Progress.Execution != record.Executed || isChanging) {
+		u.EndedRun, err = l.conn.ReadEndedRun(ctx, e.name)
+		if err != nil {
+			return u, err
+		}
+	}
 	if r.Progress.Refresh.IsUnderWay() && u.Steady() {
 		u.ReloadResult, err = l.conn.ReadReloadResult(ctx, e.name)
 		if err != nil {
@@ -72,10 +98,23 @@ func (l *loop) readInstalled(ctx context.Context, e *entry, r *install.Record, u
 		}
 		e.definitionStale = false
 	}
-	if want == nil {
+	switch {
+	case !want.Installable() && r.Content.IsSlice():
+		u.Members, err = l.readMembers(ctx, e)
+	case want == nil:
 		u.Connections, err = l.readConnections(ctx, e)
 	}
 	return u, err
+}
+
+// readMembers lists the units that would stop with a slice, but for those that are leaving the machine anyway.
+// A slice within it always counts, as it may have members of its own.
+func (l *loop) readMembers(ctx context.Context, e *entry) ([]string, error) {
+	members, err := l.conn.ReadMembers(ctx, e.name)
+	return slices.DeleteFunc(members, func(name string) bool {
+		member := l.entries[name]
+		return member != nil && member.facts.Want == nil && unitfile.KindOf(name) != unitfile.Slice
+	}), err
 }
 
 // readConnections lists the active instances of the service template that goes with a socket.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"steward/executor/decide"
-	"steward/executor/install"
 	"steward/internal/record"
 )
 
@@ -15,16 +14,16 @@ import (
 func (l *loop) resolve() {
 	host := decide.Host{Records: l.store.Records(), Units: l.hostUnits, Holders: l.store.Holders(), Placed: l.store.Placed()}
 	l.files.setHolders(host.Holders)
-	var copies []Copy
+	var wants map[string]*decide.Want
 	if l.current != nil {
-		copies = l.current.Copies
-		host.Obstacles = l.prepareAll(copies)
+		wants = l.resolveGoal(host)
 	} else {
+		var copies []Copy
 		for name := range host.Records {
 			copies = append(copies, Copy{Name: name})
 		}
+		wants = decide.Resolve(copies, host)
 	}
-	wants := decide.Resolve(copies, host)
 
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(wants)), maps.Keys(host.Records)) {
 		if l.entries[name] == nil {
@@ -46,6 +45,21 @@ func (l *loop) resolve() {
 	l.needsCleanup = true
 }
 
+// resolveGoal works out what is wanted of the goal's copies, and which of its candidates are unfit.
+// Whatever the host cannot take is tried again shortly.
+func (l *loop) resolveGoal(host decide.Host) map[string]*decide.Want {
+	p := l.newPreparation()
+	host.Obstacles = p.obstacles()
+	p.awaitProviders(host.Obstacles, host.Obstacles)
+	wants := decide.Resolve(l.current.Copies, host)
+	l.unfit = p.unfit(wants)
+	p.awaitProviders(l.unfit, host.Obstacles)
+	if len(host.Obstacles)+len(l.unfit) > 0 {
+		l.resolveAt = time.Now().Add(troubleDelay)
+	}
+	return wants
+}
+
 func (e *entry) setWant(w *decide.Want) {
 	if decide.DeservesFreshTry(e.facts.Want, w) {
 		e.invalidateUnit()
@@ -53,33 +67,4 @@ func (e *entry) setWant(w *decide.Want) {
 		e.facts.Trouble = record.Reason{}
 	}
 	e.facts.Want = w
-}
-
-// prepareAll prepares each copy, and returns the reasons of those that are not ready.
-func (l *loop) prepareAll(copies []Copy) map[string]record.Reason {
-	obstacles := map[string]record.Reason{}
-	for _, c := range copies {
-		if err := l.prepare(c); err != nil {
-			obstacles[c.Name] = install.ReasonOf(err)
-			l.resolveAt = time.Now().Add(troubleDelay)
-		}
-	}
-	return obstacles
-}
-
-// prepare checks a copy's shipped paths and decrypts its secrets, so that one which
-// cannot have them is refused before anything of it changes.
-func (l *loop) prepare(c Copy) error {
-	// The installed version needs its own secrets for as long as it may stay.
-	var installedErr error
-	if r := l.store.Records()[c.Name]; r.HasFiles() {
-		installedErr = l.store.Decrypt(r.Content.Secrets, l.options.AgeIdentity)
-	}
-	if c.Content == nil {
-		return installedErr
-	}
-	if err := l.store.CheckShipped(c.Shipped); err != nil {
-		return err
-	}
-	return l.store.Decrypt(c.Content.Secrets, l.options.AgeIdentity)
 }

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"steward/executor/decide"
@@ -12,7 +13,7 @@ import (
 
 // report publishes the state of every entry.
 func (l *loop) report() {
-	status := Status{Copies: make([]CopyStatus, 0, len(l.sorted))}
+	status := Status{Copies: make([]CopyStatus, 0, len(l.sorted)), Unfit: l.unfit}
 	if l.current != nil {
 		status.Serial = l.current.Serial
 	}
@@ -22,7 +23,8 @@ func (l *loop) report() {
 	old := l.status.Load()
 	l.logSetbacks(old.Copies, status.Copies)
 	l.status.Store(&status)
-	if old.Serial != status.Serial || !slices.EqualFunc(old.Copies, status.Copies, CopyStatus.Equal) {
+	sameUnfit := maps.EqualFunc(old.Unfit, status.Unfit, record.Reason.Equal)
+	if old.Serial != status.Serial || !sameUnfit || !slices.EqualFunc(old.Copies, status.Copies, CopyStatus.Equal) {
 		l.changed.Notify()
 	}
 }
@@ -41,6 +43,8 @@ func copyStatus(name string, f decide.Facts, s decide.Step) CopyStatus {
 		Unloadable: s.Phase == decide.Unloadable,
 		Run:        cmp.Or(f.Unit.Invocation, p.Invocation),
 		Failures:   p.Failures,
+
+		Interrupted: f.Unit.Ending() && !f.Unit.Up(),
 	}
 	if f.Record == nil || f.Want == nil {
 		return c
@@ -51,6 +55,13 @@ func copyStatus(name string, f decide.Facts, s decide.Step) CopyStatus {
 	}
 	if s.Phase == decide.Displaced {
 		c.Hash = "" // The host's unit has the name, so none of steward's content is in force.
+	}
+	if c.Hash == f.Record.Content.Hash {
+		c.Execution = p.Execution
+		c.Crashes = p.Crashes
+	}
+	if c.Unloadable && c.Execution == record.Untried {
+		c.Execution = record.NotExecuted
 	}
 	filesNotInstalled := !f.Unit.Down() && !install.SameFiles(f.Record.Shipped, f.Want.GoalShipped)
 	c.Reloading = p.Refresh != install.RefreshNone || filesNotInstalled
@@ -63,7 +74,8 @@ func (c CopyStatus) Equal(other CopyStatus) bool {
 		c.Load == other.Load && c.Active == other.Active && c.Sub == other.Sub &&
 		c.Cause.Equal(other.Cause) &&
 		c.Restart == other.Restart && c.Reloading == other.Reloading && c.Unloadable == other.Unloadable &&
-		c.Run == other.Run && c.Failures == other.Failures
+		c.Run == other.Run && c.Failures == other.Failures &&
+		c.Execution == other.Execution && c.Crashes == other.Crashes && c.Interrupted == other.Interrupted
 }
 
 var setbackMessages = map[record.CopyState]string{record.Failed: "unit failed", record.Blocked: "unit blocked"}

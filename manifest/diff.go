@@ -1,9 +1,10 @@
 package manifest
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 
-	"steward/manifest/diag"
 	"steward/manifest/unitfile"
 )
 
@@ -18,6 +19,9 @@ const (
 	EffectNone Effect = "none"
 	// EffectReinstall means that only steward's options changed, so no run is affected.
 	EffectReinstall Effect = "reinstall"
+	// EffectInPlace means that systemd applies the change as it reads it, and nothing stops. That is so for a
+	// slice, whose restart or stop would take all its members with it.
+	EffectInPlace Effect = "in-place"
 	// EffectNextRun means that a run under way goes on as it is, and the next run takes the change.
 	EffectNextRun Effect = "next-run"
 	// EffectReload reloads the unit if it is active. A launched oneshot that has finished runs again.
@@ -47,24 +51,37 @@ func DiffRun(old, next Content) Effect {
 	switch {
 	case old.Hash == next.Hash:
 		return EffectNone
+	case next.IsSlice() && (old.Version != next.Version || old.Start != next.Start):
+		return EffectInPlace
 	case old.Start && !next.Start:
 		return EffectStop
 	case old.Version == next.Version:
 		return EffectReinstall
 	case next.OnChange == LeaveAsIs || next.IsTriggeredJob():
 		return EffectNextRun
-	case next.OnChange == Reload && next.canReload():
+	case next.OnChange == Reload && next.CanReload():
 		return EffectReload
 	}
 	return EffectRestart
 }
 
-// DiffTemplates says what happens to a copy whose content stays while its templates give another result.
+// DiffInputs says what happens to a copy whose version stays while its templates give another result, because
+// metadata that they read or its Discover= has changed. That is no cause to run a job again.
+func DiffInputs(c Content) Effect {
+	if c.runsOnce() {
+		return EffectNextRun
+	}
+	return DiffTemplates(c)
+}
+
+// DiffTemplates says what happens to a copy whose content stays while its templates are given other addresses.
 func DiffTemplates(c Content) Effect {
 	switch {
+	case c.IsSlice():
+		return EffectInPlace
 	case c.OnChange == LeaveAsIs || c.IsTriggeredJob():
 		return EffectNextRun
-	case c.canReload():
+	case c.CanReload():
 		return EffectReload
 	}
 	return EffectRestart
@@ -73,36 +90,36 @@ func DiffTemplates(c Content) Effect {
 // IsTriggeredJob reports whether a trigger starts the unit and its runs end by themselves: it is a
 // timer's service, or a oneshot behind a socket or path. Neither a change nor a restart interrupts such a run.
 func (c *Content) IsTriggeredJob() bool {
-	if !c.Triggered {
-		return false
-	}
-	if c.Timed {
-		return true
-	}
-	entries := c.entries()
+	return c.Triggered && (c.Timed || c.runsOnce())
+}
+
+// IsSlice reports whether the unit is a slice.
+func (c *Content) IsSlice() bool { return unitfile.KindOf(c.Name) == unitfile.Slice }
+
+// runsOnce reports whether the unit is a oneshot without RemainAfterExit=.
+func (c *Content) runsOnce() bool {
+	entries := c.Entries()
 	return entries.Last("Service", "Type").Value == "oneshot" && !entries.IsTrue("Service", "RemainAfterExit")
 }
 
-func (c *Content) canReload() bool {
+// CanReload reports whether the unit has a way to load new files without a restart.
+func (c *Content) CanReload() bool {
 	if unitfile.KindOf(c.Name) == unitfile.Mount {
 		return true
 	}
-	entries := c.entries()
+	entries := c.Entries()
 	return len(entries.List("Service", "ExecReload")) > 0 || entries.Last("Service", "Type").Value == "notify-reload"
 }
 
-// entries returns the unit's assignments, with those of its drop-ins, presets and overlays.
-func (c *Content) entries() unitfile.Entries {
-	var entries unitfile.Entries
-	var problems diag.Collector // Load has reported them already.
-	for _, file := range c.Files {
-		// Any other file belongs to the service template of a socket.
-		if file.Path == c.Name || strings.HasPrefix(file.Path, c.Name+".d/") {
-			entries = append(entries, unitfile.Parse(&problems, file.Path, file.Data).Entries...)
-		}
-	}
-	for _, s := range c.Settings {
-		entries = append(entries, unitfile.Entry{Setting: s})
-	}
-	return entries
+// StartsAlike reports whether systemd starts two contents in the same way, whatever files they ship.
+func StartsAlike(a, b *Content) bool {
+	sameSecret := func(x, y Secret) bool { return x.Name == y.Name && bytes.Equal(x.Ciphertext, y.Ciphertext) }
+	return a.Port == b.Port && slices.EqualFunc(a.Secrets, b.Secrets, sameSecret) && slices.Equal(a.startSettings(), b.startSettings())
+}
+
+// startSettings returns the settings that can bear on a start, in canonical form.
+func (c *Content) startSettings() []unitfile.Setting {
+	return slices.DeleteFunc(c.Entries().Canonical(), func(s unitfile.Setting) bool {
+		return strings.HasPrefix(s.Section, "X-") || s.Key == "Description" || s.Key == "Documentation" || s.Key == "ExecReload"
+	})
 }

@@ -48,6 +48,9 @@ func Answered(f Facts, s Step, a Answer) Step {
 	case a.Outcome == Refused && starts:
 		s.Retries.refreshFailed = s.Action == Refresh
 		s.fail(refusal, a.At)
+		if s.Action != Refresh {
+			s.noteNoRun()
+		}
 	case a.Outcome == Refused:
 		s.Retries.fail(refusal, a.At) // A refused stop or reset says nothing of the content.
 	case s.Action == Stop && len(f.Unit.Connections) > 0:

@@ -18,7 +18,9 @@ func (f Facts) takeRestartRequest(s Step) Step {
 	if f.Want.Restart > p.RestartAsked {
 		p.RunVersion = ""
 		p.Failures = 0
+		p.Crashes = 0
 		p.Attempt = install.AttemptNone
+		s.forgetFailedStarts()
 		s.Retries.Reset()
 	}
 	p.RestartAsked = f.Want.Restart
@@ -44,21 +46,53 @@ func (f Facts) difference() string {
 // applyChange notes what the run will owe once the wanted content is installed. Package manifest says what that is.
 func (f Facts) applyChange(s Step) Step {
 	old, next := f.Record.Content, f.content()
-	if old.Hash != next.Hash {
-		s.Progress.Failures = 0
-	}
+	isRollout := old.Hash != next.Hash
+	effect := manifest.EffectReinstall
 	if !install.SameFiles(f.Record.Shipped, f.Want.Shipped) {
-		s = f.applyToShipped(s, manifest.DiffTemplates(*next))
+		if isRollout && old.Version == next.Version {
+			effect = manifest.DiffInputs(*next)
+		} else {
+			effect = manifest.DiffTemplates(*next)
+		}
+		s = f.applyToShipped(s, effect)
 	}
 	if old.Version != next.Version {
-		s = f.applyToVersion(s, manifest.DiffRun(*old, *next))
+		effect = manifest.DiffRun(*old, *next)
+		s = f.applyToVersion(s, effect)
+	}
+	if isRollout {
+		s = f.applyRollout(s, effect)
+	}
+	return s
+}
+
+// applyRollout does what a change of content needs, and a change of addresses alone does not.
+func (f Facts) applyRollout(s Step, effect manifest.Effect) Step {
+	if f.Record.Content.Start != f.Want.Content.Start {
+		s.forgetFailedStarts()
+	}
+	if f.needsNewRun(effect) {
+		s = f.awaitFirstRun(s)
+	}
+	p := &s.Progress
+	p.Failures = 0
+	p.Crashes = 0
+	// A refresh waits for a start to end, which the files that it replaces may keep from ever happening.
+	curesStart := effect == manifest.EffectRestart || effect == manifest.EffectReload && f.Want.Past == Returning
+	if curesStart && f.Unit.Active == "activating" {
+		p.RunVersion = ""
+		p.Attempt = install.AttemptNone
+	}
+	if f.Want.Past == ReturningFinished && f.Want.Content.Start {
+		p.Attempt = install.AttemptCalledOff
+		p.Refresh = install.RefreshNone
 	}
 	return s
 }
 
 // applyToShipped carries out the effect of other shipped files.
 func (f Facts) applyToShipped(s Step, effect manifest.Effect) Step {
-	if effect == manifest.EffectNextRun {
+	if effect == manifest.EffectNextRun || effect == manifest.EffectInPlace {
 		return s
 	}
 	// A refresh serves for both a reload and a restart: systemd restarts a unit that cannot reload.

@@ -21,8 +21,13 @@ func Next(f Facts) Step {
 		f.Want = f.Want.asInstalled(f.Record)
 	}
 	s := f.next()
-	if !refused.IsZero() {
+	switch {
+	case refused.IsZero():
+		return s
+	case refused.Code != record.AwaitsUnitStart:
 		return s.because(record.Blocked, refused)
+	case s.Phase == NoContent || s.Reason.IsZero():
+		s.Reason = refused // It is too early to call the copy blocked.
 	}
 	return s
 }
@@ -37,6 +42,7 @@ func (f Facts) next() Step {
 	s := Step{State: record.Pending, Retries: f.Retries}
 	if f.Record != nil {
 		s.Progress = f.observe()
+		s = f.judgeRun(s)
 	}
 
 	w := f.Want
@@ -53,7 +59,8 @@ func (f Facts) next() Step {
 	case w.Content == nil:
 		s.Phase = NoContent
 		return s.because(record.Pending, record.Reason{Code: record.ContentNotHere})
-	case f.Record == nil && !f.Unit.Idle() && !w.Content.TakeOver:
+	case f.Record == nil && !f.Unit.Idle() && !w.Content.TakeOver && !w.Content.IsSlice():
+		// A slice with no file is active whenever a unit names it, and is nobody's.
 		s.Phase = Obstructed
 		return s.because(record.Blocked, record.Reason{Code: record.HostRunsUnit})
 	}
@@ -87,7 +94,7 @@ func (f Facts) next() Step {
 	}
 
 	s.Retries.daemonReloadTried = false
-	s = f.supervise(s)
+	s = f.withoutDoubtedRun(f.supervise(s))
 	s.Reason = s.Reason.Or(f.hostDropIns())
 	return s
 }
@@ -124,6 +131,7 @@ func (f Facts) isOurs() bool {
 
 // installFirst installs a copy that has no record.
 func (f Facts) installFirst(s Step) Step {
+	s = f.awaitFirstRun(s)
 	w, u, p := f.Want, f.Unit, &s.Progress
 	p.RestartAsked = w.Restart
 	if u.Load == "not-found" && u.Idle() && w.original == "" {
@@ -132,7 +140,7 @@ func (f Facts) installFirst(s Step) Step {
 	} else {
 		p.Definition = install.DefinitionStale
 	}
-	if !u.Idle() {
+	if !u.Idle() && w.Content.TakeOver {
 		p.RestoreOriginal = true
 		if !w.Content.Triggered {
 			p.Duty = install.DutyLaunched
@@ -151,15 +159,15 @@ func (f Facts) mayBeFoundByReload(s Step) bool {
 }
 
 // withdraw takes a copy off the machine: stop it, remove the files, see systemd let go of them, and forget it.
-// A copy that is only displaced keeps the run that it has.
+// A copy that is only displaced keeps the run that it has. A slice that has members stays active without its files.
 func (f Facts) withdraw(s Step) Step {
 	if f.Record == nil {
 		return s
 	}
 	u, p := f.Unit, &s.Progress
 	p.Attempt = install.AttemptNone
-	s.Barred = s.Phase == Leaving && f.isOurs()
-	busy := f.isOurs() && !u.Idle()
+	s.Barred = s.Phase == Leaving && f.isOurs() && !f.Record.Content.IsSlice()
+	busy := f.isOurs() && !u.Idle() && len(u.Members) == 0
 	switch {
 	case busy && (s.Phase == Displaced || u.Job == "stop"):
 		return s

@@ -114,3 +114,19 @@ func (c pathClaim) losesTo(other pathClaim) bool {
 	shareAlready := c.has != hasNothing && other.has != hasNothing
 	return outranked && !shareAlready && unitfile.TemplateOf(c.unit) != unitfile.TemplateOf(other.unit) && !install.SameFile(c.file, other.file)
 }
+
+// PathConflict says why a copy that is not among the wants could not join them, if it ships to a path of theirs.
+func PathConflict(c Copy, wants map[string]*Want) record.Reason {
+	if len(c.Shipped) == 0 {
+		return record.Reason{}
+	}
+	for _, name := range slices.Sorted(maps.Keys(wants)) {
+		for _, placed := range wants[name].Shipped {
+			i := slices.IndexFunc(c.Shipped, func(f manifest.Shipped) bool { return f.Path == placed.Path })
+			if i >= 0 && (pathClaim{c.Name, c.Shipped[i], hasNothing}).losesTo(pathClaim{name, placed, hasThisFile}) {
+				return record.Reason{Code: record.PathIsShared, Unit: name, Names: []string{placed.Path}}
+			}
+		}
+	}
+	return record.Reason{}
+}

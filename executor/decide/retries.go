@@ -31,6 +31,9 @@ type Retries struct {
 	daemonReloadTried bool
 	// refreshFailed is set from a failed refresh until one succeeds.
 	refreshFailed bool
+	// doubtedRun is a run that is up although none of its commands can be executed. It has until doubtedUntil to fail.
+	doubtedRun   string
+	doubtedUntil time.Time
 }
 
 // Reset ends the backoff, and forgets the setbacks.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"steward/executor/install"
+	"steward/executor/preflight"
 	"steward/executor/systemd"
 	"steward/internal/record"
 )
@@ -19,6 +20,8 @@ type Facts struct {
 	// DaemonReloaded says that systemd has reloaded since the files were written, and that Unit was read after that.
 	DaemonReloaded bool
 	Unit           systemd.Unit
+	// Diagnosis is that of the installed content, made after Unit was read if [Facts.NeedsDiagnosis].
+	Diagnosis preflight.Diagnosis
 	// Awaits names a neighbour that a start must wait for; see [Want.Awaits].
 	Awaits record.Reason
 	// Trouble says why the files could not be written, removed or reloaded a moment ago.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"steward/executor/install"
-	"steward/executor/systemd"
 	"steward/internal/record"
 )
 
@@ -16,11 +15,18 @@ func (f Facts) supervise(s Step) Step {
 
 	if !launch && s.Progress.Duty == install.DutyLaunched {
 		s.Progress.Attempt = install.AttemptNone
-		if !u.Idle() {
+		if !u.Idle() && !f.Want.Content.IsSlice() {
 			s.Phase = Releasing
-			return f.release(s)
+			return f.release(s, "it is no longer to be launched")
 		}
 		s.Progress.Duty = install.DutyNone
+	}
+	if s.Progress.Attempt == install.AttemptCalledOff {
+		if u.Active != "inactive" || !u.Idle() {
+			s.Phase = Releasing
+			return f.release(s, "it is back at a version that has finished")
+		}
+		s.Progress.Attempt = install.AttemptFinished
 	}
 	if f.runIsOlder(s) && !u.Down() && !f.content().IsTriggeredJob() {
 		s.Phase = Outdated
@@ -58,7 +64,7 @@ func (f Facts) supervise(s Step) Step {
 	return f.start(s)
 }
 
-// countCrashes counts the failures that the unit's own Restart= has caught, and ends the backoff of a unit that has settled.
+// countCrashes counts the ends of runs that the unit's own Restart= has caught, and ends the backoff of a unit that has settled.
 func (f Facts) countCrashes(s Step) Step {
 	u, r := f.Unit, &s.Retries
 	if s.Progress.RunVersion != f.Want.Content.Version {
@@ -69,7 +75,12 @@ func (f Facts) countCrashes(s Step) Step {
 	}
 	for r.crashesSeen < u.Crashes {
 		r.crashesSeen++
-		s.fail(record.Reason{Code: record.RunFailed, Value: u.CrashResult}, f.Now)
+		s = f.countCrash(s)
+		if u.CrashResult != "success" {
+			s.fail(f.runFailed(u.CrashResult), f.Now)
+		} else if f.Want.Content.Start {
+			s.fail(record.Reason{Code: record.RunExited}, f.Now)
+		}
 	}
 	if !u.Up() {
 		r.upSince = time.Time{}
@@ -80,8 +91,9 @@ func (f Facts) countCrashes(s Step) Step {
 }
 
 // runIsOlder reports whether the present or failed run began before the latest version or request for a restart.
+// A slice has no run to replace.
 func (f Facts) runIsOlder(s Step) bool {
-	return f.Unit.Invocation != "" && s.Progress.RunVersion != f.Want.Content.Version
+	return f.Unit.Invocation != "" && s.Progress.RunVersion != f.Want.Content.Version && !f.Want.Content.IsSlice()
 }
 
 // failureIsOlder reports whether systemd shows a failure that is not this content's, and it is time to clear that.
@@ -144,22 +156,36 @@ func (f Facts) accountForEnd(s Step) Step {
 	switch {
 	case clean && (u.ConditionFailed || u.LastResult == "exec-condition"):
 		s.Progress.Attempt = install.AttemptSkipped
+		s.noteNoRun()
 	case clean && u.RunsOnce:
 		s.Progress.Attempt = install.AttemptFinished
+		s.Progress.Execution = record.Executed
 	case u.StoppedByJob && u.JobFailure == "", endedUnseen:
 		s.Retries.stoppedFromOutside(f.Now)
+		if endedUnseen && !f.Diagnosis.Total {
+			s.Progress.Execution = record.Executed
+		}
+	case u.WasKeptFromStarting():
+		s.fail(f.whyDown(), f.Now)
+		s.noteNoRun()
 	default:
-		s.fail(whyDown(u), f.Now)
+		s.fail(f.whyDown(), f.Now)
+		if u.Result != "start-limit-hit" {
+			s = f.countCrash(s)
+		}
 	}
 	return s
 }
 
-// release stops a unit that is no longer to be launched.
-func (f Facts) release(s Step) Step {
-	if f.Unit.Job == "stop" {
+// release stops a unit that is not to run, or clears its failure if it is down already.
+func (f Facts) release(s Step, why string) Step {
+	switch {
+	case f.Unit.Job == "stop":
 		return s
+	case f.Unit.Idle():
+		return s.doWhenDue(Reset, "", f.Now)
 	}
-	return s.doWhenDue(Stop, "it is no longer to be launched", f.Now)
+	return s.doWhenDue(Stop, why, f.Now)
 }
 
 // restart replaces a run of an older version, even one that is still starting: the change may be its cure.
@@ -220,8 +246,13 @@ func (f Facts) standBy(s Step) Step {
 			s.Progress.CountedRun = run
 			s.Progress.Failures++
 		}
-		return s.because(record.Failed, whyDown(u))
-	case u.Down():
+		return s.because(record.Failed, f.whyDown())
+	case u.Idle() && u.WasKeptFromStarting() && s.Progress.Execution != record.Executed:
+		s.noteNoRun()
+		return s.because(record.Failed, f.whyDown())
+	case u.Idle() && s.Progress.Execution == record.NotExecuted:
+		return s.because(record.Failed, record.Reason{Code: record.NeverExecuted})
+	case u.Idle(), u.Down() && u.RunsEnd():
 		return s.is(record.Loaded)
 	case u.RunsEnd() && !u.AutoRestarting():
 		return s.is(record.Running)
@@ -234,14 +265,14 @@ func (f Facts) describeRun(s Step) Step {
 	u, r := f.Unit, s.Retries
 	switch {
 	case u.AutoRestarting() && u.Result != "success":
-		return s.because(record.Failed, whyDown(u))
+		return s.because(record.Failed, f.whyDown())
 	case r.refreshFailed:
 		return s.because(record.Failed, r.lastFailure)
 	case u.Up() && r.failures > 1:
 		// Between two crashes of a loop, a unit is up but not well.
 		s.WakeAt = r.upSince.Add(settleTime)
 		return s.because(record.Failed, r.lastFailure)
-	case u.Up() || u.AutoRestarting():
+	case u.Up():
 		return s.is(record.Running)
 	case r.failures > 0:
 		return s.because(record.Failed, r.lastFailure)
@@ -250,10 +281,10 @@ func (f Facts) describeRun(s Step) Step {
 }
 
 // whyDown says why a unit that should be active is not.
-func whyDown(u systemd.Unit) record.Reason {
-	switch {
+func (f Facts) whyDown() record.Reason {
+	switch u := f.Unit; {
 	case u.Failed() || u.AutoRestarting():
-		return record.Reason{Code: record.RunFailed, Value: u.Result}
+		return f.runFailed(u.Result)
 	case u.JobFailure == "dependency":
 		return record.Reason{Code: record.DependencyFailed}
 	case u.JobFailure != "":

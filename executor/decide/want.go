@@ -27,6 +27,38 @@ type Copy struct {
 	Shipped []manifest.Shipped
 	// Restart asks for one restart whenever it is higher than it was. Like Shipped, it is ignored while Content is nil.
 	Restart int64
+	// Past is what the machine is known to have done with this content before.
+	Past Past
+}
+
+// Past tells content that is new to a machine from content that it has had. Only the first is checked beforehand,
+// or can be said never to have executed.
+type Past string
+
+// The pasts.
+const (
+	NoPast Past = ""
+	// Resumed means that the machine had the content before it rebooted.
+	Resumed Past = "resumed"
+	// ResumedOnTrial is Resumed for the content of an unfinished rollout. It may as well have been refused, so it is checked.
+	ResumedOnTrial Past = "resumed-on-trial"
+	// Returning means that a rollback takes the copy back to the content.
+	Returning Past = "returning"
+	// ReturningFinished is Returning for a job that had run to its end, and must not run again.
+	ReturningFinished Past = "returning-finished"
+)
+
+// NeedsPreflight reports whether a copy brings a version that may not be started as soon as it is installed.
+// The record may be nil.
+func NeedsPreflight(c Copy, r *install.Record) bool {
+	isKnown := c.Past != NoPast && c.Past != ResumedOnTrial
+	switch {
+	case c.Content == nil || isKnown || r.HasFiles() && r.Content.Version == c.Content.Version:
+		return false
+	case !c.Content.Start || unitfile.KindOf(c.Name) == unitfile.Socket: // A socket may bring the service for its connections.
+		return true
+	}
+	return r.HasFiles() && manifest.DiffRun(*r.Content, *c.Content) != manifest.EffectRestart
 }
 
 // Want is a copy of the goal, worked out against its neighbours and the host.
@@ -52,6 +84,8 @@ type Want struct {
 	boundTo []string
 	// requiredLeaving lists the units that it requires and that are leaving. They must be gone before it starts.
 	requiredLeaving []string
+	// refusedTarget is the unit that a trigger starts, while none of that is installed because it is refused.
+	refusedTarget string
 }
 
 // Host is what a goal meets on its machine.
@@ -77,6 +111,7 @@ func Resolve(copies []Copy, host Host) map[string]*Want {
 		wants[c.Name] = w
 	}
 	refusePathConflicts(wants, host)
+	holdTriggers(wants)
 
 	near := newNeighbours(wants, host.Records)
 	pulledIn := installSections(near.names, wants)
@@ -91,6 +126,24 @@ func Resolve(copies []Copy, host Host) map[string]*Want {
 		w.invalid = install.ReasonOf(err)
 	}
 	return wants
+}
+
+// holdTriggers notes the triggers whose unit is refused and absent. systemd would not start them.
+func holdTriggers(wants map[string]*Want) {
+	absent := map[string]bool{}
+	for name, w := range wants {
+		if !w.refused.IsZero() && w.Content == nil {
+			absent[name] = true
+		}
+	}
+	if len(absent) == 0 {
+		return
+	}
+	for _, w := range wants {
+		if w.Installable() && absent[w.Content.Triggers()] {
+			w.refusedTarget = w.Content.Triggers()
+		}
+	}
 }
 
 func newWant(c Copy, host Host) *Want {
@@ -128,6 +181,7 @@ func (c *Copy) keepInstalled(r *install.Record) {
 		c.Shipped = nil
 		return
 	}
+	c.Past = NoPast
 	c.Content = r.Content
 	c.Extra = r.Extra
 	c.Shipped = r.Shipped
@@ -170,6 +224,9 @@ func (w *Want) Awaits(isUp func(unit string) bool) record.Reason {
 	}
 	if len(w.requiredLeaving) > 0 {
 		return record.Reason{Code: record.AwaitsUnitStop, Unit: w.requiredLeaving[0]}
+	}
+	if w.refusedTarget != "" {
+		return record.Reason{Code: record.AwaitsUnitInstall, Unit: w.refusedTarget}
 	}
 	for _, name := range w.boundTo {
 		if !isUp(name) {

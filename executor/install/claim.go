@@ -71,10 +71,10 @@ func (s *Store) readClaims() error {
 	return err
 }
 
-// claim makes a copy a holder of a path, and the last one if its version is new.
-func (s *Store) claim(path string, h holder) error {
+// claim makes a copy a holder of a path, and the last one if its version is new or it has been given another file.
+func (s *Store) claim(path string, h holder, renewed bool) error {
 	c := s.claims[path]
-	if c != nil && slices.Contains(c.Holders, h) {
+	if c != nil && slices.Contains(c.Holders, h) && !renewed {
 		return nil
 	}
 	if c == nil {

@@ -100,7 +100,7 @@ func (s *Store) Install(r Record) error {
 func (s *Store) saveAndShip(r Record) error {
 	defer s.dropUnused()
 	for _, f := range r.Shipped {
-		if err := s.claim(f.Path, holder{r.Content.Name, r.Content.Version}); err != nil {
+		if err := s.claim(f.Path, holder{r.Content.Name, r.Content.Version}, s.renews(r, f)); err != nil {
 			return err
 		}
 	}
@@ -113,6 +113,13 @@ func (s *Store) saveAndShip(r Record) error {
 		}
 	}
 	return nil
+}
+
+// renews reports whether r brings another file to a path as part of a rollout, which reaches one holder at a time.
+// The version does not show that when only the metadata for a template has changed.
+func (s *Store) renews(r Record, f manifest.Shipped) bool {
+	old, has := s.shipped(r.Content.Name, f.Path)
+	return has && s.records[r.Content.Name].Content.Hash != r.Content.Hash && !SameFile(old, f)
 }
 
 // Remove deletes a copy's unit files and marks its definition stale. The record stays until [Store.Forget].

@@ -6,13 +6,14 @@ import (
 	"os"
 	"path/filepath"
 
+	"steward/internal/record"
 	"steward/manifest"
 	"steward/manifest/unitfile"
 )
 
 const recordFormat = 1
 
-// storedRecord is a [Record] as it is on disk. Releases read each other's, so its JSON must not change.
+// storedRecord is a [Record] as it is on disk. Releases read each other's, so its JSON may only gain fields.
 type storedRecord struct {
 	Format           int                `json:"format"`
 	Content          *manifest.Content  `json:"content"`
@@ -38,6 +39,11 @@ type storedRecord struct {
 	Finished   bool   `json:"finished,omitempty"`
 	Skipped    bool   `json:"skipped,omitempty"`
 	Restore    bool   `json:"restore,omitempty"`
+
+	CalledOff bool             `json:"calledOff,omitempty"`
+	Crashes   int              `json:"crashes,omitempty"`
+	Execution record.Execution `json:"execution,omitempty"`
+	Judged    string           `json:"judged,omitempty"`
 }
 
 func encodeRecord(r Record) ([]byte, error) {
@@ -64,9 +70,14 @@ func encodeRecord(r Record) ([]byte, error) {
 		Counted:    p.CountedRun,
 		Launched:   p.Duty == DutyLaunched,
 		Tried:      p.Attempt == AttemptStarted,
-		Finished:   p.Attempt == AttemptFinished,
+		Finished:   p.Attempt == AttemptFinished || p.Attempt == AttemptCalledOff,
 		Skipped:    p.Attempt == AttemptSkipped,
 		Restore:    p.RestoreOriginal,
+
+		CalledOff: p.Attempt == AttemptCalledOff,
+		Crashes:   p.Crashes,
+		Execution: p.Execution,
+		Judged:    p.JudgedRun,
 	})
 }
 
@@ -106,6 +117,9 @@ func (s storedRecord) progress() Progress {
 		Failures:        s.Failures,
 		CountedRun:      s.Counted,
 		RestoreOriginal: s.Restore,
+		Crashes:         s.Crashes,
+		Execution:       s.Execution,
+		JudgedRun:       s.Judged,
 	}
 	if s.Reload {
 		p.Definition = DefinitionStale
@@ -119,9 +133,11 @@ func (s storedRecord) progress() Progress {
 	if s.Refresh {
 		p.Refresh = p.Refresh.Owe()
 	}
-	// The format lets these three be set together. A finished job must never run again,
+	// The format lets these be set together. A finished job must never run again,
 	// and a start that is not accounted for came after the skip.
 	switch {
+	case s.CalledOff:
+		p.Attempt = AttemptCalledOff
 	case s.Finished:
 		p.Attempt = AttemptFinished
 	case s.Tried:

@@ -45,6 +45,25 @@ func (s *Store) Scan() HostUnits {
 	return units
 }
 
+// HostDropIns lists the drop-ins for a unit that are not steward's.
+func (s *Store) HostDropIns(unit string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var paths []string
+	for _, dir := range loadPath {
+		for _, owner := range unitfile.ParseName(unit).DropInOwners() {
+			dropIns := dir + "/" + owner + ".d"
+			names, _ := s.list(dropIns)
+			for _, name := range names {
+				if path := dropIns + "/" + name; strings.HasSuffix(name, ".conf") && s.owners[path] == 0 {
+					paths = append(paths, s.at(path))
+				}
+			}
+		}
+	}
+	return paths
+}
+
 // Find returns the host's file for a unit or its template, or "" if it has none.
 func (h HostUnits) Find(name string) string {
 	if h[name] == "" {

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"steward/internal/record"
 	"steward/manifest"
 	"steward/manifest/unitfile"
 )
@@ -49,6 +50,12 @@ type Progress struct {
 	RestartAsked, RestartDone int64
 	// Failures counts those since the content's hash changed or RestartAsked rose.
 	Failures int
+	// Crashes counts those of the failures that ended a run which was meant to last, up to [record.RepeatedCrashes].
+	Crashes int
+	// Execution says whether the content has run. Until it has, JudgedRun is the latest run that is known to have
+	// executed none of its commands: one of earlier content, or one that failed first.
+	Execution record.Execution
+	JudgedRun string
 	// CountedRun is the last failed run that steward did not start, so that it is counted only once.
 	CountedRun string
 	// RestoreOriginal is set if the host's own unit was active when steward took over. It is started again on removal.
@@ -85,6 +92,9 @@ const (
 	AttemptStarted Attempt = "started"
 	// AttemptFinished means that a oneshot has run to its end, and is not to be started again.
 	AttemptFinished Attempt = "finished"
+	// AttemptCalledOff means that a oneshot is back at a version that had finished, and that what is left
+	// of the other version's run has yet to be cleared away.
+	AttemptCalledOff Attempt = "called-off"
 	// AttemptSkipped means that a condition was not met, and that the unit is not to be started again.
 	AttemptSkipped Attempt = "skipped"
 )

@@ -62,7 +62,7 @@ func (s *Store) Decrypt(secrets []manifest.Secret, identityFile string) error {
 			}
 			clear(plain)
 			if err != nil {
-				return reasonError{record.Reason{Code: record.CannotDecrypt, Names: []string{secret.Source}}.Because(ReasonOf(err))}
+				return cannotDecrypt(secret, err)
 			}
 		}
 		if info, err := os.Stat(path); err == nil {
@@ -73,6 +73,30 @@ func (s *Store) Decrypt(secrets []manifest.Secret, identityFile string) error {
 		return refusal(record.SecretsTooLarge)
 	}
 	return nil
+}
+
+// CheckSecrets says why [Store.Decrypt] would fail. It keeps no plaintext, and writes none.
+func (s *Store) CheckSecrets(secrets []manifest.Secret, identityFile string) error {
+	size := 0
+	for _, secret := range secrets {
+		plain, err := decrypt(secret.Ciphertext, cmp.Or(identityFile, defaultIdentity))
+		size += len(plain)
+		clear(plain)
+		if err == nil {
+			err = s.makeSecretDir()
+		}
+		if err != nil {
+			return cannotDecrypt(secret, err)
+		}
+	}
+	if size > maxSecrets {
+		return refusal(record.SecretsTooLarge)
+	}
+	return nil
+}
+
+func cannotDecrypt(secret manifest.Secret, err error) error {
+	return reasonError{record.Reason{Code: record.CannotDecrypt, Names: []string{secret.Source}}.Because(ReasonOf(err))}
 }
 
 func (s *Store) makeSecretDir() error {

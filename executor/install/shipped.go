@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"steward/internal/record"
 	"steward/internal/statefile"
 	"steward/manifest"
@@ -38,6 +40,20 @@ func (s *Store) CheckShipped(files []manifest.Shipped) error {
 		seen[f.Path] = true
 		if _, err := s.occupant(f.Path); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// CheckWritable says which of the files would have to be written where nothing can be, as on a read-only file system.
+func (s *Store) CheckWritable(files []manifest.Shipped) error {
+	for _, f := range files {
+		dir := filepath.Dir(f.Path)
+		if missing := s.missingDirs(f.Path); len(missing) > 0 {
+			dir = filepath.Dir(missing[len(missing)-1])
+		}
+		if err := unix.Access(s.at(dir), unix.W_OK); err != nil && !s.holds(manifest.File{Path: f.Path, Data: f.Data}) {
+			return failure(record.CannotWrite, err, f.Path)
 		}
 	}
 	return nil

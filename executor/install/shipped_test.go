@@ -61,7 +61,7 @@ func TestTheHostGetsEverythingBack(t *testing.T) {
 			switch name := r.Content.Name; rapid.IntRange(0, 5).Draw(rt, "step") {
 			case 0: // A crash after the claims.
 				for _, f := range r.Shipped {
-					must(rt, s.claim(f.Path, holder{name, r.Content.Version}))
+					must(rt, s.claim(f.Path, holder{name, r.Content.Version}, false))
 				}
 				s = open(rt, root)
 			case 1: // A crash after keeping the originals.

@@ -2,6 +2,7 @@ package systemd
 
 import (
 	"bytes"
+	"encoding/hex"
 	"sync"
 
 	"github.com/godbus/dbus/v5"
@@ -29,7 +30,9 @@ type Changes struct {
 type watchedUnit struct {
 	name        string
 	active, sub string
-	history     History
+	// job is the number of its pending job, or 0.
+	job     uint32
+	history History
 }
 
 // NewMonitor returns a monitor that calls notify, which must not block, when there is something for [Monitor.TakeChanges].
@@ -44,6 +47,15 @@ func (m *Monitor) TakeChanges() Changes {
 	changes := m.changes
 	m.changes = Changes{Units: map[string]bool{}}
 	return changes
+}
+
+// TakeUnits returns the units that have changed, and leaves the other changes to [Monitor.TakeChanges].
+func (m *Monitor) TakeUnits() map[string]bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	units := m.changes.Units
+	m.changes.Units = map[string]bool{}
+	return units
 }
 
 // Watch begins to follow a unit, with an empty history.
@@ -87,6 +99,7 @@ func (m *Monitor) forgetStates() {
 	defer m.mu.Unlock()
 	for _, w := range m.watched {
 		w.active, w.sub = "", ""
+		w.history.EndedRun = ""
 	}
 }
 
@@ -150,7 +163,7 @@ func (w *watchedUnit) jobEnded(result string) {
 	}
 }
 
-// update takes in new properties, and reports whether the unit's state has changed.
+// update takes in new properties, and reports whether the unit's state or job has changed.
 // A service's own properties arrive in a signal of their own, just ahead of those that all units have.
 func (w *watchedUnit) update(properties map[string]dbus.Variant) bool {
 	if result, ok := properties["Result"]; ok {
@@ -161,22 +174,39 @@ func (w *watchedUnit) update(properties map[string]dbus.Variant) bool {
 		return false
 	}
 	changed := active != w.active || sub != w.sub
-	if changed && sub == "auto-restart" && w.history.LastResult != "success" {
+	if changed && sub == "auto-restart" {
 		w.history.Crashes++
 		w.history.CrashResult = w.history.LastResult
 	}
 	if isDown(w.active) && !isDown(active) {
 		w.beginRun()
 	}
+	if changed && active == "inactive" && !isDown(w.active) && w.history.endedWell() {
+		w.history.EndedRun = hex.EncodeToString(valueOf[[]byte](properties["InvocationID"]))
+	}
 	if valueOf[uint64](properties["ConditionTimestampMonotonic"]) != 0 {
 		w.history.ConditionFailed = !valueOf[bool](properties["ConditionResult"])
 	}
-	w.active, w.sub = active, sub
-	return changed
+	job := jobNumber(properties["Job"])
+	hasNewJob := job != 0 && job != w.job
+	w.active, w.sub, w.job = active, sub, job
+	return changed || hasNewJob
+}
+
+func (h History) endedWell() bool {
+	return h.LastResult == "success" || h.LastResult == "exec-condition"
+}
+
+// jobNumber takes the number out of a unit's Job property, which pairs it with a path.
+func jobNumber(job dbus.Variant) (number uint32) {
+	if pair, _ := job.Value().([]any); len(pair) > 0 {
+		number, _ = pair[0].(uint32)
+	}
+	return number
 }
 
 // valueOf returns what a variant holds, or the zero value if it holds another type.
-func valueOf[T string | bool | uint64 | dbus.ObjectPath](v dbus.Variant) T {
+func valueOf[T string | bool | uint64 | []byte | dbus.ObjectPath](v dbus.Variant) T {
 	value, _ := v.Value().(T)
 	return value
 }

@@ -13,13 +13,13 @@ type properties struct {
 func (c *Conn) properties(name string) *properties { return &properties{conn: c, name: name} }
 
 // get returns a property, or its zero value if the unit has no such property.
-func get[T bool | string | []string | []byte](ctx context.Context, p *properties, iface, key string) T {
+func get[T bool | string | []string | []byte | int32](ctx context.Context, p *properties, iface, key string) T {
 	var zero T
 	return getOr(ctx, p, iface, key, zero)
 }
 
 // getOr returns a property, or value if the unit has no such property.
-func getOr[T bool | string | []string | []byte | uint64](ctx context.Context, p *properties, iface, key string, value T) T {
+func getOr[T bool | string | []string | []byte | int32 | uint64](ctx context.Context, p *properties, iface, key string, value T) T {
 	if p.err != nil {
 		return value
 	}

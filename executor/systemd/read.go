@@ -50,7 +50,37 @@ func (c *Conn) ReadRun(ctx context.Context, name string, listed Unit) (Run, erro
 	if listed.Failed() || listed.AutoRestarting() {
 		run.Result = get[string](ctx, p, unitfile.KindOf(name).Section(), "Result")
 	}
+	if run.Result != "" && unitfile.KindOf(name) == unitfile.Service {
+		run.MainExit = Exit{get[int32](ctx, p, "Service", "ExecMainCode"), get[int32](ctx, p, "Service", "ExecMainStatus")}
+	}
 	return run, p.err
+}
+
+// ReadEndedRun returns the ID of an inactive unit's last run. systemd knows it only while something, such as a
+// trigger, keeps the unit loaded. It is empty if the unit has started again meanwhile.
+func (c *Conn) ReadEndedRun(ctx context.Context, name string) (string, error) {
+	p := c.properties(name)
+	run := hex.EncodeToString(get[[]byte](ctx, p, "Unit", "InvocationID"))
+	if run != "" && get[string](ctx, p, "Unit", "ActiveState") != "inactive" {
+		return "", p.err
+	}
+	return run, p.err
+}
+
+// ReadMembers lists the units in a slice that are active or have a job, with any others that require it.
+func (c *Conn) ReadMembers(ctx context.Context, slice string) ([]string, error) {
+	names, err := c.ReadDependencies(ctx, slice, "RequiredBy")
+	if err != nil || len(names) == 0 {
+		return nil, err
+	}
+	units, err := c.List(ctx, names)
+	var members []string
+	for i, u := range units {
+		if !u.Idle() {
+			members = append(members, names[i])
+		}
+	}
+	return members, err
 }
 
 // ReadReloadResult returns the result of a service's latest reload, or "" for a unit of another kind.

@@ -25,6 +25,8 @@ type Unit struct {
 	ReloadResult string
 	// Connections are the active instances of the service template of a socket with Accept=yes.
 	Connections []string
+	// Members are the units in a slice that are active or have a job.
+	Members []string
 }
 
 // Run describes a unit's present or failed run.
@@ -33,6 +35,20 @@ type Run struct {
 	Invocation string
 	// Result says how the run ended. It is set while the unit is failed or about to be restarted by Restart=.
 	Result string
+	// MainExit is how a service's main process ended. It is read along with Result.
+	MainExit Exit
+}
+
+// Exit is how a process has ended. The zero value stands for one that has not, or that was never started.
+type Exit struct {
+	// Code is the si_code of its SIGCHLD, and Status its exit status or the signal that killed it.
+	Code, Status int32
+}
+
+// IsSystemds reports whether the status is one of those with which systemd gives up before it has executed a program.
+func (e Exit) IsSystemds() bool {
+	const exited, lowest, highest = 1, 200, 245
+	return e.Code == exited && e.Status >= lowest && e.Status <= highest
 }
 
 // Definition is the part of a unit that only a daemon-reload changes.
@@ -58,7 +74,9 @@ type History struct {
 	ConditionFailed bool
 	// LastResult is a service's latest Result.
 	LastResult string
-	// Crashes counts the failures that Restart= caught, over all runs. CrashResult is the Result of the last.
+	// EndedRun is the ID of the latest run, if that has ended with no failure. [Conn.ReadEndedRun] can add to it.
+	EndedRun string
+	// Crashes counts the ends of runs that Restart= caught, over all runs. CrashResult is the Result of the last.
 	Crashes     int
 	CrashResult string
 }
@@ -87,6 +105,28 @@ func (u Unit) Ending() bool { return u.Job == "stop" || u.Job == "restart" }
 
 // AutoRestarting reports whether the unit is waiting for its own Restart=.
 func (u Unit) AutoRestarting() bool { return strings.HasPrefix(u.Sub, "auto-restart") }
+
+// LatestRun is the ID of the present or failed run, or else of one that has ended well. It is empty if none is known.
+func (u Unit) LatestRun() string {
+	if u.Active == "inactive" {
+		return u.EndedRun
+	}
+	return u.Invocation
+}
+
+// HasFailedRun reports whether the latest run has failed, and no other has begun.
+func (u Unit) HasFailedRun() bool { return u.Result != "" && u.Result != "success" }
+
+// MayHaveFailedToExecute reports whether the latest run has failed in a way that a failure to execute a command would.
+func (u Unit) MayHaveFailedToExecute() bool {
+	fits := u.Result == "exit-code" || u.Result == "resources" || u.Result == "start-limit-hit"
+	return fits && (u.MainExit == Exit{} || u.MainExit.IsSystemds())
+}
+
+// WasKeptFromStarting reports whether the latest start has failed on another unit or an assertion, and so had no run.
+func (u Unit) WasKeptFromStarting() bool {
+	return u.JobFailure == "dependency" || u.JobFailure == "assert"
+}
 
 // RunsEnd reports whether the unit's runs are meant to end by themselves: it is a oneshot, or a timer starts it.
 func (u Unit) RunsEnd() bool { return u.RunsOnce || hasTimer(u.TriggeredBy) }

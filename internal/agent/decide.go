@@ -102,6 +102,9 @@ type Memory struct {
 	held record.Saved
 	disk Disk
 
+	// resumed is what [resumedVersions] gave when stewardd started.
+	resumed map[string]record.Version
+
 	resolved   resolution
 	foreign    foreignUnits
 	expansions map[string]expansion
@@ -129,6 +132,7 @@ func NewMemory(id Identity, saved record.Saved, lastReport record.Report, timeou
 		m.report = m.situation(Snapshot{Identity: id}).report(false)
 	}
 	m.health = health.Resume(lastReport)
+	m.resumed = resumedVersions(held, lastReport)
 	return m
 }
 
@@ -207,8 +211,10 @@ func Decide(s Snapshot, m Memory, now time.Time) (Decision, Memory) {
 		if m.owesExport() && !s.Done.Tried[MetadataFile] {
 			d.Export = new(m.held.Assignment.Metadata)
 		}
-		if copies := here.goal(); m.goal.Serial == 0 || !reflect.DeepEqual(copies, m.goal.Copies) {
-			m.goal = executor.Goal{Serial: m.goal.Serial + 1, Copies: copies}
+		goal := executor.Goal{Serial: m.goal.Serial, Copies: here.goal(), Candidates: here.candidates()}
+		if m.goal.Serial == 0 || !reflect.DeepEqual(goal, m.goal) {
+			goal.Serial++
+			m.goal = goal
 			d.Goal = new(m.goal)
 		}
 	}

@@ -29,7 +29,8 @@ const (
 
 // expansion is a copy's shipped files with their templates filled in.
 type expansion struct {
-	// hash and surroundings are the input.
+	// phase is that of the copy. hash and surroundings are the input.
+	phase        record.Phase
 	hash         string
 	surroundings template.Surroundings
 	// failure says why there are no files.
@@ -48,18 +49,22 @@ func (m Memory) expand(machine string) (map[string]expansion, []record.Event) {
 	var events []record.Event
 	for _, c := range assignment.Copies {
 		content := m.held.Contents[m.held.Last[c.Unit]]
-		if c.Phase != record.Run || content == nil || len(content.Shipped) == 0 {
+		if c.Phase == record.Prepare {
+			content = m.held.Contents[c.Hash]
+			c.Port = c.BasePort // It gets a port of its own with the grant.
+		}
+		if !c.Phase.NeedsContent() || content == nil || len(content.Shipped) == 0 {
 			continue
 		}
 		c.Version = versionOf(content, c)
 		last, in := m.expansions[c.Unit], commits.Surroundings(machine, assignment, c, content)
-		if last.hash == content.Hash && reflect.DeepEqual(last.surroundings, in) {
+		if last.phase == c.Phase && last.hash == content.Hash && reflect.DeepEqual(last.surroundings, in) {
 			next[c.Unit] = last
 			continue
 		}
-		e := expansion{hash: content.Hash, surroundings: in}
+		e := expansion{phase: c.Phase, hash: content.Hash, surroundings: in}
 		e.shipped, e.failure = commits.Expand(content, in)
-		if len(content.Discover) > 0 {
+		if c.Phase == record.Run && len(content.Discover) > 0 {
 			e.addresses = addressesReloading
 		}
 		if !e.failure.IsZero() && last.failure.IsZero() {

@@ -55,6 +55,7 @@ func (s *situation) goalFor(c record.Copy) executor.Copy {
 	if s.memory.sync.trusted() && expanded.failure.IsZero() && !unguarded {
 		next.Content = withFilling(s.content(c), c)
 		next.Shipped = expanded.shipped
+		next.Past = s.pastOf(c)
 		next.Restart = s.restartFor(c, s.content(c))
 	}
 	if fenced {

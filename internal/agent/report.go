@@ -50,6 +50,7 @@ func copyReport(c executor.CopyStatus) record.CopyReport {
 	hash, filling, _ := strings.Cut(c.Hash, fillingMark)
 	return record.CopyReport{
 		Unit: c.Name, Hash: hash, Filling: filling, State: c.State, Load: c.Load, Active: c.Active, Sub: c.Sub, Reason: c.Cause, Restart: c.Restart,
+		Execution: c.Execution, Crashes: c.Crashes,
 	}
 }
 
@@ -62,7 +63,7 @@ func (s *situation) assigned(c record.Copy) (reported record.CopyReport, has boo
 		return s.granted(c), true
 	case c.Phase != record.Prepare || isInstalled:
 	case s.memory.held.Contents[c.Hash] != nil:
-		return record.CopyReport{Unit: c.Unit, Hash: c.Hash, State: record.Ready}, true
+		return s.prepared(c)
 	case !why.IsZero():
 		return record.CopyReport{Unit: c.Unit, State: record.Missing, Reason: why}, true
 	}
@@ -132,7 +133,7 @@ func (m Memory) subjects(systemd executor.Status) []health.Subject {
 		content := cmp.Or(m.held.Contents[reported.Hash], m.held.Contents[c.Hash], &manifest.Content{})
 		subject := health.Subject{
 			CopyReport: reported, Run: status.Run, Failures: status.Failures, Unloadable: status.Unloadable,
-			Rules: content.Health, Triggered: content.Triggered,
+			Rules: content.Health, Triggered: content.Triggered, OnDemand: !content.Start, Interrupted: status.Interrupted,
 		}
 		subject.Port = c.Port
 		subjects = append(subjects, subject)

@@ -105,7 +105,7 @@ func (s *scene) doHost(command string, args []string) bool {
 		s.snapshot.GuardHasTime = args[0] == "fed"
 	case "foreign": // [UNIT...] are the host's own.
 		s.foreign = args
-	case "systemd": // [UNIT=stopping|reloading...] carries out the goal, except as the arguments say.
+	case "systemd": // [UNIT=stopping|reloading|unfit|early...] carries out the goal, except as the arguments say.
 		s.obey(args)
 	case "settle": // lets the agent, systemd and the guard act for 20 s, with no output.
 		for range 4 {
@@ -267,5 +267,13 @@ func (s *scene) obey(exceptions []string) {
 		}
 	}
 	slices.SortFunc(copies, func(a, b executor.CopyStatus) int { return strings.Compare(a.Name, b.Name) })
-	s.systemd = executor.Status{Serial: s.goal.Serial, Copies: copies}
+	s.systemd = executor.Status{Serial: s.goal.Serial, Copies: copies, Unfit: map[string]record.Reason{}}
+	for _, c := range s.goal.Candidates {
+		missing := record.Reason{Code: record.ProgramMissing}
+		if slices.Contains(exceptions, c.Name+"=unfit") {
+			s.systemd.Unfit[c.Name] = record.Reason{Code: record.CannotStart}.Because(missing)
+		} else if slices.Contains(exceptions, c.Name+"=early") {
+			s.systemd.Unfit[c.Name] = record.Reason{Code: record.AwaitsUnitStart, Unit: "other.service"}.Because(missing)
+		}
+	}
 }

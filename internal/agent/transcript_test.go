@@ -159,8 +159,11 @@ func (s *scene) SetGoal(goal executor.Goal) {
 		for _, file := range c.Shipped {
 			parts = append(parts, fmt.Sprintf("%s=%q", file.Path, strings.TrimSpace(string(file.Data))))
 		}
-		parts = append(parts, when(c.Restart != 0, "restart"), when(!c.HoldFor.IsZero(), "held: "+string(c.HoldFor.Code)))
+		parts = append(parts, when(strings.HasPrefix(string(c.Past), "returning"), string(c.Past)), when(c.Restart != 0, "restart"), when(!c.HoldFor.IsZero(), "held: "+string(c.HoldFor.Code)))
 		s.say("  %s", join(", ", parts...))
+	}
+	for _, c := range goal.Candidates {
+		s.say("  %s %s, only to check", c.Name, s.versions[c.Content.Hash])
 	}
 }
 

@@ -15,8 +15,10 @@ import (
 // Check is the probing of one run of one copy.
 type Check struct {
 	Unit, Run string
-	Rules     manifest.Health
-	Port      int
+	// Content is what the run has loaded, so that an answer from before a reload does not count for after it.
+	Content string
+	Rules   manifest.Health
+	Port    int
 }
 
 // Result is what a check has found lately. It is zero until the first probe has ended.
@@ -43,7 +45,7 @@ type Memory map[string]history
 func Resume(last record.Report) Memory {
 	m := Memory{}
 	for _, c := range last.Copies {
-		m[c.Unit] = history{Verdict: Verdict{c.Health, c.Reason}, hash: c.Hash, filling: c.Filling, restart: c.Restart}
+		m[c.Unit] = history{Verdict: Verdict{c.Health, c.Reason}, hash: c.Hash, filling: c.Filling, restart: c.Restart, serving: c.Active == "active"}
 	}
 	return m
 }
@@ -59,7 +61,7 @@ func (m Memory) Judge(subjects []Subject, results map[Check]Result, now time.Tim
 	for _, s := range subjects {
 		var result *Result
 		if s.Rules.Check != "" && s.up() {
-			check := Check{s.Unit, s.Run, s.Rules, s.Port}
+			check := Check{Unit: s.Unit, Run: s.Run, Content: s.Hash + s.Filling, Rules: s.Rules, Port: s.Port}
 			checks = append(checks, check)
 			result = new(results[check])
 		}

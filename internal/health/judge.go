@@ -23,11 +23,15 @@ type Subject struct {
 	Rules      manifest.Health
 	// Triggered marks a service that is meant to come and go.
 	Triggered bool
+	// OnDemand marks a copy that steward does not start, and so does not try again.
+	OnDemand bool
+	// Interrupted says that a job is taking the run down, to stop or restart it.
+	Interrupted bool
 }
 
 // up reports whether a process runs that could serve. A blocked copy may be running its old version.
 func (s Subject) up() bool {
-	return s.State == record.Running || s.State == record.Blocked && s.Active == "active"
+	return s.State == record.Running || s.State == record.Blocked && s.Active == "active" && !s.Interrupted
 }
 
 // atRest reports whether the copy is as it should be with no process running.
@@ -49,6 +53,8 @@ type history struct {
 	filling string
 	restart int64
 	run     string
+	// serving says that the copy was up when it was last seen to be either up or at rest.
+	serving bool
 	// since is when the deadline began to run.
 	since time.Time
 	// wellSince is when the present good spell began.
@@ -69,16 +75,20 @@ func (h history) judge(s Subject, check *Result, now time.Time) (next history, a
 	h.run = cmp.Or(s.Run, h.run)
 	h.earlierFailures = min(h.earlierFailures, s.Failures)
 
+	if s.up() || s.atRest() {
+		h.serving = !s.atRest()
+	}
+
 	switch {
-	case s.State == record.Failed && s.Triggered:
+	case s.State == record.Failed && (s.Triggered || s.OnDemand && s.Execution == record.NotExecuted):
 		h.Verdict = Verdict{record.Unhealthy, s.Reason}
 		return h, again
 	case s.atRest():
 		return h.healthy(s), again
 	case s.State == record.Failed:
 		h.endGoodSpell(s.Reason)
-	case s.Triggered && s.State == record.Pending && h.Health == record.Healthy:
-		return h, again
+	case s.Triggered && s.State == record.Pending && h.Health == record.Healthy && !h.isRestart(s):
+		return h, again // It is coming or going on demand, and its trigger takes the requests meanwhile.
 	case !s.up():
 		h.endGoodSpell(h.Reason)
 		if h.since.IsZero() {
@@ -92,6 +102,11 @@ func (h history) judge(s Subject, check *Result, now time.Time) (next history, a
 		h.wellSince = now
 	}
 	return h.await(s, now)
+}
+
+// isRestart reports whether a copy that is neither up nor at rest was taken down by a job, or is coming back with no rest.
+func (h history) isRestart(s Subject) bool {
+	return s.Interrupted || h.serving && s.Active != "deactivating"
 }
 
 func (h history) healthy(s Subject) history {

@@ -130,6 +130,8 @@ func inPlace(old *manifest.Content, next manifest.Content, reported record.CopyR
 		return Stop, because(record.NoLongerLaunched)
 	case manifest.EffectNone, manifest.EffectReinstall:
 		return Update, because(record.OptionsChanged)
+	case manifest.EffectInPlace:
+		return Update, because(record.ChangedInPlace)
 	case manifest.EffectNextRun:
 		if next.OnChange == manifest.LeaveAsIs {
 			return Update, because(record.ChangedLeftAsIs)

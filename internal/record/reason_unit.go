@@ -66,7 +66,7 @@ const (
 const (
 	// UnitUnloadable says that systemd cannot load Unit. Value is its load state.
 	UnitUnloadable Code = "unit-unloadable"
-	// RunFailed has the run's result in Value.
+	// RunFailed has the run's result in Value. Its cause, if it has one, says what could not be executed.
 	RunFailed Code = "run-failed"
 	// RunExited says that a service which should stay active ended without an error.
 	RunExited Code = "run-exited"
@@ -92,7 +92,8 @@ const (
 func (r Reason) Unfit() bool {
 	switch r.Code {
 	case CannotDecrypt, CannotReadIdentity, InvalidIdentity, NoMatchingKey, SecretsOnDisk, TemplateFails,
-		PathIsTheHosts, PathIsStewards, PathIsNoFile, PathIsAlias, PathIsShared:
+		PathIsTheHosts, PathIsStewards, PathIsNoFile, PathIsAlias, PathIsShared, CannotStart,
+		SecretsTooLarge, CannotWrite:
 		return true
 	}
 	return false

@@ -34,7 +34,7 @@ func init() {
 		record.SecretsTooLarge:    "its secrets come to more than 1 MiB, which is all that systemd passes to a unit: make them smaller",
 
 		record.UnitUnloadable:      "systemd cannot load it ({value}): see journalctl -u {unit}",
-		record.RunFailed:           "it failed with result {value|unknown}",
+		record.RunFailed:           "it failed with result {value|unknown}{: cause}",
 		record.RunExited:           "it exited",
 		record.DependencyFailed:    "a unit that it requires did not start",
 		record.StartJobFailed:      "its start job ended with result {value}",

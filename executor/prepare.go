@@ -1,0 +1,134 @@
+package executor
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"steward/executor/decide"
+	"steward/executor/install"
+	"steward/executor/preflight"
+	"steward/internal/record"
+	"steward/manifest"
+	"steward/manifest/unitfile"
+)
+
+// providerGrace is how long a service that was just installed may take to make what a neighbour needs,
+// although systemd shows it as active.
+const providerGrace = 5 * time.Second
+
+// preparation is one round of finding out which copies of a goal the host can take.
+type preparation struct {
+	*loop
+	inspector  *preflight.Inspector
+	neighbours func() *preflight.Neighbours
+}
+
+func (l *loop) newPreparation() preparation {
+	return preparation{loop: l, inspector: l.newInspector(), neighbours: sync.OnceValue(func() *preflight.Neighbours {
+		var contents []*manifest.Content
+		for _, c := range slices.Concat(l.current.Copies, l.current.Candidates) {
+			if c.Content != nil {
+				contents = append(contents, c.Content)
+			}
+		}
+		return preflight.NewNeighbours(contents)
+	})}
+}
+
+func (l *loop) newInspector() *preflight.Inspector {
+	return &preflight.Inspector{HostDropIns: l.store.HostDropIns}
+}
+
+// obstacles prepares the goal's copies, and returns the reasons of those that must be refused before anything of them changes.
+func (p preparation) obstacles() map[string]record.Reason {
+	obstacles := map[string]record.Reason{}
+	for _, c := range p.current.Copies {
+		obstacle := install.ReasonOf(p.prepareFiles(c))
+		if obstacle.IsZero() {
+			obstacle = p.checkUntried(c)
+		}
+		if !obstacle.IsZero() {
+			obstacles[c.Name] = obstacle
+		}
+	}
+	return obstacles
+}
+
+// prepareFiles checks a copy's shipped paths and decrypts its secrets.
+func (p preparation) prepareFiles(c Copy) error {
+	// The installed version needs its own secrets for as long as it may stay.
+	var installedErr error
+	if r := p.store.Records()[c.Name]; r.HasFiles() {
+		installedErr = p.store.Decrypt(r.Content.Secrets, p.options.AgeIdentity)
+	}
+	if c.Content == nil {
+		return installedErr
+	}
+	if err := p.store.CheckShipped(c.Shipped); err != nil {
+		return err
+	}
+	return p.store.Decrypt(c.Content.Secrets, p.options.AgeIdentity)
+}
+
+// checkUntried says why a version that no start would try at once cannot start.
+func (p preparation) checkUntried(c Copy) record.Reason {
+	r := p.store.Records()[c.Name]
+	if !decide.NeedsPreflight(c, r) {
+		return record.Reason{}
+	}
+	fault := p.inspector.Check(c.Content, c.Shipped, p.neighbours())
+	if !fault.IsZero() && r.HasFiles() && fault.Equal(p.inspector.Check(r.Content, r.Shipped, p.neighbours())) {
+		return record.Reason{} // The change makes nothing worse.
+	}
+	return fault
+}
+
+// unfit returns the reasons of the goal's candidates that the host could not take. It leaves nothing on the host.
+func (p preparation) unfit(wants map[string]*decide.Want) map[string]record.Reason {
+	unfit := map[string]record.Reason{}
+	for _, c := range p.current.Candidates {
+		reason := install.ReasonOf(p.store.CheckShipped(c.Shipped)).
+			Or(install.ReasonOf(p.store.CheckWritable(c.Shipped))).
+			Or(decide.PathConflict(c, wants)).
+			Or(install.ReasonOf(p.store.CheckSecrets(c.Content.Secrets, p.options.AgeIdentity))).
+			Or(p.inspector.Check(c.Content, c.Shipped, p.neighbours()))
+		if !reason.IsZero() {
+			unfit[c.Name] = reason
+		}
+	}
+	return unfit
+}
+
+// awaitProviders turns the failed checks among some reasons into waits, while a service or mount of the goal that
+// could yet make what is missing is starting.
+func (p preparation) awaitProviders(reasons, refused map[string]record.Reason) {
+	if len(reasons) == 0 {
+		return
+	}
+	i := slices.IndexFunc(p.current.Copies, func(c Copy) bool { return refused[c.Name].IsZero() && p.isComingUp(c) })
+	if i < 0 {
+		return
+	}
+	for name, reason := range reasons {
+		if reason.Code == record.CannotStart {
+			reasons[name] = record.Reason{Code: record.AwaitsUnitStart, Unit: p.current.Copies[i].Name, Causes: reason.Causes}
+		}
+	}
+}
+
+// isComingUp reports whether a service or mount is on its way to a first run of the goal's version.
+func (p preparation) isComingUp(c Copy) bool {
+	kind := unitfile.KindOf(c.Name)
+	if c.Content == nil || !c.Content.Start || kind != unitfile.Service && kind != unitfile.Mount {
+		return false
+	}
+	e, r := p.entries[c.Name], p.store.Records()[c.Name]
+	switch {
+	case e != nil && e.step.State == record.Blocked:
+		return false
+	case e == nil || r == nil || r.Content.Version != c.Content.Version:
+		return true
+	}
+	return e.step.State == record.Pending && !e.facts.Unit.Idle() || time.Since(e.installedAt) < providerGrace
+}

@@ -1,0 +1,26 @@
+package record
+
+// The reasons why a unit's commands cannot be executed on a machine. Detail has the path or name that the unit gives.
+const (
+	// CannotStart refuses content that no start would try at once. Its cause is one of the others.
+	CannotStart Code = "cannot-start"
+	// NeverExecuted says that the last start failed before any command ran, when systemd no longer tells why.
+	NeverExecuted Code = "never-executed"
+	// AwaitsUnitInstall says that the Unit which a trigger starts has been refused.
+	AwaitsUnitInstall Code = "awaits-unit-install"
+	// AwaitsUnitStart says that the copy lacks something which Unit, as it is still starting, may yet provide.
+	AwaitsUnitStart Code = "awaits-unit-start"
+
+	// ProgramMissing, ProgramNotExecutable and InterpreterMissing are about the program of an Exec…= line.
+	ProgramMissing       Code = "program-missing"
+	ProgramNotExecutable Code = "program-not-executable"
+	InterpreterMissing   Code = "interpreter-missing"
+	// UserMissing and GroupMissing say that none of the host's databases has the name.
+	UserMissing  Code = "user-missing"
+	GroupMissing Code = "group-missing"
+	// PathMissing is about a path that systemd needs before it executes anything. Value is the setting.
+	PathMissing Code = "path-missing"
+)
+
+// ChangedInPlace says in a plan that a slice takes its change with no restart.
+const ChangedInPlace Code = "changed-in-place"
