@@ -75,7 +75,7 @@ type story struct {
 
 type assignedVersion struct {
 	record.CopyID
-	hash string
+	hash, filling string
 }
 
 func newStory(t *testing.T) *story {
@@ -337,7 +337,7 @@ func (s *story) script(args []string) {
 	if !assigned {
 		s.t.Fatalf("%s is not assigned to %s", id.Unit, id.Machine)
 	}
-	s.scripted[assignedVersion{id, c.Hash}] = record.CopyReport{
+	s.scripted[assignedVersion{id, c.Hash, c.Filling}] = record.CopyReport{
 		State: record.CopyState(args[2]), Health: record.Health(strings.Trim(args[3], "-")),
 		Reason: s.reason(cmp.Or(strings.Join(args[4:], " "), "{}")),
 	}
@@ -355,9 +355,9 @@ func (s *story) report(name string) {
 	assignment := s.state.Assignments[name]
 	report := record.Report{Epoch: assignment.Epoch, Serial: assignment.Serial, SeenEpoch: s.state.Head.Epoch, Acted: true, Fencing: true}
 	for _, c := range assignment.Copies {
-		r, isScripted := s.scripted[assignedVersion{record.CopyID{Machine: name, Unit: c.Unit}, c.Hash}]
+		r, isScripted := s.scripted[assignedVersion{record.CopyID{Machine: name, Unit: c.Unit}, c.Hash, c.Filling}]
 		switch {
-		case isScripted && (r.State != record.Loaded || !c.Phase.Withdrawn()):
+		case isScripted && (r.State == record.Stopping || !c.Phase.Withdrawn()):
 		case c.Phase == record.Prepare:
 			r.State = record.Ready
 		case c.Phase == record.Run:
@@ -367,7 +367,7 @@ func (s *story) report(name string) {
 		}
 		r.Unit, r.Restart, r.Port = c.Unit, c.Restart, c.Port
 		if r.State != record.Missing {
-			r.Hash = c.Hash
+			r.Hash, r.Filling = c.Hash, c.Filling
 		}
 		if assignment.Epoch != report.SeenEpoch {
 			r.Version = &c.Version

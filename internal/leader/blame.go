@@ -1,6 +1,7 @@
 package leader
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"sort"
@@ -56,11 +57,11 @@ func (s *search) blame(o record.Outcomes, seen outcome.Sighting) outcome.Blame {
 	case seen.Kind == record.TroubleUnplaced:
 		has = func(commit string) bool { return s.leavesUnplaced(commit)[seen.Unit] }
 	default:
-		hash := s.contentOf(o.Latest().Commit, seen.Copy)
-		if !strings.HasPrefix(hash, seen.Version) {
+		content := s.contentOf(o.Latest().Commit, seen.Copy)
+		if !strings.HasPrefix(content, seen.Version) {
 			return outcome.Blame{} // The copy has failed with a version from before.
 		}
-		has = func(commit string) bool { return s.contentOf(commit, seen.Copy) == hash }
+		has = func(commit string) bool { return s.contentOf(commit, seen.Copy) == content }
 	}
 
 	author := len(o.Commits) - 1
@@ -162,13 +163,17 @@ func (s *search) firstThatHas(has probe, span Span) string {
 	}
 }
 
-// contentOf is the hash of what a commit gives a copy. It is empty if the commit lacks the unit.
+// contentOf is the hash of what a commit gives a copy, followed by the metadata that its templates read. It
+// is empty if the commit lacks the unit.
 func (s *search) contentOf(commit string, id record.CopyID) string {
 	repo := s.repo(commit)
-	if u := repo.Unit(id.Unit); u != nil {
-		return repo.Render(u, repo.Machine(s.State.Host(id.Machine))).Hash
+	u := repo.Unit(id.Unit)
+	if u == nil {
+		return ""
 	}
-	return ""
+	machine := repo.Machine(s.State.Host(id.Machine))
+	content := repo.Render(u, machine)
+	return fmt.Sprintf("%s %q", content.Hash, map[string]string(content.Traits.Metadata.Of(machine.Metadata)))
 }
 
 func (s *search) leavesUnplaced(commit string) map[string]bool {

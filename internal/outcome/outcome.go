@@ -187,11 +187,23 @@ func (u update) apply() record.Outcomes {
 
 func sizeOf(id record.TroubleID) int { return troubleSize + len(id.Unit) + len(id.Machine) }
 
+// behind is the record with the commits that may be behind a sighting. One that is only being accepted shows
+// in the plan, and not yet in anything that machines report.
+func (u update) behind(s Sighting) record.Outcomes {
+	inPlan := s.Kind == record.TroubleUnplaced || s.Kind == record.TroubleWithheld
+	if u.accepting() && !inPlan {
+		return *u.before
+	}
+	return u.Outcomes
+}
+
 func (u update) seenAgain(t record.Trouble, s Sighting) record.Trouble {
 	if !s.Confirmed {
 		return t
 	}
-	if t.Stage == record.Retried {
+	if t.Stage == record.Retried && u.accepting() {
+		t.Again = u.before.Latest().Serial // No machine has heard of the new commit yet.
+	} else if t.Stage == record.Retried {
 		t.Again = u.Latest().Serial
 	}
 	t.Stage = record.Confirmed
@@ -230,10 +242,7 @@ func (u update) begin(s Sighting) record.Trouble {
 	if s.Confirmed {
 		t.Stage = record.Confirmed
 	}
-	o := u.Outcomes
-	if planned := s.Kind == record.TroubleUnplaced || s.Kind == record.TroubleWithheld; u.accepting() && !planned {
-		o = *u.before // No machine has heard of the new commit, so what they report is older.
-	}
+	o := u.behind(s)
 	latest, unsettled := o.Latest(), Unsettled(o)
 
 	switch loss := u.seen.Loss(s.TroubleID); {

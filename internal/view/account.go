@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -79,15 +80,30 @@ func (a account) answersFor(f finding) bool {
 
 // culprit names the commit at fault for a finding that counts. It is empty if none is known to be.
 func (a account) culprit(f finding) string {
-	switch t := a.troubles[f.trouble]; {
-	case t.Culprit != "":
-		return t.Culprit
-	case t.Origin == record.Undated:
+	t := a.troubles[f.trouble]
+	if t.Origin == record.Undated {
 		return f.commit
-	case t.Origin == record.FromCommit && t.From == t.Since:
-		return a.commit
 	}
-	return ""
+	return t.Culprit
+}
+
+// nameCulprits has each copy in trouble show the commit at fault. Its assignment has the last of that one's push.
+func (v *View) nameCulprits(copies []Copy, findings []finding) {
+	byTrouble := map[record.TroubleID]string{}
+	for _, t := range v.State.Outcomes.Troubles {
+		if !t.Kind.OfRollout() {
+			byTrouble[t.TroubleID] = t.Culprit
+		}
+	}
+	byCopy := map[record.CopyID]string{}
+	for _, f := range findings {
+		if culprit := byTrouble[f.trouble]; culprit != "" {
+			byCopy[f.copy] = culprit
+		}
+	}
+	for i := range copies {
+		copies[i].Commit = cmp.Or(byCopy[copies[i].id()], copies[i].Commit)
+	}
 }
 
 // faultFinding is a fault as a wait shows it.

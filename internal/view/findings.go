@@ -190,7 +190,7 @@ func (v *View) unsettledCopies(copies []Copy, rollouts []Rollout) []finding {
 			continue
 		}
 		f := finding{verdict: NotConverged, bearing: bearingOf(c, troubles[v.family(c.Unit)]), reason: c.summary(), copy: c.id(), commit: c.Commit}
-		if bearing, is := heldBack[c.id()]; is && c.State.Well() && c.Health == record.Healthy {
+		if bearing, is := heldBack[v.family(c.Unit)]; is && c.keptBack() && c.condition() == model.Fine {
 			f.bearing = bearing
 		}
 		f.trouble = v.copyTrouble(c, f.bearing)
@@ -202,30 +202,36 @@ func (v *View) unsettledCopies(copies []Copy, rollouts []Rollout) []finding {
 	return found
 }
 
-// heldBack has the bearing of each copy whose turn in a rollout may never come. While some family is in
-// trouble, that is the consequence of a change which they share.
-func (v *View) heldBack(troubles map[string]familyTrouble) map[record.CopyID]bearing {
+// heldBack has the bearing of each family whose turn may never come. While some family is in trouble, that
+// is the consequence of a change which they share.
+func (v *View) heldBack(troubles map[string]familyTrouble) map[string]bearing {
 	cause := stuck
 	for _, t := range troubles {
 		if t != (familyTrouble{}) {
 			cause = consequence
 		}
 	}
-	held := map[record.CopyID]bearing{}
+	held := map[string]bearing{}
 	for _, w := range v.Next.Behind {
 		if w.Stuck {
-			held[w.CopyID] = cause
+			held[v.family(w.Unit)] = cause
 		}
 	}
 	return held
 }
 
+// keptBack reports whether all that a copy lacks is its turn.
+func (c Copy) keptBack() bool {
+	return c.State == record.Waiting || c.Behind && c.Health == record.Healthy
+}
+
 func bearingOf(c Copy, family familyTrouble) bearing {
 	// A copy stays on a machine that is unfit for it only if no other machine will do.
 	failed := c.condition().Final() || c.State == record.Missing && c.Cause.Unfit()
-	keptBack := c.State == record.Waiting || c.Behind && c.Health == record.Healthy
 	switch {
-	case family.quarantined && (failed || keptBack), family.blocked && c.Behind:
+	case c.State == record.Stopping && !c.stuck:
+		return underWay // What it has failed with no longer matters.
+	case family.quarantined && (failed || c.keptBack()), family.blocked && c.Behind:
 		return consequence
 	case family.unhealthy && c.State == record.Waiting && c.stuck:
 		return aside

@@ -115,6 +115,7 @@ func (v *View) Status() Status {
 	}
 
 	findings := v.findings(s.Units, s.Rollouts)
+	v.nameCulprits(s.Units, findings)
 	s.Verdict = gravest(findings)
 	s.Converged = !slices.ContainsFunc(findings, func(f finding) bool { return f.bearing != circumstance })
 	for _, f := range findings {
