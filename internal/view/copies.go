@@ -32,6 +32,8 @@ type Copy struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// Settled says that nothing about it is waiting, changing or wrong.
 	Settled bool `json:"settled"`
+	// filling is that of the version which has Hash.
+	filling string
 	// stuck says that it may stay as it is for good.
 	stuck bool
 	// runsNowhere says that all that keeps it from being settled is that systemd skips its unit everywhere.
@@ -63,7 +65,7 @@ func (c Copy) Tone() Tone {
 	switch {
 	case c.Settled && c.State.Well():
 		return Good
-	case c.condition() != model.Fine:
+	case c.condition() != model.Fine, c.runsNowhere:
 		return Bad
 	}
 	return Warning
@@ -166,7 +168,7 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 	row := Copy{
 		Unit: c.Unit, Machine: m.Host.Name, State: cmp.Or(reported.State, record.Pending), Commit: c.Commit, Hash: c.Hash,
 		Load: reported.Load, Active: cmp.Or(reported.Active, "inactive"), Sub: cmp.Or(reported.Sub, "dead"),
-		Health: reported.Health, Port: c.Port,
+		Health: reported.Health, Port: c.Port, filling: c.Filling,
 	}
 	row.Cause = v.reasonWithQuotes(m, c.Unit, reported.Reason)
 	global := false

@@ -82,7 +82,7 @@ func (e *evidence) fateOfCopy(id record.TroubleID) outcome.Fate {
 	fate := outcome.Ended
 	for _, c := range e.copiesOf(id.Unit) {
 		switch {
-		case id.Machine != "" && id.Machine != c.Machine, abbreviated(c.Hash) != id.Version:
+		case id.Machine != "" && id.Machine != c.Machine, c.version() != id.Version:
 		case c.State == record.Updating:
 			return outcome.Retrying
 		case c.State.Well() && c.Health == record.Healthy:

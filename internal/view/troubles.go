@@ -45,7 +45,7 @@ func (v *View) copyTrouble(c Copy, b bearing) record.TroubleID {
 	case u == nil, c.State == record.Stopping:
 		return record.TroubleID{}
 	case c.condition() != model.Fine && v.hasTried(c):
-		id := record.TroubleID{Kind: record.TroubleFailed, Unit: u.Name, Version: abbreviated(c.Hash)}
+		id := record.TroubleID{Kind: record.TroubleFailed, Unit: u.Name, Version: c.version()}
 		if u.Global {
 			id.Machine = c.Machine
 		}
@@ -63,8 +63,12 @@ func (v *View) hasTried(c Copy) bool {
 	assignment, report := v.State.Assignments[c.Machine], v.State.Reports[c.Machine]
 	assigned, _ := assignment.Copy(c.Unit)
 	acted := report.Acted && report.Serial == assignment.Serial
-	return report.Copy(c.Unit).Hash == c.Hash || assigned.Hash == c.Hash && acted
+	shown := record.Version{Hash: c.Hash, Filling: c.filling}
+	return report.Copy(c.Unit).IsOf(shown) || assigned.Same(shown) && acted
 }
+
+// version labels the copy's content, and how its templates are filled in.
+func (c Copy) version() string { return abbreviated(c.Hash) + c.filling }
 
 func (c Copy) id() record.CopyID { return record.CopyID{Unit: c.Unit, Machine: c.Machine} }
 
