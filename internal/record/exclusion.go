@@ -1,14 +1,21 @@
 package record
 
-import "time"
+import (
+	"maps"
+	"time"
+
+	"steward/manifest/metadata"
+)
 
 // Exclusion remembers that a machine has turned out not to run a unit, so that the unit does not go
 // straight back there. It is kept after it has ended, for its Count.
 type Exclusion struct {
 	Unit string `json:"unit"`
-	// Hash is that of the content which the accepted commit gave the unit on the machine. Other content lifts the exclusion.
-	Hash   string `json:"hash"`
-	Reason Reason `json:"cause"`
+	// Hash and Reads are those of the version which the accepted commit gave the unit on the machine.
+	// Another version lifts the exclusion.
+	Hash   string            `json:"hash"`
+	Reads  metadata.Metadata `json:"reads,omitzero"`
+	Reason Reason            `json:"cause"`
 	// Since and Until bound the time for which it is in force.
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
@@ -18,7 +25,8 @@ type Exclusion struct {
 
 // Equal reports whether two exclusions agree in every field.
 func (e Exclusion) Equal(f Exclusion) bool {
-	return e.Unit == f.Unit && e.Hash == f.Hash && e.Reason.Equal(f.Reason) && e.Since.Equal(f.Since) && e.Until.Equal(f.Until) && e.Count == f.Count
+	return e.Unit == f.Unit && e.Hash == f.Hash && maps.Equal(e.Reads, f.Reads) &&
+		e.Reason.Equal(f.Reason) && e.Since.Equal(f.Since) && e.Until.Equal(f.Until) && e.Count == f.Count
 }
 
 // Comeback is what the leader knows of a machine that failovers or drains have taken copies from.

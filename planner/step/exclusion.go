@@ -58,10 +58,10 @@ func (c *Cluster) noteExclusions(machines []*model.Machine) {
 	}
 }
 
-// stands reports whether a stored exclusion is of the present content, and the machine has not disproved it.
+// stands reports whether a stored exclusion is of the present version, and the machine has not disproved it.
 func (c *Cluster) stands(e record.Exclusion, m *model.Machine) bool {
 	spec := c.Repo.Unit(e.Unit)
-	if spec == nil || spec.Global || c.Repo.Render(spec, m.Merged).Hash != e.Hash {
+	if spec == nil || spec.Global || !m.Matches(record.Version{Hash: e.Hash, Reads: e.Reads}, c.Repo.Render(spec, m.Merged)) {
 		return false
 	}
 	held, has := record.FindCopy(m.Copies, e.Unit)
@@ -84,7 +84,8 @@ func (c *Cluster) exclude(m *model.Machine, unit string, reason record.Reason, t
 	if !m.ActedOn(m.Assignment.Serial) {
 		return // The report may be of an earlier version.
 	}
-	e := record.Exclusion{Unit: unit, Hash: c.Repo.Render(c.Repo.Unit(unit), m.Merged).Hash, Reason: reason, Since: c.Now, Count: 1}
+	head := m.VersionOf(c.Repo.Render(c.Repo.Unit(unit), m.Merged), c.Head.Accepted)
+	e := record.Exclusion{Unit: unit, Hash: head.Hash, Reads: head.Reads, Reason: reason, Since: c.Now, Count: 1}
 	if reason.Code == record.FailsOnlyHere && tries.nextMove().After(c.Now) {
 		e.Since = tries.nextMove()
 	}

@@ -18,7 +18,7 @@ type troubles struct {
 	witnesses map[familyVersion]*witnesses
 }
 
-// familyVersion is the replicas of one family that have the accepted commit's content, or those that do not.
+// familyVersion is the replicas of one family that have the accepted commit's version, or those that do not.
 type familyVersion struct {
 	family   string
 	accepted bool
@@ -78,7 +78,7 @@ func (t *troubles) staysWithData(c record.Copy, spec *manifest.Unit) bool {
 	return awaitsGrant || slices.ContainsFunc(held, func(other model.Held) bool { return other.HasLocalData })
 }
 
-// isAboutToChange reports whether a commit has just changed a copy's content, which may well mend it.
+// isAboutToChange reports whether a copy's version has just changed, which may well mend it.
 func (t *troubles) isAboutToChange(m *model.Machine, c record.Copy, spec *manifest.Unit) bool {
 	if t.versionOf(m, c, spec).accepted {
 		return false
@@ -144,5 +144,5 @@ func withWitness(machines []*model.Machine, m *model.Machine) []*model.Machine {
 }
 
 func (t *troubles) versionOf(m *model.Machine, c record.Copy, spec *manifest.Unit) familyVersion {
-	return familyVersion{spec.Family(), t.Repo.Render(spec, m.Merged).Hash == c.Hash}
+	return familyVersion{spec.Family(), m.Matches(c.Version, t.Repo.Render(spec, m.Merged))}
 }
