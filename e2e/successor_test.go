@@ -100,14 +100,10 @@ func TestReplicasLeaveAMachineThatFailsOrSkipsThem(t *testing.T) {
 	}
 }
 
-func TestReplicaOutlastsAShortLossAndReturnsAfterAReboot(t *testing.T) {
+func TestReplicaOutlastsAShortLoss(t *testing.T) {
 	// A replica starts only while the gate is open.
 	gated := with(recorded("Replicas=2", "Spread=zone"), "ExecStartPre=/bin/sh -c 'while test -e /shared/closed; do sleep 0.1; done'", "TimeoutStartSec=infinity")
-	w := newWorld(t, files{
-		"units/web@.service": gated,
-		"machines/a.yaml":    "metadata: {zone: north}\n",
-		"machines/b.yaml":    "metadata: {zone: south}\n",
-	})
+	w := newWorld(t, inTwoZones(gated))
 	hosts := w.external(w.Etcd(), "a", "b")
 	a, b := hosts[0], hosts[1]
 	w.runsOn("web@1.service", "a")
@@ -115,25 +111,35 @@ func TestReplicaOutlastsAShortLossAndReturnsAfterAReboot(t *testing.T) {
 
 	b.WriteFile("/shared/closed", "", 0o644)
 	a.CutOff()
-	w.Await("the successor is starting", func() bool { return strings.Contains(w.history(b, "web@1.service"), "start b") })
+	w.Await("the successor is starting", func() bool { return b.Unit("web@1.service").Active == "activating" })
 	a.Reconnect()
 	w.awaitStatus(b, "a is back, and still has its replica", func(s view.Status) bool {
 		return slices.ContainsFunc(s.Units, func(c view.Copy) bool { return c.Machine == "a" && c.State == record.Running })
 	})
 	w.undisturbed("web@*", before)
 	b.Must("rm", "/shared/closed")
-	w.awaitOn("web@1.service", "b")
+	w.Await("the old copy stops after the new one has started", func() bool {
+		return strings.HasPrefix(w.history(a, "web@1.service"), "start a, start b, stop a")
+	})
+}
 
-	// The replica that is beside its twin returns, and a wait lasts until it has.
+func TestRebootingInTurnLeavesAReplicaRunning(t *testing.T) {
+	w := newWorld(t, inTwoZones(recorded("Replicas=2", "Spread=zone")))
+	hosts := w.external(w.Etcd(), "a", "b")
+	a, b := hosts[0], hosts[1]
+
 	a.Reboot()
-	w.awaitCopy("b", "web@1.service", "b", func(c view.Copy) bool { return c.Code == record.ReturnsLater })
+	w.awaitStatus(a, "a has joined", func(s view.Status) bool { return s.Stale == "" && s.Machines[0].Alive })
 	a.MustSteward("wait", "--timeout", "2m")
-	w.runsOn("web@1.service", "a")
-	if got, want := w.history(a, "web@1.service"), "start a, start b, stop a, start a, stop b"; got != want {
-		t.Fatalf("the history is %q, want %q", got, want)
+	if got, want := w.history(a, "web@1.service"), "start a, start b, stop a"; !strings.HasPrefix(got, want) || !strings.HasSuffix(got, "start a, stop b") {
+		t.Fatalf("the history is %q, want it to begin with %q and to end with a return, new before old", got, want)
 	}
 	b.PowerOff()
 	w.runsOn("web@1.service", "a")
+}
+
+func inTwoZones(unit string) files {
+	return files{"units/web@.service": unit, "machines/a.yaml": "metadata: {zone: north}\n", "machines/b.yaml": "metadata: {zone: south}\n"}
 }
 
 func TestReplicaGoesToAMachineThatHoldsItsVersion(t *testing.T) {
@@ -148,15 +154,18 @@ func TestReplicaGoesToAMachineThatHoldsItsVersion(t *testing.T) {
 	b.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", w.etcd.URL)
 	w.awaitStatus(b, "b has joined", func(s view.Status) bool { return s.Stale == "" && s.Commit == bad })
 
-	a.PowerOff()
-	for _, unit := range []string{"web@1.service", "web@2.service"} {
-		w.awaitCopy("b", unit, "b", func(c view.Copy) bool { return c.State == record.Missing })
+	// After a power cut its replicas linger there. After a shutdown they are withdrawn, and only its clone has their version.
+	for _, leave := range []func(){a.PowerOff, a.Shutdown} {
+		leave()
+		for _, unit := range []string{"web@1.service", "web@2.service"} {
+			w.awaitCopy("b", unit, "b", func(c view.Copy) bool { return c.State == record.Missing })
+		}
+		a.PowerOn()
+		w.awaitStatus(b, "both replicas are healthy on a, and b has none", func(s view.Status) bool {
+			amiss := func(c view.Copy) bool { return c.Machine != "a" || c.Health != record.Healthy }
+			return len(s.Units) == 2 && !slices.ContainsFunc(s.Units, amiss)
+		})
+		w.runsOn("web@1.service", "a")
+		w.runsOn("web@2.service", "a")
 	}
-	a.PowerOn()
-	w.awaitStatus(b, "both replicas are healthy on a, and b has none", func(s view.Status) bool {
-		amiss := func(c view.Copy) bool { return c.Machine != "a" || c.Health != record.Healthy }
-		return len(s.Units) == 2 && !slices.ContainsFunc(s.Units, amiss)
-	})
-	w.runsOn("web@1.service", "a")
-	w.runsOn("web@2.service", "a")
 }

@@ -19,7 +19,7 @@
 //	Prepare          the same, but it was adopted and is still installed        Leave
 //	Run              it no longer belongs here, its successor is far enough     Leave
 //	                 along, and its address is in no list; or its machine is
-//	                 lost and it belongs elsewhere
+//	                 lost and it belongs elsewhere, unless it lingers
 //	Leave            the lost machine's fence has been waited out               Gone
 //	Leave, Gone      the machine reports the stop                               Absent
 //	Leave, Gone      it belongs here again, and has no reason to wait           Run
@@ -32,20 +32,30 @@
 //
 // While it is in Run, a copy can also be in any of these, each with its own fields of record.Copy.
 //
-//	State      Field          From                                   Until
-//	on trial   Previous       a rollout changes it                   the rollout ends
-//	watched    Watch          its rollout ends well                  5 minutes later, and it has run
-//	moving     MovingFrom     it is placed away from a live copy     it is healthy here and gone there
-//	draining   Draining       it is to stop or restart while listed  no consumer has its address
-//	bound      KilledWithin   it is known to die with the guard      it is no longer fenced
+//	State      Field            From                                    Until
+//	on trial   Previous         a rollout changes it                    the rollout ends
+//	watched    Watch            its rollout ends well                   5 minutes later, and it has run
+//	moving     MovingFrom       it is placed away from a live copy      it is healthy here and gone there
+//	draining   Draining         it is to stop or restart while listed   no consumer has its address
+//	replacing  ReplacesRunning  it succeeds a service that was running  it works here
+//	lingering  Lingering        it is a good replica on a lost machine  its successor works
+//	bound      KilledWithin     it is known to die with the guard       it is no longer fenced
 //
 // # A move's stages
 //
 // move.go makes these. They matter only between live machines: a failover waits for no turn.
 //
-//	queued     The new machine prepares. The old copy runs on until the family's budget has room.
+//	queued     The new machine prepares. The old copy runs on until that is ready for it and its
+//	           followers, and the family's budget has room.
 //	begun      The old copy is drained and stopped. A replica's successor is healthy first.
-//	stalled    The successor is unhealthy. The family's other moves stay queued.
+//	stalled    The successor is unhealthy or skipped. The family's other moves stay queued.
+//
+// # Exclusions and origins
+//
+// Placement gets two things from the cluster's past, which the assignments keep. A machine is excluded
+// for a unit that it has turned out not to run: trouble.go tells that from its report, and exclusion.go
+// has the backoff. A copy's origins are the machines that failovers and drains took it from, and
+// origin.go times their comebacks. Both go by the wall clock, so that they outlast a leader.
 //
 // # A turn's stages
 //

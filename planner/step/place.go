@@ -18,7 +18,7 @@ func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Hel
 	for _, m := range machines {
 		in.Machines = append(in.Machines, place.Machine{
 			Machine: m.Merged, Lost: !m.Alive || m.ShuttingDown(), Closed: m.Frozen.Or(m.Report.Problem), InDoubt: m.InDoubt, Foreign: m.Report.Foreign,
-			Settling: untilSettled(m.Comeback, c.Now) > 0,
+			Settling: !c.SkipSettling && untilSettled(m.Comeback, c.Now) > 0,
 		})
 	}
 	for unit, held := range copies {

@@ -27,6 +27,9 @@ type Cluster struct {
 	IntentDamage record.Reason
 	Members      []model.Member
 	Rollouts     map[string]record.Rollout
+	// SkipSettling has replicas return without waiting for their origins to settle. It is for a preview,
+	// which shows where things end up.
+	SkipSettling bool
 }
 
 // ClusterOf is a state as the planner takes it. It leaves the members' absences to the caller.
