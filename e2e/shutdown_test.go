@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
 
+	"steward/internal/agent"
 	"steward/testenv"
 )
 
@@ -62,22 +64,64 @@ func TestShutdownLosesNoRequest(t *testing.T) {
 
 	c.PowerOn()
 	w.awaitOn("webdata.service", "c")
-	journal := c.Journal(testenv.StewardUnit)
-	w.contains(journal, "handing over before the units stop", "no consumer has this machine's addresses")
 
-	// Hosts that shut down together have nothing to wait for, so none of them runs out of time.
-	w.converged(a, 3)
+	// Hosts that shut down together have nothing to wait for, so none of them runs out of time either.
+	w.awaitOn("balancer.service", "a b c")
 	var hosts sync.WaitGroup
 	for _, h := range w.Hosts() {
 		hosts.Go(h.Shutdown)
 	}
 	hosts.Wait()
 	for _, h := range w.Hosts() {
-		h.PowerOn()
-	}
-	for _, h := range w.Hosts() {
 		journal := h.Journal(testenv.StewardUnit)
-		w.contains(journal[strings.LastIndex(journal, "handing over"):], "no consumer has this machine's addresses")
+		begun, ended := strings.Count(journal, "handing over"), strings.Count(journal, string(agent.HandedOver))
+		if begun == 0 || ended != begun || strings.Contains(journal, "not healthy in time") {
+			t.Fatalf("a hand-over of %s did not end by itself:\n%s", h.Name, journal)
+		}
 	}
-	w.converged(a, 3)
+}
+
+func TestShutdownOfServersAcrossAnUpgrade(t *testing.T) {
+	// Each host has a replica that could run anywhere. systemd stops a unit that is ordered after stewardd
+	// before it stops stewardd, so the hand-over must not wait for that.
+	replicas := func(place func(host string) string) files {
+		tree := files{}
+		for _, host := range []string{"a", "b", "c"} {
+			tree["units/x-"+host+"@.service"] = "[Unit]\nAfter=stewardd.service\n" + recorded("Replicas=1", place(host))
+		}
+		return tree
+	}
+	w := newWorld(t, replicas(func(host string) string { return "PlacementMetadata=hostname=" + host }))
+	w.Release = release
+	w.cluster("a", "b", "c")
+	old := w.host(w.status(w.host("a")).Leader)
+	w.deploy(old, replicas(func(string) string { return "" }))
+	first := w.other(old)
+	second := w.other(old, first)
+	upgrade := func(h *testenv.Host) {
+		before := w.runs("x-*")
+		h.InstallUpgrade()
+		h.RestartSteward()
+		w.converged(h, 3)
+		w.undisturbed("x-*", before)
+	}
+
+	// A leader of the first release would not answer, so the host does not ask.
+	upgrade(first)
+	first.Shutdown()
+	if journal := first.Journal(testenv.StewardUnit); strings.Contains(journal, "handing over") {
+		t.Fatalf("the host waited for a leader of the first release:\n%s", journal)
+	}
+	first.PowerOn()
+	w.converged(second, 3)
+	upgrade(second)
+	upgrade(old)
+
+	// A replica that the first release started is handed over too.
+	old.Shutdown()
+	unit := "x-" + old.Name + "@1.service"
+	if got, want := w.history(first, unit), fmt.Sprintf("start %s, start %s, stop %[1]s", old.Name, w.where(unit)); got != want {
+		t.Fatalf("%s: %s; want %s", unit, got, want)
+	}
+	w.contains(first.Journal(testenv.StewardUnit)+second.Journal(testenv.StewardUnit)+old.Journal(testenv.StewardUnit), `msg="moving unit" unit=`+unit)
 }

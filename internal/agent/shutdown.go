@@ -22,7 +22,11 @@ func (a *Agent) HandOver(ctx context.Context) {
 	defer alarm.Stop()
 	handOver := BeginHandOver(time.Now())
 	for {
-		next, end, wakeAt := handOver.Next(a.held.Get().Assignment.Shutdown, a.standing(), time.Now())
+		answer := a.held.Get().Assignment.Shutdown
+		next, end, wakeAt := handOver.Next(answer, a.standing(), time.Now())
+		if next.Stage != handOver.Stage && !answer.Done {
+			a.Log.Warn("withdrawing this machine's addresses anyway", "reason", "some replica's successor is not healthy in time")
+		}
 		if end != StillHandingOver {
 			a.Log.Info("letting the units stop", "reason", string(end))
 			return

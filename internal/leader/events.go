@@ -100,7 +100,8 @@ func refusedAnew(before, head record.Head) bool {
 	return head.Announced != before.Announced || before.Refusal == nil || !record.EqualReasons(head.Refusal.Reasons, before.Refusal.Reasons)
 }
 
-// moveEvents tells of each copy that is withdrawn from its machine in order to run on another.
+// moveEvents tells of each copy that is withdrawn from its machine in order to run on another, or whose
+// successor starts there first.
 func moveEvents(state *record.State, writes []record.Write, plan place.Plan, commit string) []record.Event {
 	if len(writes) == 0 || len(plan.Causes) == 0 {
 		return nil
@@ -115,15 +116,31 @@ func moveEvents(state *record.State, writes []record.Write, plan place.Plan, com
 	for _, w := range writes {
 		for _, c := range w.Assignment.Copies {
 			to, moves := destinations[c.Unit]
-			if !moves || !c.Phase.Withdrawn() {
+			if !moves {
 				continue
 			}
-			if old, _ := state.Assignments[w.Machine].Copy(c.Unit); old.Phase == record.Run {
-				events = append(events, record.Event{Kind: record.UnitMoving, Unit: c.Unit, From: w.Machine, To: to, Commit: commit, Reason: plan.Causes[c.Unit]})
+			if from := movesFrom(state, w.Machine, c); from != "" {
+				events = append(events, record.Event{Kind: record.UnitMoving, Unit: c.Unit, From: from, To: to, Commit: commit, Reason: plan.Causes[c.Unit]})
+				delete(destinations, c.Unit)
 			}
 		}
 	}
 	return events
+}
+
+// movesFrom names the machine whose running copy begins to give way once another is written, if there is one.
+func movesFrom(state *record.State, machine string, written record.Copy) string {
+	runs := func(on string) bool {
+		stored, _ := state.Assignments[on].Copy(written.Unit)
+		return stored.Phase == record.Run
+	}
+	switch {
+	case written.Phase.Withdrawn() && runs(machine):
+		return machine
+	case written.Phase == record.Run && !runs(machine) && runs(written.MovingFrom):
+		return written.MovingFrom
+	}
+	return ""
 }
 
 func rolloutEvents(stored map[string]record.Rollout, changes record.Changes, commit string) []record.Event {

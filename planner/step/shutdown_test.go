@@ -34,6 +34,8 @@ func TestHandOverEndsWhereADepartureDoes(t *testing.T) {
 			w.settle()
 			w.Do("boot", []string{"a"})
 			w.settle()
+			w.Do("wait", []string{"1m"}) // Replicas that were put beside their twins return.
+			w.settle()
 			running := map[string]map[string]string{}
 			for name, h := range w.hosts {
 				running[name] = h.running
