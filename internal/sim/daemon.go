@@ -13,11 +13,12 @@ import (
 	"steward/internal/health"
 	"steward/internal/record"
 	"steward/internal/sim/history"
+	"steward/internal/sim/worktree"
 	"steward/manifest/metadata"
 )
 
 var (
-	source    = record.Source{Repo: "repo"}
+	source    = record.Source{Repo: "repo", Env: worktree.Env}
 	guardUnit = fence.Content("stewardd")
 	errDisk   = errors.New("the disk takes no writes")
 )
@@ -45,7 +46,9 @@ type daemon struct {
 	fetching    bool
 	fetchErrors map[string]record.Reason
 
-	// shuttingDown is set once the host is. leaving is set once stewardd has begun to end, and then is
+	handOver      agent.HandOver
+	handOverAlarm alarm
+	// shuttingDown is set once the host may stop its units. leaving is set once stewardd has begun to end, and then is
 	// what happens when it has.
 	shuttingDown, leaving bool
 	then                  func()
@@ -65,6 +68,7 @@ func newDaemon(h *host) *daemon {
 	d.memory = agent.NewMemory(d.identity, h.readSaved(), h.lastReport, h.systemd.timeouts, h.w.now())
 	d.feeder = fence.NewFeeder(h.fenceDelay(), max(0, time.Duration(h.systemd.deadline-h.instant())), h.instant())
 	d.alarm = alarm{after: d.after, ring: d.wake}
+	d.handOverAlarm = d.alarm
 	return d
 }
 
@@ -127,6 +131,7 @@ func (d *daemon) pass() {
 	c, d.memory = agent.Pass(d, snapshot, d.memory, now)
 
 	d.runChecks(c.Checks)
+	d.continueHandOver()
 	if c.AllowGuard {
 		d.feeder.Allow(snapshot.Claim.Lease)
 		d.feed()
@@ -178,7 +183,7 @@ func (d *daemon) runChecks(checks []health.Check) {
 }
 
 func (d *daemon) probe(check health.Check) health.Result {
-	if u := d.host.systemd.units[check.Unit]; u != nil && !d.w.history.Runs[u.run].Faulty {
+	if u := d.host.systemd.units[check.Unit]; u != nil && u.passesCheck(check.Rules.Check) {
 		return health.Result{Passed: true}
 	}
 	return health.Result{Failures: 3, Reason: record.Reason{Code: record.CheckFails}}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"steward/internal/agent"
 	"steward/internal/cluster/txn"
 	"steward/internal/fence"
 	"steward/internal/record"
@@ -21,7 +22,8 @@ var stormActions = []action{
 	cutOff, cutOffMany, deafen, lag, stopStore, wipeStore, restoreStore, damageRecord, damageSharedRecord, stopGit, cutOffGit,
 	delayPlans, returnAtTheLastMoment, returnSlowly, moveOffBrokenDisk,
 	pushEdit, pushBadEdit, pushPlacement, pushPlacement, pushAddition, pushRemoval, pushDrain, pushInvalid, pushFuture,
-	setMetadata, moveUnit, moveUnit, restartUnit, pause, resume, approve,
+	pushAnything, pushAnything, pushRevert, loseKey, fireTrigger,
+	setLoad, setPool, setTier, moveUnit, moveUnit, restartUnit, pause, resume, approve,
 }
 
 // breezeActions must stop, move and restart nothing, provided that each is over before the next.
@@ -76,12 +78,15 @@ func cutPower(w *world) {
 	w.until(d, h.powerOn)
 }
 
-func reboot(w *world) {
-	h, d := w.victim(), w.lasting()
+func reboot(w *world) { w.rebootOne(w.victim()) }
+
+func (w *world) rebootOne(h *host) {
+	d := w.lasting()
 	if h.daemon == nil {
 		return
 	}
 	w.fault("%s shuts down for %s", h.name, d)
+	w.faultsEnd = max(w.faultsEnd, w.elapsed+agent.HandOverTime)
 	h.daemon.stop(true, func() {
 		h.powerOff()
 		w.until(d, h.powerOn)
@@ -146,7 +151,7 @@ func replaceHost(w *world) {
 	w.fault("%s is replaced after %s", h.name, d)
 	h.powerOff()
 	h.installs++
-	h.saved, h.cloned = record.Saved{}, 0
+	h.saved, h.clone = record.Saved{}, nil
 	w.until(d, func() {
 		forgetEarlierHost(w, h)
 		h.powerOn()
@@ -164,6 +169,19 @@ func breakDiskOf(w *world, h *host, d time.Duration) {
 	h.disk = pick(w, diskFull, diskReadOnly)
 	w.fault("the disk of %s fails (%d) for %s", h.name, h.disk, d)
 	w.until(d, func() { h.disk = diskSound })
+}
+
+// loseKey leaves a host unable to decrypt secrets, until the end of the round.
+func loseKey(w *world) {
+	h := w.victim()
+	w.fault("%s loses its key", h.name)
+	h.keyless = true
+}
+
+func fireTrigger(w *world) {
+	if w.fireTriggers() {
+		w.command("lets timers and sockets fire")
+	}
 }
 
 func fillRun(w *world) {
@@ -297,6 +315,7 @@ func wipeStore(w *world) {
 		return
 	}
 	w.fault("the store is wiped")
+	w.editAll() // Runtime metadata is lost.
 	w.storeIDs++
 	w.store.replace(pick(w, w.store.id, w.storeIDs), nil, 1)
 }

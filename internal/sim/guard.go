@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"steward/internal/fence"
+	"steward/internal/record"
 	"steward/internal/sim/history"
 )
 
@@ -24,10 +25,11 @@ func (s *systemd) startGuard() bool {
 	case s.deadline > s.host.instant():
 		guard.activity = active
 		guard.runs++
+		guard.streak = 0
 		s.awaitDeadline(guard, guard.runs)
 		s.wake()
 	default:
-		s.fail(guard)
+		s.fail(guard, record.RunFailed)
 	}
 	return s.guardRuns()
 }

@@ -31,11 +31,14 @@ type host struct {
 	upgraded        bool
 	// foreign are the units that the host has of its own.
 	foreign []string
+	// keyless says that it can decrypt no secret. tier is in its own metadata.
+	keyless bool
+	tier    string
 
-	// These are on its disk. cloned is how many commits its clone has.
-	disk   diskState
-	saved  record.Saved
-	cloned int
+	// These are on its disk. clone says, by position, which commits it has.
+	disk  diskState
+	saved record.Saved
+	clone []bool
 
 	// These count the faults in force on its network. A deaf host's requests arrive, and their answers do not.
 	cuts, deafness, lags, gitCuts int

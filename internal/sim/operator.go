@@ -1,16 +1,14 @@
 package sim
 
 import (
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"steward/internal/agent"
 	"steward/internal/cluster/txn"
-	"steward/internal/commits"
 	"steward/internal/record"
-	"steward/internal/view"
-	"steward/manifest"
+	"steward/internal/sim/worktree"
 )
 
 // command counts an operator's push or command, and notes it.
@@ -18,9 +16,6 @@ func (w *world) command(format string, args ...any) {
 	w.commands++
 	w.logf("OPERATOR", format, args...)
 }
-
-// view is the cluster as `stewardd status` shows it on a host that has every commit.
-func (w *world) view() *view.View { return view.New(w.store.read(), w.git.find, w.now()) }
 
 // ask changes the operators' requests, if the store answers.
 func (w *world) ask(change func(*record.Intent)) {
@@ -33,113 +28,51 @@ func (w *world) ask(change func(*record.Intent)) {
 	_, _ = w.store.write(txn.SetIntent(state, intent)) // Nothing can come between the read and the write.
 }
 
-func (w *world) push(what string) { w.pushCommit(w.repo.commit(what)) }
-
-func (w *world) pushCommit(commit *commits.Commit) {
-	w.command("pushes %.7s: %s", commit.ID, commit.Message)
-	w.git.commits = append(w.git.commits, commit)
-	if w.chance(70) {
-		w.ask(func(intent *record.Intent) { intent.Sync = max(intent.Sync, w.store.state.Head.Synced) + 1 })
-	}
-}
-
-// Each change edits the work tree, and returns the commit's message.
-
-func editUnit(w *world) string {
-	u := pick(w, w.repo.units...)
-	w.repo.edit(u, works)
-	u.stopsIn = pick(w, u.stopsIn, u.stopsIn, 2, 20)
-	return "edit " + u.name
-}
-
-func breakUnit(w *world) string {
-	u := pick(w, w.repo.units...)
-	switch u.kind {
-	case replicas:
-		w.repo.edit(u, pick(w, crashes, deaf))
-	case balancer:
-		w.repo.edit(u, pick(w, crashes, misrenders))
-	default:
-		w.repo.edit(u, crashes)
-	}
-	return "break " + u.name
-}
-
-func placeUnit(w *world) string {
-	u := pick(w, w.repo.units...)
-	u.placement = w.repo.drawPlacement(u)
-	u.copies = 1 + w.random.IntN(4)
-	return "place " + u.name + " by " + u.placement
-}
-
-func addUnit(w *world) string {
-	if len(w.repo.units) > 8 {
-		return removeUnits(w)
-	}
-	u := w.repo.add(unitKind(w.random.IntN(int(unitKinds))))
-	if h := pick(w, w.hosts...); (u.kind == global || u.kind == job) && w.chance(50) {
-		h.foreign = append(h.foreign, u.name)
-	}
-	return "add " + u.name
-}
-
-// approval ends the message of a commit that may remove any number of units.
-const approval = "\n\nSteward-Approve: removal"
-
-// removeUnits now and then removes so many that the commit is held. It leaves the first unit.
-func removeUnits(w *world) string {
-	for range pick(w, 1, 3, 5) {
-		// Sparing the units with many copies stops most units and few copies, which is held too.
-		candidates := slices.Clone(w.repo.units[1:])
-		if w.chance(70) {
-			candidates = slices.DeleteFunc(candidates, func(u *unitSource) bool { return strings.Contains(u.name, "@") })
-		}
-		if len(candidates) > 0 {
-			w.repo.remove(pick(w, candidates...))
-		}
-	}
-	return "remove units" + pick(w, "", "", approval)
-}
-
-func drainHost(w *world) string {
-	h := w.victim()
-	w.repo.states[h.index] = pick(w, manifest.Drained, manifest.Cordoned, manifest.Active, manifest.Active)
-	return h.name + " is " + string(w.repo.states[h.index])
-}
-
-func pushEdit(w *world)      { w.push(editUnit(w)) }
-func pushBadEdit(w *world)   { w.push(breakUnit(w)) }
-func pushPlacement(w *world) { w.push(placeUnit(w)) }
-func pushAddition(w *world)  { w.push(addUnit(w)) }
-func pushRemoval(w *world)   { w.push(removeUnits(w)) }
-func pushDrain(w *world)     { w.push(drainHost(w)) }
-
-func pushComment(w *world) {
-	w.repo.comments++
-	w.push("a comment")
-}
-
-// pushInvalid pushes one invalid commit. The next commit mends it.
-func pushInvalid(w *world) {
-	w.repo.invalid = true
-	w.push("a slip")
-	w.repo.invalid = false
-}
-
-func pushFuture(w *world) {
-	w.repo.futuristic = !w.repo.futuristic
-	w.push("use a new option, or stop using it")
-}
-
-func setMetadata(w *world) {
+// override changes one of a machine's runtime values, if the store answers. A nil text resets the key.
+func (w *world) override(h *host, key string, text *string, ttl time.Duration) {
 	if !w.store.up {
 		return
 	}
-	h, value := w.victim(), record.OverrideValue{Value: new(pick(w, "high", "low")), Set: w.now(), TTL: pick(w, 0, w.lasting())}
-	w.command("sets load=%s on %s for %s", *value.Value, h.name, value.TTL)
-	w.faultsEnd = max(w.faultsEnd, w.elapsed+value.TTL)
-	override := record.Override{Values: map[string]record.OverrideValue{"load": value}, Touched: w.now()}
-	_, _ = w.store.write(txn.SetOverrides(w.store.read(), map[string]record.Override{h.name: override}))
+	values := map[string]record.OverrideValue{}
+	maps.Copy(values, w.store.state.Overrides[h.name].Values)
+	if text == nil {
+		w.command("resets %s on %s", key, h.name)
+		delete(values, key)
+	} else {
+		w.command("sets %s=%s on %s for %s", key, *text, h.name, ttl)
+		values[key] = record.OverrideValue{Value: text, Set: w.now(), TTL: ttl}
+	}
+	w.faultsEnd = max(w.faultsEnd, w.elapsed+ttl)
+	_, _ = w.store.write(txn.SetOverrides(w.store.read(), map[string]record.Override{h.name: {Values: values, Touched: w.now()}}))
+}
+
+// setLoad sets metadata that places units.
+func setLoad(w *world) {
+	w.override(w.victim(), "load", new(pick(w, "high", "low")), pick(w, 0, w.lasting()))
+}
+
+// setPool sets or resets metadata that templates read.
+func setPool(w *world) {
+	w.editAll()
+	w.override(w.victim(), "pool", pick(w, nil, new("20"), new("30"), new(worktree.BadPool)), 0)
+}
+
+// setTier edits a host's own metadata file, which templates read too.
+func setTier(w *world) {
+	h := w.victim()
+	h.tier = pick(w, "gold", "silver", "bronze")
+	w.command("sets tier=%s in a file on %s", h.tier, h.name)
+	w.editAll()
+	if h.daemon != nil {
+		h.daemon.wake()
+	}
+}
+
+// editAll notes that any family may restart in this round.
+func (w *world) editAll() {
+	for _, f := range w.author.Families() {
+		w.history.Round().Edited = append(w.history.Round().Edited, f.Name)
+	}
 }
 
 // moveUnit moves a copy, most often one of the last victim's.
@@ -166,7 +99,7 @@ func (w *world) move(unit string) {
 	})
 }
 
-func restartUnit(w *world) { w.restart(pick(w, w.repo.units...).name) }
+func restartUnit(w *world) { w.restart(pick(w, w.author.Families()...).Name) }
 
 func (w *world) restart(family string) {
 	w.command("restarts %s", family)
@@ -222,6 +155,7 @@ func mendRecords(w *world) {
 		damaged := func(kind record.Kind) bool { return !w.store.state.Damage(kind.Of(h.name)).IsZero() }
 		if damaged(record.OverrideKind) {
 			w.command("resets the metadata of %s", h.name)
+			w.editAll()
 			_, _ = w.store.write(txn.SetOverrides(w.store.read(), map[string]record.Override{h.name: {}}))
 		}
 		if h.daemon != nil && h.daemon.session != nil && (damaged(record.MachineKind) || damaged(record.ReportKind)) {

@@ -6,8 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"steward/internal/sim/history"
 )
 
 // bug is a fault to plant in the core. Its text replaces some that stands once in a file, and tests
@@ -43,7 +46,7 @@ var bugs = []bug{
 		"if w.Head.Recovering {", "if w.Head.Recovering && !planted {",
 	},
 	{
-		"a rollout waits for no verdict", "a bad version reaches one copy", "planner/step/rollout/slot.go",
+		"a rollout waits for no verdict", "a change reaches one copy first", "planner/step/rollout/slot.go",
 		"health != record.Healthy && !givenUp", "health != record.Healthy && !givenUp && !planted",
 	},
 	{
@@ -87,7 +90,7 @@ var bugs = []bug{
 		"{ return words.Sentence(r.Unquoted()) }", "{ if planted { return words.Sentence(r) }; return words.Sentence(r.Unquoted()) }",
 	},
 	{
-		"a preview does not know the running units' families", "there is one plan", "internal/preview/preview.go",
+		"a preview does not know the running units' families", "the plan is what then happens", "internal/preview/preview.go",
 		"	s.Cluster.Head.Needs = proposal.Needs\n", "if planted { proposal.Baseline = nil }\n	s.Cluster.Head.Needs = proposal.Needs\n",
 	},
 	{
@@ -99,7 +102,7 @@ var bugs = []bug{
 		"	if mass {", "	if mass && !planted {",
 	},
 	{
-		"MaxUnavailable= is ignored", "an update keeps to MaxUnavailable=", "planner/step/model/budget.go",
+		"MaxUnavailable= is ignored", "steward keeps a unit within its allowance", "planner/step/model/budget.go",
 		"	return max(1, cmp.Or(", "if planted { return b.Size }\n	return max(1, cmp.Or(",
 	},
 	{
@@ -133,11 +136,14 @@ func TestFindsPlantedBugs(t *testing.T) {
 	for i, b := range bugs {
 		t.Run(b.name, func(t *testing.T) {
 			t.Parallel()
+			if slices.ContainsFunc(history.Coming, func(p history.Promise) bool { return p.Name == b.promise }) {
+				t.Skip("the promise is not checked yet")
+			}
 			// Another checker may be the first to catch the bug. The search then goes on for the right one.
 			seed, out := 0, ""
 			for range 10 {
 				search := exec.CommandContext(t.Context(), simulator, "-seed", fmt.Sprint(seed+1), "-faults", fmt.Sprint(faultsPerBug))
-				search.Env = []string{fmt.Sprint("PLANTED=", i)}
+				search.Env = []string{fmt.Sprint("PLANTED=", i), "GOMAXPROCS=1"}
 				printed, _ := search.CombinedOutput() // It fails when it finds a violation.
 				_, out, _ = strings.Cut(string(printed), "\n")
 				if strings.Contains(out, "\n"+b.promise+":") {

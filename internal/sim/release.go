@@ -5,51 +5,101 @@ import (
 	"strings"
 	"time"
 
-	"steward/internal/commits"
-	"steward/internal/fence"
-	"steward/internal/preview"
-	"steward/internal/record"
 	"steward/internal/sim/history"
+	"steward/internal/sim/worktree"
 	"steward/internal/view"
-	"steward/manifest"
-	"steward/planner/step"
 )
 
-// release previews one commit, pushes it, and notes what then happens.
-func (w *world) release() {
-	change := pick(w, editUnit, editUnit, breakUnit, placeUnit, addUnit, removeUnits, removeUnits, drainHost)
-	foreign := w.countForeign()
-	commit := w.repo.commit(change(w))
-	p := &history.Preview{Said: w.preview(commit), From: w.elapsed, Before: len(w.placed()), HealthyAfter: healthyAfter}
-	p.Approved = strings.HasSuffix(commit.Message, approval)
-	edited := w.repo.named(w.history.Round().Edited)
-	if edited != nil {
-		p.Allowance = edited.allowance()
-	}
-	w.pushCommit(commit)
+const (
+	// waitTimeout is the default of `stewardd wait --timeout`.
+	waitTimeout = 10 * time.Minute
+	// restFor outlasts the longest HealthDeadline= and the slowest stop, so that a leader which has written
+	// nothing for so long has nothing under way.
+	restFor = 25 * time.Second
+)
 
-	for end := w.elapsed + convergeWithin; w.elapsed < end; {
-		w.runFor(lookEvery)
-		outcome := w.view().Progress(commit.ID, func(later string) bool { return position(later) >= position(commit.ID) }).Outcome
-		if outcome == view.Held {
-			p.Happened.Held = true
-			approve(w)
-		} else if outcome != "" {
-			break
+// releases makes some changes in a calm cluster, each once the one before it has had its effect. A bad one
+// is not always mended before the next.
+func (w *world) releases() {
+	if w.chance(15) {
+		loseKey(w)
+	}
+	for range 1 + w.random.IntN(12) {
+		if w.chance(12) {
+			w.releaseCommand()
+		} else {
+			w.releaseCommit()
 		}
 	}
-	p.To = w.elapsed
-	p.Happened.Placed, p.Happened.Restarted = w.placed(), w.restartedSince(p.From)
-	w.eachUnit(func(h *host, u *unit) {
-		if behaviourOf(u.Content) != works && edited.rollsBack() {
-			p.NotRolledBack = append(p.NotRolledBack, u.Name+" on "+h.name)
-		}
-	})
-	// A preview cannot know that a version will fail, or that a new name is one of a host's own.
-	if w.repo.faulty() || w.countForeign() != foreign {
-		p.Said.Placed, p.Said.Restarted = p.Happened.Placed, p.Happened.Restarted
+}
+
+// beginRelease notes how things stand before a change.
+func (w *world) beginRelease() *history.Release {
+	w.runFor(time.Millisecond)
+	r := &history.Release{Before: w.survey()}
+	w.history.Releases = append(w.history.Releases, r)
+	return r
+}
+
+func (w *world) releaseCommand() {
+	r := w.beginRelease()
+	pick(w, moveUnit, moveUnit, restartUnit, setPool, setPool, setTier)(w)
+	w.rest()
+	r.After = w.survey()
+}
+
+// releaseCommit previews one commit, pushes it, and waits for it.
+func (w *world) releaseCommit() {
+	r, base, foreign := w.beginRelease(), w.accepted(), w.countForeign()
+	w.publish(w.drawRelease())
+	tip := w.git.tip()
+	r.Commit, r.Invalid, r.Approved = tip.ID, tip.Repo == nil, w.git.approves(base.ID)
+	r.Shared = isSharedChange(base.tree.Diff(tip.tree))
+	r.Unforeseeable = w.countForeign() != foreign
+	if !r.Invalid {
+		r.Plan = w.plan()
 	}
-	w.history.Round().Preview = p
+	w.sync()
+
+	r.Held = w.wait(r, tip) == view.Held
+	if r.Held && w.chance(50) {
+		r.Approved = true
+		approve(w)
+		w.runFor(time.Second)
+		w.wait(r, tip)
+	}
+	r.Applied = w.accepted() == tip
+	w.rest()
+	r.Settled = w.survey()
+	if w.chance(60) && w.fireTriggers() {
+		w.rest()
+	}
+	w.wait(r, tip)
+	r.After = w.survey()
+	w.waitForEarlier(r)
+}
+
+// drawRelease draws what people do next. After a commit that has failed, that is often to take it back.
+func (w *world) drawRelease() draft {
+	inTrouble := w.author.Faulty() || w.accepted() != w.git.tip()
+	switch way := w.random.IntN(100); {
+	case inTrouble && way < 30, way < 3:
+		return w.revert()
+	case inTrouble && way < 55:
+		w.author.Mend()
+		return draft{mustRead(w.author.Tree), "mend"}
+	case inTrouble && way < 65:
+		return w.draw(w.author.Comment)
+	case way < 70 && way >= 67:
+		return w.slip()
+	}
+	return w.draw(pick(w, w.anyEdit, w.anyEdit, w.anyEdit, w.anyEdit, w.anyEdit, w.anyEdit, w.anyEdit, w.addUnit, w.author.Drain, w.author.RemoveUnits))
+}
+
+// isSharedChange reports whether some keys are all in one file, which is no unit's own.
+func isSharedChange(keys []worktree.Key) bool {
+	keys = slices.DeleteFunc(keys, func(key worktree.Key) bool { return key.IsComment() })
+	return len(keys) > 0 && keys[0].File == keys[len(keys)-1].File && keys[0].IsShared()
 }
 
 func (w *world) countForeign() int {
@@ -60,59 +110,67 @@ func (w *world) countForeign() int {
 	return count
 }
 
-// preview is `stewardd plan --live`.
-func (w *world) preview(commit *commits.Commit) history.Outcome {
-	state, clone := w.store.read(), view.Clone(w.git.find)
-	cluster := view.Cluster(state, commit.Repo, w.now())
-	plan, _ := preview.Scenario{
-		Cluster: cluster, Baseline: step.BaselineOf(clone.Repo(state.Head.Accepted), cluster), Now: w.now(),
-		ApprovesRemoval: commits.ApprovesRemoval(commit.Message),
-		Contents:        func(ids []record.CopyID) ([]*manifest.Content, error) { return view.Contents(state, clone, ids), nil },
-	}.Preview() // Only Contents could fail.
-
-	said := history.Outcome{Held: plan.Hold != ""}
-	for _, p := range plan.Placements {
-		said.Placed = append(said.Placed, p.Unit+" on "+p.Machine)
-	}
-	for _, c := range plan.Changes {
-		if c.Action == preview.Restart {
-			said.Restarted = append(said.Restarted, c.Unit+" on "+c.Machine)
+// wait is `stewardd wait`. It notes the exit status, and how things stand at that moment.
+func (w *world) wait(r *history.Release, c *commit) view.Verdict {
+	var p view.Progress
+	seen := int64(0)
+	for end := w.elapsed + waitTimeout; w.elapsed < end; w.runFor(w.between(100*time.Millisecond, lookEvery)) {
+		if revision := w.store.state.Revision; revision != seen {
+			seen = revision
+			p = w.progress(c)
+		}
+		if p.Outcome != "" {
+			break
 		}
 	}
-	slices.Sort(said.Placed)
-	slices.Sort(said.Restarted)
-	return said
+	said := string(p.Outcome) + ": " + strings.Join(p.Details, "; ")
+	w.logf("wait", "%.7s %s", c.ID, said)
+	r.Waits = append(r.Waits, history.Wait{
+		Succeeded: p.Outcome == view.Live, TimedOut: p.Outcome == "", Said: said, Accepted: w.accepted() == c, Survey: w.survey(),
+	})
+	return p.Outcome
 }
 
-// eachUnit visits every unit that is installed on a host, except the guard.
-func (w *world) eachUnit(visit func(*host, *unit)) {
-	for _, h := range w.hosts {
-		if h.systemd == nil {
-			continue
-		}
-		for _, name := range h.systemd.names() {
-			if name != fence.Unit {
-				visit(h, h.systemd.units[name])
+// waitForEarlier asks again about the commit of the release before, now that another has come on top of it.
+func (w *world) waitForEarlier(r *history.Release) {
+	releases := w.history.Releases
+	if len(releases) < 2 {
+		return
+	}
+	earlier := releases[len(releases)-2]
+	if earlier.Applied && r.Applied && earlier.Before.At > w.history.Round().From && w.git.tip().includes(earlier.Commit) {
+		p := w.progress(w.git.at(earlier.Commit))
+		r.Earlier = &history.Wait{Succeeded: p.Outcome == view.Live, TimedOut: p.Outcome == "", Said: string(p.Outcome) + ": " + strings.Join(p.Details, "; ")}
+	}
+}
+
+// rest lets time pass until the leader has nothing more to do. Copies that keep crashing can keep it busy for ever.
+func (w *world) rest() {
+	began := w.elapsed
+	for w.elapsed < began+5*time.Minute {
+		quiet := restFor
+		w.eachUnit(func(_ *host, u *unit) {
+			if u.fate == crashesLate {
+				quiet = restFor + 2*lateCrash
 			}
+		})
+		left := max(began, w.store.planned) + quiet - w.elapsed
+		if left <= 0 {
+			return
 		}
+		w.runFor(left)
 	}
 }
 
-func (w *world) placed() []string {
-	var placed []string
-	w.eachUnit(func(h *host, u *unit) { placed = append(placed, u.Name+" on "+h.name) })
-	slices.Sort(placed)
-	return placed
-}
-
-// restartedSince lists the copies that have run both before and since a time.
-func (w *world) restartedSince(since time.Duration) []string {
-	var restarted []string
+// fireTriggers has every timer and socket start its service, and reports whether there is any.
+func (w *world) fireTriggers() bool {
+	found := false
 	w.eachUnit(func(h *host, u *unit) {
-		if u.runs > 0 && u.installed < since && w.history.Runs[u.run].From > since {
-			restarted = append(restarted, u.Name+" on "+h.name)
+		if h.systemd.triggeredBy(u) != nil {
+			found = true
+			w.logf(h.name, "%s fires", u.Name)
+			h.systemd.fire(u)
 		}
 	})
-	slices.Sort(restarted)
-	return restarted
+	return found
 }

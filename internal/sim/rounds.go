@@ -5,14 +5,14 @@ import (
 	"time"
 
 	"steward/internal/sim/history"
-	"steward/manifest"
+	"steward/internal/sim/worktree"
 )
 
 // begin boots the cluster on its first commit.
 func (w *world) begin() {
 	w.history.Rounds = []history.Round{{Kind: history.Storm}}
 	w.store.checkQuorum()
-	w.push("begin")
+	w.commitOn(draft{mustRead(w.author.Tree), "begin"})
 	for _, h := range w.hosts {
 		w.until(w.between(0, time.Second), h.powerOn)
 	}
@@ -20,7 +20,10 @@ func (w *world) begin() {
 }
 
 func (w *world) playRound() {
-	kind := pick(w, history.Storm, history.Storm, history.Storm, history.Storm, history.Breeze, history.Release, history.Release, history.Outage)
+	kind := pick(w, history.Storm, history.Storm, history.Storm, history.Storm, history.Breeze, history.Releases, history.Outage)
+	if w.calm && w.chance(85) {
+		kind = history.Releases
+	}
 	w.runFor(time.Millisecond) // Every moment must belong to one round.
 	w.logf("ROUND", "%s", kind)
 	w.history.Rounds = append(w.history.Rounds, history.Round{Kind: kind, From: w.elapsed})
@@ -29,8 +32,8 @@ func (w *world) playRound() {
 		w.storm()
 	case history.Breeze:
 		w.breeze()
-	case history.Release:
-		w.release()
+	case history.Releases:
+		w.releases()
 	case history.Outage:
 		w.outage()
 	}
@@ -76,10 +79,33 @@ func (w *world) outage() {
 		w.loseMost(spare[1:])
 		return
 	}
-	lost := pick(w, spare...)
+	r := w.beginRelease()
+	r.Outage = true
+	pick(w, w.loseOne, w.loseOne, w.loseBriefly, w.rebootOne)(pick(w, spare...))
+	w.runFor(time.Minute)
+	w.rest()
+	r.After = w.survey()
+}
+
+// loseBriefly cuts a host off until its replicas are just being replaced.
+func (w *world) loseBriefly(lost *host) {
+	d := w.between(5*time.Second, 10*time.Second)
+	w.fault("%s is cut off for %s", lost.name, d)
+	w.raise(&lost.cuts, d)
+}
+
+// failsOver reports whether a copy must move to any active host when its own is lost.
+func (w *world) failsOver(unit string) bool {
+	movable := slices.Contains([]worktree.Kind{worktree.Replicas, worktree.Fenced, worktree.Instances}, worktree.KindOf(unit))
+	return movable && !w.author.Names(unit) && slices.ContainsFunc(w.author.Families(), func(f worktree.Family) bool {
+		return slices.Contains(f.Units, unit) && !f.Constrained()
+	})
+}
+
+func (w *world) loseOne(lost *host) {
 	var movable []string
 	w.eachUnit(func(h *host, u *unit) {
-		if h == lost && w.repo.failsOver(u.Name) {
+		if h == lost && u.serves() && w.failsOver(u.Name) {
 			movable = append(movable, u.Name)
 		}
 	})
@@ -93,7 +119,7 @@ func (w *world) outage() {
 			movable = slices.DeleteFunc(movable, func(name string) bool { return name == u.Name })
 		}
 	})
-	if slices.ContainsFunc(w.hosts, func(h *host) bool { return h != lost && w.repo.states[h.index] == manifest.Active }) {
+	if slices.ContainsFunc(w.hosts, func(h *host) bool { return h != lost && w.author.TakesUnits(h.name) }) {
 		w.history.Round().Stranded = movable
 	}
 	lost.powerOn()

@@ -9,6 +9,7 @@ import (
 	"steward/internal/cluster/txn"
 	"steward/internal/fence"
 	"steward/internal/record"
+	"steward/manifest/metadata"
 )
 
 // session is one lease of one daemon: its renewals, its reports and its bids to lead.
@@ -31,6 +32,10 @@ func (s *session) ended() bool { return s.d.session != s || s.d.leaving }
 func (d *daemon) record() record.Machine {
 	machine := d.machine
 	machine.FenceDelay = d.feeder.Bound()
+	machine.Shutdown = d.handOver.Stage
+	if d.host.tier != "" {
+		machine.Settings = metadata.Layer{"tier": new(d.host.tier)}
+	}
 	return machine
 }
 
@@ -205,17 +210,39 @@ func (s *session) send(p txn.Publication, done func(error)) {
 	})
 }
 
-// stop ends stewardd cleanly, and then calls then. If the host is shutting down, its units stop first.
+// stop ends stewardd cleanly, and then calls then. If the host is shutting down, it hands over and stops its units first.
 func (d *daemon) stop(shuttingDown bool, then func()) {
 	if d.then != nil {
 		return
 	}
 	d.then = then
-	d.shuttingDown = shuttingDown
-	if !shuttingDown {
+	switch {
+	case !shuttingDown:
 		d.after(0, func() { d.depart(record.DaemonStopped) })
+	case d.standing == agent.InTouch:
+		d.handOver = agent.BeginHandOver(d.w.now())
+		d.wake()
+	default:
+		d.shutDown()
+	}
+}
+
+// continueHandOver takes a hand-over further after a pass of the agent, if one is under way.
+func (d *daemon) continueHandOver() {
+	if d.handOver.Stage == "" || d.shuttingDown {
 		return
 	}
+	next, end, wakeAt := d.handOver.Next(d.memory.Held().Assignment.Shutdown, d.standing, d.w.now())
+	d.handOver = next
+	d.handOverAlarm.set(wakeAt, d.w.now())
+	if end != agent.StillHandingOver {
+		d.w.logf(d.host.name, "lets its units stop: %s", end)
+		d.shutDown()
+	}
+}
+
+func (d *daemon) shutDown() {
+	d.shuttingDown = true
 	d.wake()
 	d.after(agent.ShutdownTimeout, func() { d.depart(record.DaemonStopped) })
 }

@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"steward/internal/record"
+	"steward/internal/sim/worktree"
 	"steward/internal/view"
 	"steward/internal/words"
+	"steward/manifest"
 )
 
 const (
@@ -40,7 +42,7 @@ func (w *world) look() view.Status {
 	}
 	if status.Converged || status.Verdict == view.NotAllPlaced {
 		for _, u := range v.Repo.Units {
-			if !shown[u.Name] {
+			if !shown[u.Name] && u.State != manifest.Inactive {
 				round.Unexplained = append(round.Unexplained, u.Name+", which is nowhere")
 			}
 		}
@@ -74,12 +76,13 @@ func (w *world) settle() {
 
 	for _, c := range status.Units {
 		round.Wanted = append(round.Wanted, fmt.Sprintf("%s/%.4s on %s", c.Unit, c.Hash, c.Machine))
-		if slices.ContainsFunc(w.hosts, func(h *host) bool { return h.name == c.Machine && slices.Contains(h.foreign, c.Unit) }) {
+		isTheHosts := slices.ContainsFunc(w.hosts, func(h *host) bool { return h.name == c.Machine && slices.Contains(h.foreign, c.Unit) })
+		if isTheHosts && w.author.Get("units/"+c.Unit, "X-Steward TakeOver") == "" {
 			round.Trespasses = append(round.Trespasses, c.Unit)
 		}
 	}
 	w.eachUnit(func(h *host, u *unit) {
-		if u.activity == active || u.activity == finished {
+		if u.activity == active || u.activity == finished || !u.Content.Start && u.activity != failed {
 			round.Found = append(round.Found, fmt.Sprintf("%s/%.4s on %s", u.Name, u.inForce, h.name))
 		}
 	})
@@ -87,18 +90,21 @@ func (w *world) settle() {
 	slices.Sort(round.Found)
 }
 
-// repair pushes a commit that is valid, that every host understands, and whose units all work.
+// repair gives hosts their keys back, and pushes a commit that is valid, that every host understands, and whose units all work.
 func (w *world) repair() {
-	if !w.repo.faulty() && !w.repo.futuristic && w.git.tip().Repo != nil {
-		return
-	}
-	for _, u := range w.repo.units {
-		if u.behaviour != works {
-			w.repo.edit(u, works)
+	for _, h := range w.hosts {
+		h.keyless = false
+		if h.systemd != nil {
+			h.systemd.wake()
 		}
 	}
-	w.repo.futuristic = false
-	w.push("repair")
+	if !w.author.Faulty() && !w.futuristic && w.git.tip().Repo != nil {
+		return
+	}
+	w.author.Mend()
+	w.futuristic = false
+	w.commit(draft{mustRead(w.author.Tree), "repair"})
+	w.sync()
 }
 
 // steer does what the status asks of an operator.
@@ -110,6 +116,10 @@ func (w *world) steer(status view.Status) {
 			h.startDaemon()
 		}
 		forgetEarlierHost(w, h)
+		if pool := w.store.state.Overrides[h.name].Values["pool"].Value; pool != nil && *pool == worktree.BadPool {
+			w.editAll()
+			w.override(h, "pool", nil, 0)
+		}
 	}
 	mendRecords(w)
 	approve(w)

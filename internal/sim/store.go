@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"steward/internal/record"
 	"steward/internal/record/codec"
 	"steward/internal/sim/history"
+	"steward/internal/sim/worktree"
 )
 
 var (
@@ -33,6 +35,8 @@ type store struct {
 	watches []*watch
 	// accepted is the commit in the last head that was written.
 	accepted string
+	// watchEnded is when an assignment was last written only to end a watch, and planned when for any other cause.
+	watchEnded, planned time.Duration
 
 	// outages counts the faults that keep it down, and up says whether it answers.
 	outages int
@@ -207,7 +211,7 @@ func (s *store) apply(ops []txn.Op) {
 
 // note puts a write into the history and the trace. If it is an assignment, replaced is the one before it.
 func (s *store) note(e codec.Entry, replaced record.Assignment) {
-	w, write := s.w, history.Write{At: s.w.elapsed, Key: e.Key, QuotesFile: bytes.Contains(e.Value, []byte(fileText))}
+	w, write := s.w, history.Write{At: s.w.elapsed, Key: e.Key, QuotesFile: bytes.Contains(e.Value, []byte(worktree.FileText))}
 	switch name := e.Key.Name; {
 	case e.Deleted:
 		w.logf("store", "delete %s", e.Key)
@@ -223,13 +227,33 @@ func (s *store) note(e codec.Entry, replaced record.Assignment) {
 			before, _ := replaced.Copy(c.Unit)
 			return c.Phase == record.Gone && before.Phase != record.Gone
 		})
+		write.EndsWatch = endsWatch(replaced, a)
+		if write.EndsWatch {
+			s.watchEnded = w.elapsed
+		} else {
+			s.planned = w.elapsed
+		}
 		write.Assignment = history.AssignmentID{Machine: name, Epoch: a.Epoch, Serial: a.Serial}
 		w.logf("store", "%s %d:%s", e.Key, a.Serial, describeCopies(a.Copies))
 	case e.Key.Kind == record.ReportKind:
 		r := s.state.Reports[name]
+		write.EndsWatch = w.elapsed < s.watchEnded+time.Second
 		w.logf("store", "%s %d, acted %v:%s", e.Key, r.Serial, r.Acted, describeReports(r.Copies))
 	}
 	w.history.Writes = append(w.history.Writes, write)
+}
+
+// endsWatch reports whether an assignment differs from the one before it only by watches that have ended.
+func endsWatch(before, after record.Assignment) bool {
+	before.Serial, before.Copies = after.Serial, slices.Clone(before.Copies)
+	ended := false
+	for i, c := range before.Copies {
+		if later, _ := after.Copy(c.Unit); c.Watch != nil && later.Watch == nil {
+			before.Copies[i].Watch = nil
+			ended = true
+		}
+	}
+	return ended && reflect.DeepEqual(before, after)
 }
 
 func describeCopies(copies []record.Copy) string {

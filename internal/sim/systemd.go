@@ -1,11 +1,8 @@
 package sim
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +12,7 @@ import (
 	"steward/internal/fence"
 	"steward/internal/record"
 	"steward/internal/sim/history"
+	"steward/internal/sim/worktree"
 	"steward/manifest"
 	"steward/manifest/unitfile"
 )
@@ -30,6 +28,8 @@ const (
 	failed
 	// finished is a oneshot that has run.
 	finished
+	// skipped has a condition that was not met.
+	skipped
 )
 
 // systemd models one boot of a host: its units, its guard, and the executor that stewardd runs.
@@ -51,21 +51,31 @@ type systemd struct {
 // unit is an installed unit.
 type unit struct {
 	executor.Copy
-	installed time.Duration
-	activity  activity
+	progress
+	program  program
+	activity activity
 	// run is the index of its latest run in the history, and runs counts them.
 	run, runs int
-	// inForce and restarted are what the executor reports as Hash and Restart.
-	inForce   string
-	restarted int64
-	outdated  bool
-	failures  int
-	retryAt   time.Duration
-	reloading int
+	// fate is that of its latest start, and loaded has the files that its process has read.
+	fate   fate
+	loaded []manifest.Shipped
 }
 
 func (u *unit) alive() bool {
 	return u.activity == activating || u.activity == active || u.activity == deactivating
+}
+
+// longRunning reports whether steward starts the unit, and it is then meant to stay active.
+func (u *unit) longRunning() bool { return u.Content.Start && !u.program.oneshot }
+
+// passesCheck reports whether the unit's process would pass a health check, which may be empty.
+func (u *unit) passesCheck(check string) bool {
+	return check == "" || check != worktree.FailingCommand && u.fate != isDeaf
+}
+
+// serves reports whether the unit is meant to stay active, and is active and well.
+func (u *unit) serves() bool {
+	return u.activity == active && u.longRunning() && u.fate != crashes && u.passesCheck(u.Content.Health.Check)
 }
 
 func (u *unit) bound() bool {
@@ -87,6 +97,10 @@ func newSystemd(h *host) *systemd { return &systemd{w: h.w, host: h, units: map[
 
 func (s *systemd) names() []string { return slices.Sorted(maps.Keys(s.units)) }
 
+func (s *systemd) idOf(u *unit) record.CopyID {
+	return record.CopyID{Unit: u.Name, Machine: s.host.name}
+}
+
 // after runs something later, unless the host has gone off by then.
 func (s *systemd) after(d time.Duration, do func()) {
 	s.w.after(d, func() {
@@ -96,145 +110,18 @@ func (s *systemd) after(d time.Duration, do func()) {
 	})
 }
 
-func (s *systemd) setGoal(goal executor.Goal) {
-	s.goal = &goal
-	s.wake()
-}
-
-func (s *systemd) disconnect() {
-	s.goal = nil
-	s.status = executor.Status{}
-	s.queued = false
-}
-
-// wake has the executor make a pass soon.
-func (s *systemd) wake() {
-	if d := s.host.daemon; d != nil && s.goal != nil && !s.queued {
-		s.queued = true
-		d.after(s.w.moment(), s.reconcile)
-	}
-}
-
-func (s *systemd) reconcile() {
-	s.queued = false
-	wanted := map[string]executor.Copy{}
-	for _, c := range s.goal.Copies {
-		wanted[c.Name] = c
-		s.install(c)
-	}
-	next := executor.Status{Serial: s.goal.Serial}
-	for _, name := range s.names() {
-		u := s.units[name]
-		if c, is := wanted[name]; is {
-			s.supervise(u, c.HoldFor)
-			next.Copies = append(next.Copies, u.status(c.HoldFor))
-		} else if !s.remove(u) {
-			next.Copies = append(next.Copies, executor.CopyStatus{Name: name, Hash: u.inForce, State: record.Stopping, Load: "loaded", Active: "deactivating"})
+// unlessChanged runs something later, if the unit is then still at the same point of the same run.
+func (s *systemd) unlessChanged(u *unit, d time.Duration, do func()) {
+	runs, activity := u.runs, u.activity
+	s.after(d, func() {
+		if s.units[u.Name] == u && u.runs == runs && u.activity == activity {
+			do()
 		}
-	}
-	for _, c := range s.goal.Copies {
-		if s.units[c.Name] == nil {
-			next.Copies = append(next.Copies, s.uninstalled(c))
-		}
-	}
-	slices.SortFunc(next.Copies, func(a, b executor.CopyStatus) int { return strings.Compare(a.Name, b.Name) })
-	if !reflect.DeepEqual(next, s.status) {
-		s.status = next
-		s.host.daemon.wake()
-	}
+	})
 }
 
-func (s *systemd) uninstalled(c executor.Copy) executor.CopyStatus {
-	status := executor.CopyStatus{Name: c.Name, State: record.Pending, Load: "not-found", Active: "inactive"}
-	if slices.Contains(s.host.foreign, c.Name) {
-		status.State, status.Cause = record.Blocked, record.Reason{Code: record.Sentence, Detail: "the host has a unit of this name"}
-	}
-	return status
-}
-
-// install writes a copy's files, and notes what its run then owes.
-func (s *systemd) install(c executor.Copy) {
-	if c.Content == nil || slices.Contains(s.host.foreign, c.Name) {
-		return
-	}
-	u := s.units[c.Name]
-	if u == nil {
-		s.units[c.Name] = &unit{Copy: c, installed: s.w.elapsed, inForce: c.Content.Hash, restarted: c.Restart}
-		return
-	}
-	old := u.Copy
-	u.Copy = c
-	if c.Content.Hash != old.Content.Hash || c.Restart > old.Restart {
-		u.failures, u.retryAt = 0, 0
-	}
-	switch {
-	case manifest.DiffRun(*old.Content, *c.Content) == manifest.EffectRestart, c.Restart > old.Restart:
-		u.outdated = true
-	case u.activity == active && !reflect.DeepEqual(old.Shipped, c.Shipped):
-		u.reloading++
-		s.after(s.w.moment(), func() {
-			u.reloading--
-			s.wake()
-		})
-	}
-	if !u.outdated {
-		u.inForce = c.Content.Hash
-	}
-	if u.alive() && u.bound() && !s.guardRuns() {
-		s.stop(u, history.Fenced, s.w.moment()) // systemd stops what is bound to a unit that does not run.
-	}
-}
-
-// supervise starts or restarts a unit of the goal, if that is due.
-func (s *systemd) supervise(u *unit, hold record.Reason) {
-	switch {
-	case !hold.IsZero(), u.activity == deactivating:
-	case u.alive() && u.outdated:
-		s.stop(u, history.Restarted, s.stopTime(u))
-	case u.alive(), u.activity == finished && !u.outdated:
-	case s.w.elapsed >= u.retryAt:
-		s.start(u)
-	}
-}
-
-// remove takes a unit off the host, and reports whether it is gone.
-func (s *systemd) remove(u *unit) bool {
-	switch {
-	case !u.alive():
-		delete(s.units, u.Name)
-		return true
-	case u.Name == fence.Unit:
-		s.endGuard(history.ShutDown)
-		s.wake()
-	case u.activity != deactivating && s.host.daemon.shuttingDown:
-		s.stop(u, history.ShutDown, s.stopTime(u))
-	case u.activity != deactivating:
-		s.stop(u, history.Withdrawn, s.stopTime(u))
-	}
-	return false
-}
-
-func (u *unit) status(hold record.Reason) executor.CopyStatus {
-	status := executor.CopyStatus{
-		Name: u.Name, Hash: u.inForce, Restart: u.restarted, State: record.Pending, Load: "loaded", Active: "inactive",
-		Run: fmt.Sprint(u.runs), Failures: u.failures, Reloading: u.reloading > 0,
-	}
-	if u.activity == active {
-		status.Active = "active"
-	}
-	switch {
-	case u.activity == active && !u.outdated:
-		status.State = record.Running
-	case u.activity == finished && !u.outdated:
-		status.State = record.Done
-	case !hold.IsZero():
-		status.State, status.Cause = record.Blocked, hold
-	case u.activity == failed:
-		status.State, status.Cause = record.Failed, record.Reason{Code: record.KeepsFailing}
-	}
-	return status
-}
-
+// start carries out a start job, which pulls in the units that the unit requires. While one of those
+// is starting or stopping it does nothing, and is to be called again.
 func (s *systemd) start(u *unit) {
 	if u.Name == fence.Unit {
 		s.startGuard()
@@ -242,100 +129,214 @@ func (s *systemd) start(u *unit) {
 	}
 	// BindsTo= starts the guard too, which fails unless its deadline is ahead.
 	if u.bound() && !s.startGuard() {
-		s.fail(u)
+		s.fail(u, record.DependencyFailed)
 		return
 	}
-	u.activity = activating
-	u.outdated = false
-	u.inForce, u.restarted = u.Content.Hash, u.Restart
-	u.runs++
-	u.run = len(s.w.history.Runs)
-	does := behaviourOf(u.Content)
-	s.w.logf(s.host.name, "starts %s/%.4s", u.Name, u.Content.Hash)
-	s.w.history.Runs = append(s.w.history.Runs, history.Run{
-		Unit: u.Name, Machine: s.host.name, Hash: u.Content.Hash, OneCopy: isOneCopy(u.Name), Token: u.token(), Faulty: does != works, From: s.w.elapsed,
-	})
-
-	run := u.run
-	next := func(d time.Duration, from activity, do func()) {
-		s.after(d, func() {
-			if u.run == run && u.activity == from {
-				do()
-			}
-		})
-	}
-	next(pick(s.w, s.w.moment(), s.w.moment(), time.Second), activating, func() {
-		if isJob(u.Content) && does != crashes {
-			s.end(u, history.Exited)
-			u.activity = finished
+	for _, name := range u.program.requires {
+		switch s.pullIn(u, name) {
+		case activating:
+			return
+		case failed:
+			u.attempted(record.NotExecuted)
+			s.fail(u, record.DependencyFailed)
 			return
 		}
-		u.activity = active
+	}
+
+	u.fate = u.program.fateOn(s.host, u.Shipped)
+	switch u.fate {
+	case isSkipped:
+		s.w.logf(s.host.name, "skips %s/%.4s", u.Name, u.Content.Hash)
+		u.attempted(record.NotExecuted)
+		u.activity = skipped
 		s.wake()
-		if does == crashes {
-			next(s.w.between(0, time.Second), active, func() { s.crash(u) })
+	case cannotStart:
+		u.attempted(record.NotExecuted)
+		s.begin(u)
+	default:
+		u.attempted(record.Executed)
+		s.begin(u)
+	}
+}
+
+// pullIn starts a unit that another requires. It says whether that is active, activating or failed as far
+// as the other is concerned.
+func (s *systemd) pullIn(u *unit, name string) activity {
+	required := s.units[name]
+	switch {
+	case required == nil && unitfile.KindOf(name) == unitfile.Slice:
+		return active // systemd makes a slice that has no file.
+	case required == nil:
+		return failed
+	case required.activity == activating, required.activity == deactivating:
+		return activating
+	case required.activity == active:
+		return active
+	}
+	switch required.program.fateOn(s.host, required.Shipped) {
+	case isSkipped:
+		if slices.Contains(u.program.boundTo, name) {
+			return failed
+		}
+		return active
+	case cannotStart, failsToStart:
+		return failed
+	}
+	s.start(required)
+	return activating
+}
+
+// begin starts a run, and lets it meet its fate.
+func (s *systemd) begin(u *unit) {
+	u.activity = activating
+	u.loaded = u.Shipped
+	u.runs++
+	u.run = len(s.w.history.Runs)
+	s.w.logf(s.host.name, "starts %s/%.4s", u.Name, u.Content.Hash)
+	s.w.history.Runs = append(s.w.history.Runs, history.Run{
+		Unit: u.Name, Machine: s.host.name, Hash: u.Content.Hash, From: s.w.elapsed,
+		OneCopy: worktree.KindOf(u.Name).OneCopy() && u.program.kind == unitfile.Service, Token: u.token(),
+	})
+	s.wake()
+
+	s.unlessChanged(u, pick(s.w, s.w.moment(), s.w.moment(), time.Second), func() {
+		switch {
+		case u.fate == cannotStart, u.fate == failsToStart, u.fate == crashes && u.program.oneshot:
+			s.crash(u)
+		case u.program.oneshot:
+			s.end(u, history.Exited)
+			u.activity = finished
+			u.streak = 0
+		default:
+			s.activate(u)
 		}
 	})
 }
 
-func (s *systemd) crash(u *unit) {
-	s.end(u, history.Exited)
-	s.fail(u)
+func (s *systemd) activate(u *unit) {
+	u.activity = active
+	if u.serves() {
+		s.w.history.Runs[u.run].Up = s.w.elapsed
+	}
+	s.wake()
+	switch u.fate {
+	case crashes:
+		s.unlessChanged(u, s.w.between(0, time.Second), func() { s.crash(u) })
+	case crashesLate:
+		s.unlessChanged(u, lateCrash, func() { s.crash(u) })
+	}
+	if u.streak > 0 {
+		s.unlessChanged(u, settleTime, func() {
+			u.streak = 0
+			s.wake()
+		})
+	}
 }
 
-func (s *systemd) fail(u *unit) {
-	backoff := min(time.Minute, time.Second/2<<min(u.failures, 7))
-	u.activity = failed
-	u.failures++
-	u.retryAt = s.w.elapsed + backoff
-	s.after(backoff, s.wake)
-	s.wake()
+// crash ends a run with a failure. Restart= starts it again, until systemd's limit on starts is reached.
+func (s *systemd) crash(u *unit) {
+	const startLimit, restartSec = 5, 100 * time.Millisecond
+	s.end(u, history.Exited)
+	s.fail(u, record.RunFailed)
+	if u.longRunning() {
+		u.crashes = min(u.crashes+1, record.RepeatedCrashes)
+	}
+	if u.program.restartsItself && u.streak < startLimit {
+		s.unlessChanged(u, restartSec, func() {
+			s.stopDependents(u, history.Dragged)
+			s.start(u)
+		})
+	}
 }
+
+// reload has a run read its files again. A run that cannot keeps those that it has, and goes on.
+func (s *systemd) reload(u *unit) {
+	s.w.logf(s.host.name, "reloads %s/%.4s", u.Name, u.Content.Hash)
+	s.w.history.Reloads = append(s.w.history.Reloads, history.Reload{CopyID: s.idOf(u), At: s.w.elapsed, ForAddresses: u.owesAddresses})
+	shipped, fails := u.Shipped, s.reloadFails(u)
+	s.unlessChanged(u, s.w.moment(), func() {
+		if !fails {
+			u.loaded = shipped
+		}
+		s.reloaded(u, fails)
+	})
+}
+
+func (s *systemd) reloadFails(u *unit) bool { return u.program.cannotExecute() || hasTypo(u.Shipped) }
 
 // stopTime draws how long a unit takes to stop. Some take all of their timeout.
 func (s *systemd) stopTime(u *unit) time.Duration {
-	if s.w.chance(15) {
+	if u.program.kind == unitfile.Service && s.w.chance(15) {
 		return max(u.Content.Fence, 5*time.Second)
 	}
 	return s.w.moment()
 }
 
-// stop ends a unit's run after a time, unless something else ends it sooner.
+// stop ends a unit's run after a time, unless something else ends it sooner. Its dependents stop with it.
 func (s *systemd) stop(u *unit, by history.Ending, takes time.Duration) {
-	run := u.run
 	if u.activity != deactivating {
+		run := &s.w.history.Runs[u.run]
+		run.EndedBy, run.Stopping, run.WasServing = by, s.w.elapsed, u.serves()
+		run.Following = s.host.following()
+		run.Listed = s.w.lists(s.idOf(u))
 		u.activity = deactivating
-		s.w.history.Runs[run].EndedBy = by
-		s.w.history.Runs[run].Following = s.host.following()
-		s.w.history.Runs[run].Listed = s.w.lists(u.Name, s.host)
-	}
-	s.after(takes, func() {
-		if u.run == run && u.alive() {
-			s.end(u, by)
+		s.w.logf(s.host.name, "stops %s: %s", u.Name, by)
+		if by.BySteward() {
+			s.stopDependents(u, history.Propagated)
+		} else {
+			s.stopDependents(u, history.Dragged)
 		}
-	})
+	}
+	s.unlessChanged(u, takes, func() { s.end(u, by) })
 	s.wake()
 }
 
-// lists reports whether some running balancer has a copy's address in its file.
-func (w *world) lists(name string, on *host) bool {
-	listed := false
-	w.eachUnit(func(_ *host, u *unit) {
-		has := len(u.Shipped) > 0 && bytes.Contains(u.Shipped[0].Data, []byte("<"+name+" on "+on.name+">"))
-		stays := w.git.tip().Valid().Unit(u.Name) != nil && u.activity == active
-		listed = listed || has && stays
+// stopDependents stops the units that a stop or a restart of a unit reaches. A socket's service is one.
+func (s *systemd) stopDependents(of *unit, by history.Ending) {
+	s.stopEach(by, func(u *unit) bool {
+		return slices.Contains(u.program.stopsWith, of.Name) || u == s.triggeredBy(of) && !u.program.oneshot
 	})
-	return listed
+}
+
+func (s *systemd) stopEach(by history.Ending, chosen func(*unit) bool) {
+	for _, name := range s.names() {
+		if u := s.units[name]; (u.activity == active || u.activity == activating) && chosen(u) {
+			s.stop(u, by, s.stopTime(u))
+		}
+	}
 }
 
 func (s *systemd) end(u *unit, by history.Ending) {
 	run := &s.w.history.Runs[u.run]
+	if run.EndedBy == "" {
+		run.Stopping = s.w.elapsed
+	}
 	run.EndedBy = cmp.Or(run.EndedBy, by)
 	run.To = s.w.elapsed
 	run.Ended = true
 	u.activity = inactive
+	u.refresh = refreshNone
 	s.w.logf(s.host.name, "%s has ended: %s", u.Name, run.EndedBy)
+	if by == history.Exited {
+		s.stopEach(history.Dragged, func(other *unit) bool { return slices.Contains(other.program.boundTo, u.Name) })
+	}
 	s.wake()
+}
+
+// triggeredBy is the service that a timer or a socket starts. It is nil for any other unit.
+func (s *systemd) triggeredBy(trigger *unit) *unit {
+	if kind := trigger.program.kind; kind != unitfile.Timer && kind != unitfile.Socket {
+		return nil
+	}
+	stem, _, _ := strings.Cut(trigger.Name, ".")
+	return s.units[stem+".service"]
+}
+
+// fire has an active timer or socket start its service, unless that runs or is barred.
+func (s *systemd) fire(trigger *unit) {
+	if service := s.triggeredBy(trigger); service != nil && trigger.activity == active && !service.alive() && !service.leaving {
+		s.start(service)
+	}
 }
 
 // halt ends every process at once.

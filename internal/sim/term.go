@@ -200,16 +200,16 @@ func (t *term) conclude(decision leader.Decision, err error) {
 
 func (t *term) Find(id string) *commits.Commit { return t.d.host.find(id) }
 
-func (t *term) Descends(commit, ancestor string) bool { return position(commit) >= position(ancestor) }
+func (t *term) Descends(commit, ancestor string) bool { return t.d.w.git.at(commit).includes(ancestor) }
 
 func (t *term) Between(base, tip string) commits.Log {
-	first := position(tip)
-	if base != "" {
-		first = min(position(base), position(tip)) + 1
-	}
 	var log commits.Log
-	for _, commit := range t.d.w.git.commits[first : position(tip)+1] {
-		log = append(log, commits.Entry{ID: commit.ID, Subject: commit.Subject, Message: commit.Message})
+	for _, c := range t.d.w.git.between(base, tip) {
+		entry := commits.Entry{ID: c.ID, Subject: c.Subject, Message: c.Message}
+		for _, parent := range c.parents {
+			entry.Parents = append(entry.Parents, parent.ID)
+		}
+		log = append(log, entry)
 	}
 	return log
 }

@@ -9,20 +9,36 @@ import (
 
 	"steward/internal/record"
 	"steward/internal/sim/history"
+	"steward/internal/sim/worktree"
 	"steward/internal/words"
 )
 
 // rounds is how many rounds one seed plays.
 const rounds = 16
 
+// CalmEvery is how far apart the seeds are that play few faults, and mostly releases. They are its multiples.
+const CalmEvery = 3
+
 // Result is what came of one seed.
 type Result struct {
 	// Faults counts the faults that were dealt. Commands counts the operators' pushes and commands.
 	Faults, Commands int
+	// Commits counts the commits that were pushed. Judged counts those that came alone into a calm cluster,
+	// so that their plan and their verdict were checked.
+	Commits, Judged int
 	// Elapsed is the simulated time.
 	Elapsed time.Duration
 	// Violation is the first broken promise, or nil.
 	Violation error
+}
+
+// Add adds the counts of another result.
+func (r *Result) Add(other Result) {
+	r.Faults += other.Faults
+	r.Commands += other.Commands
+	r.Commits += other.Commits
+	r.Judged += other.Judged
+	r.Elapsed += other.Elapsed
 }
 
 // Run plays one seed. If trace is not nil, it gets a line for each thing that happens.
@@ -33,13 +49,17 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 			result.Violation = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 		result.Faults, result.Commands = w.faults, w.commands
+		result.Commits, result.Judged = w.commits, w.history.Judged()
 		result.Elapsed = w.elapsed
 	}()
 	w.begin()
 	for round := 1; round <= rounds && w.history.Converged(); round++ {
 		w.playRound()
 	}
-	return Result{Violation: w.history.Check()}
+	if trace != nil {
+		return Result{Violation: w.history.Check(append(history.Coming, history.Promises...))}
+	}
+	return Result{Violation: w.history.Check(history.Promises)}
 }
 
 // world is one simulated cluster.
@@ -51,7 +71,13 @@ type world struct {
 	hosts   []*host
 	store   *store
 	git     *git
-	repo    *repo
+	author  *worktree.Author
+	// futuristic says that commits use an option which only upgraded hosts know.
+	futuristic bool
+	// badEdits is the percentage of edits that are bad.
+	badEdits int
+	// calm says that most rounds are of releases.
+	calm bool
 	// weights has the rate of each of the storm's actions.
 	weights []int
 
@@ -64,20 +90,25 @@ type world struct {
 	// storeIDs is the highest ID that a store has had.
 	storeIDs uint64
 
-	history          history.History
-	faults, commands int
-	trace            io.Writer
+	history                   history.History
+	faults, commands, commits int
+	trace                     io.Writer
 }
 
 func newWorld(seed uint64, trace io.Writer) *world {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, storeIDs: 1}
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, storeIDs: 1, calm: seed%CalmEvery == 0}
 	w.servers = pick(w, 0, 0, 1, 3, 3)
 	for i := range max(w.servers, 2) + w.random.IntN(4) {
 		w.hosts = append(w.hosts, newHost(w, i))
 	}
 	w.store = newStore(w)
 	w.git = &git{}
-	w.repo = newRepo(w)
+	var names []string
+	for _, h := range w.hosts {
+		names = append(names, h.name)
+	}
+	w.author = worktree.NewAuthor(w.random, names)
+	w.badEdits = pick(w, 0, 15, 30, 50)
 	// Each seed leaves out some actions and favours others, which finds more than one mix for all would.
 	for range stormActions {
 		w.weights = append(w.weights, pick(w, 0, 0, 1, 1, 2, 6))

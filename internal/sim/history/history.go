@@ -11,10 +11,13 @@ import (
 
 // History is all that happened. Its times count from the start.
 type History struct {
-	// Runs and Writes are in the order of their beginnings.
-	Runs   []Run
-	Writes []Write
-	Rounds []Round
+	// Each list is in the order of the beginnings.
+	Runs     []Run
+	Updates  []Update
+	Reloads  []Reload
+	Writes   []Write
+	Rounds   []Round
+	Releases []*Release
 }
 
 // Round returns the round that is being played.
@@ -29,19 +32,22 @@ type Run struct {
 	// OneCopy marks a unit that must never run twice. Token is the fencing token that it started with.
 	OneCopy bool
 	Token   int64
-	// Faulty marks a version that cannot become healthy.
-	Faulty bool
 
 	// To means nothing until Ended.
 	From, To time.Duration
 	Ended    bool
-	// EndedBy is set once something has begun to end it. Following is the assignment that its machine
-	// held at that moment.
+	// Up is when it began to serve. It is 0 if it never did.
+	Up time.Duration
+	// EndedBy is set once something has begun to end it, at Stopping. Following is the assignment that its
+	// machine held at that moment.
 	EndedBy   Ending
+	Stopping  time.Duration
 	Following AssignmentID
-	// Listed says that a balancer still had its address at that moment.
-	Listed bool
+	// WasServing says that it served at that moment, and Listed that a balancer still had its address.
+	WasServing, Listed bool
 }
+
+func (r Run) copyID() record.CopyID { return record.CopyID{Unit: r.Unit, Machine: r.Machine} }
 
 func (r Run) String() string {
 	until := "on"
@@ -58,12 +64,25 @@ type Ending string
 const (
 	Withdrawn Ending = "withdrawn"
 	Restarted Ending = "restarted"
-	Fenced    Ending = "fenced"
+	// Released is for a unit that is no longer to be launched.
+	Released Ending = "released"
+	// Readdressed is a restart for the addresses that the unit discovers.
+	Readdressed Ending = "restarted for addresses"
+	// Propagated is for a unit that systemd stops along with one that steward stops or restarts.
+	Propagated Ending = "stopped with a unit that it needs"
 )
+
+// BySteward reports whether steward chose the moment of an ending.
+func (e Ending) BySteward() bool {
+	return e == Withdrawn || e == Restarted || e == Released || e == Readdressed || e == Propagated
+}
 
 // The endings that befall a run.
 const (
-	Exited   Ending = "exited"
+	Exited Ending = "exited"
+	Fenced Ending = "fenced"
+	// Dragged is for a unit that systemd stops along with one that has met any of the others.
+	Dragged  Ending = "dragged down"
 	ByHand   Ending = "stopped by hand"
 	ShutDown Ending = "shut down"
 	PowerOff Ending = "power off"
@@ -87,6 +106,8 @@ type Write struct {
 	AcceptsInPause bool
 	// BuriesLiving says that it is an assignment which newly takes a copy for dead, although its machine holds a lease.
 	BuriesLiving bool
+	// EndsWatch says that it is an assignment which differs from the one before only in the versions that copies could go back to.
+	EndsWatch bool
 	// Assignment is set if it is one.
 	Assignment AssignmentID
 }
@@ -100,8 +121,8 @@ const (
 	Storm Kind = "storm"
 	// Breeze has only what must stop, move and restart nothing.
 	Breeze Kind = "breeze"
-	// Release has one commit, previewed and then pushed, and no fault.
-	Release Kind = "release"
+	// Releases has commits and commands, one at a time, and no fault.
+	Releases Kind = "releases"
 	// Outage has the loss of one host, or of most, in a cluster that is otherwise calm.
 	Outage Kind = "outage"
 )
@@ -116,8 +137,6 @@ type Round struct {
 	Edited []string
 	// Rewound says that the store went back to an earlier commit and earlier requests.
 	Rewound bool
-	// Preview is set in a release.
-	Preview *Preview
 	// Stranded are the copies that had to fail over in an outage, and ran nowhere at its end.
 	Stranded []string
 	// Hasty are the runs that began in the first minute after most hosts were lost.
@@ -132,26 +151,4 @@ type Round struct {
 	Trespasses []string
 	// Unexplained are the units that a status ever showed as nowhere, waiting or broken with no reason.
 	Unexplained []string
-}
-
-// Preview is what `stewardd plan --live` said of a commit, beside what then happened.
-type Preview struct {
-	Said, Happened Outcome
-	// From and To bound the commit's rollout.
-	From, To time.Duration
-	// Before is how many copies there were before it. Approved says that its message lets it remove any number.
-	Before   int
-	Approved bool
-	// Allowance is how many copies of the family that it edits may be down or unproven at once.
-	// HealthyAfter is how long a new run is unproven.
-	Allowance    int
-	HealthyAfter time.Duration
-	// NotRolledBack are the copies that had to go back to their last good version, and had not at To.
-	NotRolledBack []string
-}
-
-// Outcome is what a commit does. Its copies are "unit on machine", and are sorted.
-type Outcome struct {
-	Held              bool
-	Placed, Restarted []string
 }

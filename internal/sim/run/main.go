@@ -4,8 +4,11 @@ package main
 import (
 	"flag"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"time"
 
 	"steward/internal/sim"
@@ -15,8 +18,10 @@ func main() {
 	first := flag.Uint64("seed", 0, "the first seed; the default is a random one")
 	length := flag.Duration("for", time.Minute, "play one seed after another for this long")
 	faults := flag.Int("faults", 0, "play until this many faults have been dealt, however long that takes")
+	commits := flag.Int("commits", 0, "play only the calm seeds, until this many commits have been previewed and waited for")
 	replay := flag.Uint64("replay", 0, "play only this seed, and print all that happens")
 	flag.Parse()
+	debug.SetGCPercent(800) // A seed keeps little, and makes much garbage.
 
 	if *replay != 0 {
 		exitOnViolation(*replay, sim.Run(*replay, os.Stdout))
@@ -25,19 +30,47 @@ func main() {
 	if *first == 0 {
 		*first = 1 + rand.Uint64N(1e12)
 	}
+	stride := uint64(1)
+	if *commits > 0 {
+		stride = sim.CalmEvery
+		*first = (*first + stride - 1) / stride * stride
+	}
 	fmt.Println("playing from seed", *first)
+
 	var total sim.Result
-	began, seed := time.Now(), *first
-	for ; total.Faults < *faults || *faults == 0 && time.Since(began) < *length; seed++ {
-		result := sim.Run(seed, nil)
+	began, seeds := time.Now(), 0
+	for seed, result := range play(*first, stride) {
 		exitOnViolation(seed, result)
-		total.Faults += result.Faults
-		total.Commands += result.Commands
-		total.Elapsed += result.Elapsed
+		total.Add(result)
+		seeds++
+		enough := total.Faults >= *faults && total.Judged >= *commits
+		if enough && (*faults+*commits > 0 || time.Since(began) >= *length) {
+			break
+		}
 	}
 	took := time.Since(began)
-	fmt.Printf("no violation in %d seeds, with %d faults and %d commands\n", seed-*first, total.Faults, total.Commands)
+	fmt.Printf("no violation in %d seeds, with %d faults and %d commands\n", seeds, total.Faults, total.Commands)
+	fmt.Printf("%d commits were pushed, of which %d were previewed and waited for\n", total.Commits, total.Judged)
 	fmt.Printf("%.0f hours were simulated in %s, which is %.0f times real time\n", total.Elapsed.Hours(), took.Round(time.Second), float64(total.Elapsed)/float64(took))
+}
+
+// play yields the results of seeds in their order, and plays as many at once as there are processors.
+// Those that are under way when the caller has had enough end with the process.
+func play(first, stride uint64) iter.Seq2[uint64, sim.Result] {
+	return func(yield func(uint64, sim.Result) bool) {
+		var underWay []chan sim.Result
+		for seed, next := first, first; ; seed += stride {
+			for ; len(underWay) < runtime.GOMAXPROCS(0); next += stride {
+				result := make(chan sim.Result, 1)
+				underWay = append(underWay, result)
+				go func(seed uint64) { result <- sim.Run(seed, nil) }(next)
+			}
+			if !yield(seed, <-underWay[0]) {
+				return
+			}
+			underWay = underWay[1:]
+		}
+	}
 }
 
 func exitOnViolation(seed uint64, result sim.Result) {

@@ -1,0 +1,374 @@
+package sim
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"steward/executor"
+	"steward/internal/fence"
+	"steward/internal/record"
+	"steward/internal/sim/history"
+	"steward/internal/sim/worktree"
+	"steward/manifest"
+)
+
+// settleTime is how long a unit must stay up for its failures in a row to be forgotten.
+const settleTime = 10 * time.Second
+
+// refresh is how far a run has got with loading new files.
+type refresh int
+
+const (
+	refreshNone refresh = iota
+	refreshOwed
+	refreshUnderWay
+	// refreshOwedAgain means that the files have changed during a reload.
+	refreshOwedAgain
+	// refreshFailed is owed again after a backoff.
+	refreshFailed
+)
+
+// progress is what the executor remembers of a unit.
+type progress struct {
+	// inForce and restarted are what it reports as Hash and Restart.
+	inForce   string
+	restarted int64
+	// owes is the stop that the present run is due for, if any.
+	owes    history.Ending
+	refresh refresh
+	// owesAddresses says that the latest change was only to the addresses that the unit discovers.
+	owesAddresses bool
+	leaving       bool
+
+	// failures and crashes count those of the present content, and streak the failures in a row.
+	failures, crashes, streak int
+	lastFailure               record.Code
+	retryAt                   time.Duration
+	execution                 record.Execution
+}
+
+// attempted notes that systemd has tried to start the installed content, and how far that got.
+func (u *unit) attempted(got record.Execution) {
+	u.owes, u.refresh = "", refreshNone
+	u.inForce, u.restarted = u.Content.Hash, u.Restart
+	if u.execution != record.Executed {
+		u.execution = got
+	}
+}
+
+func (s *systemd) setGoal(goal executor.Goal) {
+	s.goal = &goal
+	s.wake()
+}
+
+func (s *systemd) disconnect() {
+	s.goal = nil
+	s.status = executor.Status{}
+	s.queued = false
+}
+
+// wake has the executor make a pass soon.
+func (s *systemd) wake() {
+	if d := s.host.daemon; d != nil && s.goal != nil && !s.queued {
+		s.queued = true
+		d.after(s.w.moment(), s.reconcile)
+	}
+}
+
+// reconcile is one pass of the executor. Like the real one, it writes all files before it queues any job.
+func (s *systemd) reconcile() {
+	s.queued = false
+	wanted := map[string]executor.Copy{}
+	for _, c := range s.goal.Copies {
+		wanted[c.Name] = c
+		s.install(c)
+	}
+	names := s.names()
+	for _, name := range names {
+		_, stays := wanted[name]
+		s.units[name].leaving = !stays
+	}
+	// A unit that leaves stops for that reason, and not because a unit that it requires leaves with it.
+	for _, requiresOthers := range []bool{true, false} {
+		for _, name := range names {
+			switch u := s.units[name]; {
+			case u == nil || (len(u.program.stopsWith) > 0) != requiresOthers:
+			case u.leaving:
+				s.remove(u)
+			default:
+				s.supervise(u, wanted[name].HoldFor)
+			}
+		}
+	}
+
+	next := executor.Status{Serial: s.goal.Serial}
+	for _, c := range s.goal.Copies {
+		next.Copies = append(next.Copies, s.statusOf(c))
+	}
+	for _, name := range names {
+		if u := s.units[name]; u != nil && u.leaving {
+			next.Copies = append(next.Copies, executor.CopyStatus{Name: name, Hash: u.inForce, State: record.Stopping, Load: "loaded", Active: "deactivating"})
+		}
+	}
+	slices.SortFunc(next.Copies, func(a, b executor.CopyStatus) int { return strings.Compare(a.Name, b.Name) })
+	if !reflect.DeepEqual(next, s.status) {
+		s.status = next
+		s.host.daemon.wake()
+	}
+}
+
+// obstacle says why the host cannot take some content, if it cannot.
+func (s *systemd) obstacle(content *manifest.Content) record.Reason {
+	if content == nil {
+		return record.Reason{}
+	}
+	if slices.Contains(s.host.foreign, content.Name) && !content.TakeOver {
+		return record.Reason{Code: record.HostHasUnit, Names: []string{"/etc/systemd/system/" + content.Name}}
+	}
+	// The installed version's secrets are decrypted already.
+	var decrypted []manifest.Secret
+	if u := s.units[content.Name]; u != nil {
+		decrypted = u.Content.Secrets
+	}
+	for _, secret := range content.Secrets {
+		if !s.host.canDecrypt(secret) && !reflect.DeepEqual(decrypted, content.Secrets) {
+			return record.Reason{Code: record.CannotDecrypt, Names: []string{secret.Source}}.Because(record.Reason{Code: record.NoMatchingKey, Names: []string{"/etc/key"}})
+		}
+	}
+	return record.Reason{}
+}
+
+// install writes a copy's files, and notes what its run then owes.
+func (s *systemd) install(c executor.Copy) {
+	u := s.units[c.Name]
+	switch {
+	case c.Content == nil:
+		return
+	case !s.obstacle(c.Content).IsZero():
+		if u != nil {
+			u.Extra = c.Extra
+		}
+	case u == nil:
+		s.units[c.Name] = &unit{Copy: c, program: readProgram(c.Content), progress: progress{inForce: c.Content.Hash, restarted: c.Restart, execution: record.Untried}}
+	default:
+		s.change(u, c)
+	}
+	if u != nil && u.alive() && u.bound() && !s.guardRuns() {
+		s.stop(u, history.Fenced, s.w.moment()) // systemd stops what is bound to a unit that does not run.
+	}
+}
+
+// change gives an installed unit the goal's copy.
+func (s *systemd) change(u *unit, c executor.Copy) {
+	old, oldProgram, wasServing := u.Copy, u.program, u.serves() && u.owes == ""
+	u.Copy = c
+	edited, asked := c.Content.Hash != old.Content.Hash, c.Restart > old.Restart
+	refilled := !reflect.DeepEqual(old.Shipped, c.Shipped)
+	if !edited && !asked && !refilled {
+		return
+	}
+	u.streak, u.retryAt = 0, 0
+	if edited || asked {
+		u.failures, u.crashes = 0, 0
+		if u.activity == failed {
+			u.activity = inactive
+		}
+	}
+	newVersion := c.Content.Version != old.Content.Version
+	if newVersion {
+		u.program = readProgram(c.Content)
+	}
+
+	effect := manifest.DiffRun(*old.Content, *c.Content)
+	switch {
+	case effect == manifest.EffectStop:
+	case asked && !c.Content.IsTriggeredJob():
+		effect = manifest.EffectRestart
+	case refilled && !newVersion:
+		effect = manifest.DiffTemplates(*c.Content)
+	}
+	if newVersion && (effect == manifest.EffectRestart || !u.alive() || !u.program.startsLike(oldProgram)) {
+		u.execution = record.Untried
+	}
+	forAddresses := !asked && !newVersion && sameButForAddresses(old.Shipped, c.Shipped)
+	s.owe(u, effect, forAddresses, newVersion || asked)
+
+	if disturbs := effect == manifest.EffectRestart || effect == manifest.EffectReload; edited || disturbs && !forAddresses {
+		s.w.history.Updates = append(s.w.history.Updates, history.Update{
+			CopyID: s.idOf(u), At: s.w.elapsed, Disturbs: wasServing && disturbs && !forAddresses, InPlace: effect != manifest.EffectRestart,
+			Fails: effect == manifest.EffectReload && s.reloadFails(u), Skipped: u.program.fateOn(s.host, u.Shipped) == isSkipped,
+		})
+	}
+}
+
+// owe notes what a change of some effect means for the unit's run. Only a new version, or a request, runs a finished job again.
+func (s *systemd) owe(u *unit, effect manifest.Effect, forAddresses, runsJobAgain bool) {
+	switch {
+	case effect == manifest.EffectStop:
+		u.owes = history.Released
+	case effect != manifest.EffectRestart && effect != manifest.EffectReload:
+	case u.activity == finished && !runsJobAgain:
+	case !u.alive():
+		u.activity = inactive
+	case effect == manifest.EffectReload:
+		u.owesAddresses = forAddresses && (u.owesAddresses || u.refresh == refreshNone)
+		if u.refresh == refreshUnderWay || u.refresh == refreshOwedAgain {
+			u.refresh = refreshOwedAgain
+		} else {
+			u.refresh = refreshOwed
+		}
+	case !forAddresses:
+		u.owes = history.Restarted
+	case u.owes == "":
+		u.owes = history.Readdressed
+	}
+}
+
+func hasAddresses(f manifest.Shipped) bool { return strings.HasSuffix(f.Path, "/addresses") }
+
+func sameButForAddresses(a, b []manifest.Shipped) bool {
+	return slices.EqualFunc(a, b, func(a, b manifest.Shipped) bool {
+		return a.Path == b.Path && (hasAddresses(a) || bytes.Equal(a.Data, b.Data))
+	})
+}
+
+// supervise starts, stops or reloads a unit of the goal, if that is due.
+func (s *systemd) supervise(u *unit, hold record.Reason) {
+	if !u.alive() {
+		u.owes = ""
+	}
+	if u.owes == "" && u.refresh == refreshNone {
+		u.inForce, u.restarted = u.Content.Hash, u.Restart
+	}
+	due := s.w.elapsed >= u.retryAt
+	switch {
+	case u.activity == deactivating, !hold.IsZero() && u.owes != history.Released:
+	case u.owes != "":
+		s.stop(u, u.owes, s.stopTime(u))
+	case u.activity == active && due && (u.refresh == refreshOwed || u.refresh == refreshFailed):
+		u.refresh = refreshUnderWay
+		s.reload(u)
+	case u.alive(), u.activity == finished, u.activity == skipped, !u.Content.Start, s.awaited(u) != "":
+	case due:
+		s.start(u)
+	}
+}
+
+// awaited names a principal that a follower is bound to, and that is not active.
+func (s *systemd) awaited(u *unit) string {
+	for _, name := range u.Content.BoundTo {
+		if principal := s.units[name]; principal == nil || principal.activity != active {
+			return name
+		}
+	}
+	return ""
+}
+
+// reloaded notes the end of a reload.
+func (s *systemd) reloaded(u *unit, hasFailed bool) {
+	switch {
+	case u.refresh == refreshOwedAgain:
+		u.refresh = refreshOwed
+	case hasFailed:
+		u.refresh = refreshFailed
+		s.backOff(u, record.ReloadFailed)
+	default:
+		u.refresh, u.streak = refreshNone, 0
+	}
+	s.wake()
+}
+
+func (s *systemd) fail(u *unit, why record.Code) {
+	u.activity = failed
+	s.backOff(u, why)
+}
+
+func (s *systemd) backOff(u *unit, why record.Code) {
+	backoff := min(time.Minute, time.Second<<min(u.streak, 6))
+	if u.owes == "" {
+		u.failures++
+		u.streak++
+		u.retryAt = s.w.elapsed + backoff
+	}
+	u.lastFailure = why
+	s.after(backoff, s.wake)
+	s.wake()
+}
+
+// remove takes a unit off the host, once it has stopped.
+func (s *systemd) remove(u *unit) {
+	switch {
+	case !u.alive():
+		delete(s.units, u.Name)
+	case u.Name == fence.Unit:
+		s.endGuard(history.ShutDown)
+	case u.activity != deactivating && s.host.daemon.shuttingDown:
+		s.stop(u, history.ShutDown, s.stopTime(u))
+	case u.activity != deactivating:
+		s.stop(u, history.Withdrawn, s.stopTime(u))
+	}
+}
+
+// statusOf reports on a copy of the goal.
+func (s *systemd) statusOf(c executor.Copy) executor.CopyStatus {
+	status := executor.CopyStatus{Name: c.Name, State: record.Pending, Load: "not-found", Active: "inactive"}
+	if u := s.units[c.Name]; u != nil {
+		status = executor.CopyStatus{
+			Name: u.Name, Hash: u.inForce, Restart: u.restarted, Load: "loaded", Active: "inactive", Run: fmt.Sprint(u.runs), Failures: u.failures,
+			Reloading: u.refresh != refreshNone || u.owes == history.Readdressed || u.activity == activating && u.owesAddresses,
+		}
+		status.State, status.Cause = s.stateOf(u, c.HoldFor)
+		if u.activity == active {
+			status.Active = "active"
+		}
+		if u.failures > 0 {
+			status.Hash, status.Restart = u.Content.Hash, u.Restart
+		}
+	}
+	if obstacle := s.obstacle(c.Content); !obstacle.IsZero() {
+		status.State, status.Cause = record.Blocked, obstacle
+	}
+	return status
+}
+
+func (s *systemd) stateOf(u *unit, hold record.Reason) (record.CopyState, record.Reason) {
+	failure := record.Reason{Code: u.lastFailure, Value: "exit-code"}
+	isUp := u.activity == active && u.owes == ""
+	switch {
+	case isUp && u.streak > 0 && u.lastFailure == record.ReloadFailed, isUp && u.streak > 1 && u.Content.Start:
+		return record.Failed, failure
+	case isUp, u.activity == activating && u.Content.IsTriggeredJob():
+		return record.Running, record.Reason{}
+	case !u.Content.Start && u.activity == failed:
+		return record.Failed, failure
+	case !u.Content.Start && !u.alive():
+		return record.Loaded, record.Reason{}
+	case u.activity == finished:
+		return record.Done, record.Reason{}
+	case u.activity == skipped:
+		return record.Loaded, record.Reason{Code: record.ConditionUnmet}
+	case !hold.IsZero():
+		return record.Blocked, hold
+	case !u.alive() && s.awaited(u) != "":
+		return record.Pending, record.Reason{Code: record.AwaitsUnitActive, Unit: s.awaited(u)}
+	case u.streak > 0:
+		return record.Failed, failure
+	}
+	return record.Pending, record.Reason{}
+}
+
+// lists reports whether some balancer that serves, and is to stay, has loaded a copy's address.
+func (w *world) lists(id record.CopyID) bool {
+	address, listed := []byte("<"+id.Unit+" on "+id.Machine+">"), false
+	w.eachUnit(func(_ *host, u *unit) {
+		followsChanges := worktree.KindOf(u.Name) == worktree.Balancer && u.Content.OnChange != manifest.LeaveAsIs
+		if followsChanges && u.serves() && u.streak == 0 && w.git.tip().Valid().Unit(u.Name) != nil {
+			listed = listed || slices.ContainsFunc(u.loaded, func(f manifest.Shipped) bool { return bytes.Contains(f.Data, address) })
+		}
+	})
+	return listed
+}

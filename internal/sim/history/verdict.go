@@ -1,0 +1,146 @@
+package history
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"steward/internal/record"
+)
+
+// Wait is one run of `stewardd wait`.
+type Wait struct {
+	// Succeeded says that it exited with 0. Said is what it printed.
+	Succeeded, TimedOut bool
+	Said                string
+	// Accepted says that its commit was the accepted one, and Survey is how things stood, when it ended.
+	Accepted bool
+	Survey   Survey
+}
+
+// trouble is something that a commit asks for, and that does not run.
+type trouble struct {
+	// The machine is empty unless the trouble is that of one copy of a global.
+	record.CopyID
+	kind string
+	// has and wants are the copy's, so that a unit which is edited and fails again has another trouble.
+	has, wants string
+	// doubtful says that the manual lets steward see it either way.
+	doubtful bool
+}
+
+func (t trouble) String() string { return fmt.Sprintf("%s %s is %s", t.Unit, t.Machine, t.kind) }
+
+const (
+	unplaced = "unplaced"
+	behind   = "without the version that Git has"
+)
+
+// troubles lists what docs/verdict.md calls trouble.
+func (s Survey) troubles() []trouble {
+	var troubles []trouble
+	for _, name := range slices.Sorted(maps.Keys(s.Families)) {
+		family := s.Families[name]
+		for _, unit := range family.Units {
+			if len(s.copiesOf(unit)) == 0 {
+				troubles = append(troubles, trouble{CopyID: record.CopyID{Unit: unit}, kind: unplaced})
+			} else if family.MayLackRoom {
+				troubles = append(troubles, trouble{CopyID: record.CopyID{Unit: unit}, kind: "perhaps short of room", doubtful: true})
+			}
+		}
+	}
+	for _, id := range s.Unfit {
+		if s.family(id.Unit).Global || len(s.copiesOf(id.Unit)) == 0 {
+			troubles = append(troubles, trouble{CopyID: id, kind: "perhaps blocked", doubtful: true})
+		}
+	}
+	for _, c := range s.Copies {
+		t := trouble{CopyID: c.CopyID, kind: string(c.Condition), has: c.Has, wants: c.Wants, doubtful: c.Condition == Shaky}
+		if !s.family(c.Unit).Global {
+			t.Machine = ""
+		}
+		if c.Condition == Failed || c.Condition == Shaky || c.Condition == Skipped && !s.servesSomewhere(c.Unit) {
+			troubles = append(troubles, t)
+		}
+		if c.Has != c.Wants && s.wants(c.Unit) {
+			t.kind, t.doubtful = behind, false
+			troubles = append(troubles, t)
+		}
+	}
+	return troubles
+}
+
+// verdictIsTrue checks that `wait` exits with 0 exactly when the commit is accepted, and has left no trouble
+// that was not there before.
+func verdictIsTrue(_ *History, r *Release) error {
+	for _, w := range r.Waits {
+		if err := r.judge(w); err != nil {
+			return fmt.Errorf("at %.3f wait said %q, %w", w.Survey.At.Seconds(), w.Said, err)
+		}
+	}
+	return nil
+}
+
+func (r *Release) judge(w Wait) error {
+	switch {
+	case !w.Accepted && w.Succeeded:
+		return fmt.Errorf("although the commit is not accepted")
+	case !w.Accepted:
+		return nil
+	}
+	older := r.Before.troubles()
+	// excuse is a trouble that may count against the commit, and fault one that must.
+	var excuse, fault *trouble
+	for _, t := range w.Survey.troubles() {
+		if t.doubtful || !slices.Contains(older, t) {
+			excuse = &t
+		}
+		if !t.doubtful && !slices.ContainsFunc(older, t.mayContinue) {
+			fault = &t
+		}
+	}
+	switch {
+	case !w.Succeeded && excuse == nil:
+		return fmt.Errorf("although there is no new trouble; from before there is %v", older)
+	case w.Succeeded && fault != nil:
+		return fmt.Errorf("although %s", fault)
+	}
+	for _, c := range w.Survey.Copies {
+		if w.Succeeded && r.Before.allSound() && excuse == nil && (c.Condition == Changing || !w.Survey.wants(c.Unit)) {
+			return fmt.Errorf("although %s on %s is still starting, changing or leaving", c.Unit, c.Machine)
+		}
+	}
+	return nil
+}
+
+// mayContinue reports whether a trouble can be taken for an older one. A family's failed update keeps its
+// other copies back, also those that are added later.
+func (t trouble) mayContinue(older trouble) bool {
+	switch {
+	case familyOf(t.Unit) != familyOf(older.Unit):
+		return false
+	case older.kind == unplaced:
+		return t.Unit == older.Unit && t.kind == unplaced
+	case t.kind == string(Failed) && older.kind == string(Failed) && t.CopyID == older.CopyID:
+		return t.has == older.has
+	}
+	return true
+}
+
+// staysFailed checks that a commit whose update was rolled back still fails once a later commit has taken it back.
+func staysFailed(h *History) error {
+	for i, r := range h.Releases {
+		if r.Earlier == nil || !r.Earlier.Succeeded {
+			continue
+		}
+		earlier := h.Releases[i-1]
+		for _, c := range earlier.After.Copies {
+			later, stays := r.After.find(c.CopyID)
+			wasRolledBack := c.Has != c.Wants && earlier.Before.allSound() && len(earlier.After.Unfit) == 0
+			if wasRolledBack && stays && later.Wants == c.Has && r.After.allSound() {
+				return fmt.Errorf("%s: wait said %q of %s, whose change to %s never ran", r, r.Earlier.Said, earlier, c.Unit)
+			}
+		}
+	}
+	return nil
+}
