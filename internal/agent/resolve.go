@@ -85,10 +85,11 @@ func (m Memory) resolve(s Snapshot) findings {
 		return held.Contents[hash] != nil
 	}
 	for _, c := range held.Assignment.Copies {
+		// A withdrawn copy may have to come back, if no other machine can get its commit any more.
+		keep[c.Commit] = true
 		if !c.Phase.NeedsContent() {
 			continue
 		}
-		keep[c.Commit] = true
 		if fallback := c.Fallback(); fallback != nil { // A rollback must need neither Git nor the clone.
 			keep[fallback.Commit] = true
 			retain(fallback.Hash)

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"slices"
 
 	"steward/internal/record"
@@ -61,7 +62,9 @@ func (w *work) awaitsSuccessor(s *site, c record.Copy) bool {
 	case !serving, successor == nil, !overlaps(successor.Spec), !successor.On.Reachable():
 		return false
 	case successor.wait != nil:
-		return successor.wait.reason.Code == record.AwaitsContent
+		why := successor.wait.reason
+		preparing := why.Code == record.AwaitsContent || why.Code == record.AwaitsFollower
+		return preparing && !successor.On.Broken(cmp.Or(why.Unit, c.Unit))
 	}
 	return !successor.InPlace() || successor.Health() == record.Undecided && !successor.On.Broken(c.Unit)
 }
