@@ -67,6 +67,15 @@ func TestSignedCommits(t *testing.T) {
 	w.runsOn("two.service", "a b")
 	a.MustSteward("approve", first[:7])
 	w.awaitOn("two.service", "")
+
+	// A trailer counts only on a commit that is itself signed.
+	sign("false")
+	w.repo.Git("commit", "-q", "--allow-empty", "-m", "Approve the next", "-m", "Steward-Approve: removal")
+	sign("true")
+	w.contains(w.fails(a, "wait", w.repo.Push(files{"units/one.service": service("Global=true", "Role=none")})), "held", "nowhere to go")
+	w.repo.Git("commit", "-q", "--allow-empty", "-m", "Approve the last", "-m", "Steward-Approve: removal")
+	w.repo.Push(files{"README.md": "Another commit on top.\n"})
+	w.awaitOn("one.service", "")
 }
 
 func TestWebhookCausesAFetch(t *testing.T) {
