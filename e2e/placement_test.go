@@ -82,7 +82,7 @@ func TestLivePlanIsWhatThenHappens(t *testing.T) {
 			"units/x-edited.service": with(service(), "Nice=3"), "units/x-old.service": "",
 			"units/x-app@.service": service("Replicas=6", "Spread=zone"), "units/x-new.service": service("Conflicts=x-db.service"),
 		},
-		{"machines/c.yaml": "state: drained\nmetadata: {zone: y}\n", "machines/b.yaml": "metadata: {zone: x, db: yes}\n"},
+		{"machines/c.yaml": "state: drained\nmetadata: {zone: y}\n", "machines/b.yaml": "roles: web\nmetadata: {zone: x, db: yes}\n"},
 	} {
 		dir := workTree(h, tree, edits)
 		want := planned(decode[preview.Preview](t, h.MustSteward("plan", dir, "--live", "--format", "json")))

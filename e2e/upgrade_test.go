@@ -88,6 +88,7 @@ func TestUpgradeRestoresASnapshotOfTheRelease(t *testing.T) {
 
 	// Fenced units may have stopped while there was no store.
 	u.intact(fencedOn("*")...)
+	c.MustSteward("resume", "recovery")
 	u.finish()
 }
 

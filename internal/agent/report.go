@@ -33,7 +33,9 @@ func (s *situation) report(acted bool) record.Report {
 	}
 	slices.SortFunc(report.Copies, func(a, b record.CopyReport) int { return strings.Compare(a.Unit, b.Unit) })
 
-	if m.seenEpoch != assignment.Epoch || m.seenUnreadable != 0 {
+	// A lone machine forgets its epoch when it starts, so it must take the store for a new one.
+	forgotEpoch := m.held.Exists() && !assignment.Exists()
+	if m.seenEpoch != assignment.Epoch || m.seenUnreadable != 0 || forgotEpoch {
 		// The store has lost the assignment, and the leader needs these to adopt what runs.
 		report.Commit, report.Metadata = m.held.Commit, assignment.Metadata
 		for i, reported := range report.Copies {

@@ -354,6 +354,9 @@ var systemdStates = map[record.CopyState][3]string{
 func (s *story) report(name string) {
 	assignment := s.state.Assignments[name]
 	report := record.Report{Epoch: assignment.Epoch, Serial: assignment.Serial, SeenEpoch: s.state.Head.Epoch, Acted: true, Fencing: true}
+	if assignment.Epoch != report.SeenEpoch {
+		report.Metadata = assignment.Metadata
+	}
 	for _, c := range assignment.Copies {
 		r, isScripted := s.scripted[assignedVersion{record.CopyID{Machine: name, Unit: c.Unit}, c.Hash, c.Filling}]
 		switch {

@@ -17,4 +17,6 @@ const (
 	RunsWith Code = "runs-with"
 	// MoreAtResume stands for Count changes of metadata that are not listed.
 	MoreAtResume Code = "more-at-resume"
+	// SetAgainFirst ends a list of changes of metadata, and says how to prevent them.
+	SetAgainFirst Code = "set-again-first"
 )

@@ -31,7 +31,11 @@ func (v *View) atResume() []record.Reason {
 	if moves = slices.Compact(moves); len(moves) > 0 {
 		reasons = append(reasons, record.Reason{Code: record.ResumeWouldMove, Names: moves, Total: len(moves)})
 	}
-	return append(reasons, describeChanges(step.MetadataAtResume(v.Cluster))...)
+	if changes := step.MetadataAtResume(v.Cluster); len(changes) > 0 {
+		reasons = append(reasons, describeChanges(changes)...)
+		reasons = append(reasons, record.Reason{Code: record.SetAgainFirst})
+	}
+	return reasons
 }
 
 // describeChanges gives each change once, with its machines. Roles come first, since other keys follow from them.

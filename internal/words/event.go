@@ -19,7 +19,7 @@ var logLines = map[record.EventKind]logLine{
 	record.MachineForgotten: {slog.LevelInfo, "machine forgotten"},
 	record.MachineTroubled:  {slog.LevelError, "machine takes nothing new"},
 	record.RecordUnreadable: {slog.LevelError, "cannot read a record"},
-	record.RecoveryBegun:    {slog.LevelWarn, "the store was wiped or restored; adopting what runs, and starting no one-copy unit until `stewardd resume`"},
+	record.RecoveryBegun:    {slog.LevelWarn, "the store was wiped or restored; adopting what runs, stopping nothing and starting no one-copy unit until `stewardd resume`"},
 	record.FetchBroke:       {slog.LevelError, "cannot fetch; everything keeps running"},
 	record.FetchRecovered:   {slog.LevelInfo, "fetching works again"},
 	record.CommitAccepted:   {slog.LevelInfo, "commit accepted"},

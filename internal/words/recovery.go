@@ -8,8 +8,9 @@ func init() {
 		record.ResumeWouldStop:  "resuming would stop {sample}; `stewardd plan --live` says where and why",
 		record.ResumeWouldMove:  "resuming would move {sample}",
 		record.ResumeWouldSet:   "{sample} would get {value}{, cause}",
-		record.ResumeWouldUnset: "{sample} would lose {value}; to keep it, run `stewardd meta set` first",
-		record.RunsWith:         "in place of {value}; to keep that, run `stewardd meta set` first",
+		record.ResumeWouldUnset: "{sample} would lose {value}",
+		record.RunsWith:         "in place of {value}",
+		record.SetAgainFirst:    "to keep a value that the store has lost, give it again with `stewardd meta set` before you resume",
 		record.MoreAtResume:     "and {count} more changes of metadata",
 	})
 }

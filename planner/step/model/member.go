@@ -173,7 +173,7 @@ func (m *Member) Unheard() bool {
 	case m.MayHaveUnknownGrants(), !m.Damage(record.ReportKind).IsZero():
 		return true
 	}
-	hadAssignment := m.Report.Serial != 0
+	hadAssignment := m.Report.Serial != 0 || m.Report.Commit != "" // A lone machine forgets its serial.
 	return hadAssignment && (!m.Report.Acted || m.Report.SeenEpoch != m.Assignment.Epoch)
 }
 
