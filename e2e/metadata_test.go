@@ -284,7 +284,8 @@ func TestMachinesAndUnitsLeaveNothingBehind(t *testing.T) {
 	w.contains(a.MustSteward("forget", "pet"), "db.service")
 	w.contains(w.fails(a, "forget", "pet"), `there is no machine "pet"`)
 
-	if s := w.converged(a, 1); len(s.Units) != 1 || !slices.Equal(etcd.Keys(), keys) {
+	s := w.awaitStatus(a, "only db.service is amiss", func(s view.Status) bool { return s.Verdict == view.NotAllPlaced && len(s.Machines) == 1 })
+	if len(s.Units) != 1 || !slices.Equal(etcd.Keys(), keys) {
 		t.Fatalf("left behind: %+v\nkeys %v, were %v", s.Units, etcd.Keys(), keys)
 	}
 }

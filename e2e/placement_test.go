@@ -134,10 +134,11 @@ func TestFollowersAndGlobDependencies(t *testing.T) {
 	first.Must("systemctl", "stop", first.ActiveUnits("bedrock@*")[0])
 	w.Await("app.service has stopped with it, and is back", func() bool { u := first.Unit("app.service"); return u.Active == "active" && u.Invocation != run })
 
-	w.deploy(first, files{"machines/" + first.Name + ".yaml": ""})
+	w.contains(w.fails(first, "wait", w.repo.Push(files{"machines/" + first.Name + ".yaml": ""})), "held", "nowhere to go: bedrock@")
+	first.MustSteward("approve")
 	second := map[string]string{"a": "b", "b": "a"}[first.Name]
-	w.runsOn("app.service", second)
-	w.runsOn("proxy-log.service", second)
+	w.awaitOn("app.service", second)
+	w.awaitOn("proxy-log.service", second)
 	w.contains(first.MustSteward("why", "app"), second, "MachineOf=bedrock@*.service")
 	w.contains(w.fails(first, "why", "ap.service"), `did you mean "app.service"?`)
 }

@@ -1,12 +1,16 @@
 package preview
 
 import (
+	"regexp"
 	"slices"
 
 	"steward/manifest"
 	"steward/manifest/metadata"
 	"steward/planner/place"
 )
+
+// machineID matches systemd's machine ID, or its first 8 characters.
+var machineID = regexp.MustCompile(`^(?i)[0-9a-f]{8}([0-9a-f]{24})?$`)
 
 // withFactsMet returns a repository without the constraints that only real machines can answer: conditions
 // on facts that no overlay sets, and pins to machine IDs that name no overlay. An imagined cluster would
@@ -27,7 +31,7 @@ func withFactsMet(repo *manifest.Repo) *manifest.Repo {
 	for i, original := range repo.Units {
 		u := *original
 		u.MachineMetadata, u.PlacementMetadata = answerable(u.MachineMetadata), answerable(u.PlacementMetadata)
-		if metadata.IsMachineID(u.MachineID) && !slices.ContainsFunc(machines, func(m place.Machine) bool { return m.Is(u.MachineID) }) {
+		if machineID.MatchString(u.MachineID) && !slices.ContainsFunc(machines, func(m place.Machine) bool { return m.Is(u.MachineID) }) {
 			u.MachineID = ""
 		}
 		met.Units[i] = &u

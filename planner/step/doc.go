@@ -7,6 +7,12 @@
 // A result is not permission to start anything: the caller must still hold the leadership when it
 // writes, and the record of each machine that it writes to must be unchanged.
 //
+// # Holds and recovery
+//
+// forecast.go gives each copy a [Fate] under some repository. [Admit] compares the fates under a commit
+// with those under the accepted one, and [Effects] lists them for `stewardd meta` and for the status.
+// While the store recovers, recovery.go keeps every granted copy in Run, whatever the table below says.
+//
 // # A copy's phases
 //
 // assign.go gives each copy its next phase, and the reasons to wait are in wait.go. A copy becomes Absent
