@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"steward/executor"
+	"steward/executor/decide"
 	"steward/internal/fence"
 	"steward/internal/record"
 	"steward/internal/sim/history"
@@ -60,6 +61,14 @@ func (u *unit) attempted(got record.Execution) {
 	}
 }
 
+// awaitFirstRun begins the evidence on the installed content, unless the machine has had that before.
+func (u *unit) awaitFirstRun() {
+	u.execution = record.Untried
+	if u.Past != decide.NoPast || u.Content.IsSlice() {
+		u.execution = record.Executed
+	}
+}
+
 func (s *systemd) setGoal(goal executor.Goal) {
 	s.goal = &goal
 	s.wake()
@@ -105,9 +114,14 @@ func (s *systemd) reconcile() {
 		}
 	}
 
-	next := executor.Status{Serial: s.goal.Serial}
+	next := executor.Status{Serial: s.goal.Serial, Unfit: map[string]record.Reason{}}
 	for _, c := range s.goal.Copies {
 		next.Copies = append(next.Copies, s.statusOf(c))
+	}
+	for _, c := range s.goal.Candidates {
+		if reason := s.host.unfit(c.Content); !reason.IsZero() {
+			next.Unfit[c.Name] = reason
+		}
 	}
 	for _, name := range names {
 		if u := s.units[name]; u != nil && u.leaving {
@@ -121,39 +135,20 @@ func (s *systemd) reconcile() {
 	}
 }
 
-// obstacle says why the host cannot take some content, if it cannot.
-func (s *systemd) obstacle(content *manifest.Content) record.Reason {
-	if content == nil {
-		return record.Reason{}
-	}
-	if slices.Contains(s.host.foreign, content.Name) && !content.TakeOver {
-		return record.Reason{Code: record.HostHasUnit, Names: []string{"/etc/systemd/system/" + content.Name}}
-	}
-	// The installed version's secrets are decrypted already.
-	var decrypted []manifest.Secret
-	if u := s.units[content.Name]; u != nil {
-		decrypted = u.Content.Secrets
-	}
-	for _, secret := range content.Secrets {
-		if !s.host.canDecrypt(secret) && !reflect.DeepEqual(decrypted, content.Secrets) {
-			return record.Reason{Code: record.CannotDecrypt, Names: []string{secret.Source}}.Because(record.Reason{Code: record.NoMatchingKey, Names: []string{"/etc/key"}})
-		}
-	}
-	return record.Reason{}
-}
-
 // install writes a copy's files, and notes what its run then owes.
 func (s *systemd) install(c executor.Copy) {
 	u := s.units[c.Name]
 	switch {
 	case c.Content == nil:
 		return
-	case !s.obstacle(c.Content).IsZero():
+	case !s.obstacle(c).IsZero():
 		if u != nil {
 			u.Extra = c.Extra
 		}
 	case u == nil:
-		s.units[c.Name] = &unit{Copy: c, program: readProgram(c.Content), progress: progress{inForce: c.Content.Hash, restarted: c.Restart, execution: record.Untried}}
+		added := &unit{Copy: c, program: s.w.programOf(c.Content), progress: progress{inForce: c.Content.Hash, restarted: c.Restart}}
+		added.awaitFirstRun()
+		s.units[c.Name] = added
 	default:
 		s.change(u, c)
 	}
@@ -164,54 +159,80 @@ func (s *systemd) install(c executor.Copy) {
 
 // change gives an installed unit the goal's copy.
 func (s *systemd) change(u *unit, c executor.Copy) {
-	old, oldProgram, wasServing := u.Copy, u.program, u.serves() && u.owes == ""
+	old, wasServing := u.Copy, u.serves() && u.owes == ""
 	u.Copy = c
 	edited, asked := c.Content.Hash != old.Content.Hash, c.Restart > old.Restart
 	refilled := !reflect.DeepEqual(old.Shipped, c.Shipped)
 	if !edited && !asked && !refilled {
 		return
 	}
+	u.program = s.w.programOf(c.Content)
 	u.streak, u.retryAt = 0, 0
 	if edited || asked {
-		u.failures, u.crashes = 0, 0
-		if u.activity == failed {
-			u.activity = inactive
-		}
-	}
-	newVersion := c.Content.Version != old.Content.Version
-	if newVersion {
-		u.program = readProgram(c.Content)
+		u.forgetFailures()
 	}
 
-	effect := manifest.DiffRun(*old.Content, *c.Content)
-	switch {
-	case effect == manifest.EffectStop:
-	case asked && !c.Content.IsTriggeredJob():
-		effect = manifest.EffectRestart
-	case refilled && !newVersion:
-		effect = manifest.DiffTemplates(*c.Content)
-	}
-	if newVersion && (effect == manifest.EffectRestart || !u.alive() || !u.program.startsLike(oldProgram)) {
-		u.execution = record.Untried
+	newVersion, effect := c.Content.Version != old.Content.Version, effectOf(old, c)
+	reloadTriesIt := effect == manifest.EffectReload && u.activity == active && manifest.StartsAlike(old.Content, c.Content)
+	if edited && (newVersion || refilled) && !reloadTriesIt {
+		u.awaitFirstRun()
 	}
 	forAddresses := !asked && !newVersion && sameButForAddresses(old.Shipped, c.Shipped)
-	s.owe(u, effect, forAddresses, newVersion || asked)
+	if edited && c.Past == decide.ReturningFinished && c.Content.Start {
+		s.callOff(u)
+	} else {
+		s.owe(u, effect, forAddresses)
+	}
 
 	if disturbs := effect == manifest.EffectRestart || effect == manifest.EffectReload; edited || disturbs && !forAddresses {
 		s.w.history.Updates = append(s.w.history.Updates, history.Update{
 			CopyID: s.idOf(u), At: s.w.elapsed, Disturbs: wasServing && disturbs && !forAddresses, InPlace: effect != manifest.EffectRestart,
-			Fails: effect == manifest.EffectReload && s.reloadFails(u), Skipped: u.program.fateOn(s.host, u.Shipped) == isSkipped,
+			Fails: effect == manifest.EffectReload && s.reloadFails(u), Skipped: u.program.isSkippedOn(s.host),
 		})
 	}
 }
 
-// owe notes what a change of some effect means for the unit's run. Only a new version, or a request, runs a finished job again.
-func (s *systemd) owe(u *unit, effect manifest.Effect, forAddresses, runsJobAgain bool) {
+// effectOf says what the executor does to a copy that goes from old to next.
+func effectOf(old, next executor.Copy) manifest.Effect {
+	effect := manifest.DiffRun(*old.Content, *next.Content)
+	switch {
+	case effect == manifest.EffectStop:
+	case next.Restart > old.Restart && !next.Content.IsTriggeredJob() && !next.Content.IsSlice():
+		return manifest.EffectRestart
+	case old.Content.Version != next.Content.Version, reflect.DeepEqual(old.Shipped, next.Shipped):
+	case old.Content.Hash != next.Content.Hash:
+		return manifest.DiffInputs(*next.Content)
+	default:
+		return manifest.DiffTemplates(*next.Content)
+	}
+	return effect
+}
+
+// forgetFailures gives a unit a fresh try.
+func (u *unit) forgetFailures() {
+	u.failures, u.crashes = 0, 0
+	if u.activity == failed {
+		u.activity = inactive
+	}
+	if u.execution == record.NotExecuted && u.activity != skipped {
+		u.execution = record.Untried
+	}
+}
+
+// callOff takes a job back to a version that has finished, and does not run that again.
+func (s *systemd) callOff(u *unit) {
+	if u.alive() {
+		s.end(u, history.Restarted)
+	}
+	u.activity = finished
+}
+
+// owe notes what a change of some effect means for the unit's run.
+func (s *systemd) owe(u *unit, effect manifest.Effect, forAddresses bool) {
 	switch {
 	case effect == manifest.EffectStop:
 		u.owes = history.Released
 	case effect != manifest.EffectRestart && effect != manifest.EffectReload:
-	case u.activity == finished && !runsJobAgain:
 	case !u.alive():
 		u.activity = inactive
 	case effect == manifest.EffectReload:
@@ -258,8 +279,12 @@ func (s *systemd) supervise(u *unit, hold record.Reason) {
 	}
 }
 
-// awaited names a principal that a follower is bound to, and that is not active.
+// awaited names a unit that keeps another from starting: a trigger's service that is not installed, or a
+// principal that a follower is bound to and that is not active.
 func (s *systemd) awaited(u *unit) string {
+	if service := u.triggers(); service != "" && s.units[service] == nil {
+		return service
+	}
 	for _, name := range u.Content.BoundTo {
 		if principal := s.units[name]; principal == nil || principal.activity != active {
 			return name
@@ -328,8 +353,12 @@ func (s *systemd) statusOf(c executor.Copy) executor.CopyStatus {
 		if u.failures > 0 {
 			status.Hash, status.Restart = u.Content.Hash, u.Restart
 		}
+		if status.Hash == u.Content.Hash {
+			status.Execution, status.Crashes = u.execution, u.crashes
+		}
+		status.Interrupted = u.activity == deactivating
 	}
-	if obstacle := s.obstacle(c.Content); !obstacle.IsZero() {
+	if obstacle := s.obstacle(c); !obstacle.IsZero() {
 		status.State, status.Cause = record.Blocked, obstacle
 	}
 	return status

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -9,7 +10,6 @@ import (
 
 	"steward/internal/sim/worktree"
 	"steward/manifest"
-	"steward/manifest/diag"
 	"steward/manifest/unitfile"
 )
 
@@ -46,15 +46,18 @@ type program struct {
 	requires, stopsWith, boundTo []string
 }
 
+// programOf reads each version of a unit once.
+func (w *world) programOf(content *manifest.Content) program {
+	p, known := w.programs[content.Version]
+	if !known {
+		p = readProgram(content)
+		w.programs[content.Version] = p
+	}
+	return p
+}
+
 func readProgram(content *manifest.Content) program {
-	var entries unitfile.Entries
-	var problems diag.Collector // The commit was valid.
-	for _, file := range content.Files {
-		entries = append(entries, unitfile.Parse(&problems, file.Path, file.Data).Entries...)
-	}
-	for _, setting := range content.Settings {
-		entries = append(entries, unitfile.Entry{Setting: setting})
-	}
+	entries := content.Entries()
 	service := func(key string) string { return entries.Last("Service", key).Value }
 	units := func(keys ...string) (names []string) {
 		for _, e := range entries.WithKey(keys...) {
@@ -84,9 +87,9 @@ func readProgram(content *manifest.Content) program {
 // fateOn says what would come of a start on a host, with some shipped files.
 func (p program) fateOn(h *host, shipped []manifest.Shipped) fate {
 	switch {
-	case p.condition != "" && !h.has(p.condition):
+	case p.isSkippedOn(h):
 		return isSkipped
-	case p.cannotExecute() || p.before == worktree.NoSuchProgram || p.before == "" && p.command == worktree.NoSuchProgram:
+	case p.cannotExecute() || p.first() == worktree.NoSuchProgram:
 		return cannotStart
 	case p.before == worktree.FailingCommand || p.command == worktree.NoSuchProgram:
 		return failsToStart
@@ -105,11 +108,10 @@ func (p program) cannotExecute() bool {
 	return p.user == worktree.NoSuchUser || p.directory == worktree.NoSuchPath
 }
 
-// startsLike reports whether two programs are started in the same way.
-func (p program) startsLike(other program) bool {
-	return p.before == other.before && p.command == other.command && slices.Equal(p.words, other.words) &&
-		p.user == other.user && p.directory == other.directory && p.condition == other.condition
-}
+func (p program) isSkippedOn(h *host) bool { return p.condition != "" && !h.has(p.condition) }
+
+// first is the program that a start executes first.
+func (p program) first() string { return cmp.Or(p.before, p.command) }
 
 func hasTypo(shipped []manifest.Shipped) bool {
 	return slices.ContainsFunc(shipped, func(f manifest.Shipped) bool { return bytes.Contains(f.Data, []byte("pool="+worktree.BadPool)) })

@@ -166,7 +166,7 @@ func (w *world) rest() {
 func (w *world) fireTriggers() bool {
 	found := false
 	w.eachUnit(func(h *host, u *unit) {
-		if h.systemd.triggeredBy(u) != nil {
+		if u.triggers() != "" {
 			found = true
 			w.logf(h.name, "%s fires", u.Name)
 			h.systemd.fire(u)

@@ -148,6 +148,9 @@ func (s *systemd) start(u *unit) {
 	case isSkipped:
 		s.w.logf(s.host.name, "skips %s/%.4s", u.Name, u.Content.Hash)
 		u.attempted(record.NotExecuted)
+		if !u.Content.Start && u.execution == record.NotExecuted {
+			u.execution = record.Untried // systemd keeps no trace of a trigger's start that it has skipped.
+		}
 		u.activity = skipped
 		s.wake()
 	case cannotStart:
@@ -294,7 +297,7 @@ func (s *systemd) stop(u *unit, by history.Ending, takes time.Duration) {
 // stopDependents stops the units that a stop or a restart of a unit reaches. A socket's service is one.
 func (s *systemd) stopDependents(of *unit, by history.Ending) {
 	s.stopEach(by, func(u *unit) bool {
-		return slices.Contains(u.program.stopsWith, of.Name) || u == s.triggeredBy(of) && !u.program.oneshot
+		return slices.Contains(u.program.stopsWith, of.Name) || u.Name == of.triggers() && !u.program.oneshot
 	})
 }
 
@@ -323,18 +326,17 @@ func (s *systemd) end(u *unit, by history.Ending) {
 	s.wake()
 }
 
-// triggeredBy is the service that a timer or a socket starts. It is nil for any other unit.
-func (s *systemd) triggeredBy(trigger *unit) *unit {
-	if kind := trigger.program.kind; kind != unitfile.Timer && kind != unitfile.Socket {
-		return nil
+// triggers names the service that a timer or a socket starts. It is empty for any other unit.
+func (u *unit) triggers() string {
+	if u.program.kind != unitfile.Timer && u.program.kind != unitfile.Socket {
+		return ""
 	}
-	stem, _, _ := strings.Cut(trigger.Name, ".")
-	return s.units[stem+".service"]
+	return strings.TrimSuffix(u.Name, string(u.program.kind)) + ".service"
 }
 
 // fire has an active timer or socket start its service, unless that runs or is barred.
 func (s *systemd) fire(trigger *unit) {
-	if service := s.triggeredBy(trigger); service != nil && trigger.activity == active && !service.alive() && !service.leaving {
+	if service := s.units[trigger.triggers()]; service != nil && trigger.activity == active && !service.alive() && !service.leaving {
 		s.start(service)
 	}
 }

@@ -59,7 +59,7 @@ func (w *world) survey() history.Survey {
 	for _, h := range w.hosts {
 		for _, f := range accepted.tree.Families() {
 			for _, name := range f.Units {
-				if _, content := wanted(accepted.Commit, name, machines[h.name]); content == nil || h.systemd == nil || !h.systemd.obstacle(content).IsZero() {
+				if _, content := wanted(accepted.Commit, name, machines[h.name]); content == nil || !h.unfit(content).IsZero() {
 					s.Unfit = append(s.Unfit, record.CopyID{Unit: name, Machine: h.name})
 				}
 			}

@@ -72,6 +72,8 @@ type world struct {
 	store   *store
 	git     *git
 	author  *worktree.Author
+	// programs has what each version of a unit does.
+	programs map[string]program
 	// futuristic says that commits use an option which only upgraded hosts know.
 	futuristic bool
 	// badEdits is the percentage of edits that are bad.
@@ -96,7 +98,7 @@ type world struct {
 }
 
 func newWorld(seed uint64, trace io.Writer) *world {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, storeIDs: 1, calm: seed%CalmEvery == 0}
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, storeIDs: 1, programs: map[string]program{}, calm: seed%CalmEvery == 0}
 	w.servers = pick(w, 0, 0, 1, 3, 3)
 	for i := range max(w.servers, 2) + w.random.IntN(4) {
 		w.hosts = append(w.hosts, newHost(w, i))

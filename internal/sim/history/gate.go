@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"steward/internal/record"
@@ -139,7 +140,7 @@ func (r *Release) proves(u Update, runs []Run, by time.Duration) bool {
 }
 
 // rolledBack checks that a unit which was sound before a change is not left failed by it, if the manual says that it goes back.
-func rolledBack(_ *History, r *Release) error {
+func rolledBack(h *History, r *Release) error {
 	if r.Outage || !r.Before.allSound() {
 		return nil
 	}
@@ -151,11 +152,22 @@ func rolledBack(_ *History, r *Release) error {
 		if principal, follows := r.After.Families[family.Principal]; follows && principal.Rollback != "yes" {
 			goesBack = false // It goes back only with its principal.
 		}
+		isJobAtRest := c.Launched && c.Condition == Resting && before.Condition == Resting
+		if ran && isJobAtRest && before.Has == c.Has && c.Has != c.Wants && h.ranAgain(r, c) {
+			return fmt.Errorf("%s on %s had finished, and has run again at that version", c.Unit, c.Machine)
+		}
 		if ran && before.Launched == c.Launched && before.Has != c.Has && isDown && goesBack {
 			return fmt.Errorf("%s on %s is %s at %.3f, and still has the version that failed", c.Unit, c.Machine, c.Condition, r.After.At.Seconds())
 		}
 	}
 	return nil
+}
+
+// ranAgain reports whether a copy has been started, during a release, with the content that it has at the end.
+func (h *History) ranAgain(r *Release, c Copy) bool {
+	return slices.ContainsFunc(h.during(r), func(run Run) bool {
+		return run.copyID() == c.CopyID && r.spans(run.From) && strings.HasPrefix(c.Has, run.Hash)
+	})
 }
 
 func (s Survey) servesSomewhere(unit string) bool {
