@@ -19,8 +19,9 @@ const partLength = 8
 type Traits struct {
 	// Metadata is what its templates may read of the machine's.
 	Metadata template.MetadataUse
-	// RestartsForAddresses is set if other addresses interrupt a running copy.
-	RestartsForAddresses bool
+	// ListsAddresses is set if they use what Discover= finds, and RestartsForAddresses if other addresses
+	// then interrupt a running copy.
+	ListsAddresses, RestartsForAddresses bool
 	// Shared has a digest of each drop-in, preset, shipped file and secret that another family has too,
 	// and of each setting from an overlay. It is sorted.
 	Shared []string
@@ -32,11 +33,11 @@ func (u *Unit) RestartsOnEdit() bool { return DiffRun(Content{}, u.content) == E
 // RestartsOnRefill reports whether a running copy restarts when its templates give another result.
 func (u *Unit) RestartsOnRefill() bool { return DiffTemplates(u.content) == EffectRestart }
 
-// SameResult reports whether the content's templates give the same files in two surroundings, or fail in both.
+// SameResult reports whether the content's templates are known to give the same files in two surroundings.
 func (c *Content) SameResult(a, b template.Surroundings) bool {
-	first, _ := c.Expand(a) // A failure gives no files.
-	second, _ := c.Expand(b)
-	return slices.EqualFunc(first, second, func(f, g Shipped) bool { return bytes.Equal(f.Data, g.Data) })
+	first, firstErr := c.Expand(a)
+	second, secondErr := c.Expand(b)
+	return firstErr == nil && secondErr == nil && slices.EqualFunc(first, second, func(f, g Shipped) bool { return bytes.Equal(f.Data, g.Data) })
 }
 
 // setTraits completes the content of finished units. Instances that have copied their options share one result.
@@ -67,14 +68,13 @@ func setTraits(units []*unitBuilder) {
 
 func (b *unitBuilder) templateTraits() Traits {
 	var traits Traits
-	listsAddresses := false
 	for _, file := range b.files {
 		if t := file.asset.Template; t != nil {
 			traits.Metadata = traits.Metadata.With(t.Uses().Metadata)
-			listsAddresses = listsAddresses || t.Uses().ListsAddresses()
+			traits.ListsAddresses = traits.ListsAddresses || len(b.content.Discover) > 0 && t.Uses().ListsAddresses()
 		}
 	}
-	traits.RestartsForAddresses = listsAddresses && len(b.content.Discover) > 0 && !b.definition.isOneshot && b.RestartsOnRefill()
+	traits.RestartsForAddresses = traits.ListsAddresses && !b.definition.isOneshot && b.RestartsOnRefill()
 	return traits
 }
 

@@ -75,7 +75,9 @@ func TestTheReadMetadataGivesTheSameResultAsAll(t *testing.T) {
 		}
 		content := contentWithTemplate(t, text)
 		read := content.Traits.Metadata.Of(all)
-		if !content.SameResult(template.Surroundings{Metadata: all}, template.Surroundings{Metadata: read}) {
+		want, wantErr := content.Expand(template.Surroundings{Metadata: all})
+		got, err := content.Expand(template.Surroundings{Metadata: read})
+		if !cmp.Equal(want, got) || fmt.Sprint(wantErr) != fmt.Sprint(err) {
 			t.Fatalf("%s gives another result with %v than with %v", text, read, all)
 		}
 	}

@@ -26,6 +26,12 @@ func quarantineOf(repo *manifest.Repo, steps step.Result) quarantine {
 			}
 		}
 	}
+	for _, w := range steps.Behind {
+		if family := model.FamilyOf(w.Unit); w.Reason.Code == record.PilotFailed && !q.families[family] {
+			q.notes = append(q.notes, view.NoteOn(w.Unit, w.Reason))
+			q.families[family] = true
+		}
+	}
 	for _, w := range steps.Waits {
 		if q.families[repo.Unit(w.Unit).Family()] {
 			q.notes = append(q.notes, view.NoteOn(w.Unit, w.Reason))

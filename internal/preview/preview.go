@@ -113,8 +113,8 @@ func (s Scenario) Preview() (Preview, error) {
 			p.Unplaced = append(p.Unplaced, view.NoteOn(placed.Unit, record.Reason{Code: record.AwaitsReturn, Machine: placed.Machine}))
 		}
 	}
-	updates, err := s.updates(c.replaced)
-	p.Changes = slices.Concat(c.changes, updates, s.stops(c.granted, steps))
+	updates, err := s.updates(c)
+	p.Changes = c.withRipples(slices.Concat(c.changes, updates, s.stops(c.granted, steps)))
 	p.Notes = slices.Concat(notesOn(steps.Plan.Stays), c.quarantine.notes, s.blockedMoves(p.Changes))
 	p.sort()
 	if s.base != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"steward/internal/commits"
 	"steward/internal/record"
 	"steward/internal/words"
 	"steward/manifest"
@@ -87,7 +88,7 @@ func Offline(base, next *manifest.Repo) Scenario {
 }
 
 func imagined(host manifest.Host) model.Member {
-	return model.Member{Host: host, Alive: true, Report: record.Report{Fencing: true}}
+	return model.Member{Host: host, Alive: true, Features: commits.Supported(), Report: record.Report{Fencing: true}}
 }
 
 // settle returns the members of a new cluster once its leader has planned a repository.

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"steward/manifest"
 	"steward/manifest/metadata"
 	"steward/manifest/template"
@@ -174,12 +172,14 @@ func (f editFinder) roleLines(v viewpoint, old, next *manifest.Unit, changedAnyw
 
 	mayHaveRole := len(next.Roles) == 0 || slices.Contains(next.Roles, v.role)
 	if !changedAnyway && mayHaveRole && !maps.Equal(v.old.Metadata, v.next.Metadata) {
-		results, nextResults := filledIn(before, v.old), filledIn(after, v.next)
-		for i, file := range after.Shipped {
-			lines = append(lines, linesBetween(fmt.Sprintf("%s (as %s, with role %s)", file.Source, file.Path, v.role), results[i], nextResults[i]))
+		on := func(m manifest.Machine) template.Surroundings {
+			return template.Surroundings{Machine: m.Name, Metadata: m.Metadata, Port: after.Port}
 		}
+		lines = append(lines, resultLines(before, after, on(v.old), on(v.next), func(file manifest.Shipped) string {
+			return fmt.Sprintf("%s (as %s, with role %s)", file.Source, file.Path, v.role)
+		}))
 	}
-	return strings.Join(slices.DeleteFunc(lines, func(text string) bool { return text == "" }), "\n")
+	return joinLines(lines...)
 }
 
 // settingLines lists what overlays add to a unit's plain content.
@@ -189,24 +189,6 @@ func settingLines(overlaid, plain manifest.Content) string {
 		fmt.Fprintf(&lines, "[%s] %s=%s\n", s.Section, s.Key, s.Value)
 	}
 	return lines.String()
-}
-
-// filledIn gives the result of each shipped template on a machine, and nothing for other files.
-func filledIn(c manifest.Content, m manifest.Machine) []string {
-	results := make([]string, len(c.Shipped))
-	files, err := c.Expand(template.Surroundings{Machine: m.Name, Metadata: m.Metadata, Port: c.Port})
-	for i, file := range c.Shipped {
-		switch {
-		case !file.Template:
-		case err != nil:
-			results[i] = "(it cannot be filled in from the role's metadata alone)\n"
-		case len(files[i].Data) > maxShown:
-			results[i] = digest(files[i].Data)
-		default:
-			results[i] = strings.TrimRight(string(files[i].Data), "\n") + "\n"
-		}
-	}
-	return results
 }
 
 // optionLines lists what decides where and how a unit runs, which a preset can change without a line of the
@@ -236,21 +218,6 @@ func budgetText(b manifest.Budget) string {
 		return fmt.Sprint(b.Copies)
 	}
 	return ""
-}
-
-// linesBetween gives the lines in which two texts differ, under a name. It is empty if they are the same.
-func linesBetween(name, old, next string) string {
-	if old == next {
-		return ""
-	}
-	lines := []string{name + ":"}
-	// The first two lines name the files.
-	for _, line := range strings.Split(udiff.Unified("a", "b", old, next), "\n")[2:] {
-		if strings.HasPrefix(line, "-") || strings.HasPrefix(line, "+") {
-			lines = append(lines, line)
-		}
-	}
-	return strings.Join(lines, "\n")
 }
 
 func resourcesText(resources metadata.Resources) string {

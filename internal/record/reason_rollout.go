@@ -32,6 +32,8 @@ const (
 const (
 	// TemplatesChanged says that the copy's templates give another result.
 	TemplatesChanged Code = "templates-changed"
+	// AddressesChange says that the copy discovers Unit, whose address comes, goes or is withdrawn for a while.
+	AddressesChange Code = "addresses-change"
 	// RestartsWithUnit says that systemd restarts the copy together with Unit.
 	RestartsWithUnit Code = "restarts-with-unit"
 )

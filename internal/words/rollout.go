@@ -17,6 +17,7 @@ func init() {
 		record.RestartsForAddresses:   "it is restarting, because addresses have changed",
 
 		record.TemplatesChanged: "its templates give another result",
+		record.AddressesChange:  "it discovers {unit}",
 		record.RestartsWithUnit: "systemd restarts it with {unit}",
 	})
 }

@@ -1,0 +1,108 @@
+package preview
+
+import (
+	"slices"
+
+	"steward/internal/record"
+	"steward/manifest"
+	"steward/planner/place"
+	"steward/planner/step/model"
+)
+
+// ripples adds to some changes what they do to copies that do not change themselves: systemd restarts
+// those that require a unit with it, and those that discover a unit load other addresses.
+type ripples struct {
+	changes    []Change
+	index      map[record.CopyID]int
+	dependents *model.Dependents
+	// consumers are the running copies whose templates list addresses, and that no ripple has reached yet.
+	consumers []consumer
+}
+
+type consumer struct {
+	model.Granted
+	effect manifest.Effect
+}
+
+func (c *comparison) withRipples(changes []Change) []Change {
+	r := ripples{changes: changes, index: make(map[record.CopyID]int, len(changes)), dependents: model.NewDependents(c.repo), consumers: c.consumers}
+	var moved []string // These units' addresses come, go, or are withdrawn for an update.
+	for i, change := range changes {
+		r.index[record.CopyID{Unit: change.Unit, Machine: change.Machine}] = i
+	}
+	for _, change := range slices.Clone(changes) {
+		if len(r.consumers) > 0 && c.hasAddress(change) {
+			moved = append(moved, change.Unit)
+		}
+		if change.Action == Restart && isActive(c.machines[change.Machine], change.Unit, c.repo) {
+			moved = append(moved, r.restartDependents(c, change.Unit, c.machines[change.Machine])...)
+		}
+	}
+	// A restart for addresses changes the lists only of the copies that reload them.
+	restarted := r.reach(c, moved, manifest.EffectRestart)
+	r.reach(c, slices.Concat(moved, restarted), manifest.EffectReload)
+	return r.changes
+}
+
+// hasAddress reports whether a change is to a copy that is listed before it or after it.
+func (c *comparison) hasAddress(change Change) bool {
+	if change.Action == Start || change.Action == Move {
+		return c.repo.Unit(change.Unit).LongRunning()
+	}
+	on := c.machines[change.Machine]
+	return change.Action != Install && (c.repo.Unit(change.Unit) == nil || isActive(on, change.Unit, c.repo))
+}
+
+// isActive goes by the machine's report or, with none, by what the unit is meant to do.
+func isActive(on *model.Machine, unit string, repo *manifest.Repo) bool {
+	if reported := on.Report.Copy(unit); reported.Unit != "" {
+		return reported.Active == "active"
+	}
+	return repo.Unit(unit).LongRunning()
+}
+
+// restartDependents notes the restarts that systemd adds to a unit's, and names those units.
+func (r *ripples) restartDependents(c *comparison, unit string, on *model.Machine) []string {
+	var names []string
+	for _, d := range r.dependents.Of(unit, on) {
+		if isActive(on, d.Unit, c.repo) {
+			r.add(d, Restart, record.Reason{Code: record.RestartsWithUnit, Unit: unit})
+			names = append(names, d.Unit)
+		}
+	}
+	return names
+}
+
+// reach notes the consumers that take some units' addresses with one effect. It names the units that restart for it.
+func (r *ripples) reach(c *comparison, units []string, effect manifest.Effect) (restarted []string) {
+	units = slices.Compact(slices.Sorted(slices.Values(units)))
+	for _, consumer := range r.consumers {
+		if consumer.effect != effect {
+			continue
+		}
+		i := slices.IndexFunc(units, func(unit string) bool { return place.MatchesAny(consumer.Discover, unit) })
+		if i < 0 {
+			continue
+		}
+		reason := record.Reason{Code: record.AddressesChange, Unit: units[i]}
+		if effect == manifest.EffectReload {
+			r.add(consumer.Granted, Reload, reason)
+			continue
+		}
+		r.add(consumer.Granted, Restart, reason)
+		restarted = append(append(restarted, consumer.Unit), r.restartDependents(c, consumer.Unit, consumer.On)...)
+	}
+	return restarted
+}
+
+// add gives a copy that stays on its machine an action, unless it has one that does as much.
+func (r *ripples) add(g model.Granted, action Action, reason record.Reason) {
+	i, known := r.index[g.ID()]
+	switch {
+	case !known:
+		r.index[g.ID()] = len(r.changes)
+		r.changes = append(r.changes, Change{Action: action, Unit: g.Unit, Machine: g.On.Name(), Explanation: explain(reason)})
+	case r.changes[i].Action == Update, r.changes[i].Action == Reload && action == Restart:
+		r.changes[i].Action, r.changes[i].Explanation = action, explain(reason)
+	}
+}
