@@ -100,3 +100,28 @@ func TestTimedIsNeitherStoredNorHashed(t *testing.T) {
 		t.Errorf("Timed is %v, the hashes are %s and %s, and it is stored as %s (%v)", timed.Timed, timed.Hash, listening.Hash, stored, err)
 	}
 }
+
+func TestOtherInputsRunNoJobAgain(t *testing.T) {
+	for lines, want := range map[string]manifest.Effect{
+		"":                                    manifest.EffectRestart,
+		"ExecReload=/bin/true\n":              manifest.EffectReload,
+		"Type=oneshot\n":                      manifest.EffectNextRun,
+		"Type=oneshot\nRemainAfterExit=yes\n": manifest.EffectRestart,
+	} {
+		if got := manifest.DiffInputs(diffed(t, "[Service]\nExecStart=/bin/one\n"+lines)); got != want {
+			t.Errorf("%q: got %s, want %s", lines, got, want)
+		}
+	}
+}
+
+func TestASliceChangesInPlace(t *testing.T) {
+	old := manifest.Content{Name: "apps.slice", Hash: "h1", Version: "v1", Start: true}
+	edited, released := old, old
+	edited.Hash, edited.Version = "h2", "v2"
+	released.Hash, released.Start = "h3", false
+	for _, got := range []manifest.Effect{manifest.Diff(old, edited), manifest.Diff(old, released), manifest.DiffInputs(old)} {
+		if got != manifest.EffectInPlace {
+			t.Errorf("got %s", got)
+		}
+	}
+}

@@ -47,6 +47,63 @@ func TestJudge(t *testing.T) {
 	}
 }
 
+// sighting is what is seen of a copy with HealthyAfter=0, and the verdict that it must then have.
+type sighting struct {
+	state       record.CopyState
+	active      string
+	interrupted bool
+	want        record.Health
+}
+
+func TestNoCopyIsHealthyWhileItRestarts(t *testing.T) {
+	const healthy, running, pending = record.Healthy, record.Running, record.Pending
+	up, idle := sighting{running, "active", false, healthy}, sighting{record.Loaded, "inactive", false, healthy}
+	restart := []sighting{up, {pending, "active", true, ""}, {pending, "deactivating", true, ""}, {pending, "activating", false, ""}, up}
+	for _, test := range []struct {
+		name      string
+		triggered bool
+		story     []sighting
+	}{
+		{"launched", false, restart},
+		{"blocked at its old version", false, []sighting{{record.Blocked, "active", false, healthy}, {record.Blocked, "active", true, ""}}},
+		{"behind a socket", true, restart},
+		{"behind a socket, with its stop unseen", true, []sighting{up, {pending, "activating", false, ""}, up}},
+		{"coming and going on demand", true, []sighting{idle, {pending, "activating", false, healthy}, up, {pending, "deactivating", false, healthy}, idle}},
+	} {
+		var h history
+		for i, seen := range test.story {
+			s := Subject{Triggered: test.triggered, Interrupted: seen.interrupted, Rules: manifest.Health{Deadline: time.Minute}}
+			s.State, s.Active, s.Hash = seen.state, seen.active, "hash"
+			if h, _ = h.judge(s, nil, time.Unix(int64(i), 0)); h.Health != seen.want {
+				t.Errorf("%s: at step %d it is %q, want %q", test.name, i, h.Health, seen.want)
+			}
+		}
+	}
+}
+
+func TestAReloadedCopyMustPassItsCheckAgain(t *testing.T) {
+	s := Subject{Run: "1", Rules: manifest.Health{Check: "true", Deadline: time.Minute}}
+	s.Unit, s.State, s.Hash = "a.service", record.Running, "hash"
+	now := time.Unix(0, 0)
+	m, checks, _ := Memory{}.Judge([]Subject{s}, nil, now)
+	results := map[Check]Result{checks[0]: {Passed: true}}
+	if m, _, _ = m.Judge([]Subject{s}, results, now); m.Verdict(s.Unit).Health != record.Healthy {
+		t.Fatalf("before the reload it is %+v", m.Verdict(s.Unit))
+	}
+	s.Filling = "other"
+	if m, _, _ = m.Judge([]Subject{s}, results, now); m.Verdict(s.Unit).Health != record.Undecided {
+		t.Errorf("on the answer from before the reload it is %+v", m.Verdict(s.Unit))
+	}
+}
+
+func TestAFirstRunOnDemandThatCannotStartIsUnhealthyAtOnce(t *testing.T) {
+	s := Subject{OnDemand: true, Failures: 1, Rules: manifest.Health{Deadline: time.Minute}}
+	s.State, s.Hash, s.Execution = record.Failed, "hash", record.NotExecuted
+	if h, _ := (history{}).judge(s, nil, time.Unix(0, 0)); h.Health != record.Unhealthy {
+		t.Errorf("it is %q", h.Health)
+	}
+}
+
 func TestUnloadableIsUnhealthyAtOnce(t *testing.T) {
 	s := Subject{Rules: manifest.Health{After: 5 * time.Second, Deadline: time.Minute}}
 	s.State, s.Hash, s.Unloadable = record.Failed, "hash", true
