@@ -11,6 +11,7 @@
 //
 //   - decide says what to do next for each copy, and does no I/O;
 //   - install keeps the files that steward owns, and the record of them;
+//   - preflight looks at the host for what keeps a command from being executed;
 //   - systemd is the D-Bus client.
 //
 // What a change does to a copy is decided by [steward/manifest.Diff], which plan uses too.
@@ -35,8 +36,9 @@
 //	            what is wanted.                                           no unit file had to change.
 //	Written     systemd has not read the files.       reloads systemd     A later row.
 //	Unloadable  systemd refuses the files.            waits               Changed, with other content.
-//	Releasing   steward launched it, and it is no     stops it            StandingBy.
-//	            longer to be launched.
+//	Releasing   steward launched it, and it is no     stops it            StandingBy, or Finished.
+//	            longer to be launched; or its
+//	            attempt is called off.
 //	Outdated    The run is older than the version or  restarts it         Active or StandingBy.
 //	            a request for a restart, and is not
 //	            a triggered job's.
@@ -56,8 +58,8 @@
 //
 // A start, restart or refresh waits out the backoff after a failure, and is not made while the copy is on hold
 // or a required glob has no match. A start also waits for the units that the copy is bound to.
-// If the goal's content cannot have its secrets or its shipped paths, the installed content goes
-// through the phases in its place.
+// If the goal's content cannot have its secrets or its shipped paths, or would go untried and cannot start,
+// the installed content goes through the phases in its place. A slice is never restarted, nor stopped while it has members.
 //
 // A copy reports a [record.CopyState], which is coarser than its phase:
 //
@@ -71,7 +73,7 @@
 //
 // # What the record remembers
 //
-// systemd cannot tell everything that the phase depends on, so [install.Progress] has four small machines.
+// systemd cannot tell everything that the phase depends on, so [install.Progress] has five small machines.
 //
 //	Definition  Event                                                 Becomes
 //	Current     a unit file is written or removed                     Stale
@@ -93,6 +95,15 @@
 //	any         a restart is asked for; a change restarts or          None
 //	            reloads a unit that is down; it is released or
 //	            withdrawn
+//	any         a rollback returns a job to a finished version        CalledOff
+//	CalledOff   the unit is inactive, and has no job                  Finished
+//
+//	Execution    Event                                                Becomes
+//	any          other content comes that only a new run can try      Untried; Executed if it has a Past
+//	Untried      a start ends with no run, or a run fails while       NotExecuted
+//	             none of its commands can be executed
+//	NotExecuted  a restart is asked for, or State= changes            Untried
+//	any          any other run is seen                                Executed
 //
 //	Refresh     Event                                                 Becomes
 //	None        the files change, and the run is to load them         Owed

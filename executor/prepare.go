@@ -87,12 +87,17 @@ func (p preparation) checkUntried(c Copy) record.Reason {
 // unfit returns the reasons of the goal's candidates that the host could not take. It leaves nothing on the host.
 func (p preparation) unfit(wants map[string]*decide.Want) map[string]record.Reason {
 	unfit := map[string]record.Reason{}
+	conflicts := decide.PathConflicts(p.current.Candidates, wants)
+	// A oneshot that comes along may be what installs the others' programs, and it cannot run before they are all ready.
+	oneshots := slices.DeleteFunc(slices.Clone(p.current.Candidates), func(c Copy) bool { return !c.Content.Start || !c.Content.IsOneshot() })
 	for _, c := range p.current.Candidates {
 		reason := install.ReasonOf(p.store.CheckShipped(c.Shipped)).
 			Or(install.ReasonOf(p.store.CheckWritable(c.Shipped))).
-			Or(decide.PathConflict(c, wants)).
-			Or(install.ReasonOf(p.store.CheckSecrets(c.Content.Secrets, p.options.AgeIdentity))).
-			Or(p.inspector.Check(c.Content, c.Shipped, p.neighbours()))
+			Or(conflicts[c.Name]).
+			Or(install.ReasonOf(p.store.CheckSecrets(c.Content.Secrets, p.options.AgeIdentity)))
+		if reason.IsZero() && !slices.ContainsFunc(oneshots, func(other Copy) bool { return other.Name != c.Name }) {
+			reason = p.inspector.Check(c.Content, c.Shipped, p.neighbours())
+		}
 		if !reason.IsZero() {
 			unfit[c.Name] = reason
 		}

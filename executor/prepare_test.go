@@ -87,7 +87,7 @@ func checksCandidates(r *rig) {
 	r.sh("mkdir dir")
 	candidates := []Copy{
 		copyOf("fit.service", sleeper, shipping(r.dir+"/new/conf", "text")),
-		r.secretReader(secret),
+		copyOf("a.service", sleeper, secret),
 		copyOf("program.service", "[Service]\nExecStart="+r.dir+"/app\n"),
 		copyOf("path.service", sleeper, shipping(r.dir+"/dir", "text")),
 		copyOf("rival.service", sleeper, shipping(r.dir+"/shared", "two")),
@@ -107,6 +107,11 @@ func checksCandidates(r *rig) {
 		equal(r, name+" is unfit with "+got, unfit[name].Unfit() && strings.Contains(got, want), true)
 	}
 
+	candidates = append(candidates, copyOf("installer.service", "[Service]\nType=oneshot\nExecStart=true\n"))
+	prepare(holder)
+	equal(r, "whether a missing program counts beside a oneshot", r.Status().Unfit["program.service"].Unfit(), false)
+
+	candidates = candidates[:len(candidates)-1]
 	prepare()
 	r.write(r.dir+"/identity", key)
 	r.sh("rmdir dir; ln -s /bin/true app")

@@ -96,6 +96,9 @@ func (c *Content) IsTriggeredJob() bool {
 // IsSlice reports whether the unit is a slice.
 func (c *Content) IsSlice() bool { return unitfile.KindOf(c.Name) == unitfile.Slice }
 
+// IsOneshot reports whether the unit is a service whose start is all that it does.
+func (c *Content) IsOneshot() bool { return c.Entries().Last("Service", "Type").Value == "oneshot" }
+
 // runsOnce reports whether the unit is a oneshot without RemainAfterExit=.
 func (c *Content) runsOnce() bool {
 	entries := c.Entries()

@@ -115,18 +115,22 @@ func (c pathClaim) losesTo(other pathClaim) bool {
 	return outranked && !shareAlready && unitfile.TemplateOf(c.unit) != unitfile.TemplateOf(other.unit) && !install.SameFile(c.file, other.file)
 }
 
-// PathConflict says why a copy that is not among the wants could not join them, if it ships to a path of theirs.
-func PathConflict(c Copy, wants map[string]*Want) record.Reason {
-	if len(c.Shipped) == 0 {
-		return record.Reason{}
+// PathConflicts says which of some copies could not join the wants, because they ship to a path of theirs.
+func PathConflicts(candidates []Copy, wants map[string]*Want) map[string]record.Reason {
+	if len(candidates) == 0 {
+		return nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(wants)) {
-		for _, placed := range wants[name].Shipped {
-			i := slices.IndexFunc(c.Shipped, func(f manifest.Shipped) bool { return f.Path == placed.Path })
-			if i >= 0 && (pathClaim{c.Name, c.Shipped[i], hasNothing}).losesTo(pathClaim{name, placed, hasThisFile}) {
-				return record.Reason{Code: record.PathIsShared, Unit: name, Names: []string{placed.Path}}
+	claims := pathClaims(wants, Host{})
+	conflicts := map[string]record.Reason{}
+	for _, c := range candidates {
+		for _, f := range c.Shipped {
+			for _, holder := range claims[f.Path] {
+				holder.has = hasThisFile
+				if (pathClaim{c.Name, f, hasNothing}).losesTo(holder) {
+					conflicts[c.Name] = conflicts[c.Name].Or(record.Reason{Code: record.PathIsShared, Unit: holder.unit, Names: []string{f.Path}})
+				}
 			}
 		}
 	}
-	return record.Reason{}
+	return conflicts
 }

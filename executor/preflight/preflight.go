@@ -48,8 +48,7 @@ func (in *Inspector) Diagnose(c *manifest.Content) Diagnosis {
 	return d
 }
 
-// Check says why the first command of content that is not installed yet will not be executed, or returns the
-// zero reason. It looks no further, since that command may make whatever the later ones need.
+// Check says why content that is not installed yet is certain not to start, or returns the zero reason.
 func (in *Inspector) Check(c *manifest.Content, shipped []manifest.Shipped, near *Neighbours) record.Reason {
 	name, entries := c.Service()
 	if name == "" {
@@ -57,16 +56,10 @@ func (in *Inspector) Check(c *manifest.Content, shipped []manifest.Shipped, near
 	}
 	s := in.newService(name, entries)
 	s.plan = &plan{shipped: shipped, near: near}
-	commands := s.commands(startKeys...)
-	if len(commands) == 0 || s.mayNotRunHere() {
+	if s.mayNotRunHere() {
 		return record.Reason{}
 	}
-	first := commands[0]
-	// A privileged command is the usual way to make the account and the directory of the others.
-	if first.optional || first.privileged && s.programFault(first).IsZero() {
-		return record.Reason{}
-	}
-	fault := s.fault(first)
+	fault := s.certainFault()
 	if fault.IsZero() || near.mayProvideFor(name, entries) || in.isOverridden(name) {
 		return record.Reason{}
 	}

@@ -94,6 +94,27 @@ func (s *service) mayNotRunHere() bool {
 	return slices.ContainsFunc(s.entries, func(e unitfile.Entry) bool { return strings.HasPrefix(e.Key, "Condition") })
 }
 
+// inertPrograms are common ahead of a service's own, and put no program in place.
+var inertPrograms = strings.Fields("true echo printf logger sleep test [ mkdir rm touch chown chgrp")
+
+// certainFault follows a start as far as the first command that could make what the later ones need.
+func (s *service) certainFault() record.Reason {
+	for i, c := range s.commands(startKeys...) {
+		fault := s.programFault(c)
+		// A privileged command is the usual way to make the account and the directory of the others.
+		if i == 0 && !c.privileged {
+			fault = s.fault(c)
+		}
+		if !fault.IsZero() && !c.optional {
+			return fault
+		}
+		if !slices.Contains(inertPrograms, path.Base(c.program)) {
+			break
+		}
+	}
+	return record.Reason{}
+}
+
 // diagnose follows a start to the command at which it ends.
 func (s *service) diagnose() Diagnosis {
 	noneRan := true

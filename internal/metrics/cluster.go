@@ -46,6 +46,7 @@ func (s series) cluster(status view.Status) {
 
 	copies := zeroes(append(view.CopyStates(), record.CopyState(record.Unhealthy))...)
 	for _, c := range status.Units {
+		c.Untried = false // Such a copy counts under its state, which alerts go by.
 		copies[c.Label()]++
 	}
 	s.counts(copyCount, "state", copies)

@@ -22,5 +22,8 @@ const (
 	PathMissing Code = "path-missing"
 )
 
+// NotStartedYet says what it means that a copy is untried.
+const NotStartedYet Code = "not-started-yet"
+
 // ChangedInPlace says in a plan that a slice takes its change with no restart.
 const ChangedInPlace Code = "changed-in-place"

@@ -26,6 +26,8 @@ type Copy struct {
 	Hash   string        `json:"hash,omitempty"`
 	Health record.Health `json:"health,omitempty"`
 	Port   int           `json:"port,omitempty"`
+	// Untried says that it is well, but that nothing has started its version on this machine yet.
+	Untried bool `json:"untried,omitempty"`
 	// Behind says that a rollout keeps it from the accepted commit's version.
 	Behind bool `json:"behind,omitempty"`
 	words.Worded
@@ -48,10 +50,13 @@ func CopyStates() []record.CopyState {
 	}
 }
 
-// Label is the copy's state in one word, which tells a running copy that is unhealthy.
+// Label is the copy's state in one word, which tells a running copy that is unhealthy, and one that is untried.
 func (c Copy) Label() string {
 	if c.State == record.Running && c.Health == record.Unhealthy {
 		return string(c.Health)
+	}
+	if c.Untried {
+		return string(record.Untried)
 	}
 	return string(c.State)
 }
@@ -204,6 +209,7 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 	default:
 		row.Settled = reported.State.Well() && m.Health(c) == record.Healthy
 	}
+	row.Untried = row.State.Well() && reported.Execution == record.Untried
 	return row
 }
 

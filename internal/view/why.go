@@ -25,7 +25,7 @@ type Explained struct {
 	Possible []string   `json:"possible"`
 	RuledOut []RuledOut `json:"ruledOut"`
 	Copies   []Copy     `json:"copies"`
-	// Problems tells of each copy that is not settled.
+	// Problems tells of each copy that is not settled, or is untried.
 	Problems
 }
 
@@ -68,6 +68,8 @@ func (v *View) explained(e place.Explanation, copies []Copy) Explained {
 		out.Copies = append(out.Copies, c)
 		if !c.Settled {
 			unsettled = append(unsettled, c.summary())
+		} else if c.Untried {
+			unsettled = append(unsettled, c.summary().Because(record.Reason{Code: record.NotStartedYet}))
 		}
 	}
 	out.Problems = ProblemsOf(unsettled)

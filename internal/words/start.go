@@ -16,6 +16,7 @@ func init() {
 		record.GroupMissing:         "its group does not exist{: detail}",
 		record.PathMissing:          "a path in its {value}= does not exist{: detail}",
 
+		record.NotStartedYet:  "nothing has started this version there yet",
 		record.ChangedInPlace: "it changed, and its members run on",
 	})
 }
