@@ -59,10 +59,13 @@ func moveOf(t *model.Target) move {
 	}
 	// Once the old copy is gone, the move lasts until the new one is healthy.
 	if m.stage == notMoving && t.Current.MovingFrom != "" {
+		oldIsLost := slices.ContainsFunc(t.Copies, func(c model.Held) bool { return c.On != t.On && c.On.Name() == t.Current.MovingFrom })
 		switch {
-		case !t.InPlace():
+		case !t.InPlace() && oldIsLost:
 			m = move{stage: queued, from: t.Current.MovingFrom}
-		case t.Health() != record.Healthy, isSkippedSuccessor(t):
+		case !t.InPlace() && t.On.Broken(t.Unit):
+			m = move{stage: stalled, from: t.Current.MovingFrom}
+		case !t.InPlace(), t.Health() != record.Healthy, isSkippedSuccessor(t):
 			m = move{stage: begun, from: t.Current.MovingFrom}
 		}
 	}
