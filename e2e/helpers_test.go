@@ -171,11 +171,14 @@ func (w *world) awaitStatus(h *testenv.Host, what string, holds func(view.Status
 	return s
 }
 
-// converged waits until a host says that all is well, with so many machines alive.
+// placedAreWell reports whether nothing is amiss but that some units may fit nowhere.
+func placedAreWell(s view.Status) bool { return s.Converged || s.Verdict == view.NotAllPlaced }
+
+// converged waits until a host says that all that is placed is well, with so many machines alive.
 func (w *world) converged(h *testenv.Host, alive int) view.Status {
 	w.t.Helper()
 	return w.awaitStatus(h, fmt.Sprintf("the cluster has converged on %d machines", alive), func(s view.Status) bool {
-		return s.Converged && s.Leader != "" && len(slices.DeleteFunc(slices.Clone(s.Machines), func(m view.Machine) bool { return !m.Alive })) == alive
+		return placedAreWell(s) && s.Leader != "" && len(slices.DeleteFunc(slices.Clone(s.Machines), func(m view.Machine) bool { return !m.Alive })) == alive
 	})
 }
 

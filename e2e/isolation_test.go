@@ -59,7 +59,7 @@ func TestDamagedRecordAffectsOnlyItsMachine(t *testing.T) {
 	hurt := w.other(leader)
 
 	isWhole := func(s view.Status) bool {
-		return s.Converged && !slices.ContainsFunc(s.Machines, func(m view.Machine) bool { return len(m.Codes) > 0 })
+		return placedAreWell(s) && !slices.ContainsFunc(s.Machines, func(m view.Machine) bool { return len(m.Codes) > 0 })
 	}
 	// goesOn requires that a commit still reaches the other machine.
 	goesOn := func(unit string) {
