@@ -85,7 +85,15 @@ func notesOn(outcomes []place.Outcome) []view.UnitNote {
 func (s Scenario) Preview() (Preview, error) {
 	proposal := step.Proposal{Repo: s.Cluster.Repo, Needs: commits.NeedsOf(s.Cluster.Repo), ApprovesRemoval: s.ApprovesRemoval, Baseline: s.Baseline}
 	s.Cluster.Head.Needs = proposal.Needs
-	steps := view.Step(s.Cluster, view.NoClone)
+	if s.base != nil {
+		proposal.Repo = withFactsMet(proposal.Repo)
+	}
+	resumed := s.Cluster
+	if resumed.Head.Recovering {
+		resumed.Head.Recovering = false
+		s.Assumptions = append(s.Assumptions, "`stewardd resume` ends the store's recovery; until then nothing stops or moves, and machines keep their metadata")
+	}
+	steps := view.Step(resumed, view.NoClone)
 	p := Preview{
 		Placements: []place.Placement{}, Unplaced: notesOn(steps.Plan.Unplaced),
 		Assumptions: s.Assumptions, Machines: len(s.Cluster.Members) - len(s.lost),
