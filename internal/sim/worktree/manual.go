@@ -47,7 +47,7 @@ func (t Tree) family(file string) Family {
 	f.HealthyAfter, _ = time.ParseDuration(cmp.Or(f.Option("HealthyAfter"), "5s")) // The knobs have only valid times.
 	state := f.Option("State")
 	f.Launched = state != "loaded"
-	if ext := path.Ext(file); ext == ".timer" || ext == ".socket" {
+	if f.isTrigger() {
 		f.Principal = stemOf(file) + ".service"
 		state = t.Get("units/"+f.Principal, "X-Steward State")
 	}
@@ -106,10 +106,17 @@ func (f Family) Replicated() bool {
 
 // Rollback says whether a failed update is undone: "yes" or "no". It is empty if that depends on how far the copy got.
 func (f Family) Rollback() string {
-	if f.Global || f.Option("Replicas") != "" {
+	switch {
+	case f.isTrigger():
+		return f.tree.family("units/" + f.Principal).Rollback()
+	case f.Global || f.Option("Replicas") != "":
 		return cmp.Or(f.Option("Rollback"), "yes")
 	}
 	return f.Option("Rollback")
+}
+
+func (f Family) isTrigger() bool {
+	return path.Ext(f.file) == ".timer" || path.Ext(f.file) == ".socket"
 }
 
 // Constrained reports whether any of its own options can keep it off a machine, or on a lost one.
