@@ -85,6 +85,7 @@ func notesOn(outcomes []place.Outcome) []view.UnitNote {
 func (s Scenario) Preview() (Preview, error) {
 	proposal := step.Proposal{Repo: s.Cluster.Repo, Needs: commits.NeedsOf(s.Cluster.Repo), ApprovesRemoval: s.ApprovesRemoval, Baseline: s.Baseline}
 	s.Cluster.Head.Needs = proposal.Needs
+	s.Cluster.SkipSettling = true
 	if s.base != nil {
 		proposal.Repo = withFactsMet(proposal.Repo)
 	}
