@@ -39,6 +39,8 @@ type unitBuilder struct {
 	// copiedFrom is the instance whose options this one has copied, if any.
 	copiedFrom *unitBuilder
 
+	// restartsWith becomes the trait of that name.
+	restartsWith []string
 	// starts is the unit of the repository that this trigger starts.
 	starts *unitBuilder
 	// connectionTemplate is the service template of a socket with Accept=yes.

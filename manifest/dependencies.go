@@ -32,7 +32,7 @@ func (l *loader) readDependencies(b *unitBuilder) {
 	c.Install = sortedSettings(c.Install)
 	c.BoundTo = strs.SortedSet(c.BoundTo)
 	for _, need := range b.Needs {
-		b.RestartsWith = append(b.RestartsWith, need.Target)
+		b.restartsWith = append(b.restartsWith, need.Target)
 	}
 }
 
@@ -55,7 +55,7 @@ func (l *loader) readInstall(b *unitBuilder, e unitfile.Entry, name string) {
 	if other := l.find(name); other != nil && other != b && isCopyName(name) {
 		b.content.Install = append(b.content.Install, unitfile.Setting{Section: e.Section, Key: e.Key, Value: name})
 		if e.Key == "RequiredBy" {
-			other.RestartsWith = append(other.RestartsWith, b.Name)
+			other.restartsWith = append(other.restartsWith, b.Name)
 		}
 	}
 }
@@ -74,10 +74,10 @@ func (l *loader) readDependency(b *unitBuilder, e unitfile.Entry, name string) {
 		}
 	case e.Key == "PartOf":
 		if other != nil {
-			b.RestartsWith = append(b.RestartsWith, other.Name)
+			b.restartsWith = append(b.restartsWith, other.Name)
 		}
 	case e.Key == "RequiresMountsFor":
-		b.RestartsWith = append(b.RestartsWith, l.mountsFor(name)...)
+		b.restartsWith = append(b.restartsWith, l.mountsFor(name)...)
 	case unitfile.IsGlob(name):
 		l.readGlobDependency(b, e, name)
 	case !unitfile.IsHardDependency(e.Key) || other == b:

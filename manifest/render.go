@@ -32,7 +32,7 @@ func (r *Repo) Render(u *Unit, m Machine) Content {
 	}
 	if overrides != nil {
 		c.override(overrides)
-		c.Traits.Shared = withOverlays(c.Traits.Shared, changes)
+		c.Traits = c.Traits.withOverlays(name, changes)
 	}
 	c.Hash = c.hash()
 	return c
@@ -60,6 +60,9 @@ func (b *unitBuilder) finish() *Unit {
 	c.Settings = b.definition.presets
 	c.Start = b.startsByItself()
 	c.TakeOver = b.TakeOver
+	if b.starts != nil {
+		b.Starts = b.starts.Name
+	}
 	if b.Failover == Fenced {
 		c.Fence = b.definition.stopTimeout
 	}

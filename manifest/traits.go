@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 
 	"steward/manifest/internal/catalog"
 	"steward/manifest/internal/digest"
 	"steward/manifest/internal/overlay"
 	"steward/manifest/internal/strs"
 	"steward/manifest/template"
+	"steward/manifest/unitfile"
 )
 
 // partLength is how many hex digits name a shared part. Two parts that get one name only wait for each other.
@@ -22,6 +24,9 @@ type Traits struct {
 	// ListsAddresses is set if they use what Discover= finds, and RestartsForAddresses if other addresses
 	// then interrupt a running copy.
 	ListsAddresses, RestartsForAddresses bool
+	// RestartsWith has the names and globs of the units whose restart or stop on its machine makes systemd
+	// restart or stop it too. It is sorted.
+	RestartsWith []string
 	// Shared has a digest of each drop-in, preset, shipped file and secret that another family has too,
 	// and of each setting from an overlay. It is sorted.
 	Shared []string
@@ -63,6 +68,7 @@ func setTraits(units []*unitBuilder) {
 		if b.copiedFrom != nil {
 			b.content.Traits = b.copiedFrom.content.Traits
 		}
+		b.content.Traits.RestartsWith = strs.SortedSet(b.restartsWith)
 	}
 }
 
@@ -109,13 +115,18 @@ func (d partDigests) of(b *unitBuilder) []string {
 	return parts
 }
 
-// withOverlays returns some shared parts, and one more for each setting that overlays make.
-func withOverlays(parts []string, changes []overlay.Change) []string {
-	parts = slices.Clone(parts)
+// withOverlays returns the traits of a copy for which overlays set something.
+func (t Traits) withOverlays(name string, changes []overlay.Change) Traits {
+	parts, restartsWith := slices.Clone(t.Shared), slices.Clone(t.RestartsWith)
 	for _, c := range overlay.Latest(changes) {
 		parts = append(parts, digestOfChanges(c))
+		if c.Section == "Unit" && (unitfile.IsHardDependency(c.Key) || c.Key == "PartOf") {
+			names, _ := unitfile.ParseName(name).Expand(strings.Join(c.Values, " "))
+			restartsWith = append(restartsWith, strings.Fields(names)...)
+		}
 	}
-	return strs.SortedSet(parts)
+	t.Shared, t.RestartsWith = strs.SortedSet(parts), strs.SortedSet(restartsWith)
+	return t
 }
 
 func digestOfChanges(changes ...overlay.Change) string {

@@ -125,7 +125,7 @@ func TestUnitsKnowWhatTheyRestartWith(t *testing.T) {
 		"units/srv-data.mount": "[Mount]\nWhat=tmpfs\nWhere=/srv/data\nType=tmpfs\n",
 	})
 	want := []string{"all.target", "base.service", "db*.service", "setup.service", "srv-data.mount"}
-	if diff := cmp.Diff(want, slices.Sorted(slices.Values(repo.Unit("app.service").RestartsWith))); diff != "" {
+	if diff := cmp.Diff(want, repo.Render(repo.Unit("app.service"), Machine{Name: "m"}).Traits.RestartsWith); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -51,8 +51,8 @@ type Unit struct {
 
 	// Needs lists the Requires=, Requisite= and BindsTo= entries that name units of the repository.
 	Needs []Need
-	// RestartsWith has the names and globs of the units whose restart on its machine makes systemd restart it too.
-	RestartsWith []string
+	// Starts names the unit of the repository that a trigger starts.
+	Starts string
 
 	definition *definition
 	// content is what a machine gets if its overlays set nothing for the unit.

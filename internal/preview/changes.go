@@ -69,7 +69,7 @@ func (c *comparison) add(placed place.Placement) {
 		c.heads.Aim(&target)
 	}
 	if known && old.On == on && content.Traits.ListsAddresses && (content.Start || isActive(on, placed.Unit, c.repo)) {
-		c.consumers = append(c.consumers, consumer{model.Granted{Held: old, Spec: placed.Spec}, manifest.DiffTemplates(content)})
+		c.consumers = append(c.consumers, consumer{old, manifest.DiffTemplates(content)})
 	}
 	switch {
 	case !known && c.quarantine.withheld[placed.Unit]:

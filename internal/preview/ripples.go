@@ -5,6 +5,7 @@ import (
 
 	"steward/internal/record"
 	"steward/manifest"
+	"steward/manifest/unitfile"
 	"steward/planner/place"
 	"steward/planner/step/model"
 )
@@ -20,7 +21,7 @@ type ripples struct {
 }
 
 type consumer struct {
-	model.Granted
+	model.Held
 	effect manifest.Effect
 }
 
@@ -36,6 +37,7 @@ func (c *comparison) withRipples(changes []Change) []Change {
 		}
 		if change.Action == Restart && isActive(c.machines[change.Machine], change.Unit, c.repo) {
 			moved = append(moved, r.restartDependents(c, change.Unit, c.machines[change.Machine])...)
+			r.stopService(c.repo.Unit(change.Unit), c.machines[change.Machine])
 		}
 	}
 	// A restart for addresses changes the lists only of the copies that reload them.
@@ -66,11 +68,18 @@ func (r *ripples) restartDependents(c *comparison, unit string, on *model.Machin
 	var names []string
 	for _, d := range r.dependents.Of(unit, on) {
 		if isActive(on, d.Unit, c.repo) {
-			r.add(d, Restart, record.Reason{Code: record.RestartsWithUnit, Unit: unit})
+			r.add(d.ID(), Restart, record.Reason{Code: record.RestartsWithUnit, Unit: unit})
 			names = append(names, d.Unit)
 		}
 	}
 	return names
+}
+
+// stopService notes the stop of the running service of a socket that restarts.
+func (r *ripples) stopService(trigger *manifest.Unit, on *model.Machine) {
+	if unitfile.KindOf(trigger.Name) == unitfile.Socket && on.Report.Copy(trigger.Starts).Active == "active" {
+		r.add(record.CopyID{Unit: trigger.Starts, Machine: on.Name()}, Stop, record.Reason{Code: record.StopsWithSocket, Unit: trigger.Name})
+	}
 }
 
 // reach notes the consumers that take some units' addresses with one effect. It names the units that restart for it.
@@ -86,23 +95,23 @@ func (r *ripples) reach(c *comparison, units []string, effect manifest.Effect) (
 		}
 		reason := record.Reason{Code: record.AddressesChange, Unit: units[i]}
 		if effect == manifest.EffectReload {
-			r.add(consumer.Granted, Reload, reason)
+			r.add(consumer.ID(), Reload, reason)
 			continue
 		}
-		r.add(consumer.Granted, Restart, reason)
+		r.add(consumer.ID(), Restart, reason)
 		restarted = append(append(restarted, consumer.Unit), r.restartDependents(c, consumer.Unit, consumer.On)...)
 	}
 	return restarted
 }
 
 // add gives a copy that stays on its machine an action, unless it has one that does as much.
-func (r *ripples) add(g model.Granted, action Action, reason record.Reason) {
-	i, known := r.index[g.ID()]
+func (r *ripples) add(id record.CopyID, action Action, reason record.Reason) {
+	i, known := r.index[id]
 	switch {
 	case !known:
-		r.index[g.ID()] = len(r.changes)
-		r.changes = append(r.changes, Change{Action: action, Unit: g.Unit, Machine: g.On.Name(), Explanation: explain(reason)})
-	case r.changes[i].Action == Update, r.changes[i].Action == Reload && action == Restart:
+		r.index[id] = len(r.changes)
+		r.changes = append(r.changes, Change{Action: action, Unit: id.Unit, Machine: id.Machine, Explanation: explain(reason)})
+	case r.changes[i].Action == Update, r.changes[i].Action == Reload && action != Reload:
 		r.changes[i].Action, r.changes[i].Explanation = action, explain(reason)
 	}
 }

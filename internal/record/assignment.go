@@ -127,6 +127,8 @@ type Version struct {
 	Fence    time.Duration `json:"fence,omitempty"`
 	BasePort int           `json:"basePort,omitempty"`
 	Discover []string      `json:"discover,omitempty"`
+	// RestartsWith has the names and globs of the units that systemd restarts or stops it with.
+	RestartsWith []string `json:"restartsWith,omitempty"`
 	// RestartsForAddresses is set for content that discovers addresses and cannot reload them.
 	RestartsForAddresses bool `json:"restartsForAddresses,omitempty"`
 
@@ -148,7 +150,7 @@ func (v Version) Fenced() bool { return v.Fence != 0 }
 // Equal reports whether two versions agree in every field.
 func (v Version) Equal(w Version) bool {
 	return v.Same(w) && v.Commit == w.Commit && v.Fence == w.Fence && v.BasePort == w.BasePort &&
-		slices.Equal(v.Discover, w.Discover) && v.RestartsForAddresses == w.RestartsForAddresses &&
+		slices.Equal(v.Discover, w.Discover) && slices.Equal(v.RestartsWith, w.RestartsWith) && v.RestartsForAddresses == w.RestartsForAddresses &&
 		(v.Reads == nil) == (w.Reads == nil) && maps.Equal(v.Reads, w.Reads) && slices.Equal(v.Shared, w.Shared)
 }
 

@@ -28,12 +28,17 @@ const (
 	RestartsForAddresses Code = "restarts-for-addresses"
 )
 
+// StillRequired says that a copy which is to stop stays, since systemd would stop Unit with it.
+const StillRequired Code = "still-required"
+
 // The reasons that a preview gives for a change that is no edit of the unit.
 const (
 	// TemplatesChanged says that the copy's templates give another result.
 	TemplatesChanged Code = "templates-changed"
 	// AddressesChange says that the copy discovers Unit, whose address comes, goes or is withdrawn for a while.
 	AddressesChange Code = "addresses-change"
+	// StopsWithSocket says that the service is stopped for the restart of its socket, in Unit.
+	StopsWithSocket Code = "stops-with-socket"
 	// RestartsWithUnit says that systemd restarts the copy together with Unit.
 	RestartsWithUnit Code = "restarts-with-unit"
 )

@@ -16,6 +16,9 @@ func init() {
 		record.AddressesStalled:       "it keeps its addresses, because a copy that restarted with the new ones is unhealthy",
 		record.RestartsForAddresses:   "it is restarting, because addresses have changed",
 
+		record.StillRequired: "it stays until {unit} has stopped requiring it",
+
+		record.StopsWithSocket:  "{unit} changes; the next connection starts it again",
 		record.TemplatesChanged: "its templates give another result",
 		record.AddressesChange:  "it discovers {unit}",
 		record.RestartsWithUnit: "systemd restarts it with {unit}",

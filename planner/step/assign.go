@@ -90,6 +90,10 @@ func (w *work) withdraw(s *site, c record.Copy, serial int64) record.Copy {
 			c.Draining = false
 			return c
 		}
+		if w.stillRequiredBy(s, c) != "" {
+			c.Draining = false
+			return c
+		}
 		if w.listings.Has(c.Unit, s.Machine) {
 			c.Draining = true
 			return c

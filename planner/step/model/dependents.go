@@ -35,7 +35,8 @@ func NewDependents(repo *manifest.Repo) *Dependents {
 	return &Dependents{repo: repo, byMachine: map[*Machine]*dependentIndex{}}
 }
 
-// Of lists the granted copies that restart with a unit on a machine, directly or through others, by name.
+// Of lists the granted copies that restart or stop with a unit on a machine, directly or through others, by
+// name. It leaves out those that the repository no longer has.
 func (d *Dependents) Of(unit string, on *Machine) []Granted {
 	index := d.indexOf(on)
 	if len(index.byName)+len(index.byGlob) == 0 {
@@ -44,7 +45,7 @@ func (d *Dependents) Of(unit string, on *Machine) []Granted {
 	var found []Granted
 	seen := map[string]bool{unit: true}
 	for queue := []string{unit}; len(queue) > 0; queue = queue[1:] {
-		for _, dependent := range index.direct(queue[0], d.repo.Unit(queue[0])) {
+		for _, dependent := range index.direct(queue[0], on) {
 			if !seen[dependent.Unit] {
 				seen[dependent.Unit] = true
 				found = append(found, dependent)
@@ -52,6 +53,7 @@ func (d *Dependents) Of(unit string, on *Machine) []Granted {
 			}
 		}
 	}
+	found = slices.DeleteFunc(found, func(g Granted) bool { return g.Spec == nil })
 	slices.SortFunc(found, func(a, b Granted) int { return cmp.Compare(a.Unit, b.Unit) })
 	return found
 }
@@ -68,17 +70,20 @@ func (d *Dependents) indexOf(m *Machine) *dependentIndex {
 		return index
 	}
 	index := &dependentIndex{byName: map[string][]Granted{}, byGlob: map[string][]Granted{}}
-	for i := range m.Copies {
-		spec := d.repo.Unit(m.Copies[i].Unit)
-		if spec == nil || m.Copies[i].Phase != record.Run {
+	for i, c := range m.Copies {
+		if c.Phase != record.Run {
 			continue
 		}
-		for _, pattern := range spec.RestartsWith {
+		patterns := c.RestartsWith
+		if c.OnTrial() { // It may still be running its last version, and may go back to that.
+			patterns = slices.Concat(patterns, c.Previous.RestartsWith)
+		}
+		for _, pattern := range patterns {
 			lists := index.byName
 			if unitfile.IsGlob(pattern) {
 				lists = index.byGlob
 			}
-			lists[pattern] = append(lists[pattern], Granted{Held{&m.Copies[i], m}, spec})
+			lists[pattern] = append(lists[pattern], Granted{Held{&m.Copies[i], m}, d.repo.Unit(c.Unit)})
 		}
 	}
 	d.byMachine[m] = index
@@ -86,10 +91,10 @@ func (d *Dependents) indexOf(m *Machine) *dependentIndex {
 }
 
 // direct lists the copies that name a unit themselves. A global template is named without its instance.
-func (x *dependentIndex) direct(unit string, spec *manifest.Unit) []Granted {
+func (x *dependentIndex) direct(unit string, on *Machine) []Granted {
 	direct := slices.Clone(x.byName[unit])
-	if spec != nil && spec.Name != unit {
-		direct = append(direct, x.byName[spec.Name]...)
+	if name := unitfile.ParseName(unit); name.Instance == on.Name() {
+		direct = append(direct, x.byName[name.Template()]...)
 	}
 	for glob, copies := range x.byGlob {
 		if unitfile.Match(glob, unit) {

@@ -15,7 +15,8 @@ import (
 // VersionOf names some content, as a commit gives it.
 func VersionOf(content manifest.Content, commit string) record.Version {
 	return record.Version{
-		Commit: commit, Hash: content.Hash, Fence: content.Fence, BasePort: content.Port, Discover: content.Discover, Shared: content.Traits.Shared,
+		Commit: commit, Hash: content.Hash, Fence: content.Fence, BasePort: content.Port, Discover: content.Discover,
+		RestartsWith: content.Traits.RestartsWith, Shared: content.Traits.Shared,
 	}
 }
 
