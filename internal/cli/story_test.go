@@ -43,6 +43,7 @@ var storySource = record.Source{Repo: "git.example.com/infra"}
 //	unfetched                   The last commit is not in this host's clone, and cannot be fetched.
 //	report NAME UNIT STATE HEALTH [REASON]   A machine says this of the version that it is now assigned.
 //	                            HEALTH is "-" if undecided, and REASON is JSON. Every other copy does well.
+//	crashes NAME UNIT           The copy runs, and has crashed repeatedly at the version that it is now assigned.
 //	act NAME...                 Machines act on their assignments and report, and the leader answers.
 //	settle                      All live machines act until nothing changes.
 //	after DURATION              Time passes.
@@ -134,6 +135,8 @@ func (s *story) apply(line string) {
 		s.unfetched[s.history[len(s.history)-1].ID] = true
 	case "report":
 		s.script(args)
+	case "crashes":
+		s.scripted[s.assigned(args[0], args[1])] = record.CopyReport{State: record.Running, Crashes: record.RepeatedCrashes}
 	case "act":
 		s.act(args)
 	case "settle":
@@ -331,13 +334,17 @@ func (s *story) lead() {
 	s.t.Fatal("the leader never stops writing")
 }
 
-func (s *story) script(args []string) {
-	id := record.CopyID{Machine: args[0], Unit: args[1]}
+func (s *story) assigned(machine, unit string) assignedVersion {
+	id := record.CopyID{Machine: machine, Unit: unit}
 	c, assigned := s.state.Assignments[id.Machine].Copy(id.Unit)
 	if !assigned {
 		s.t.Fatalf("%s is not assigned to %s", id.Unit, id.Machine)
 	}
-	s.scripted[assignedVersion{id, c.Hash, c.Filling}] = record.CopyReport{
+	return assignedVersion{id, c.Hash, c.Filling}
+}
+
+func (s *story) script(args []string) {
+	s.scripted[s.assigned(args[0], args[1])] = record.CopyReport{
 		State: record.CopyState(args[2]), Health: record.Health(strings.Trim(args[3], "-")),
 		Reason: s.reason(cmp.Or(strings.Join(args[4:], " "), "{}")),
 	}
