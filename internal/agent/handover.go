@@ -8,12 +8,10 @@ import (
 )
 
 const (
-	// successorsTime and withdrawalTime bound the two stages of a hand-over. Each has its own, so that a
-	// slow successor does not use up the time in which consumers drop the addresses.
-	successorsTime = 30 * time.Second
-	withdrawalTime = 10 * time.Second
 	// HandOverTime is the longest that a hand-over holds up a shutdown.
-	HandOverTime = successorsTime + withdrawalTime
+	HandOverTime = 40 * time.Second
+	// successorsTime bounds its first stage, so that a slow successor leaves consumers time to drop the addresses.
+	successorsTime = 30 * time.Second
 	// leaderPatience is how long a hand-over goes on without an answer from the leader.
 	leaderPatience = 5 * time.Second
 )
@@ -22,8 +20,8 @@ const (
 type HandOver struct {
 	// Stage is what the machine's record must say.
 	Stage record.ShutdownStage
-	// stageBegan is when the host entered the stage.
-	stageBegan time.Time
+	// began is when the host entered the first stage.
+	began time.Time
 	// silentSince is when the leader's answer went missing. It is zero while there is one.
 	silentSince time.Time
 }
@@ -41,7 +39,7 @@ const (
 
 // BeginHandOver returns a hand-over whose first stage begins now.
 func BeginHandOver(now time.Time) HandOver {
-	return HandOver{Stage: record.StartingSuccessors, stageBegan: now, silentSince: now}
+	return HandOver{Stage: record.StartingSuccessors, began: now, silentSince: now}
 }
 
 // Next takes a hand-over further, given the answer in the machine's assignment. It also says when time
@@ -61,12 +59,12 @@ func (h HandOver) Next(answer record.ShutdownAnswer, standing Standing, now time
 
 	switch {
 	case h.Stage == record.StartingSuccessors:
-		if done || again.Reached(h.stageBegan.Add(successorsTime), now) {
-			return HandOver{Stage: record.WithdrawingAddresses, stageBegan: now}.Next(answer, standing, now)
+		if done || again.Reached(h.began.Add(successorsTime), now) {
+			return HandOver{Stage: record.WithdrawingAddresses, began: h.began}.Next(answer, standing, now)
 		}
 	case done:
 		return h, HandedOver, time.Time{}
-	case again.Reached(h.stageBegan.Add(withdrawalTime), now):
+	case again.Reached(h.began.Add(HandOverTime), now):
 		return h, ConsumersTooSlow, time.Time{}
 	}
 	return h, StillHandingOver, again.At
