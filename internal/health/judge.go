@@ -36,8 +36,12 @@ func (s Subject) up() bool {
 
 // atRest reports whether the copy is as it should be with no process running.
 func (s Subject) atRest() bool {
-	betweenRuns := s.Triggered && s.State == record.Running && s.Active != "active"
-	return s.State == record.Loaded || s.State == record.Done || betweenRuns
+	return s.State == record.Loaded || s.State == record.Done || s.inTriggeredJob()
+}
+
+// inTriggeredJob reports whether a trigger has started a run that will end without having been active.
+func (s Subject) inTriggeredJob() bool {
+	return s.Triggered && s.State == record.Running && s.Active != "active"
 }
 
 // Verdict is a copy's health, and the reason if it is not well.
@@ -82,7 +86,10 @@ func (h history) judge(s Subject, check *Result, now time.Time) (next history, a
 	switch {
 	case s.State == record.Failed && (s.Triggered || s.OnDemand && s.Execution == record.NotExecuted):
 		h.Verdict = Verdict{record.Unhealthy, s.Reason}
+		h.wellSince = time.Time{}
 		return h, again
+	case s.inTriggeredJob() && h.Health == record.Unhealthy:
+		return h, again // Only a run that ends well clears a job.
 	case s.atRest():
 		return h.healthy(s), again
 	case s.State == record.Failed:

@@ -81,6 +81,24 @@ func TestNoCopyIsHealthyWhileItRestarts(t *testing.T) {
 	}
 }
 
+func TestATriggeredServiceThatFailedEarnsItsHealthAgain(t *testing.T) {
+	const healthy, unhealthy, running = record.Healthy, record.Unhealthy, record.Running
+	failed := sighting{record.Failed, "failed", false, unhealthy}
+	for name, story := range map[string][]sighting{
+		"a server": {{running, "active", false, ""}, {running, "active", false, healthy}, failed, {running, "active", false, unhealthy}, {running, "active", false, healthy}},
+		"a job":    {failed, {running, "activating", false, unhealthy}, {running, "activating", false, unhealthy}, {record.Loaded, "inactive", false, healthy}},
+	} {
+		var h history
+		for i, seen := range story {
+			s := Subject{Triggered: true, Rules: manifest.Health{After: time.Second, Deadline: time.Minute}}
+			s.State, s.Active, s.Hash = seen.state, seen.active, "hash"
+			if h, _ = h.judge(s, nil, time.Unix(int64(i), 0)); h.Health != seen.want {
+				t.Errorf("%s: at %d s it is %q, want %q", name, i, h.Health, seen.want)
+			}
+		}
+	}
+}
+
 func TestAReloadedCopyMustPassItsCheckAgain(t *testing.T) {
 	s := Subject{Run: "1", Rules: manifest.Health{Check: "true", Deadline: time.Minute}}
 	s.Unit, s.State, s.Hash = "a.service", record.Running, "hash"
