@@ -41,9 +41,7 @@ type progress struct {
 	// owes is the stop that the present run is due for, if any.
 	owes    history.Ending
 	refresh refresh
-	// owesAddresses says that the latest change was only to the addresses that the unit discovers.
-	owesAddresses bool
-	leaving       bool
+	leaving bool
 
 	// failures and crashes count those of the present content, and streak the failures in a row.
 	failures, crashes, streak int
@@ -159,7 +157,7 @@ func (s *systemd) install(c executor.Copy) {
 
 // change gives an installed unit the goal's copy.
 func (s *systemd) change(u *unit, c executor.Copy) {
-	old, wasServing := u.Copy, u.serves() && u.owes == ""
+	old, wasServing := u.Copy, u.servesReliably() && u.owes == ""
 	u.Copy = c
 	edited, asked := c.Content.Hash != old.Content.Hash, c.Restart > old.Restart
 	refilled := !reflect.DeepEqual(old.Shipped, c.Shipped)
@@ -236,7 +234,6 @@ func (s *systemd) owe(u *unit, effect manifest.Effect, forAddresses bool) {
 	case !u.alive():
 		u.activity = inactive
 	case effect == manifest.EffectReload:
-		u.owesAddresses = forAddresses && (u.owesAddresses || u.refresh == refreshNone)
 		if u.refresh == refreshUnderWay || u.refresh == refreshOwedAgain {
 			u.refresh = refreshOwedAgain
 		} else {
@@ -259,6 +256,9 @@ func sameButForAddresses(a, b []manifest.Shipped) bool {
 
 // supervise starts, stops or reloads a unit of the goal, if that is due.
 func (s *systemd) supervise(u *unit, hold record.Reason) {
+	if u.owes == history.Restarted && u.activity == inactive && !u.Content.Start {
+		s.start(u) // A restart has two halves, whoever started the unit.
+	}
 	if !u.alive() {
 		u.owes = ""
 	}
@@ -329,6 +329,8 @@ func (s *systemd) remove(u *unit) {
 	switch {
 	case !u.alive():
 		delete(s.units, u.Name)
+	case u.Content.IsSlice():
+		s.end(u, history.Unloaded) // Only its files go, so its members run on.
 	case u.Name == fence.Unit:
 		s.endGuard(history.ShutDown)
 	case u.activity != deactivating && s.host.daemon.shuttingDown:
@@ -344,7 +346,7 @@ func (s *systemd) statusOf(c executor.Copy) executor.CopyStatus {
 	if u := s.units[c.Name]; u != nil {
 		status = executor.CopyStatus{
 			Name: u.Name, Hash: u.inForce, Restart: u.restarted, Load: "loaded", Active: "inactive", Run: fmt.Sprint(u.runs), Failures: u.failures,
-			Reloading: u.refresh != refreshNone || u.owes == history.Readdressed || u.activity == activating && u.owesAddresses,
+			Reloading: u.refresh != refreshNone || u.owes == history.Readdressed,
 		}
 		status.State, status.Cause = s.stateOf(u, c.HoldFor)
 		if u.activity == active {

@@ -78,6 +78,9 @@ func (u *unit) serves() bool {
 	return u.activity == active && u.longRunning() && u.fate != crashes && u.passesCheck(u.Content.Health.Check)
 }
 
+// servesReliably reports whether the unit serves, and is not just between two crashes.
+func (u *unit) servesReliably() bool { return u.serves() && (u.fate != crashesLate || u.crashes == 0) }
+
 func (u *unit) bound() bool {
 	return slices.ContainsFunc(u.Extra, func(s unitfile.Setting) bool { return s.Key == "BindsTo" })
 }
@@ -255,7 +258,7 @@ func (s *systemd) crash(u *unit) {
 // reload has a run read its files again. A run that cannot keeps those that it has, and goes on.
 func (s *systemd) reload(u *unit) {
 	s.w.logf(s.host.name, "reloads %s/%.4s", u.Name, u.Content.Hash)
-	s.w.history.Reloads = append(s.w.history.Reloads, history.Reload{CopyID: s.idOf(u), At: s.w.elapsed, ForAddresses: u.owesAddresses})
+	s.w.history.Reloads = append(s.w.history.Reloads, history.Reload{CopyID: s.idOf(u), At: s.w.elapsed})
 	shipped, fails := u.Shipped, s.reloadFails(u)
 	s.unlessChanged(u, s.w.moment(), func() {
 		if !fails {
@@ -279,7 +282,7 @@ func (s *systemd) stopTime(u *unit) time.Duration {
 func (s *systemd) stop(u *unit, by history.Ending, takes time.Duration) {
 	if u.activity != deactivating {
 		run := &s.w.history.Runs[u.run]
-		run.EndedBy, run.Stopping, run.WasServing = by, s.w.elapsed, u.serves()
+		run.EndedBy, run.Stopping, run.WasServing = by, s.w.elapsed, u.servesReliably()
 		run.Following = s.host.following()
 		run.Listed = s.w.lists(s.idOf(u))
 		u.activity = deactivating

@@ -40,7 +40,7 @@ func (w *world) survey() history.Survey {
 		s.Families[f.Name] = history.Family{
 			Units: f.Units, Global: f.Global, Launched: f.Launched, Principal: f.Principal, HealthyAfter: f.HealthyAfter,
 			Allowance: f.Allowance(copies), NewBeforeOld: f.Replicated() && !accepted.tree.Competitive(),
-			Rollback: f.Rollback(), MayLackRoom: f.Global && f.Option("Resources") != "",
+			Rollback: f.Rollback(), Discovers: f.Option("Discover") != "", MayLackRoom: f.Global && f.Option("Resources") != "",
 		}
 	}
 

@@ -24,6 +24,8 @@ var Promises = []Promise{
 	{"a one-copy unit never runs twice", neverTwice},
 	{"steward touches only what it owns", noTrespass},
 	{"every no has a reason", allExplained},
+	{"steward keeps a unit within its allowance", eachRelease(withinAllowance)},
+	{"a failed update is rolled back", eachRelease(rolledBack)},
 	{"a change reaches one copy first", eachRelease(oneCopyFirst)},
 	{"nothing that Git wants is left with no copy", eachRelease(keepsWhatGitWants)},
 	{"a failed commit stays failed", staysFailed},
@@ -34,8 +36,6 @@ var Promises = []Promise{
 
 // Coming are the promises that are not kept yet. Only a replay checks them.
 var Coming = []Promise{
-	{"steward keeps a unit within its allowance", eachRelease(withinAllowance)},
-	{"a failed update is rolled back", eachRelease(rolledBack)},
 	{"the plan is what then happens", eachRelease(planComesTrue)},
 	{"wait exits with 0 exactly when it should", eachRelease(verdictIsTrue)},
 }

@@ -9,6 +9,9 @@ import (
 	"steward/internal/record"
 )
 
+// reportDelay is ample time for the leader to hear of something, and for a host to hear its answer.
+const reportDelay = 250 * time.Millisecond
+
 // withinAllowance checks that, whenever steward takes a serving copy down, it has no more of that family out
 // of service than MaxUnavailable= allows. Every cause counts together: updates, moves, returns, restarts for
 // addresses, and what systemd stops along with another unit.
@@ -44,6 +47,9 @@ func (r *Release) takesDown(run Run) bool {
 		return false
 	}
 	before, after := r.Before.family(run.Unit), r.After.family(run.Unit)
+	if run.Stopping < run.Up+max(before.HealthyAfter, after.HealthyAfter)+reportDelay {
+		return false // It is not in service yet. If steward stopped the run before it, that one counts.
+	}
 	if !r.After.wants(run.Unit) || !after.Launched || before.Global != after.Global {
 		return false
 	}
@@ -205,6 +211,16 @@ func (s Survey) wantsPrincipalOf(unit string) bool {
 	return principal == "" || s.wants(principal)
 }
 
+func (s Survey) countLaunched() int {
+	count := 0
+	for _, c := range s.Copies {
+		if s.family(c.Unit).Launched {
+			count++
+		}
+	}
+	return count
+}
+
 // held checks that a pause keeps commits out, where no other fault races with it, and that a release
 // which leaves fewer than half of the copies waits for approval.
 func held(h *History) error {
@@ -214,9 +230,9 @@ func held(h *History) error {
 		}
 	}
 	for _, r := range h.Releases {
-		before := len(r.Before.Copies)
-		removed := before - len(r.After.Copies)
-		if removed >= 3 && 2*removed > before && r.Applied && !r.Approved {
+		before := r.Before.countLaunched()
+		removed := before - r.After.countLaunched()
+		if removed >= 3 && 2*removed > before && r.Applied && !r.Approved && len(r.Before.Unfit) == 0 {
 			return fmt.Errorf("%s removed %d of %d copies, and was not held", r, removed, before)
 		}
 	}

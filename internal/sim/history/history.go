@@ -81,6 +81,8 @@ func (e Ending) BySteward() bool {
 const (
 	Exited Ending = "exited"
 	Fenced Ending = "fenced"
+	// Unloaded is for a slice whose files are removed.
+	Unloaded Ending = "unloaded"
 	// Dragged is for a unit that systemd stops along with one that has met any of the others.
 	Dragged  Ending = "dragged down"
 	ByHand   Ending = "stopped by hand"

@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"steward/internal/record"
 )
@@ -45,7 +46,8 @@ const (
 // planComesTrue checks a commit's plan against what the hosts then did.
 //
 // A plan cannot know that a version will fail, or which machines can decrypt a secret. Where something
-// of that kind is in play, it must still name every sound unit that was restarted or reloaded.
+// of that kind is in play, it must still name every unit that was restarted or reloaded, except those that
+// discover others, since any failure changes their addresses.
 func planComesTrue(h *History, r *Release) error {
 	if r.Plan == nil {
 		return nil
@@ -57,44 +59,39 @@ func planComesTrue(h *History, r *Release) error {
 	if r.Applied {
 		planned = r.Plan.Changes
 	}
-	happened, forAddresses := h.changes(r)
+	happened := h.changes(r)
 	foreseeable := r.Before.allSound() && r.Settled.allSound() && !r.Unforeseeable
 
 	for _, c := range happened {
 		listed := slices.ContainsFunc(planned, func(p PlannedChange) bool { return p.Change == c || !foreseeable && p.Unit == c.Unit })
-		mustBeListed := foreseeable || r.Before.allSound() && (c.Action == Restarts || c.Action == Reloads)
+		mustBeListed := foreseeable || r.Before.allSound() && (c.Action == Restarts || c.Action == Reloads) && !r.Before.family(c.Unit).Discovers
 		if !listed && mustBeListed {
 			return fmt.Errorf("the plan did not say %q; it said %v", c, planned)
 		}
 	}
 	for _, p := range planned {
-		if foreseeable && !p.IfRunning && !slices.Contains(happened, p.Change) && !slices.Contains(forAddresses, p.Change) {
+		if foreseeable && !p.IfRunning && !slices.Contains(happened, p.Change) {
 			return fmt.Errorf("the plan said %q, and the cluster did %v", p.Change, happened)
 		}
 	}
 	return nil
 }
 
-// changes lists what a commit did, in a plan's words. What copies did only because addresses changed is apart.
-func (h *History) changes(r *Release) (changes, forAddresses []Change) {
+// changes lists what a commit did, in a plan's words.
+func (h *History) changes(r *Release) []Change {
+	var changes []Change
 	for _, c := range r.Before.Copies {
 		_, stays := r.Settled.find(c.CopyID)
 		if !stays && !r.moved(c.Unit) {
 			changes = append(changes, Change{Stops, c.CopyID})
 		}
 	}
-	runs := h.during(r)
 	for _, c := range r.Settled.Copies {
-		action, onlyAddresses := h.actionOn(c, r, runs)
-		switch {
-		case action == "":
-		case onlyAddresses:
-			forAddresses = append(forAddresses, Change{action, c.CopyID})
-		default:
+		if action := h.actionOn(c, r); action != "" {
 			changes = append(changes, Change{action, c.CopyID})
 		}
 	}
-	return changes, forAddresses
+	return changes
 }
 
 // moved reports whether a unit that is not global was on one machine, and is on another.
@@ -103,41 +100,24 @@ func (r *Release) moved(unit string) bool {
 	return !r.Settled.family(unit).Global && len(before) > 0 && len(after) > 0 && !slices.ContainsFunc(before, func(c Copy) bool { return c.CopyID == after[0].CopyID })
 }
 
-// actionOn says what a commit did to a copy that is there afterwards.
-func (h *History) actionOn(c Copy, r *Release, runs []Run) (action Action, onlyAddresses bool) {
+// actionOn says what a commit did to a copy that is there afterwards. A restart covers any reloads.
+func (h *History) actionOn(c Copy, r *Release) Action {
 	before, wasThere := r.Before.find(c.CopyID)
+	within := func(at time.Duration) bool { return r.Before.At <= at && at <= r.Settled.At }
+	stopped := func(run Run) bool { return run.copyID() == c.CopyID && run.EndedBy.BySteward() && within(run.Stopping) }
 	switch {
 	case !wasThere && r.moved(c.Unit):
-		return Moves, false
+		return Moves
 	case !wasThere && !c.Launched:
-		return Installs, false
+		return Installs
 	case !before.Launched && c.Launched:
-		return Starts, false
-	case before.Launched && !c.Launched:
-		return Stops, false
-	case c.Condition == Resting && c.Runs > before.Runs:
-		return Restarts, false
+		return Starts
+	case before.Launched && !c.Launched, !c.Launched && c.Runs == before.Runs && slices.ContainsFunc(h.Runs, stopped):
+		return Stops
+	case c.Condition == Resting && c.Runs > before.Runs, slices.ContainsFunc(h.Runs, stopped):
+		return Restarts
+	case slices.ContainsFunc(h.Reloads, func(l Reload) bool { return l.CopyID == c.CopyID && within(l.At) }):
+		return Reloads
 	}
-
-	ended := func(endings ...Ending) bool {
-		return slices.ContainsFunc(runs, func(run Run) bool {
-			return run.copyID() == c.CopyID && slices.Contains(endings, run.EndedBy) && r.spans(run.Stopping) && run.Stopping <= r.Settled.At
-		})
-	}
-	reloaded := func(forAddresses bool) bool {
-		return slices.ContainsFunc(h.Reloads, func(l Reload) bool {
-			return l.CopyID == c.CopyID && l.ForAddresses == forAddresses && r.spans(l.At) && l.At <= r.Settled.At
-		})
-	}
-	switch {
-	case ended(Restarted, Propagated, Withdrawn):
-		return Restarts, false
-	case reloaded(false):
-		return Reloads, false
-	case ended(Readdressed):
-		return Restarts, true
-	case reloaded(true):
-		return Reloads, true
-	}
-	return "", false
+	return ""
 }

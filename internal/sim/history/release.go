@@ -70,6 +70,8 @@ type Family struct {
 	Rollback string
 	// MayLackRoom marks a global that asks for resources.
 	MayLackRoom bool
+	// Discovers marks a unit that has Discover=.
+	Discovers bool
 }
 
 // Copy is a unit that is installed on a host.
@@ -117,8 +119,6 @@ type Update struct {
 type Reload struct {
 	record.CopyID
 	At time.Duration
-	// ForAddresses says that nothing but the addresses that it discovers have changed.
-	ForAddresses bool
 }
 
 func familyOf(unit string) string { return cmp.Or(unitfile.TemplateOf(unit), unit) }

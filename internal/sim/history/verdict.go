@@ -72,16 +72,16 @@ func (s Survey) troubles() []trouble {
 
 // verdictIsTrue checks that `wait` exits with 0 exactly when the commit is accepted, and has left no trouble
 // that was not there before.
-func verdictIsTrue(_ *History, r *Release) error {
+func verdictIsTrue(h *History, r *Release) error {
 	for _, w := range r.Waits {
-		if err := r.judge(w); err != nil {
+		if err := h.judge(r, w); err != nil {
 			return fmt.Errorf("at %.3f wait said %q, %w", w.Survey.At.Seconds(), w.Said, err)
 		}
 	}
 	return nil
 }
 
-func (r *Release) judge(w Wait) error {
+func (h *History) judge(r *Release, w Wait) error {
 	switch {
 	case !w.Accepted && w.Succeeded:
 		return fmt.Errorf("although the commit is not accepted")
@@ -92,7 +92,9 @@ func (r *Release) judge(w Wait) error {
 	// excuse is a trouble that may count against the commit, and fault one that must.
 	var excuse, fault *trouble
 	for _, t := range w.Survey.troubles() {
-		if t.doubtful || !slices.Contains(older, t) {
+		// A change that was kept back may have been tried, and have been rolled back, since.
+		triedAgain := slices.ContainsFunc(h.Updates, func(u Update) bool { return r.spans(u.At) && familyOf(u.Unit) == familyOf(t.Unit) })
+		if t.doubtful || triedAgain || !slices.Contains(older, t) {
 			excuse = &t
 		}
 		if !t.doubtful && !slices.ContainsFunc(older, t.mayContinue) {
