@@ -99,6 +99,8 @@ func (v *View) Copies() []Copy {
 			continue
 		}
 		row := v.describe(m, *c.Copy)
+		// Only its machine can say that a pending copy is held up. The leader's waits say for themselves whether they end.
+		heldUp := row.State == record.Pending && !row.Cause.IsZero()
 		if wait := waits[id]; wait != nil {
 			row.Cause = row.Cause.Or(wait.Reason)
 			row.stuck = wait.Stuck
@@ -114,7 +116,6 @@ func (v *View) Copies() []Copy {
 			row.stuck = wait.Stuck
 		}
 		row.Worded = words.Of(row.Cause.Or(stays[c.Unit]))
-		heldUp := row.State == record.Pending && !row.Cause.IsZero()
 		row.stuck = row.stuck || heldUp || row.State == record.Unknown || row.State == record.Missing
 		copies = append(copies, row)
 	}
