@@ -56,9 +56,12 @@ func (m Memory) expand(machine string) (map[string]expansion, []record.Event) {
 		if !c.Phase.NeedsContent() || content == nil || len(content.Shipped) == 0 {
 			continue
 		}
+		fetching := content.Hash != c.Hash && m.resolved.missing[c.Unit].IsZero()
 		c.Version = versionOf(content, c)
 		last, in := m.expansions[c.Unit], commits.Surroundings(machine, assignment, c, content)
-		if last.phase == c.Phase && last.hash == content.Hash && reflect.DeepEqual(last.surroundings, in) {
+		// Addresses that come with an update are not worth a restart of the content that it replaces.
+		unchanged := fetching && c.RestartsForAddresses || reflect.DeepEqual(last.surroundings, in)
+		if last.phase == c.Phase && last.hash == content.Hash && unchanged {
 			next[c.Unit] = last
 			continue
 		}

@@ -2,6 +2,7 @@ package preview
 
 import (
 	"slices"
+	"strings"
 
 	"steward/internal/record"
 	"steward/manifest"
@@ -25,15 +26,21 @@ type consumer struct {
 	effect manifest.Effect
 }
 
+// addressChange is a unit whose address comes or goes, or is withdrawn for a while and then returns.
+type addressChange struct {
+	unit    string
+	returns bool
+}
+
 func (c *comparison) withRipples(changes []Change) []Change {
 	r := ripples{changes: changes, index: make(map[record.CopyID]int, len(changes)), dependents: model.NewDependents(c.repo), consumers: c.consumers}
-	var moved []string // These units' addresses come, go, or are withdrawn for an update.
+	var moved []addressChange
 	for i, change := range changes {
 		r.index[record.CopyID{Unit: change.Unit, Machine: change.Machine}] = i
 	}
 	for _, change := range slices.Clone(changes) {
 		if len(r.consumers) > 0 && c.hasAddress(change) {
-			moved = append(moved, change.Unit)
+			moved = append(moved, addressChange{unit: change.Unit, returns: !slices.Contains([]Action{Start, Stop, Move}, change.Action)})
 		}
 		if change.Action == Restart && isActive(c.machines[change.Machine], change.Unit, c.repo) {
 			moved = append(moved, r.restartDependents(c, change.Unit, c.machines[change.Machine])...)
@@ -64,15 +71,15 @@ func isActive(on *model.Machine, unit string, repo *manifest.Repo) bool {
 }
 
 // restartDependents notes the restarts that systemd adds to a unit's, and names those units.
-func (r *ripples) restartDependents(c *comparison, unit string, on *model.Machine) []string {
-	var names []string
+func (r *ripples) restartDependents(c *comparison, unit string, on *model.Machine) []addressChange {
+	var restarted []addressChange
 	for _, d := range r.dependents.Of(unit, on) {
 		if isActive(on, d.Unit, c.repo) {
 			r.add(d.ID(), Restart, record.Reason{Code: record.RestartsWithUnit, Unit: unit})
-			names = append(names, d.Unit)
+			restarted = append(restarted, addressChange{d.Unit, true})
 		}
 	}
-	return names
+	return restarted
 }
 
 // stopService notes the stop of the running service of a socket that restarts.
@@ -83,23 +90,27 @@ func (r *ripples) stopService(trigger *manifest.Unit, on *model.Machine) {
 }
 
 // reach notes the consumers that take some units' addresses with one effect. It names the units that restart for it.
-func (r *ripples) reach(c *comparison, units []string, effect manifest.Effect) (restarted []string) {
-	units = slices.Compact(slices.Sorted(slices.Values(units)))
+func (r *ripples) reach(c *comparison, changes []addressChange, effect manifest.Effect) (restarted []addressChange) {
+	slices.SortStableFunc(changes, func(a, b addressChange) int { return strings.Compare(a.unit, b.unit) })
+	changes = slices.Compact(slices.Clone(changes))
 	for _, consumer := range r.consumers {
 		if consumer.effect != effect {
 			continue
 		}
-		i := slices.IndexFunc(units, func(unit string) bool { return place.MatchesAny(consumer.Discover, unit) })
+		i := slices.IndexFunc(changes, func(change addressChange) bool {
+			keepsIt := effect == manifest.EffectRestart && change.returns && model.FamilyOf(change.unit) == model.FamilyOf(consumer.Unit)
+			return !keepsIt && place.MatchesAny(consumer.Discover, change.unit)
+		})
 		if i < 0 {
 			continue
 		}
-		reason := record.Reason{Code: record.AddressesChange, Unit: units[i]}
+		reason := record.Reason{Code: record.AddressesChange, Unit: changes[i].unit}
 		if effect == manifest.EffectReload {
 			r.add(consumer.ID(), Reload, reason)
 			continue
 		}
 		r.add(consumer.ID(), Restart, reason)
-		restarted = append(append(restarted, consumer.Unit), r.restartDependents(c, consumer.Unit, consumer.On)...)
+		restarted = append(append(restarted, addressChange{consumer.Unit, true}), r.restartDependents(c, consumer.Unit, consumer.On)...)
 	}
 	return restarted
 }

@@ -31,12 +31,16 @@ func addAddresses(sites []*site, next []record.Assignment) {
 	}
 }
 
-// discoveredBy lists the Discover= entries of an assignment's granted copies.
+// discoveredBy lists the Discover= entries of an assignment's granted copies. One on trial may still be
+// running its last version, since its machine must first fetch the new one.
 func discoveredBy(a record.Assignment) []string {
 	var globs []string
 	for _, c := range a.Copies {
 		if c.Phase == record.Run {
 			globs = append(globs, c.Discover...)
+		}
+		if c.Phase == record.Run && c.OnTrial() {
+			globs = append(globs, c.Previous.Discover...)
 		}
 	}
 	return globs

@@ -98,6 +98,10 @@ func (t *troubles) failsOnlyOn(m *model.Machine, c record.Copy, spec *manifest.U
 	if beingJudged || m.Health(c) != record.Unhealthy {
 		return false
 	}
+	restartedIt := func(other record.Copy) bool { return slices.Contains(other.Dependents, c.Unit) }
+	if c.Turn != record.NoTurn || slices.ContainsFunc(m.Copies, restartedIt) {
+		return false // Its addresses, or the version of a unit that it requires, would be no better elsewhere.
+	}
 	if t.witnesses == nil {
 		t.gatherWitnesses()
 	}

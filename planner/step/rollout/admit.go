@@ -21,7 +21,7 @@ func (r rollout) charge(in Input) {
 		}
 		changing := r.changing(in, s)
 		in.Budgets.Charge(changing)
-		if s.has(participant.obstructed) {
+		if s.has(participant.obstructed) && !r.pending(s) {
 			for _, c := range changing {
 				in.Budgets.Of(c.Spec).Obstructed++
 			}
@@ -97,8 +97,12 @@ func (r rollout) triage(in Input) (atOnce, queued []slot) {
 
 // busy reports whether the rollout has begun to change a slot, and has not finished.
 func (r rollout) busy(s slot) bool {
+	if !r.pending(s) {
+		return r.awaitsVerdict(s)
+	}
+	// A copy that could not take its last version still serves, so it needs a turn for the next.
 	draining := s.has(func(p participant) bool { return p.Current.Draining })
-	return r.awaitsVerdict(s) || r.pending(s) && draining
+	return draining || r.awaitsVerdict(s) && !s.has(participant.obstructed)
 }
 
 // broken reports whether a copy that the slot has yet to change is of no use as it is.

@@ -18,13 +18,24 @@ func (r rollout) arrivalOrder(p participant, commits *commits) Order {
 	switch {
 	case !found && p.Spec.Rollback == manifest.RollbackAlways:
 		order.Blocked = &record.Reason{Code: record.NoGoodVersion, Commit: r.Good}
-	case !found:
+	case !found, !r.Phase.Failed() && r.heldBack == nil && p.noUseIn(good):
 	case r.Phase == record.Rolling && r.heldBack == nil && !good.Same(p.Head):
 		order.Trial = record.Trial{Previous: &good}
 	default:
 		order.Version = good
 	}
 	return order
+}
+
+// noUseIn reports whether an earlier version is known not to work for a new copy: it is broken where it
+// was, or the new machine has been unable to prepare the unit.
+func (p participant) noUseIn(earlier record.Version) bool {
+	if i, excluded := p.On.FindExclusion(p.Unit); excluded && p.On.Exclusions[i].Reason.Code == record.CannotPrepare {
+		return true
+	}
+	return slices.ContainsFunc(p.Copies, func(c model.Held) bool {
+		return c.On != p.On && c.On.Alive && c.Hash == earlier.Hash && c.On.Health(*c.Copy) == record.Unhealthy
+	})
 }
 
 // lastGoodVersion finds a version that is known to work for a copy that is new on its machine: the one

@@ -64,7 +64,8 @@ func crashLoop(in Input, members []participant) (f fault, found bool) {
 	updated, crashing := 0, 0
 	for _, p := range members {
 		recent := p.watch != nil && in.Now.Before(p.watch.Until)
-		if !recent && !(p.trial.Counts() && p.changed()) {
+		onTrial := p.trial.Counts() && p.changed()
+		if !recent && !onTrial {
 			continue
 		}
 		updated++

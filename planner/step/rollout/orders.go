@@ -69,7 +69,9 @@ func (r rollout) updateOrder(p participant, dependents []model.Granted) Order {
 	}
 	order.Trial.Dependents = nil
 	for _, d := range slices.Concat(dependents, p.dependents) {
-		if !d.On.Broken(d.Unit) && !slices.Contains(order.Trial.Dependents, d.Unit) {
+		// A rollback is to mend what the version broke. The next version is not to blame for it.
+		awaited := r.Phase.Failed() || !d.On.Broken(d.Unit)
+		if awaited && !slices.Contains(order.Trial.Dependents, d.Unit) {
 			order.Trial.Dependents = append(order.Trial.Dependents, d.Unit)
 		}
 	}

@@ -84,7 +84,7 @@ func activityOf(t *model.Target) record.Activity {
 }
 
 func (p participant) granted() model.Granted {
-	return model.Granted{Held: model.Held{Copy: &p.Target.Current, On: p.On}, Spec: p.Spec}
+	return model.Granted{Held: model.Held{Copy: &p.Current, On: p.On}, Spec: p.Spec}
 }
 
 // updated reports whether the copy is granted at the accepted version.
