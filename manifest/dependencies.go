@@ -86,9 +86,11 @@ func (l *loader) readDependency(b *unitBuilder, e unitfile.Entry, name string) {
 		if e.Key == "BindsTo" && isCopyName(name) && l.waitsFor(e.Position, b, other) {
 			b.content.BoundTo = append(b.content.BoundTo, name)
 		}
-	case b.State != Inactive && !strings.Contains(name, "%") && l.hintForUnknownUnit(name) != "":
-		// Any other name is taken for one of the host's own units.
-		l.warnOfUnknownUnit(e.Position, name, e.Key+"= names %q, which is not in the repository")
+	default:
+		b.HostNeeds = append(b.HostNeeds, Need{e.Key, name, e.Position})
+		if b.State != Inactive && !strings.Contains(name, "%") && l.hintForUnknownUnit(name) != "" {
+			l.warnOfUnknownUnit(e.Position, name, e.Key+"= names %q, which is not in the repository")
+		}
 	}
 }
 

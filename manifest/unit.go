@@ -51,6 +51,8 @@ type Unit struct {
 
 	// Needs lists the Requires=, Requisite= and BindsTo= entries that name units of the repository.
 	Needs []Need
+	// HostNeeds lists those that name any other unit, which is taken for one of the host's own.
+	HostNeeds []Need
 	// Starts names the unit of the repository that a trigger starts.
 	Starts string
 

@@ -33,6 +33,8 @@ const (
 	MoreFitNowhere Code = "more-fit-nowhere"
 	// OnlyOnLostMachines says that a global suits no machine that is present.
 	OnlyOnLostMachines Code = "only-on-lost-machines"
+	// RequirementLeaves says that Unit, without which systemd stops a copy, would leave the copy's machine.
+	RequirementLeaves Code = "requirement-leaves"
 	// StopsDuringRecovery holds a commit that would stop copies of the units in Names before `stewardd resume`.
 	StopsDuringRecovery Code = "stops-during-recovery"
 )

@@ -20,6 +20,7 @@ func init() {
 		record.StrandsUnits:        "it would stop {count} of {total} running copies that Git still wants, with nowhere to go: {cause}; " + howToApprove,
 		record.UnitsFitNowhere:     "{sample} ({cause})",
 		record.MoreFitNowhere:      "and {count} more, which `stewardd plan --live` lists",
+		record.RequirementLeaves:   "it requires {unit}, which would leave its machine",
 		record.OnlyOnLostMachines:  "it suits only machines that are lost",
 		record.StopsDuringRecovery: "it would stop {names}, and since the store was wiped or restored nothing stops until `stewardd resume`",
 	})

@@ -104,3 +104,28 @@ func TestAHoldForManyStrandedUnitsIsShort(t *testing.T) {
 		t.Errorf("the hold is %q", got)
 	}
 }
+
+func TestAdmitHoldsTheLossOfWhatARunningUnitRequires(t *testing.T) {
+	web := func(dependency string) []string { return []string{"web@.service", "Replicas=2", "[Unit]", dependency} }
+	for name, c := range map[string]struct {
+		dependency string
+		edits      edits
+		held       bool
+	}{
+		"deleted":             {"Requires=base.service", edits{{"-base.service"}}, true},
+		"switched off":        {"BindsTo=base.service", edits{{"base.service", "Global=true", "State=inactive"}}, true},
+		"taken off a machine": {"Requires=base.service", edits{{"base.service", "Global=true", "MachineMetadata=ip=ip-a"}}, true},
+		"no longer required":  {"Requires=base.service", edits{{"-base.service"}, web("")}, false},
+		"only wanted":         {"Wants=base.service", edits{{"-base.service"}}, false},
+		"required by a glob":  {"Requires=bas*.service", edits{{"-base.service"}}, false},
+	} {
+		w := worldOf(t, "a", "b")
+		w.commit(edits{{"base.service", "Global=true"}, web(c.dependency)})
+		w.settle()
+		accepted := w.cluster.Repo
+		w.commit(c.edits)
+		if got := w.holds(accepted); (got != "") != c.held || c.held && !strings.Contains(got, "(it requires base.service") {
+			t.Errorf("%s: the hold is %q", name, got)
+		}
+	}
+}

@@ -8,7 +8,7 @@ import (
 	"steward/planner/testdata/mix"
 )
 
-func BenchmarkStepSettled(b *testing.B) {
+func settledWorld(b *testing.B) *world {
 	repo, problems := manifest.Load(mix.Repo(1000), "")
 	if repo == nil {
 		b.Fatal(problems.Errors())
@@ -17,10 +17,24 @@ func BenchmarkStepSettled(b *testing.B) {
 	for _, host := range repo.Hosts() {
 		w.add(host.Name)
 	}
-	w.cluster.Repo = repo
+	w.cluster.Repo, w.cluster.Head.Accepted = repo, "c1"
+	w.commits["c1"] = repo
 	w.settle()
+	return w
+}
+
+func BenchmarkStepSettled(b *testing.B) {
+	w := settledWorld(b)
 	b.ReportAllocs()
 	for b.Loop() {
 		step.Next(w.cluster)
+	}
+}
+
+func BenchmarkAdmit(b *testing.B) {
+	w := settledWorld(b)
+	b.ReportAllocs()
+	for b.Loop() {
+		w.holds(w.cluster.Repo)
 	}
 }

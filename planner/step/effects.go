@@ -25,7 +25,6 @@ type Effect struct {
 // cluster is recovering, they are those that `stewardd resume` would move or stop.
 func Effects(c Cluster) []Effect {
 	f := c.forecast()
-	unplaced := f.whyUnplaced()
 	var effects []Effect
 	dropped := map[*manifest.Unit]bool{}
 	for held, fate := range f.copies() {
@@ -34,12 +33,12 @@ func Effects(c Cluster) []Effect {
 		if fate == Stays || !countsAsRunning(held) && !handedOver {
 			continue
 		}
-		e := Effect{CopyID: record.CopyID{Unit: held.Unit, Machine: held.On.Name()}, Fate: fate}
+		e := Effect{CopyID: held.ID(), Fate: fate}
 		switch fate {
 		case Moves:
 			e.To, e.Reason = f.places[identity(spec, e.Unit, e.Machine)], f.plan.Causes[e.Unit]
 		case Stranded:
-			e.Reason = unplaced[spec.Name].Or(record.Reason{Code: record.OnlyOnLostMachines})
+			e.Reason = f.whyStranded(held)
 		case Dropped:
 			dropped[spec] = true
 		}

@@ -24,7 +24,8 @@ const (
 	Unwanted
 	// Dropped means that it is a global's, which goes on elsewhere.
 	Dropped
-	// Stranded means that the repository wants its unit, and no machine takes that.
+	// Stranded means that the repository wants its unit, and no machine takes that, or the one that does
+	// loses what it requires.
 	Stranded
 )
 
@@ -41,6 +42,10 @@ type forecast struct {
 	places map[record.CopyID]string
 	// served has the units that are placed. A global counts only on a machine that is present.
 	served map[*manifest.Unit]bool
+	// cutOff says why each copy that loses a unit which it requires would stop.
+	cutOff map[record.CopyID]record.Reason
+	// unplaced has, by name, the reason for each unit that has no place.
+	unplaced map[string]record.Reason
 	// switchedOff remembers the answers of matchesOnlySwitchedOff.
 	switchedOff map[string]bool
 }
@@ -61,6 +66,7 @@ func (c Cluster) forecast() *forecast {
 			f.served[p.Spec] = true
 		}
 	}
+	f.unplaced, f.cutOff = f.findUnplaced(), f.findCutOff()
 	return f
 }
 
@@ -88,6 +94,19 @@ func (f *forecast) copies() iter.Seq2[model.Held, Fate] {
 }
 
 func (f *forecast) fate(c model.Held) Fate {
+	if _, is := f.cutOff[c.ID()]; is {
+		return Stranded
+	}
+	return f.placedFate(c)
+}
+
+// whyStranded explains the fate of a stranded copy.
+func (f *forecast) whyStranded(c model.Held) record.Reason {
+	return f.cutOff[c.ID()].Or(f.unplaced[f.repo.Unit(c.Unit).Name]).Or(record.Reason{Code: record.OnlyOnLostMachines})
+}
+
+// placedFate is a copy's fate as far as placement decides it.
+func (f *forecast) placedFate(c model.Held) Fate {
 	spec := f.repo.Unit(c.Unit)
 	if spec == nil {
 		return Unwanted
@@ -128,8 +147,7 @@ func (f *forecast) matchesOnlySwitchedOff(pattern string) bool {
 	return off
 }
 
-// whyUnplaced gives, by name, the reason for each unit that has no place.
-func (f *forecast) whyUnplaced() map[string]record.Reason {
+func (f *forecast) findUnplaced() map[string]record.Reason {
 	reasons := map[string]record.Reason{}
 	for _, u := range f.plan.Unplaced {
 		if !f.served[f.repo.Unit(u.Unit)] {

@@ -21,16 +21,14 @@ const (
 // Those for which the commit is held already count for as long as they would fit nowhere. The loss of their
 // machine would otherwise let the commit through, and they could not start when it returned.
 func (f *forecast) stranding(baseline Baseline, r removal, heldFor []string) record.Reason {
-	unplaced := f.whyUnplaced()
 	stranded := map[string]record.Reason{}
 	for c, fate := range f.copies() {
 		if fate == Stranded && f.losesService(c, baseline) {
-			name := f.repo.Unit(c.Unit).Name
-			stranded[name] = unplaced[name].Or(record.Reason{Code: record.OnlyOnLostMachines})
+			stranded[f.repo.Unit(c.Unit).Name] = f.whyStranded(c)
 		}
 	}
 	for _, name := range heldFor {
-		if reason, still := unplaced[name]; still {
+		if reason, still := f.unplaced[name]; still {
 			stranded[name] = reason
 		}
 	}
