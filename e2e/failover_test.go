@@ -15,14 +15,14 @@ func (w *world) awaitReplicas(glob string, n int) {
 	w.Await("every replica runs", func() bool { return len(w.runs(glob)) == n })
 }
 
-func TestReplicasFailOverAndStayThere(t *testing.T) {
+func TestReplicasFailOverAndThoseWithStateStayThere(t *testing.T) {
 	t.Parallel()
 	for name, pick := range map[string]func(w *world, leader *testenv.Host) *testenv.Host{
 		"leader":   func(_ *world, leader *testenv.Host) *testenv.Host { return leader },
 		"follower": func(w *world, leader *testenv.Host) *testenv.Host { return w.other(leader) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, files{"units/web@.service": service("Replicas=6"), "units/agent.service": service("Global=true")})
+			w := newWorld(t, files{"units/web@.service": with(service("Replicas=6"), "StateDirectory=web"), "units/agent.service": service("Global=true")})
 			c := w.cluster("a", "b", "c")
 			victim := pick(w, c.Host(w.status(c.Hosts[0]).Leader))
 			if n := len(victim.ActiveUnits("web@*")); n != 2 {
