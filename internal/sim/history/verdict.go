@@ -97,7 +97,7 @@ func (h *History) judge(r *Release, w Wait) error {
 		if t.doubtful || triedAgain || !slices.Contains(older, t) {
 			excuse = &t
 		}
-		if !t.doubtful && !slices.ContainsFunc(older, t.mayContinue) {
+		if !t.doubtful && !slices.ContainsFunc(older, t.mayContinue) && !h.wasQuarantined(r, t) {
 			fault = &t
 		}
 	}
@@ -113,6 +113,14 @@ func (h *History) judge(r *Release, w Wait) error {
 		}
 	}
 	return nil
+}
+
+// wasQuarantined reports whether a copy lacks a version that had failed before its unit was last left with no place.
+func (h *History) wasQuarantined(r *Release, t trouble) bool {
+	earlier := h.Releases[:slices.Index(h.Releases, r)]
+	return t.kind == behind && len(r.Before.copiesOf(t.Unit)) == 0 && slices.ContainsFunc(earlier, func(other *Release) bool {
+		return slices.ContainsFunc(other.After.copiesOf(t.Unit), func(c Copy) bool { return c.Wants == t.wants && c.Has != c.Wants })
+	})
 }
 
 // mayContinue reports whether a trouble can be taken for an older one. A family's failed update keeps its
