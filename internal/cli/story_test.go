@@ -388,6 +388,10 @@ func (s *story) report(name string) {
 			states = systemdStates[record.Running]
 			r.Hash = s.state.Reports[name].Copy(c.Unit).Hash
 		}
+		if r.Health == record.Unhealthy && r.State == record.Pending {
+			// The run that it had is still stopping.
+			r.Hash = s.state.Reports[name].Copy(c.Unit).Hash
+		}
 		r.Load, r.Active, r.Sub = states[0], states[1], states[2]
 		report.Copies = append(report.Copies, r)
 	}

@@ -183,6 +183,8 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 		global = u.Global
 	}
 	outdated := reported.Hash != "" && (!reported.IsOf(c.Version) || reported.Restart < c.Restart)
+	// The verdict on a run stands until it has stopped, and says nothing of the version that replaces it.
+	isStoppingUnhealthy := reported.State == record.Pending && reported.Health == record.Unhealthy
 	switch {
 	case !m.Alive:
 		row.becomeUnknown(absence(m, c, global))
@@ -198,7 +200,7 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 		if v.Repo == nil {
 			row.Cause = row.Cause.Or(record.Reason{Code: record.HostLacksCommit, Commit: v.State.Head.Accepted})
 		}
-	case outdated && (reported.State.Well() || reported.State == record.Failed):
+	case outdated && (reported.State.Well() || reported.State == record.Failed || isStoppingUnhealthy):
 		row.State = record.Updating
 		row.Health = record.Undecided
 	case c.Draining:
