@@ -28,8 +28,13 @@ const (
 	RestartsForAddresses Code = "restarts-for-addresses"
 )
 
-// StillRequired says that a copy which is to stop stays, since systemd would stop Unit with it.
-const StillRequired Code = "still-required"
+// The reasons why a copy stays where it no longer belongs.
+const (
+	// StillRequired says that systemd would stop Unit with it.
+	StillRequired Code = "still-required"
+	// SuccessorLost says that it was about to move, and now has nowhere to go.
+	SuccessorLost Code = "successor-lost"
+)
 
 // The reasons that a preview gives for a change that is no edit of the unit.
 const (

@@ -16,6 +16,7 @@ func init() {
 		record.AddressesStalled:       "it keeps its addresses, because a copy that restarted with the new ones is unhealthy",
 		record.RestartsForAddresses:   "it is restarting, because addresses have changed",
 
+		record.SuccessorLost: "it was about to move, and stays until some machine can take it again",
 		record.StillRequired: "it stays until {unit} has stopped requiring it",
 
 		record.StopsWithSocket:  "{unit} changes; the next connection starts it again",

@@ -86,11 +86,9 @@ func (w *work) withdraw(s *site, c record.Copy, serial int64) record.Copy {
 		return c
 	}
 	if c.Phase == record.Run && s.Alive {
-		if successor := w.byUnit[c.Unit]; successor != nil && !successor.relieves(s.Machine) {
-			c.Draining = false
-			return c
-		}
-		if w.stillRequiredBy(s, c) != "" {
+		successor := w.byUnit[c.Unit]
+		c.AwaitsSuccessor = c.AwaitsSuccessor || successor != nil
+		if successor != nil && !successor.relieves(s.Machine) || !w.whyKept(s, c).IsZero() {
 			c.Draining = false
 			return c
 		}

@@ -112,7 +112,7 @@ func Next(c Cluster) Result {
 	result := Result{Input: input, Plan: plan, Rollouts: rolled.Rollouts}
 	lossWait := nextDeadline(machines)
 	result.Wake, result.AwaitsLoss = sooner(lossWait, w.nextRetry()), lossWait != 0
-	result.Leaving = slices.Concat(w.returnWaits(), w.skippedSuccessors(), w.requiredWaits())
+	result.Leaving = slices.Concat(w.returnWaits(), w.skippedSuccessors(), w.keptWaits())
 	result.Writes, result.Withheld = w.writes()
 	result.Waits, result.Behind = w.explain()
 	result.Moves = slices.DeleteFunc(slices.Clone(c.Intent.Moves), func(m record.Move) bool { return !w.underWay(m) })

@@ -1,0 +1,54 @@
+package step
+
+import (
+	"slices"
+	"strings"
+
+	"steward/internal/record"
+	"steward/manifest"
+	"steward/planner/step/model"
+)
+
+// whyKept says why a granted copy with no successor stays on a machine where it does not belong: its move has
+// lost its destination, or systemd would stop another copy with it that is still on its way. It is zero if it may stop.
+// A unit that has a successor waits for no such copy, since its followers wait for it.
+func (w *work) whyKept(s *site, c record.Copy) record.Reason {
+	if w.byUnit[c.Unit] != nil {
+		return record.Reason{}
+	}
+	if spec := w.Repo.Unit(c.Unit); c.AwaitsSuccessor && spec != nil && !spec.Global && spec.State != manifest.Inactive {
+		return record.Reason{Code: record.SuccessorLost}
+	}
+	for _, d := range w.dependents.Serving(c.Unit, s.Machine) {
+		if w.onItsWay(s, d) {
+			return record.Reason{Code: record.StillRequired, Unit: d.Unit}
+		}
+	}
+	return record.Reason{}
+}
+
+// onItsWay reports whether a granted copy has an update, a move or a drain ahead of it, or is on trial.
+func (w *work) onItsWay(s *site, d model.Granted) bool {
+	i, wanted := slices.BinarySearchFunc(s.wanted, d.Unit, func(t *task, unit string) int { return strings.Compare(t.Unit, unit) })
+	if !wanted {
+		return w.byUnit[d.Unit] != nil || d.AwaitsSuccessor && d.Spec.State != manifest.Inactive || w.listings.Has(d.Unit, s.Machine)
+	}
+	order := s.wanted[i].order
+	return order.Trial.OnTrial() || !order.Version.Same(s.wanted[i].Head)
+}
+
+// keptWaits lists the copies that stay although they have no successor.
+func (w *work) keptWaits() []Wait {
+	var waits []Wait
+	for _, s := range w.sites {
+		for _, c := range s.unwanted {
+			if c.Phase != record.Run || !s.Alive {
+				continue
+			}
+			if reason := w.whyKept(s, c); !reason.IsZero() {
+				waits = append(waits, Wait{CopyID: record.CopyID{Unit: c.Unit, Machine: s.Name()}, Reason: reason, Stuck: true})
+			}
+		}
+	}
+	return waits
+}
