@@ -28,6 +28,9 @@ var quirks = map[string]func(*record.CopyReport){
 	"fails": func(r *record.CopyReport) {
 		r.State, r.Active, r.Health, r.Reason = record.Failed, "failed", record.Unhealthy, record.Reason{Code: record.KeepsFailing}
 	},
+	"is-deaf": func(r *record.CopyReport) {
+		r.Health, r.Reason = record.Unhealthy, record.Reason{Code: record.KeepsFailing}
+	},
 	"starts":  func(r *record.CopyReport) { r.Health = record.Undecided },
 	"crashes": func(r *record.CopyReport) { r.Crashes = record.RepeatedCrashes },
 	"skips": func(r *record.CopyReport) {

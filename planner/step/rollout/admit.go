@@ -19,9 +19,12 @@ func (r rollout) charge(in Input) {
 		if !r.busy(s) && !brokenByRollout {
 			continue
 		}
-		changing := r.changing(in, s)
+		changing := r.changing(s)
 		in.Budgets.Charge(changing)
-		if s.has(participant.obstructed) && !r.pending(s) {
+		switch {
+		case r.pending(s) && s.draining():
+			in.Budgets.Charge(r.furtherDown(in, s))
+		case !r.pending(s) && s.has(participant.obstructed):
 			for _, c := range changing {
 				in.Budgets.Of(c.Spec).Obstructed++
 			}
@@ -29,48 +32,66 @@ func (r rollout) charge(in Input) {
 	}
 }
 
-// changing lists the copies that a slot's turn takes out of service: its lead, the followers that
-// change, and what systemd restarts with them.
-func (r rollout) changing(in Input, s slot) []model.Granted {
-	copies := r.takesDown(in, s)
-	add := func(g model.Granted) {
-		if !slices.ContainsFunc(copies, func(other model.Granted) bool { return other.Unit == g.Unit }) {
-			copies = append(copies, g)
-		}
-	}
+// changing lists the copies that are out of service during a slot's turn: its lead, the followers that
+// change, and the dependents that have yet to recover.
+func (r rollout) changing(s slot) []model.Granted {
+	var copies []model.Granted
 	for i, p := range s {
 		if i == 0 || r.lags(p) || p.trial.OnTrial() {
-			add(p.granted())
+			copies = append(copies, p.granted())
 		}
-		for _, dependent := range p.dependents {
-			add(dependent)
-		}
+		copies = append(copies, p.dependents...)
 	}
-	return copies
+	return distinct(copies)
 }
 
-// admit chooses the slots that change in this step: those that are out of service anyway, and then
-// others as far as the budgets allow. It charges the latter.
-func (r rollout) admit(in Input) []slot {
-	admitted, queued := r.triage(in)
+// furtherDown lists the copies that a slot's next change takes out of service, beyond those that are changing.
+func (r rollout) furtherDown(in Input, s slot) []model.Granted {
+	down := r.takesDown(in, s)
+	if len(down) == 0 {
+		return nil
+	}
+	changing := r.changing(s)
+	return slices.DeleteFunc(down, func(d model.Granted) bool {
+		return slices.ContainsFunc(changing, func(c model.Granted) bool { return c.Unit == d.Unit })
+	})
+}
+
+// admit chooses the slots that change in this step: those that are out of service anyway, and then others
+// as far as their budget allows. Either kind needs room in the budgets of what restarts with it.
+func (r rollout) admit(in Input) (admitted []slot) {
+	takeRoom := func(s slot) bool {
+		further := r.furtherDown(in, s)
+		spared := in.Budgets.Spare(further)
+		if spared {
+			in.Budgets.Charge(further)
+		}
+		return spared
+	}
+	atOnce, queued := r.triage()
+	for _, s := range atOnce {
+		if s.draining() || takeRoom(s) {
+			admitted = append(admitted, s)
+		}
+	}
 	for _, s := range queued {
 		budget := in.Budgets.Of(s.lead().Spec)
 		limit := budget.Limit(s.lead().Spec)
 		if r.Phase == record.Canary {
 			limit = 1
 		}
-		if budget.Changing < limit && in.Budgets.Spare(r.takesDown(in, s)) {
-			in.Budgets.Charge(r.changing(in, s))
+		if budget.Changing < limit && takeRoom(s) {
+			in.Budgets.Charge(r.changing(s))
 			admitted = append(admitted, s)
 		}
 	}
 	return admitted
 }
 
-// triage sorts the slots that lag into those that change at once, since that takes nothing more out
-// of service, and those that queue for their turn. A slot in neither list waits for the canary, which
+// triage sorts the slots that lag into those that change at once, since that takes no more of the family
+// out of service, and those that queue for their turn. A slot in neither list waits for the canary, which
 // is a running copy if there is one.
-func (r rollout) triage(in Input) (atOnce, queued []slot) {
+func (r rollout) triage() (atOnce, queued []slot) {
 	hasCanary := slices.ContainsFunc(r.slots, func(s slot) bool {
 		return !r.pending(s) && r.awaitsVerdict(s) && !s.lead().trial.WasUnhealthy
 	})
@@ -78,7 +99,7 @@ func (r rollout) triage(in Input) (atOnce, queued []slot) {
 	for _, s := range r.slots {
 		switch {
 		case !r.pending(s):
-		case r.broken(s) && (r.busy(s) || r.wasSkipped(s.lead()) || len(r.takesDown(in, s)) == 0):
+		case r.broken(s):
 			atOnce = append(atOnce, s)
 		case !r.busy(s) && r.Phase == record.Canary && !r.triable(s):
 			atRest = append(atRest, s)
@@ -101,9 +122,10 @@ func (r rollout) busy(s slot) bool {
 		return r.awaitsVerdict(s)
 	}
 	// A copy that could not take its last version still serves, so it needs a turn for the next.
-	draining := s.has(func(p participant) bool { return p.Current.Draining })
-	return draining || r.awaitsVerdict(s) && !s.has(participant.obstructed)
+	return s.draining() || r.awaitsVerdict(s) && !s.has(participant.obstructed)
 }
+
+func (s slot) draining() bool { return s.has(func(p participant) bool { return p.Current.Draining }) }
 
 // broken reports whether a copy that the slot has yet to change is of no use as it is.
 func (r rollout) broken(s slot) bool {

@@ -202,9 +202,9 @@ func provenChanges(targets []*model.Target) map[change]bool {
 		if !works || !t.On.Alive || len(t.Current.Dependents) > 0 || !t.Spec.LongRunning() {
 			continue
 		}
-		// Only its latest change counts. A part that it has always had was no change to it.
-		if fallback := t.Current.Fallback(); fallback != nil {
-			for _, c := range changesBetween(*fallback, t.Current.Version) {
+		// Only a change that is on trial counts. A part that the copy has had for long may only now have become shared.
+		if t.Current.OnTrial() {
+			for _, c := range changesBetween(*t.Current.Previous, t.Current.Version) {
 				proven[c] = true
 			}
 		}

@@ -71,8 +71,13 @@ func (r rollout) takesDown(in Input, s slot) []model.Granted {
 	for _, p := range s {
 		down = append(down, r.restartedWith(in, s, p)...)
 	}
-	slices.SortFunc(down, func(a, b model.Granted) int { return strings.Compare(a.Unit, b.Unit) })
-	return slices.CompactFunc(down, func(a, b model.Granted) bool { return a.Unit == b.Unit })
+	return distinct(down)
+}
+
+// distinct sorts some copies of one machine, and drops the repeats.
+func distinct(copies []model.Granted) []model.Granted {
+	slices.SortFunc(copies, func(a, b model.Granted) int { return strings.Compare(a.Unit, b.Unit) })
+	return slices.CompactFunc(copies, func(a, b model.Granted) bool { return a.Unit == b.Unit })
 }
 
 // restartedWith lists the serving copies that systemd would restart with one of a slot, and that do not change themselves.
