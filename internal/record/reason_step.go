@@ -6,7 +6,7 @@ const (
 	AwaitsContent Code = "awaits-content"
 	// AwaitsTurnToMove says that too many of its family are moving already.
 	AwaitsTurnToMove Code = "awaits-turn-to-move"
-	// MoveStalled says that a copy which moved before it is unhealthy.
+	// MoveStalled says that a copy which was moved or updated before it is unhealthy.
 	MoveStalled Code = "move-stalled"
 	// AwaitsStop says that a live Machine has yet to confirm the stop.
 	AwaitsStop Code = "awaits-stop"

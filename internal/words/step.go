@@ -8,7 +8,7 @@ func init() {
 	define(map[record.Code]string{
 		record.AwaitsContent:    "it stays on {machine} until {value} holds its content",
 		record.AwaitsTurnToMove: "it stays on {machine} until it is its turn to move",
-		record.MoveStalled:      "it stays on {machine}, because a copy that moved before it is unhealthy",
+		record.MoveStalled:      "it stays on {machine}, because a copy that was moved or updated before it is unhealthy",
 		record.AwaitsStop:       "waiting for it to stop on {machine}",
 		record.AwaitsFence:      "{machine} is lost; waiting out its fence for another {wait}",
 		record.MayStillRun:      "{machine} is lost and may still be running it; bring {machine} back, or run `stewardd forget {machine}` if it is off for good",

@@ -15,7 +15,7 @@ type Budget struct {
 	// Size is how many copies the family has.
 	Size     int
 	Changing int
-	// Stalled counts the moves whose new copy has failed. They hold up further moves, but no update.
+	// Stalled counts the copies that a move or an update has left unhealthy. They hold up further moves, but no update.
 	Stalled int
 	// Obstructed counts those of Changing that cannot take their new version, and go on serving the old.
 	Obstructed int

@@ -17,6 +17,9 @@ func (r rollout) charge(in Input) {
 	for _, s := range r.slots {
 		brokenByRollout := r.broken(s) && s.has(func(p participant) bool { return p.trial.Counts() })
 		if !r.busy(s) && !brokenByRollout {
+			if r.Phase.Failed() && s.has(func(p participant) bool { return p.changed() && p.health == record.Unhealthy }) {
+				in.Budgets.Of(s.lead().Spec).Stalled++
+			}
 			continue
 		}
 		changing := r.changing(s)

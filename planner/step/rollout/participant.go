@@ -61,6 +61,9 @@ func (p participant) judge() (record.Health, record.Reason) {
 	worst := record.Healthy
 	for _, d := range p.dependents {
 		health := d.On.Health(*d.Copy)
+		if model.ConditionOf(d.On.Report.Copy(d.Unit)) == model.Obstructed {
+			health = record.Healthy // It is back at the version that it had.
+		}
 		// The failure of a dependent that is trying a version of its own is first put down to that version.
 		triesOwn := d.OnTrial() && !d.Same(*d.Previous)
 		if health == record.Unhealthy && !triesOwn {
