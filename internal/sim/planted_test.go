@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"steward/internal/sim/history"
 )
 
 // bug is a fault to plant in the core. Its text replaces some that stands once in a file, and tests
@@ -26,9 +24,15 @@ const (
 	neverTwice = "a one-copy unit never runs twice"
 	converges  = "the cluster converges"
 	noCause    = "nothing restarts or moves without cause"
+	oneFirst   = "a change reaches one copy first"
+	allowance  = "steward keeps a unit within its allowance"
+	goesBack   = "a failed update is rolled back"
+	planIsTrue = "the plan is what then happens"
+	waitIsTrue = "wait exits with 0 exactly when it should"
 )
 
-var bugs = []bug{
+// stormBugs show only where there are faults.
+var stormBugs = []bug{
 	{
 		"the fence wait leaves out the stop timeout", neverTwice, "planner/step/model/member.go",
 		"	return max(0, m.FenceDelay+", "if planted { c.KilledWithin = 0 }\n	return max(0, m.FenceDelay+",
@@ -44,10 +48,6 @@ var bugs = []bug{
 	{
 		"one-copy units start while the store is recovering", neverTwice, "planner/step/wait.go",
 		"if w.Head.Recovering {", "if w.Head.Recovering && !planted {",
-	},
-	{
-		"a rollout waits for no verdict", "a change reaches one copy first", "planner/step/rollout/slot.go",
-		"health != record.Healthy && !givenUp", "health != record.Healthy && !givenUp && !planted",
 	},
 	{
 		"the leader does not wake when a wait ends", converges, "internal/leader/decide.go",
@@ -90,10 +90,6 @@ var bugs = []bug{
 		"{ return words.Sentence(r.Unquoted()) }", "{ if planted { return words.Sentence(r) }; return words.Sentence(r.Unquoted()) }",
 	},
 	{
-		"a preview does not know the running units' families", "the plan is what then happens", "internal/preview/preview.go",
-		"	s.Cluster.Head.Needs = proposal.Needs\n", "if planted { proposal.Baseline = nil }\n	s.Cluster.Head.Needs = proposal.Needs\n",
-	},
-	{
 		"a lost machine keeps its units", "units fail over, unless most hosts are lost", "planner/step/place.go",
 		"case c.On.Present(), spec", "case planted, c.On.Present(), spec",
 	},
@@ -102,24 +98,8 @@ var bugs = []bug{
 		"	if mass {", "	if mass && !planted {",
 	},
 	{
-		"MaxUnavailable= is ignored", "steward keeps a unit within its allowance", "planner/step/model/budget.go",
-		"	return max(1, cmp.Or(", "if planted { return b.Size }\n	return max(1, cmp.Or(",
-	},
-	{
-		"a failed update only halts", "a failed update is rolled back", "planner/step/rollout/failure.go",
-		"	if canGoBack {", "	if canGoBack && !planted {",
-	},
-	{
-		"a listed copy is restarted at once", "an address is withdrawn before its copy stops", "planner/step/rollout/orders.go",
-		"			if listed {", "			if listed && !planted {",
-	},
-	{
 		"a pause is ignored", "a pause and a mass removal hold a commit", "planner/step/admit.go",
 		"if c.Intent.Pause.InForce(now) {", "if c.Intent.Pause.InForce(now) && !planted {",
-	},
-	{
-		"no removal is held", "a pause and a mass removal hold a commit", "planner/step/admit.go",
-		"&& !p.ApprovesRemoval {", "&& !p.ApprovesRemoval && !planted {",
 	},
 	{
 		"a copy waits with no reason", "every no has a reason", "internal/view/copies.go",
@@ -127,8 +107,85 @@ var bugs = []bug{
 	},
 }
 
-// faultsPerBug bounds the search for each bug.
-const faultsPerBug = 20000
+// releaseBugs show in a calm cluster.
+var releaseBugs = []bug{
+	{
+		"a rollout waits for no verdict", oneFirst, "planner/step/rollout/slot.go",
+		"health != record.Healthy && !givenUp", "health != record.Healthy && !givenUp && !planted",
+	},
+	{
+		"a preview does not know the running units' families", planIsTrue, "internal/preview/preview.go",
+		"	s.Cluster.Head.Needs = proposal.Needs\n", "if planted { proposal.Baseline = nil }\n	s.Cluster.Head.Needs = proposal.Needs\n",
+	},
+	{
+		"MaxUnavailable= is ignored", allowance, "planner/step/model/budget.go",
+		"	return max(1, cmp.Or(", "if planted { return b.Size }\n	return max(1, cmp.Or(",
+	},
+	{
+		"a failed update only halts", goesBack, "planner/step/rollout/failure.go",
+		"	if canGoBack {", "	if canGoBack && !planted {",
+	},
+	{
+		"a listed copy is restarted at once", "an address is withdrawn before its copy stops", "planner/step/rollout/orders.go",
+		"			if listed {", "			if listed && !planted {",
+	},
+	{
+		"no removal is held", "a pause and a mass removal hold a commit", "planner/step/admit.go",
+		"&& !p.ApprovesRemoval {", "&& !p.ApprovesRemoval && !planted {",
+	},
+	{
+		"a shared change has no pilot", oneFirst, "planner/step/rollout/pilot.go",
+		"if c.heldBack == nil {", "if c.heldBack == nil && !planted {",
+	},
+	{
+		"consumers restart for addresses all at once", allowance, "planner/step/turns.go",
+		"if !w.budgets.Spare(group) {", "if !w.budgets.Spare(group) && !planted {",
+	},
+	{
+		"a rollout does not know what requires its unit", allowance, "planner/step/rollout/slot.go",
+		"if len(dependents) == 0 ||", "if planted || len(dependents) == 0 ||",
+	},
+	{
+		"a replica that moves stops before its successor serves", allowance, "planner/step/move.go",
+		"case !overlaps(t.Spec), old.Broken(t.Unit):", "case planted, !overlaps(t.Spec), old.Broken(t.Unit):",
+	},
+	{
+		"a first run that cannot start fails no version", goesBack, "planner/step/rollout/failure.go",
+		"if f, found := failedFirstRun(in, members); found {", "if f, found := failedFirstRun(in, members); found && !planted {",
+	},
+	{
+		"a commit that strands a unit is not held", "nothing that Git wants is left with no copy", "planner/step/strand.go",
+		"if len(stranded) == 0 {", "if planted || len(stranded) == 0 {",
+	},
+	{
+		"a plan leaves out the units that systemd restarts", planIsTrue, "internal/preview/ripples.go",
+		"if isActive(on, d.Unit, c.repo) {", "if isActive(on, d.Unit, c.repo) && !planted {",
+	},
+	{
+		"a plan takes no notice of a template's new result", planIsTrue, "internal/preview/updates.go",
+		"if refilled && (", "if refilled && !planted && (",
+	},
+	{
+		"wait passes over a unit with no place", waitIsTrue, "internal/view/findings.go",
+		"	for _, u := range v.Next.Plan.Unplaced {\n", "	for _, u := range v.Next.Plan.Unplaced {\nif planted { break }\n",
+	},
+	{
+		"wait fails for trouble that was there before", waitIsTrue, "internal/view/account.go",
+		"case t.CountsAgainst(a.acceptance.Serial):", "case planted, t.CountsAgainst(a.acceptance.Serial):",
+	},
+	{
+		"a revert clears the commit that failed", "a failed commit stays failed", "internal/view/progress.go",
+		"if len(a.faults) > 0 {", "if len(a.faults) > 0 && !planted {",
+	},
+}
+
+var bugs = slices.Concat(stormBugs, releaseBugs)
+
+// These bound the search for each bug.
+const (
+	faultsPerBug  = 20000
+	commitsPerBug = 5000
+)
 
 func TestFindsPlantedBugs(t *testing.T) {
 	t.Parallel()
@@ -136,13 +193,14 @@ func TestFindsPlantedBugs(t *testing.T) {
 	for i, b := range bugs {
 		t.Run(b.name, func(t *testing.T) {
 			t.Parallel()
-			if slices.ContainsFunc(history.Coming, func(p history.Promise) bool { return p.Name == b.promise }) {
-				t.Skip("the promise is not checked yet")
+			bound := fmt.Sprint("-faults=", faultsPerBug)
+			if i >= len(stormBugs) {
+				bound = fmt.Sprint("-commits=", commitsPerBug)
 			}
 			// Another checker may be the first to catch the bug. The search then goes on for the right one.
 			seed, out := 0, ""
 			for range 10 {
-				search := exec.CommandContext(t.Context(), simulator, "-seed", fmt.Sprint(seed+1), "-faults", fmt.Sprint(faultsPerBug))
+				search := exec.CommandContext(t.Context(), simulator, "-seed", fmt.Sprint(seed+1), bound)
 				search.Env = []string{fmt.Sprint("PLANTED=", i), "GOMAXPROCS=1"}
 				printed, _ := search.CombinedOutput() // It fails when it finds a violation.
 				_, out, _ = strings.Cut(string(printed), "\n")

@@ -50,12 +50,12 @@ func (w *world) releaseCommand() {
 
 // releaseCommit previews one commit, pushes it, and waits for it.
 func (w *world) releaseCommit() {
-	r, base, foreign := w.beginRelease(), w.accepted(), w.countForeign()
+	r, base := w.beginRelease(), w.accepted()
 	w.publish(w.drawRelease())
 	tip := w.git.tip()
 	r.Commit, r.Invalid, r.Approved = tip.ID, tip.Repo == nil, w.git.approves(base.ID)
 	r.Shared = isSharedChange(base.tree.Diff(tip.tree))
-	r.Unforeseeable = w.countForeign() != foreign
+	r.Unforeseeable = w.addsForeignName(base, tip)
 	if !r.Invalid {
 		r.Plan = w.plan()
 	}
@@ -96,18 +96,17 @@ func (w *world) drawRelease() draft {
 	return w.draw(pick(w, w.anyEdit, w.anyEdit, w.anyEdit, w.anyEdit, w.anyEdit, w.anyEdit, w.anyEdit, w.addUnit, w.author.Drain, w.author.RemoveUnits))
 }
 
-// isSharedChange reports whether some keys are all in one file, which is no unit's own.
+// isSharedChange reports whether some keys are one setting in a file that is no unit's own. A selector is
+// none, because to gain a setting and to lose it are two changes.
 func isSharedChange(keys []worktree.Key) bool {
-	keys = slices.DeleteFunc(keys, func(key worktree.Key) bool { return key.IsComment() })
-	return len(keys) > 0 && keys[0].File == keys[len(keys)-1].File && keys[0].IsShared()
+	keys = slices.DeleteFunc(keys, worktree.Key.IsComment)
+	return len(keys) == 1 && keys[0].IsShared() && !keys[0].IsSelector()
 }
 
-func (w *world) countForeign() int {
-	count := 0
-	for _, h := range w.hosts {
-		count += len(h.foreign)
-	}
-	return count
+// addsForeignName reports whether a commit has a new unit whose name some host has a unit of.
+func (w *world) addsForeignName(base, next *commit) bool {
+	isNew := func(name string) bool { return base.Repo.Unit(name) == nil && next.Repo.Unit(name) != nil }
+	return slices.ContainsFunc(w.hosts, func(h *host) bool { return slices.ContainsFunc(h.foreign, isNew) })
 }
 
 // wait is `stewardd wait`. It notes the exit status, and how things stand at that moment.

@@ -59,6 +59,8 @@ type unit struct {
 	// fate is that of its latest start, and loaded has the files that its process has read.
 	fate   fate
 	loaded []manifest.Shipped
+	// relapses says that the run will crash, as the one before it has.
+	relapses bool
 }
 
 func (u *unit) alive() bool {
@@ -79,7 +81,7 @@ func (u *unit) serves() bool {
 }
 
 // servesReliably reports whether the unit serves, and is not just between two crashes.
-func (u *unit) servesReliably() bool { return u.serves() && (u.fate != crashesLate || u.crashes == 0) }
+func (u *unit) servesReliably() bool { return u.serves() && !u.relapses }
 
 func (u *unit) bound() bool {
 	return slices.ContainsFunc(u.Extra, func(s unitfile.Setting) bool { return s.Key == "BindsTo" })
@@ -155,6 +157,7 @@ func (s *systemd) start(u *unit) {
 			u.execution = record.Untried // systemd keeps no trace of a trigger's start that it has skipped.
 		}
 		u.activity = skipped
+		s.w.history.Setbacks = append(s.w.history.Setbacks, s.w.elapsed)
 		s.wake()
 	case cannotStart:
 		u.attempted(record.NotExecuted)
@@ -196,6 +199,7 @@ func (s *systemd) pullIn(u *unit, name string) activity {
 func (s *systemd) begin(u *unit) {
 	u.activity = activating
 	u.loaded = u.Shipped
+	u.relapses = u.fate == crashesLate && u.crashes > 0
 	u.runs++
 	u.run = len(s.w.history.Runs)
 	s.w.logf(s.host.name, "starts %s/%.4s", u.Name, u.Content.Hash)
@@ -244,6 +248,7 @@ func (s *systemd) crash(u *unit) {
 	const startLimit, restartSec = 5, 100 * time.Millisecond
 	s.end(u, history.Exited)
 	s.fail(u, record.RunFailed)
+	s.w.history.Setbacks = append(s.w.history.Setbacks, s.w.elapsed)
 	if u.longRunning() {
 		u.crashes = min(u.crashes+1, record.RepeatedCrashes)
 	}

@@ -16,8 +16,8 @@ import (
 // rounds is how many rounds one seed plays.
 const rounds = 16
 
-// CalmEvery is how far apart the seeds are that play few faults, and mostly releases. They are its multiples.
-const CalmEvery = 3
+// IsCalm reports whether a seed plays mostly releases, and few faults.
+func IsCalm(seed uint64) bool { return seed%3 == 0 }
 
 // Result is what came of one seed.
 type Result struct {
@@ -56,10 +56,7 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	for round := 1; round <= rounds && w.history.Converged(); round++ {
 		w.playRound()
 	}
-	if trace != nil {
-		return Result{Violation: w.history.Check(append(history.Coming, history.Promises...))}
-	}
-	return Result{Violation: w.history.Check(history.Promises)}
+	return Result{Violation: w.history.Check()}
 }
 
 // world is one simulated cluster.
@@ -98,7 +95,7 @@ type world struct {
 }
 
 func newWorld(seed uint64, trace io.Writer) *world {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, storeIDs: 1, programs: map[string]program{}, calm: seed%CalmEvery == 0}
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, storeIDs: 1, programs: map[string]program{}, calm: IsCalm(seed)}
 	w.servers = pick(w, 0, 0, 1, 3, 3)
 	for i := range max(w.servers, 2) + w.random.IntN(4) {
 		w.hosts = append(w.hosts, newHost(w, i))

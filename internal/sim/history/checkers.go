@@ -28,22 +28,18 @@ var Promises = []Promise{
 	{"a failed update is rolled back", eachRelease(rolledBack)},
 	{"a change reaches one copy first", eachRelease(oneCopyFirst)},
 	{"nothing that Git wants is left with no copy", eachRelease(keepsWhatGitWants)},
+	{"the plan is what then happens", eachRelease(planComesTrue)},
+	{"wait exits with 0 exactly when it should", eachRelease(verdictIsTrue)},
 	{"a failed commit stays failed", staysFailed},
 	{"an address is withdrawn before its copy stops", eachRelease(drained)},
 	{"a pause and a mass removal hold a commit", held},
 	{"units fail over, unless most hosts are lost", failOver},
 }
 
-// Coming are the promises that are not kept yet. Only a replay checks them.
-var Coming = []Promise{
-	{"the plan is what then happens", eachRelease(planComesTrue)},
-	{"wait exits with 0 exactly when it should", eachRelease(verdictIsTrue)},
-}
-
 // Check returns the first violation of each promise that has any.
-func (h *History) Check(promises []Promise) error {
+func (h *History) Check() error {
 	var violations []error
-	for _, promise := range promises {
+	for _, promise := range Promises {
 		if err := promise.Check(h); err != nil {
 			violations = append(violations, fmt.Errorf("%s: %w", promise.Name, err))
 		}

@@ -18,6 +18,8 @@ type History struct {
 	Writes   []Write
 	Rounds   []Round
 	Releases []*Release
+	// Setbacks has the times at which a run crashed or a start was skipped.
+	Setbacks []time.Duration
 }
 
 // Round returns the round that is being played.

@@ -60,7 +60,7 @@ func planComesTrue(h *History, r *Release) error {
 		planned = r.Plan.Changes
 	}
 	happened := h.changes(r)
-	foreseeable := r.Before.allSound() && r.Settled.allSound() && !r.Unforeseeable
+	foreseeable := r.Before.allSound() && r.Settled.allSound() && !r.Unforeseeable && !slices.ContainsFunc(h.Setbacks, r.beforeSettled)
 
 	for _, c := range happened {
 		listed := slices.ContainsFunc(planned, func(p PlannedChange) bool { return p.Change == c || !foreseeable && p.Unit == c.Unit })
@@ -94,6 +94,11 @@ func (h *History) changes(r *Release) []Change {
 	return changes
 }
 
+// beforeSettled reports whether a moment is between a commit's push and the end of its effects.
+func (r *Release) beforeSettled(at time.Duration) bool {
+	return r.Before.At <= at && at <= r.Settled.At
+}
+
 // moved reports whether a unit that is not global was on one machine, and is on another.
 func (r *Release) moved(unit string) bool {
 	before, after := r.Before.copiesOf(unit), r.Settled.copiesOf(unit)
@@ -103,8 +108,9 @@ func (r *Release) moved(unit string) bool {
 // actionOn says what a commit did to a copy that is there afterwards. A restart covers any reloads.
 func (h *History) actionOn(c Copy, r *Release) Action {
 	before, wasThere := r.Before.find(c.CopyID)
-	within := func(at time.Duration) bool { return r.Before.At <= at && at <= r.Settled.At }
-	stopped := func(run Run) bool { return run.copyID() == c.CopyID && run.EndedBy.BySteward() && within(run.Stopping) }
+	stopped := func(run Run) bool {
+		return run.copyID() == c.CopyID && run.EndedBy.BySteward() && r.beforeSettled(run.Stopping)
+	}
 	switch {
 	case !wasThere && r.moved(c.Unit):
 		return Moves
@@ -116,7 +122,7 @@ func (h *History) actionOn(c Copy, r *Release) Action {
 		return Stops
 	case c.Condition == Resting && c.Runs > before.Runs, slices.ContainsFunc(h.Runs, stopped):
 		return Restarts
-	case slices.ContainsFunc(h.Reloads, func(l Reload) bool { return l.CopyID == c.CopyID && within(l.At) }):
+	case slices.ContainsFunc(h.Reloads, func(l Reload) bool { return l.CopyID == c.CopyID && r.beforeSettled(l.At) }):
 		return Reloads
 	}
 	return ""

@@ -22,7 +22,7 @@ type Release struct {
 	Commit  string
 	Invalid bool
 	Plan    *Plan
-	// Shared says that it changes one file, which is no unit's own.
+	// Shared says that it changes one setting, in a file that is no unit's own.
 	Shared bool
 	// Unforeseeable says that it adds a name that some host has a unit of, which no plan can know.
 	Unforeseeable bool

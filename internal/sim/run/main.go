@@ -17,7 +17,7 @@ import (
 func main() {
 	first := flag.Uint64("seed", 0, "the first seed; the default is a random one")
 	length := flag.Duration("for", time.Minute, "play one seed after another for this long")
-	faults := flag.Int("faults", 0, "play until this many faults have been dealt, however long that takes")
+	faults := flag.Int("faults", 0, "play only the stormy seeds, until this many faults have been dealt")
 	commits := flag.Int("commits", 0, "play only the calm seeds, until this many commits have been previewed and waited for")
 	replay := flag.Uint64("replay", 0, "play only this seed, and print all that happens")
 	flag.Parse()
@@ -30,16 +30,13 @@ func main() {
 	if *first == 0 {
 		*first = 1 + rand.Uint64N(1e12)
 	}
-	stride := uint64(1)
-	if *commits > 0 {
-		stride = sim.CalmEvery
-		*first = (*first + stride - 1) / stride * stride
-	}
+	// With a goal for both, or for neither, every seed is played.
+	chosen := func(seed uint64) bool { return (*faults > 0) == (*commits > 0) || sim.IsCalm(seed) == (*commits > 0) }
 	fmt.Println("playing from seed", *first)
 
 	var total sim.Result
 	began, seeds := time.Now(), 0
-	for seed, result := range play(*first, stride) {
+	for seed, result := range play(*first, chosen) {
 		exitOnViolation(seed, result)
 		total.Add(result)
 		seeds++
@@ -54,18 +51,26 @@ func main() {
 	fmt.Printf("%.0f hours were simulated in %s, which is %.0f times real time\n", total.Elapsed.Hours(), took.Round(time.Second), float64(total.Elapsed)/float64(took))
 }
 
-// play yields the results of seeds in their order, and plays as many at once as there are processors.
-// Those that are under way when the caller has had enough end with the process.
-func play(first, stride uint64) iter.Seq2[uint64, sim.Result] {
+// play yields the results of the chosen seeds in their order, and plays as many at once as there are
+// processors. Those that are under way when the caller has had enough end with the process.
+func play(first uint64, chosen func(uint64) bool) iter.Seq2[uint64, sim.Result] {
+	type game struct {
+		seed   uint64
+		result chan sim.Result
+	}
 	return func(yield func(uint64, sim.Result) bool) {
-		var underWay []chan sim.Result
-		for seed, next := first, first; ; seed += stride {
-			for ; len(underWay) < runtime.GOMAXPROCS(0); next += stride {
-				result := make(chan sim.Result, 1)
-				underWay = append(underWay, result)
-				go func(seed uint64) { result <- sim.Run(seed, nil) }(next)
+		var underWay []game
+		for seed := first; ; seed++ {
+			if !chosen(seed) {
+				continue
 			}
-			if !yield(seed, <-underWay[0]) {
+			g := game{seed, make(chan sim.Result, 1)}
+			go func() { g.result <- sim.Run(g.seed, nil) }()
+			underWay = append(underWay, g)
+			if len(underWay) < runtime.GOMAXPROCS(0) {
+				continue
+			}
+			if !yield(underWay[0].seed, <-underWay[0].result) {
 				return
 			}
 			underWay = underWay[1:]

@@ -158,6 +158,11 @@ func (k Key) IsShared() bool {
 	return !strings.HasPrefix(k.File, "units/") || strings.HasPrefix(k.File, "units/service.d/")
 }
 
+// IsSelector reports whether a key says which units a preset is for, or which roles' overlays a machine has.
+func (k Key) IsSelector() bool {
+	return k.Path == "roles" || strings.HasPrefix(k.Path, "presets") && !strings.Contains(k.Path, " set ")
+}
+
 // Reaches reports whether a change to a key may change the copies of a family.
 func (k Key) Reaches(family string) bool {
 	return !k.IsComment() && (k.IsShared() || stemOf(strings.Split(k.File, "/")[1]) == stemOf(family))
