@@ -126,7 +126,7 @@ func (w *world) act(name string, slow bool) {
 		case c.Phase != record.Run && (c.Phase != record.Prepare || states[c.Unit].State != ""):
 		case h.noGit && h.running[c.Unit] == "":
 			states[c.Unit] = record.CopyReport{Unit: c.Unit, State: record.Missing}
-		case h.lacks == c.Commit && h.running[c.Unit] == "":
+		case h.lacks != "" && h.lacks == c.Commit && h.running[c.Unit] == "":
 			states[c.Unit] = record.CopyReport{Unit: c.Unit, State: record.Missing, Reason: record.Reason{Code: record.CannotGetCommit, Commit: c.Commit}}
 		case unitfile.Match(h.keyless, c.Unit) && h.running[c.Unit] != c.Hash:
 			states[c.Unit] = h.cannotDecrypt(c)
