@@ -138,7 +138,8 @@ type Version struct {
 	// Filling tells apart the results that one content has given on a machine, as Reads changed. The first has none.
 	Filling string `json:"filling,omitempty"`
 	// Shared has a short digest of each part of the content that other units may have too, such as a drop-in.
-	Shared []string `json:"shared,omitempty"`
+	Shared  []string `json:"shared,omitempty"`
+	RunOnce RunOnce  `json:"runOnce,omitzero"`
 }
 
 // Same reports whether two versions give a copy the same unit and the same files.
@@ -151,7 +152,7 @@ func (v Version) Fenced() bool { return v.Fence != 0 }
 func (v Version) Equal(w Version) bool {
 	return v.Same(w) && v.Commit == w.Commit && v.Fence == w.Fence && v.BasePort == w.BasePort &&
 		slices.Equal(v.Discover, w.Discover) && slices.Equal(v.RestartsWith, w.RestartsWith) && v.RestartsForAddresses == w.RestartsForAddresses &&
-		(v.Reads == nil) == (w.Reads == nil) && maps.Equal(v.Reads, w.Reads) && slices.Equal(v.Shared, w.Shared)
+		(v.Reads == nil) == (w.Reads == nil) && maps.Equal(v.Reads, w.Reads) && slices.Equal(v.Shared, w.Shared) && v.RunOnce == w.RunOnce
 }
 
 // Copy is one unit in an assignment.
@@ -186,6 +187,7 @@ type Copy struct {
 	// WithdrawnAt is the serial of the first assignment that told the machine to stop the copy.
 	WithdrawnAt int64 `json:"withdrawn,omitempty"`
 	Fencing
+	Job       JobOrders          `json:"job,omitzero"`
 	Resources metadata.Resources `json:"resources,omitempty"`
 }
 
@@ -201,7 +203,7 @@ func (c Copy) Equal(d Copy) bool {
 		c.sameTrial(d.Trial) && c.Watch.equal(d.Watch) && c.Addresses.Equal(d.Addresses) && c.Turn == d.Turn &&
 		c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.AwaitsSuccessor == d.AwaitsSuccessor && c.HasLocalData == d.HasLocalData &&
 		slices.Equal(c.Origins, d.Origins) && c.ReplacesRunning == d.ReplacesRunning && c.Lingering == d.Lingering &&
-		c.WithdrawnAt == d.WithdrawnAt && c.Fencing == d.Fencing && maps.Equal(c.Resources, d.Resources)
+		c.WithdrawnAt == d.WithdrawnAt && c.Fencing == d.Fencing && c.Job.Equal(d.Job) && maps.Equal(c.Resources, d.Resources)
 }
 
 // Turn is a stage of a copy's restart for other addresses. Package step has the table of transitions.

@@ -11,6 +11,8 @@ type Changes struct {
 	Rollouts map[string]Rollout
 	// Finished names the rollouts to delete.
 	Finished []string
+	// Jobs replace those of the same unit, and one that is zero is deleted. They must be stored no later than Assignments.
+	Jobs Jobs
 	// Assignments are each safe without the others, and in any order.
 	Assignments []Write
 	// Overrides replace machines' runtime metadata. One with no values is deleted.

@@ -11,6 +11,8 @@ const (
 	Compression Feature = "compression"
 	// KeepsOutcomes is the writing of [Outcomes], when the machine leads.
 	KeepsOutcomes Feature = "outcomes"
+	// RunsJobs is the running of a job whose Copy.Restart rises, and the reporting of its [Answer].
+	RunsJobs Feature = "runs-jobs"
 	// PinnedInputs is the filling in of a copy's templates from [Version.Reads] and [Copy.Addresses].
 	PinnedInputs Feature = "pinned-inputs"
 )

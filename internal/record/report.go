@@ -30,6 +30,9 @@ type Report struct {
 	Fencing bool `json:"fencing,omitempty"`
 	// Foreign lists the repository's unit names for which the host has units of its own.
 	Foreign []string `json:"foreign,omitempty"`
+	// Jobs is what the machine knows of its jobs and timers, and its assignment does not say. While the store
+	// has lost the assignment, it is all that the machine knows of any.
+	Jobs Jobs `json:"jobs,omitempty"`
 	// Problem says why the machine cannot get the accepted commit.
 	Problem Reason `json:"problemCause,omitzero"`
 }
@@ -65,6 +68,8 @@ type CopyReport struct {
 	Port    int  `json:"port,omitempty"`
 	// Restart is the latest Copy.Restart that the copy has been through.
 	Restart int64 `json:"restart,omitempty"`
+	// Answer is how the latest run that an operator asked of a job has ended, if this stewardd has seen that.
+	Answer Answer `json:"answer,omitzero"`
 	// Version and Trial repeat the assignment's, while the store has lost that.
 	Version *Version `json:"version,omitempty"`
 	Trial

@@ -28,7 +28,7 @@ const (
 
 // form is a record as it is stored.
 type form interface {
-	machineForm | headForm | ReportForm | rolloutForm | record.Intent | record.Outcomes | record.Override | record.Assignment
+	machineForm | headForm | ReportForm | rolloutForm | record.Intent | record.Outcomes | record.Job | record.Override | record.Assignment
 }
 
 type envelope[F form] struct {
@@ -55,6 +55,9 @@ func Intent(i record.Intent) []byte { return encode(i) }
 
 // Outcomes encodes the record of the accepted commits.
 func Outcomes(o record.Outcomes) []byte { return encode(o) }
+
+// Job encodes what is remembered of a job or a timer.
+func Job(j record.Job) []byte { return encode(j) }
 
 // Machine encodes a machine's own record.
 func Machine(m record.Machine) []byte { return encode(machineFormOf(m)) }

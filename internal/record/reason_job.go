@@ -1,0 +1,12 @@
+package record
+
+// The reasons that concern jobs.
+const (
+	// NotRetried says that a job's run has not succeeded, and that Restart=no forbids another. Its cause, if
+	// it has one, says how the run failed.
+	NotRetried Code = "not-retried"
+	// AwaitsRun says that a copy's departure from Machine waits for a run of Unit to end.
+	AwaitsRun Code = "awaits-run"
+	// RunOverdue says that it has waited for longer than Wait.
+	RunOverdue Code = "run-overdue"
+)
