@@ -18,6 +18,7 @@ func TestExecution(t *testing.T) {
 		scenario{"an idle service is untried until its first run", idleIsUntried},
 		scenario{"a run that outlives a change does not try it", outlivedChange},
 		scenario{"only runs that end by themselves are crashes", countsCrashes},
+		scenario{"a service that never stays up fails, although systemd reports no failure", neverStaysUp},
 	)
 }
 
@@ -204,4 +205,26 @@ func countsCrashes(r *rig) {
 	equal(r, "crashes after a restart of stewardd", r.copy(copies[0].Name).Crashes, record.RepeatedCrashes)
 	r.deploy(versioned(copies[0].Name, 2))
 	equal(r, "crashes of the next version", r.copy(copies[0].Name).Crashes, 0)
+}
+
+func neverStaysUp(r *rig) {
+	cases := []struct {
+		lines string
+		want  record.Code
+	}{
+		{"ExecStart=true\nExecStartPost=sleep 0.2", record.RunExited},
+		{"Type=forking\nExecStart=true", record.RunExited},
+		{"ExecStart=sleep infinity\n[Unit]\nStopWhenUnneeded=yes", record.KeepsBeingStopped},
+	}
+	var copies []Copy
+	for i, test := range cases {
+		copies = append(copies, copyOf(fmt.Sprintf("case%d.service", i), "[Service]\n"+test.lines+"\n"))
+	}
+	r.set(copies...)
+	for i, test := range cases {
+		r.await(fmt.Sprintf("%q keeps failing, as %s", test.lines, test.want), func() bool {
+			s := r.copy(copies[i].Name)
+			return s.State == record.Failed && s.Failures > 1 && s.Cause.Code == test.want
+		})
+	}
 }

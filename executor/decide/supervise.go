@@ -162,6 +162,9 @@ func (f Facts) accountForEnd(s Step) Step {
 		s.Progress.Execution = record.Executed
 	case u.StoppedByJob && u.JobFailure == "", endedUnseen:
 		s.Retries.stoppedFromOutside(f.Now)
+		if s.Retries.outsideStops > freeStops {
+			s.fail(record.Reason{Code: record.KeepsBeingStopped}, f.Now)
+		}
 		if endedUnseen && !f.Diagnosis.Total {
 			s.Progress.Execution = record.Executed
 		}

@@ -30,9 +30,9 @@ type Changes struct {
 type watchedUnit struct {
 	name        string
 	active, sub string
-	// job is the number of its pending job, or 0.
-	job     uint32
-	history History
+	// job is the number of its pending job, or 0. startJob is that of the job which began its latest start.
+	job, startJob uint32
+	history       History
 }
 
 // NewMonitor returns a monitor that calls notify, which must not block, when there is something for [Monitor.TakeChanges].
@@ -133,7 +133,7 @@ func (m *Monitor) handleSignal(message *dbus.Message) {
 		}
 	case "JobRemoved":
 		if w := m.watched[unitPath(argument[string](message, 2))]; w != nil {
-			w.jobEnded(argument[string](message, 3))
+			w.jobEnded(argument[uint32](message, 0), argument[string](message, 3))
 			m.unitChanged(w.name)
 		}
 	case "PropertiesChanged":
@@ -155,9 +155,10 @@ func (w *watchedUnit) beginRun() {
 	w.history = History{Crashes: w.history.Crashes, CrashResult: w.history.CrashResult}
 }
 
-func (w *watchedUnit) jobEnded(result string) {
+// jobEnded takes in a job's result. A start job, too, is done with the unit down, if the program has exited by then.
+func (w *watchedUnit) jobEnded(job uint32, result string) {
 	if result == "done" {
-		w.history.StoppedByJob = isDown(w.active)
+		w.history.StoppedByJob = isDown(w.active) && job != w.startJob
 	} else if w.active != "active" && w.active != "reloading" {
 		w.history.JobFailure = result
 	}
@@ -188,6 +189,9 @@ func (w *watchedUnit) update(properties map[string]dbus.Variant) bool {
 		w.history.ConditionFailed = !valueOf[bool](properties["ConditionResult"])
 	}
 	job := jobNumber(properties["Job"])
+	if active == "activating" && w.active != "activating" {
+		w.startJob = job
+	}
 	hasNewJob := job != 0 && job != w.job
 	w.active, w.sub, w.job = active, sub, job
 	return changed || hasNewJob
@@ -212,7 +216,7 @@ func valueOf[T string | bool | uint64 | []byte | dbus.ObjectPath](v dbus.Variant
 }
 
 // argument returns one of a signal's arguments, or the zero value if it has no such argument.
-func argument[T bool | string | map[string]dbus.Variant](message *dbus.Message, i int) (value T) {
+func argument[T bool | string | uint32 | map[string]dbus.Variant](message *dbus.Message, i int) (value T) {
 	if i < len(message.Body) {
 		value, _ = message.Body[i].(T)
 	}

@@ -22,6 +22,9 @@ const (
 	PathMissing Code = "path-missing"
 )
 
+// KeepsBeingStopped says that something other than steward stops a unit soon after each start.
+const KeepsBeingStopped Code = "keeps-being-stopped"
+
 // NotStartedYet says what it means that a copy is untried.
 const NotStartedYet Code = "not-started-yet"
 

@@ -16,6 +16,8 @@ func init() {
 		record.GroupMissing:         "its group does not exist{: detail}",
 		record.PathMissing:          "a path in its {value}= does not exist{: detail}",
 
+		record.KeepsBeingStopped: "something stops it soon after each start, such as StopWhenUnneeded= or a unit that conflicts with it",
+
 		record.NotStartedYet:  "nothing has started this version there yet",
 		record.ChangedInPlace: "it changed, and its members run on",
 	})
