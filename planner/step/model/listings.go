@@ -23,8 +23,8 @@ type lists struct {
 }
 
 // ListingsOf gathers the listings. A consumer that is down, or whose machine is lost or shutting
-// down, holds nothing up. Nor does one whose restart must wait for a copy that is draining, since that
-// copy might be waiting for it in turn.
+// down, holds nothing up. Nor does one whose restart must wait for a copy that is draining, or that is
+// unhealthy since its turn: either might be waiting for the listed copy.
 func ListingsOf(machines []*Machine, dependents *Dependents) Listings {
 	l := Listings{lists{listed: map[record.CopyID]bool{}}, lists{listed: map[record.CopyID]bool{}}}
 	var restarting []Held
@@ -42,21 +42,23 @@ func ListingsOf(machines []*Machine, dependents *Dependents) Listings {
 	if len(restarting) == 0 {
 		return l
 	}
-	draining := drainingFamilies(machines)
-	isDraining := func(g Granted) bool { return draining[FamilyOf(g.Unit)] }
+	heldUp := heldUpFamilies(machines)
+	isHeldUp := func(g Granted) bool { return heldUp[FamilyOf(g.Unit)] }
 	for _, c := range restarting {
-		if !draining[FamilyOf(c.Unit)] && !slices.ContainsFunc(dependents.Serving(c.Unit, c.On), isDraining) {
+		if !heldUp[FamilyOf(c.Unit)] && !slices.ContainsFunc(dependents.Serving(c.Unit, c.On), isHeldUp) {
 			l.restarting.add(c.On, *c.Copy)
 		}
 	}
 	return l
 }
 
-func drainingFamilies(machines []*Machine) map[string]bool {
+// heldUpFamilies has the families whose next turn for addresses may be waiting for one of their own copies.
+func heldUpFamilies(machines []*Machine) map[string]bool {
 	families := map[string]bool{}
 	for _, m := range machines {
 		for _, c := range m.Copies {
-			if c.Draining && c.Phase == record.Run && m.Alive {
+			stalled := c.Turn != record.NoTurn && m.Health(c) == record.Unhealthy
+			if (c.Draining || stalled) && c.Phase == record.Run && m.Alive {
 				families[FamilyOf(c.Unit)] = true
 			}
 		}
