@@ -65,6 +65,14 @@ func (d *Dependents) Serving(unit string, on *Machine) []Granted {
 	})
 }
 
+// RestartsWithAnother reports whether a unit restarts with a copy that is draining, or whose update waits for it.
+func (d *Dependents) RestartsWithAnother(unit string, on *Machine) bool {
+	isUnit := func(g Granted) bool { return g.Unit == unit }
+	return slices.ContainsFunc(on.Copies, func(c record.Copy) bool {
+		return slices.Contains(c.Dependents, unit) || c.Draining && slices.ContainsFunc(d.Of(c.Unit, on), isUnit)
+	})
+}
+
 func (d *Dependents) indexOf(m *Machine) *dependentIndex {
 	if index := d.byMachine[m]; index != nil {
 		return index

@@ -23,15 +23,17 @@ func (r rollout) charge(in Input) {
 			continue
 		}
 		changing := r.changing(s)
-		in.Budgets.Charge(changing)
 		switch {
 		case r.pending(s) && s.draining():
 			in.Budgets.Charge(r.furtherDown(in, s))
 		case !r.pending(s) && s.has(participant.obstructed):
+			// It may wait for an operator for days, and what would restart with it goes on serving meanwhile.
+			changing = slices.DeleteFunc(changing, func(c model.Granted) bool { return !slices.Contains(r.Families, c.Spec.Family()) })
 			for _, c := range changing {
 				in.Budgets.Of(c.Spec).Obstructed++
 			}
 		}
+		in.Budgets.Charge(changing)
 	}
 }
 
@@ -128,7 +130,7 @@ func (r rollout) busy(s slot) bool {
 	return s.draining() || r.awaitsVerdict(s) && !s.has(participant.obstructed)
 }
 
-func (s slot) draining() bool { return s.has(func(p participant) bool { return p.Current.Draining }) }
+func (s slot) draining() bool { return s.has(func(p participant) bool { return p.draining }) }
 
 // broken reports whether a copy that the slot has yet to change is of no use as it is.
 func (r rollout) broken(s slot) bool {

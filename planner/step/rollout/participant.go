@@ -19,6 +19,8 @@ type participant struct {
 	reported record.CopyReport
 	// dependents are those of the trial's that have yet to be healthy again.
 	dependents []model.Granted
+	// draining says that its address is withdrawn for its own update, and not for that of a unit which it restarts with.
+	draining bool
 	// health and cause judge the copy together with its dependents.
 	health record.Health
 	cause  record.Reason
@@ -26,6 +28,7 @@ type participant struct {
 
 func participantOf(t *model.Target, dependents *model.Dependents) participant {
 	p := participant{Target: t, trial: t.Current.Trial, watch: watchOf(t), reported: confirmedReport(t)}
+	p.draining = t.Current.Draining && !dependents.RestartsWithAnother(t.Unit, t.On)
 	if len(p.trial.Dependents) > 0 {
 		p.dependents = slices.DeleteFunc(dependents.Of(t.Unit, t.On), func(g model.Granted) bool { return !slices.Contains(p.trial.Dependents, g.Unit) })
 	}
@@ -60,14 +63,15 @@ func (p participant) judge() (record.Health, record.Reason) {
 	}
 	worst := record.Healthy
 	for _, d := range p.dependents {
-		health := d.On.Health(*d.Copy)
-		if model.ConditionOf(d.On.Report.Copy(d.Unit)) == model.Obstructed {
-			health = record.Healthy // It is back at the version that it had.
+		reported, health := d.On.Report.Copy(d.Unit), d.On.Health(*d.Copy)
+		if reported.State == record.Blocked {
+			health = reported.Health // It may never get the version that it is assigned.
 		}
-		// The failure of a dependent that is trying a version of its own is first put down to that version.
-		triesOwn := d.OnTrial() && !d.Same(*d.Previous)
+		// The failure of a dependent that is trying a version of its own is first put down to that version,
+		// if a rollback will then show whether that was right.
+		triesOwn := d.Counts() && !d.Same(*d.Previous) && d.Spec.Rollback == manifest.RollbackAlways
 		if health == record.Unhealthy && !triesOwn {
-			return health, record.Reason{Code: record.DependentFailed, Unit: d.Unit}.Because(d.On.Report.Copy(d.Unit).Reason)
+			return health, record.Reason{Code: record.DependentFailed, Unit: d.Unit}.Because(reported.Reason)
 		}
 		if health != record.Healthy {
 			worst = record.Undecided
