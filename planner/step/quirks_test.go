@@ -36,7 +36,8 @@ var quirks = map[string]func(*record.CopyReport){
 	"skips": func(r *record.CopyReport) {
 		r.State, r.Active, r.Execution, r.Reason = record.Loaded, "inactive", record.NotExecuted, record.Reason{Code: record.ConditionUnmet}
 	},
-	"idles": func(r *record.CopyReport) { r.State, r.Active, r.Execution = record.Loaded, "inactive", record.Untried },
+	"idles":         func(r *record.CopyReport) { r.State, r.Active, r.Execution = record.Loaded, "inactive", record.Untried },
+	"cannot-refill": func(r *record.CopyReport) { r.State = record.Blocked },
 	"cannot-start": func(r *record.CopyReport) {
 		r.State, r.Active, r.Health, r.Execution = record.Failed, "failed", record.Unhealthy, record.NotExecuted
 		r.Reason = record.Reason{Code: record.RunFailed, Value: "exit-code"}

@@ -125,7 +125,8 @@ var commandless = []unitfile.Kind{unitfile.Timer, unitfile.Path, unitfile.Target
 
 // mayHaveRun reports whether a command of the copy's present version may have been executed.
 func (p participant) mayHaveRun() bool {
-	knownNotTo := p.On.Alive && (p.reported.Execution != record.Executed || p.obstructed())
+	neverInstalled := p.obstructed() && !p.On.Report.Copy(p.Unit).IsOf(p.Current.Version)
+	knownNotTo := p.On.Alive && (p.reported.Execution != record.Executed || neverInstalled)
 	return !knownNotTo && !slices.Contains(commandless, unitfile.KindOf(p.Unit))
 }
 
