@@ -151,12 +151,16 @@ func candidateOf(r rollout) candidate {
 		stage := cannotTry
 		switch {
 		case r.Phase.Failed():
-			if _, quarantined := r.Failure.Hashes[p.Unit]; quarantined && !r.FailedAlone {
+			// A global's other machines may have changes that it has never tried.
+			_, quarantined := r.Failure.Hashes[p.Unit]
+			if quarantined && !r.FailedAlone && (!p.Spec.Global || p.On.Name() == r.Failure.Machine) {
 				stage = hasFailed
 			}
 		case len(changes) == 0 || stalled || !p.InPlace() || !p.On.Reachable() || !p.Spec.LongRunning():
-		case p.updated() && p.trial.Counts() && p.health == record.Undecided, !p.updated() && p.Current.Draining:
+		case p.updated() && p.trial.Counts() && p.health == record.Undecided, !p.updated() && p.draining:
 			stage = isTrying
+		case p.trial.Counts() && p.On.Broken(p.Unit) && !r.FailedAlone:
+			stage = isTrying // The last attempt has left it down, so it makes the next one too.
 		case !p.updated() && p.serving() && r.FailedAlone:
 			stage = couldTryAgain
 		case !p.updated() && p.serving():
