@@ -63,6 +63,7 @@ func (w *work) assign(s *site) record.Assignment {
 		next.Copies = append(next.Copies, w.withdraw(s, c, next.Serial))
 	}
 	if len(s.unwanted) > 0 {
+		s.dropStaleWatches(next.Copies)
 		slices.SortFunc(next.Copies, byUnit)
 	}
 	w.markRestarts(s, next.Copies)

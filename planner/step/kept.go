@@ -6,6 +6,7 @@ import (
 
 	"steward/internal/record"
 	"steward/manifest"
+	"steward/manifest/unitfile"
 	"steward/planner/step/model"
 )
 
@@ -51,4 +52,27 @@ func (w *work) keptWaits() []Wait {
 		}
 	}
 	return waits
+}
+
+// dropStaleWatches ends the watch of each of a machine's next copies whose last version required a unit that
+// is leaving, and whose present one does not. A rollback would take it to a version that cannot start.
+func (s *site) dropStaleWatches(next []record.Copy) {
+	for i := range next {
+		c := &next[i]
+		if c.Watch == nil || len(c.Watch.Previous.RestartsWith) == 0 {
+			continue
+		}
+		isLost := func(leaving record.Copy) bool {
+			return s.names(c.Watch.Previous.RestartsWith, leaving.Unit) && !s.names(c.RestartsWith, leaving.Unit)
+		}
+		if slices.ContainsFunc(s.unwanted, isLost) {
+			c.Watch = nil
+		}
+	}
+}
+
+// names reports whether some dependencies have a unit by its name. A global template is named without its instance.
+func (s *site) names(dependencies []string, unit string) bool {
+	name := unitfile.ParseName(unit)
+	return slices.Contains(dependencies, unit) || name.Instance == s.Name() && slices.Contains(dependencies, name.Template())
 }
