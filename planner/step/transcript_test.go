@@ -47,6 +47,10 @@ func (w *world) Do(command string, args []string) bool {
 		w.hosts[args[0]].skips = true
 	case "lacking": // MACHINE COMMIT cannot be fetched there.
 		w.hosts[args[0]].lacks = args[1]
+	case "no-git", "git": // MACHINE... say whether they can get the accepted commit.
+		for _, name := range args {
+			w.hosts[name].noGit = command == "no-git"
+		}
 	case "act", "act-slowly": // MACHINE... obey and report. Slow ones finish no stop, and have no verdict on a start.
 		for _, name := range args {
 			w.act(name, command == "act-slowly")

@@ -97,16 +97,20 @@ func (r rollout) explained(p participant, order Order) Order {
 }
 
 // finalOrders are the orders of a rollout that ends. Its copies get the accepted version, except those
-// whose machines could not take part while it is unproven, or cannot take it at all. They have a
-// rollout of their own when their machines are back.
+// whose machines could not take part while it is unproven, or cannot take it now: those go on serving, and
+// would all restart together. They have a rollout of their own when their machines are back.
 func (r rollout) finalOrders(now time.Time) map[*model.Target]Order {
 	orders := map[*model.Target]Order{}
 	for _, p := range r.copies {
 		missedCanary := !p.On.Reachable() && r.Phase == record.Canary
+		obstacle := p.On.Frozen
+		if p.On.Alive {
+			obstacle = obstacle.Or(p.On.Report.Problem)
+		}
 		switch {
 		case !p.InPlace():
-		case !p.updated() && (missedCanary || !p.On.Frozen.IsZero()):
-			behind := record.Reason{Code: record.MachineCannotUpdate}.Because(p.On.Frozen)
+		case !p.updated() && (missedCanary || !obstacle.IsZero()):
+			behind := record.Reason{Code: record.MachineCannotUpdate}.Because(obstacle)
 			orders[p.Target] = Order{Version: p.Current.Version, Restart: p.Current.Restart, Watch: p.watch, Behind: &behind}
 		default:
 			orders[p.Target] = Order{Version: p.Head, Restart: p.Current.Restart, Watch: p.finalWatch(now)}
