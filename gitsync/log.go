@@ -44,15 +44,6 @@ func (s *Snapshot) LogSince(base string) ([]LogEntry, error) {
 	return logOf(s.objects, plumbing.NewHash(base), plumbing.NewHash(s.Commit), maxLog)
 }
 
-// Verify returns nil if a commit of the clone is signed by an allowed key, or if no signature is required.
-func (s *Source) Verify(commit string) error {
-	id, err := parseHash(commit)
-	if err != nil || s.cfg.AllowedSigners == "" {
-		return err
-	}
-	return verifySignature(s.store.Current(), id, s.cfg.AllowedSigners)
-}
-
 func logOf(from objects.Reader, base, tip plumbing.Hash, limit int) ([]LogEntry, error) {
 	if !from.Has(base) {
 		return logOfOne(from, tip)

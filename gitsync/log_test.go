@@ -101,7 +101,10 @@ func TestVerifyJudgesEachCommitOfALog(t *testing.T) {
 	signed := w.commit(nil)
 	s := open(t, Config{URL: w.dir, AllowedSigners: tempFile(t, key)})
 	wantTip(t, s, signed)
-	check(t, s.Verify(signed))
-	wantUnsigned(t, s.Verify(unsigned), "no signature")
-	check(t, open(t, Config{URL: w.dir}).Verify(unsigned))
+	_, err := s.Verify(signed)
+	check(t, err)
+	_, err = s.Verify(unsigned)
+	wantUnsigned(t, err, "no signature")
+	_, err = open(t, Config{URL: w.dir}).Verify(unsigned)
+	check(t, err)
 }

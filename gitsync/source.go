@@ -103,10 +103,8 @@ func (s *Source) Snapshot(commit string) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.cfg.AllowedSigners != "" {
-		if err := verifySignature(clone, id, s.cfg.AllowedSigners); err != nil {
-			return nil, err
-		}
+	if err := s.checkUsable(id); err != nil {
+		return nil, err
 	}
 	return newSnapshot(clone, id, s.cfg.Path)
 }
@@ -228,27 +226,6 @@ func checkComplete(clone *store.Clone, id plumbing.Hash) error {
 	}
 	if !clone.Has(commit.TreeHash) {
 		return missingError(id)
-	}
-	return nil
-}
-
-// verifySignature checks a commit against the keys that the file lists now. A
-// file that cannot be used is no fault of the commit, and gives no CommitError.
-func verifySignature(from objects.Reader, id plumbing.Hash, file string) error {
-	allowed, err := signers.Read(file)
-	if err != nil {
-		return err
-	}
-	commit, err := objects.Commit(from, id)
-	if err != nil {
-		return err
-	}
-	content, err := objects.Content(from, id)
-	if err != nil {
-		return err
-	}
-	if err := allowed.Verify(content, commit.Committer.When); err != nil {
-		return &CommitError{Kind: CommitUnsigned, Commit: id.String(), Cause: err}
 	}
 	return nil
 }

@@ -6,17 +6,47 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
-// judge returns what Snapshot says of a commit when the file holds allowed.
+// judge returns what is said of a new commit when the file holds allowed.
 func judge(t *testing.T, w *workTree, firstKey string) func(commit, allowed string) error {
 	file := tempFile(t, firstKey)
 	s := open(t, Config{URL: w.dir, AllowedSigners: file})
 	return func(commit, allowed string) error {
 		write(t, file, allowed)
-		_, err := s.Snapshot(commit)
+		_, usable := s.Snapshot(commit)
+		_, err := s.Verify(commit)
+		if err == nil {
+			check(t, usable)
+		}
 		return err
 	}
+}
+
+func TestAVerifiedCommitStaysUsableWithoutItsKey(t *testing.T) {
+	t.Parallel()
+	w := newWorkTree(t)
+	otherKey, key := w.signWithSSH("ed25519"), w.signWithSSH("ed25519")
+	unseen, seen := w.commit(files{"a": "1"}), w.commit(files{"a": "2"})
+	cfg := Config{URL: w.dir, Dir: t.TempDir(), AllowedSigners: tempFile(t, `me valid-before="20990101Z" `+key)}
+	s, err := Open(cfg)
+	check(t, err)
+	_, err = s.Snapshot(seen)
+	check(t, err)
+	if expires, err := s.Verify(seen); err != nil || expires.Year() != 2099 {
+		t.Fatalf("the key expires at %v (%v)", expires, err)
+	}
+	check(t, s.Close())
+
+	write(t, cfg.AllowedSigners, otherKey)
+	s = open(t, cfg)
+	_, err = s.Snapshot(seen)
+	check(t, err)
+	_, err = s.Verify(seen)
+	wantUnsigned(t, err, "not in --allowed-signers")
+	_, err = s.Snapshot(unseen)
+	wantUnsigned(t, err, "not in --allowed-signers")
 }
 
 func wantUnsigned(t *testing.T, err error, words string) {
@@ -124,6 +154,16 @@ func TestOpenPGPSignatures(t *testing.T) {
 	}
 	wantUnsigned(t, verdict(second, firstKey), "not in --allowed-signers")
 	wantUnsigned(t, verdict(expired, all), "expired")
+	newcomer := open(t, Config{URL: w.dir, AllowedSigners: tempFile(t, all)})
+	_, err := newcomer.Snapshot(expired)
+	check(t, err)
+	if expires, _ := newcomer.Verify(expired); expires.UTC().Format(time.DateOnly) != "2025-01-02" {
+		t.Fatalf("the key expired at %v", expires)
+	}
+	for _, copied := range w.tampered(expired) {
+		_, err := newcomer.Snapshot(copied)
+		wantUnsigned(t, err, "signature is refused")
+	}
 	for _, copied := range w.tampered(first) {
 		wantUnsigned(t, verdict(copied, all), "signature is refused")
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"steward/gitsync"
 	"steward/internal/record"
@@ -43,7 +44,7 @@ func (c *Cache) Load(id string) (*Commit, error) {
 	snapshot, err := c.Snapshot(id)
 	if refused, is := errors.AsType[*gitsync.CommitError](err); is {
 		// This verdict is not cached, since the signer's key can be added to the host's list.
-		return &Commit{ID: id, Errors: []record.Reason{{Code: record.UnusableCommit, Detail: refused.Error()}}}, nil
+		return &Commit{ID: id, Errors: []record.Reason{unusable(refused)}}, nil
 	}
 	if err != nil {
 		return nil, err
@@ -59,6 +60,33 @@ func (c *Cache) Load(id string) (*Commit, error) {
 	}
 	c.recent = append(c.recent, commit)
 	return commit, nil
+}
+
+// Signature is how a commit's signature stands with the keys that are allowed now. It is zero if none is required.
+type Signature struct {
+	// Refusal says why the commit may not be accepted, if it is not yet.
+	Refusal record.Reason
+	// Expires is when its key can sign no more. It is zero for never.
+	Expires time.Time
+}
+
+// Equal reports whether two signatures stand alike.
+func (s Signature) Equal(other Signature) bool {
+	return s.Refusal.Equal(other.Refusal) && s.Expires.Equal(other.Expires)
+}
+
+// Signature checks a commit anew, since a key can lapse after the commit was read.
+func (c *Cache) Signature(id string) (Signature, error) {
+	expires, err := c.Verify(id)
+	signature := Signature{Expires: expires.UTC()}
+	if refused, is := errors.AsType[*gitsync.CommitError](err); is {
+		signature.Refusal, err = unusable(refused), nil
+	}
+	return signature, err
+}
+
+func unusable(refused *gitsync.CommitError) record.Reason {
+	return record.Reason{Code: record.UnusableCommit, Detail: refused.Error()}
 }
 
 // Find is [Cache.Load] for a caller to whom it is all the same why a commit is not at hand. It is then nil.

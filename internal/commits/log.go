@@ -37,7 +37,10 @@ func (c *Cache) Between(base, tip string) Log {
 	entries, _ := c.Log(base, tip)
 	log := LogOf(entries)
 	for i, e := range log {
-		log[i].Untrusted = ApprovesRemoval(e.Message) && c.Verify(e.ID) != nil
+		if ApprovesRemoval(e.Message) {
+			_, err := c.Verify(e.ID)
+			log[i].Untrusted = err != nil
+		}
 	}
 	return log
 }

@@ -30,6 +30,7 @@ const (
 type Content interface {
 	Fetch(ctx context.Context) (string, error)
 	Load(id string) (*commits.Commit, error)
+	Signature(id string) (commits.Signature, error)
 	Descends(commit, ancestor string) (bool, error)
 	Between(base, tip string) commits.Log
 	Watch(ctx context.Context, changed func()) error

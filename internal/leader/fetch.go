@@ -12,6 +12,8 @@ type Fetch struct {
 	// Tip is nil if the fetch has failed, and Error then says why.
 	Tip   *commits.Commit
 	Error record.Reason
+	// Signature is the tip's.
+	Signature commits.Signature
 	// FailingSince is when the present run of failures began.
 	FailingSince time.Time
 	// Sync is the last request that was made before the fetch began.

@@ -119,6 +119,10 @@ func withFetch(s Snapshot, cluster step.Cluster, fetch Fetch, now time.Time) (re
 		head.Refusal = &record.Refusal{Reasons: record.Unquoted(tip.Errors)}
 		return head, Questions{}
 	}
+	if refusal := fetch.Signature.Refusal; tip.ID != head.Accepted && !refusal.IsZero() {
+		head.Refusal = &record.Refusal{Reasons: []record.Reason{refusal}}
+		return head, Questions{}
+	}
 	if tip.ID != head.Accepted {
 		proposal, questions := proposalOf(s, cluster)
 		if questions.Any() {
@@ -131,6 +135,7 @@ func withFetch(s Snapshot, cluster step.Cluster, fetch Fetch, now time.Time) (re
 	}
 	head.Refusal = nil
 	head.Accepted, head.Subject = tip.ID, tip.Subject
+	head.SignerExpires, head.SignerRefused = fetch.Signature.Expires, !fetch.Signature.Refusal.IsZero()
 	if head.Accepted != s.State.Head.Accepted {
 		head.Spread = time.Duration(len(s.State.Leases)) * fetchSpacing
 	}

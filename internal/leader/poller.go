@@ -44,8 +44,14 @@ func (p *poller) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if err != nil || tip != last.Tip || sync != last.Sync {
-			p.latest.Set(last.Then(sync, tip, err, time.Now()))
+		var signature commits.Signature
+		if err == nil {
+			signature, err = p.content.Signature(tip.ID)
+		}
+		if err != nil || tip != last.Tip || sync != last.Sync || !signature.Equal(last.Signature) {
+			next := last.Then(sync, tip, err, time.Now())
+			next.Signature = signature
+			p.latest.Set(next)
 		}
 		select {
 		case <-ctx.Done():

@@ -23,6 +23,9 @@ type Head struct {
 	// Accepted is the last good commit, and Subject the first line of its message.
 	Accepted string `json:"accepted,omitempty"`
 	Subject  string `json:"subject,omitempty"`
+	// SignerExpires is when the key that signed it can sign no more. SignerRefused says that it already cannot.
+	SignerExpires time.Time `json:"signerExpires,omitzero"`
+	SignerRefused bool      `json:"signerRefused,omitempty"`
 	// Needs has the features that a machine must support to read the accepted commit.
 	Needs Features `json:"needs,omitempty"`
 	// Spread is the time over which the machines that do not need the accepted commit at once fetch it.

@@ -38,3 +38,11 @@ const (
 	// StopsDuringRecovery holds a commit that would stop copies of the units in Names before `stewardd resume`.
 	StopsDuringRecovery Code = "stops-during-recovery"
 )
+
+// The warnings about the key that signed the accepted Commit, which stays in force.
+const (
+	// SignerExpires says that the key can sign until Until.
+	SignerExpires Code = "signer-expires"
+	// SignerRefused says that it has expired, or is no longer among the allowed signers.
+	SignerRefused Code = "signer-refused"
+)

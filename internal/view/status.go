@@ -58,7 +58,8 @@ func ProblemsOf(reasons []record.Reason) Problems {
 
 // Notice is something that concerns the whole cluster.
 type Notice struct {
-	Verdict Verdict `json:"verdict"`
+	// Verdict is empty for a warning of what is still to come.
+	Verdict Verdict `json:"verdict,omitempty"`
 	words.Worded
 	Problems
 }
@@ -124,5 +125,8 @@ func (v *View) Status() Status {
 		}
 	}
 	slices.SortStableFunc(s.Notices, func(a, b Notice) int { return a.Verdict.rank() - b.Verdict.rank() })
+	if warning := signerWarning(head, v.now); !warning.IsZero() {
+		s.Notices = append(s.Notices, Notice{Worded: words.Of(warning)})
+	}
 	return s
 }

@@ -6,6 +6,9 @@ const howToApprove = "if that is meant, run `stewardd approve`, or end the commi
 
 func init() {
 	define(map[record.Code]string{
+		record.SignerExpires: "the key that signed commit {commit} is valid only until {until}, and its new commits are then rejected; renew it in --allowed-signers on every machine",
+		record.SignerRefused: "the key that signed commit {commit} has expired or is no longer allowed; that commit stays in force, but a new one needs another key",
+
 		record.FetchFailed:    "cannot fetch {value|the tip}: {detail}",
 		record.InvalidFile:    "{at}: {quote|it is invalid; `stewardd check` has the message}",
 		record.MoreErrors:     "and {count} more; `stewardd check` prints them all",

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 	"github.com/hiddeco/sshsig"
@@ -17,22 +19,26 @@ import (
 // clockSkew is how far a signer's clock may be ahead of this machine's.
 const clockSkew = 5 * time.Minute
 
-// Verify returns nil if one of the keys signed a commit, which is given as the
+// ErrExpired is in the error for a good signature by an OpenPGP key that has expired since.
+var ErrExpired = errors.New("its OpenPGP key has expired; extend the key, and export it to --allowed-signers again")
+
+// Verify returns no error if one of the keys signed a commit, which is given as the
 // content of its object. An error always blames the commit, and calls it "it".
+// expires is when the key can sign no more, or zero for never. It is also set with [ErrExpired].
 //
 // An SSH key must have been valid at the commit's date, as in Git. An OpenPGP
 // key must be valid now.
-func (s *Set) Verify(commit []byte, date time.Time) error {
+func (s *Set) Verify(commit []byte, date time.Time) (expires time.Time, err error) {
 	payload, signature := splitSignature(string(commit))
 	switch {
 	case signature == "":
-		return errors.New("it has no signature; sign it with git commit -S")
+		return time.Time{}, errors.New("it has no signature; sign it with git commit -S")
 	case strings.HasPrefix(signature, "-----BEGIN SSH SIGNATURE-----"):
 		return s.verifySSH(payload, signature, date)
 	case strings.HasPrefix(signature, "-----BEGIN PGP SIGNATURE-----"):
 		return s.verifyPGP(payload, signature)
 	default:
-		return errors.New("its signature is neither SSH nor OpenPGP")
+		return time.Time{}, errors.New("its signature is neither SSH nor OpenPGP")
 	}
 }
 
@@ -67,14 +73,14 @@ func splitSignature(commit string) (payload, signature string) {
 	return signed.String(), armored.String()
 }
 
-func (s *Set) verifySSH(payload, armored string, date time.Time) error {
+func (s *Set) verifySSH(payload, armored string, date time.Time) (expires time.Time, err error) {
 	signature, err := sshsig.Unarmor([]byte(armored))
 	if err != nil {
-		return fmt.Errorf("its signature is malformed: %w", err)
+		return time.Time{}, fmt.Errorf("its signature is malformed: %w", err)
 	}
 	key := signature.PublicKey
 	if err := sshsig.Verify(strings.NewReader(payload), signature, key, signature.HashAlgorithm, namespace); err != nil {
-		return errors.New("its signature does not match its content")
+		return time.Time{}, errors.New("its signature does not match its content")
 	}
 	// A key may have several lines, and one that allows it is enough.
 	problem := "is not in --allowed-signers"
@@ -88,22 +94,53 @@ func (s *Set) verifySSH(payload, armored string, date time.Time) error {
 			problem = "was not yet valid at the commit's date"
 		case !signer.validBefore.IsZero() && date.After(signer.validBefore):
 			problem = "had expired at the commit's date"
-		default:
-			return nil
+		case signer.validBefore.IsZero():
+			return time.Time{}, nil
+		case signer.validBefore.After(expires):
+			expires = signer.validBefore
 		}
 	}
-	return fmt.Errorf("its key, %s, %s", ssh.FingerprintSHA256(key), problem)
+	if !expires.IsZero() {
+		return expires, nil
+	}
+	return time.Time{}, fmt.Errorf("its key, %s, %s", ssh.FingerprintSHA256(key), problem)
 }
 
-func (s *Set) verifyPGP(payload, armored string) error {
+func (s *Set) verifyPGP(payload, armored string) (expires time.Time, err error) {
+	block, err := armor.Decode(strings.NewReader(armored))
+	if err != nil {
+		return time.Time{}, fmt.Errorf("its signature is refused: %w", err)
+	}
 	config := &packet.Config{Time: func() time.Time { return time.Now().Add(clockSkew) }}
-	_, err := openpgp.CheckArmoredDetachedSignature(s.pgp, strings.NewReader(payload), strings.NewReader(armored), config)
+	signature, signer, err := openpgp.VerifyDetachedSignature(s.pgp, strings.NewReader(payload), block.Body, config)
 	switch {
 	case errors.Is(err, pgperrors.ErrUnknownIssuer):
-		return errors.New("its OpenPGP key is not in --allowed-signers; git log --show-signature names it")
+		return time.Time{}, errors.New("its OpenPGP key is not in --allowed-signers; git log --show-signature names it")
+	case errors.Is(err, pgperrors.ErrKeyExpired): // The library says so only of a good signature by a key that is not revoked.
+		return expiryOf(signer, signature), ErrExpired
 	case err != nil:
-		return fmt.Errorf("its signature is refused: %w", err)
-	default:
-		return nil
+		return time.Time{}, fmt.Errorf("its signature is refused: %w", err)
 	}
+	return expiryOf(signer, signature), nil
+}
+
+// expiryOf is when the key that made a signature expires, or its primary key if that is sooner. It is zero for never.
+func expiryOf(signer *openpgp.Entity, signature *packet.Signature) time.Time {
+	var ends []time.Time
+	add := func(key *packet.PublicKey, binding *packet.Signature) {
+		if binding != nil && binding.KeyLifetimeSecs != nil && *binding.KeyLifetimeSecs != 0 {
+			ends = append(ends, key.CreationTime.Add(time.Duration(*binding.KeyLifetimeSecs)*time.Second))
+		}
+	}
+	binding, _ := signer.PrimarySelfSignature()
+	add(signer.PrimaryKey, binding)
+	for _, subkey := range signer.Subkeys {
+		if signature.CheckKeyIdOrFingerprint(subkey.PublicKey) {
+			add(subkey.PublicKey, subkey.Sig)
+		}
+	}
+	if len(ends) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(ends, time.Time.Compare)
 }

@@ -26,6 +26,7 @@ type state struct {
 	Tip        string   `json:"tip"`
 	Packs      []string `json:"packs"` // file names, without an extension
 	Keep       []string `json:"keep"`
+	Verified   []string `json:"verified,omitempty"`
 	Damaged    bool     `json:"damaged,omitempty"`
 }
 
@@ -76,17 +77,18 @@ func (s *Store) load() error {
 	}
 	s.current = clone
 	s.kept = saved.Keep
+	s.verified = saved.Verified
 	return nil
 }
 
-// Save makes the current clone and the list of kept commits durable. If a pack
+// Save makes the current clone and the lists of kept and of verified commits durable. If a pack
 // has been deleted behind the store's back, it marks the clone as damaged.
 func (s *Store) Save() error {
 	s.saving.Lock()
 	defer s.saving.Unlock()
 	s.mu.Lock()
 	clone := s.current
-	kept := s.kept
+	kept, verified := s.kept, s.verified
 	s.mu.Unlock()
 
 	for _, p := range clone.packs {
@@ -103,6 +105,7 @@ func (s *Store) Save() error {
 		Tip:        clone.tip.String(),
 		Packs:      packNames(clone),
 		Keep:       kept,
+		Verified:   verified,
 		Damaged:    clone.Damaged(),
 	})
 	if err != nil {

@@ -32,6 +32,8 @@ type Store struct {
 
 	current *Clone
 	kept    []string
+	// verified has the latest commits whose signatures have been found good, the oldest first.
+	verified []string
 }
 
 // A PullFunc returns the branch's tip. Unless that is have's tip, it writes a
@@ -91,6 +93,25 @@ func (s *Store) Keep(commits []string) (changed bool) {
 	changed = !slices.Equal(s.kept, commits)
 	s.kept = commits
 	return changed
+}
+
+// maxVerified is how many verified commits are remembered, besides those that are kept.
+const maxVerified = 256
+
+// NoteVerified remembers that a commit's signature was good.
+func (s *Store) NoteVerified(commit string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := max(0, len(s.verified)-maxVerified)
+	kept := slices.DeleteFunc(slices.Clone(s.verified[:old]), func(id string) bool { return !slices.Contains(s.kept, id) })
+	s.verified = slices.Concat(kept, s.verified[old:], []string{commit})
+}
+
+// WasVerified reports whether a commit is among those that [Store.NoteVerified] remembers.
+func (s *Store) WasVerified(commit string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Contains(s.verified, commit)
 }
 
 // Close saves the current clone and closes its files.
