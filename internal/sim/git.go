@@ -29,8 +29,10 @@ type git struct {
 // commit is a commit as steward reads it, with what only the simulation knows of it.
 type commit struct {
 	*commits.Commit
-	tree    worktree.Tree
-	parents []*commit
+	tree       worktree.Tree
+	families   []worktree.Family
+	renderings map[record.CopyID]rendering
+	parents    []*commit
 	// ancestry says, by position, which commits it includes. It is one of them.
 	ancestry []bool
 }
@@ -38,7 +40,8 @@ type commit struct {
 // read loads a tree as steward would. The commit has no ID or message yet.
 func read(tree worktree.Tree) *commit {
 	repo, problems := manifest.Load(tree.Files(), worktree.Env)
-	return &commit{Commit: commits.Of("", repo, problems), tree: tree.Clone()}
+	tree = tree.Clone()
+	return &commit{Commit: commits.Of("", repo, problems), tree: tree, families: tree.Families(), renderings: map[record.CopyID]rendering{}}
 }
 
 // mustRead is read for a tree that the simulation takes to be valid.

@@ -67,7 +67,7 @@ func (w *world) commitOn(d draft, parents ...*commit) {
 		d.Needs = d.Needs.With(futureOption)
 	}
 	if len(w.git.commits) > 0 {
-		w.noteEdits(w.git.tip().tree.Diff(d.tree), d.tree)
+		w.noteEdits(w.git.tip().tree.Diff(d.tree), d.families)
 	}
 	w.git.add(d.commit, d.message, parents...)
 	w.commits++
@@ -75,9 +75,9 @@ func (w *world) commitOn(d draft, parents ...*commit) {
 }
 
 // noteEdits notes the families that may restart because some keys have changed.
-func (w *world) noteEdits(keys []worktree.Key, tree worktree.Tree) {
+func (w *world) noteEdits(keys []worktree.Key, families []worktree.Family) {
 	round := w.history.Round()
-	for _, f := range tree.Families() {
+	for _, f := range families {
 		if slices.ContainsFunc(keys, func(key worktree.Key) bool { return key.Reaches(f.Name) }) {
 			round.Edited = append(round.Edited, f.Name)
 		}
@@ -88,8 +88,9 @@ func (w *world) noteEdits(keys []worktree.Key, tree worktree.Tree) {
 func (w *world) merge(d draft) {
 	trunk := w.git.tip()
 	w.commit(d)
-	merged := *d.Commit
-	w.commitOn(draft{&commit{Commit: &merged, tree: d.tree}, "merge"}, trunk, d.commit)
+	merged := *d.commit
+	merged.Commit = new(*d.Commit)
+	w.commitOn(draft{&merged, "merge"}, trunk, d.commit)
 }
 
 // amend replaces the tip with a draft, as a force-push does.

@@ -1,15 +1,16 @@
 package sim
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
-	"steward/internal/commits"
 	"steward/internal/record"
 	"steward/internal/sim/history"
 	"steward/internal/sim/worktree"
 	"steward/internal/view"
 	"steward/manifest"
+	"steward/manifest/metadata"
 	"steward/manifest/template"
 )
 
@@ -32,14 +33,14 @@ func (w *world) eachUnit(visit func(*host, *unit)) {
 func (w *world) survey() history.Survey {
 	accepted := w.accepted()
 	s := history.Survey{At: w.elapsed, Families: map[string]history.Family{}}
-	for _, f := range accepted.tree.Families() {
+	for _, f := range accepted.families {
 		copies := len(f.Units)
 		if f.Global {
 			copies = w.countCopies(f.Name)
 		}
 		s.Families[f.Name] = history.Family{
 			Units: f.Units, Global: f.Global, Launched: f.Launched, Principal: f.Principal, HealthyAfter: f.HealthyAfter,
-			Allowance: f.Allowance(copies), NewBeforeOld: f.Replicated() && !accepted.tree.Competitive(),
+			Allowance: f.Allowance(copies), NewBeforeOld: f.Replicated() && !slices.ContainsFunc(accepted.families, worktree.Family.Competes),
 			Rollback: f.Rollback(), Discovers: f.Option("Discover") != "", MayLackRoom: f.Global && f.Option("Resources") != "",
 		}
 	}
@@ -53,13 +54,13 @@ func (w *world) survey() history.Survey {
 			CopyID: h.systemd.idOf(u), Condition: h.systemd.conditionOf(u), Launched: u.Content.Start, Runs: u.runs,
 			Has: describe(u.Content, u.Shipped), Faulty: u.program.fateOn(h, u.Shipped) != works, NeverExecuted: u.execution == record.NotExecuted,
 		}
-		c.Wants, _ = wanted(accepted.Commit, u.Name, machines[h.name])
+		c.Wants = accepted.gives(u.Name, machines[h.name]).description
 		s.Copies = append(s.Copies, c)
 	})
 	for _, h := range w.hosts {
-		for _, f := range accepted.tree.Families() {
+		for _, f := range accepted.families {
 			for _, name := range f.Units {
-				if _, content := wanted(accepted.Commit, name, machines[h.name]); content == nil || !h.unfit(content).IsZero() {
+				if content := accepted.gives(name, machines[h.name]).content; content == nil || !h.unfit(content).IsZero() {
 					s.Unfit = append(s.Unfit, record.CopyID{Unit: name, Machine: h.name})
 				}
 			}
@@ -78,19 +79,26 @@ func (w *world) countCopies(name string) int {
 	return count
 }
 
-// wanted describes what a commit gives a unit on a machine. The content is nil if there is no such unit, or
-// if its templates fail.
-func wanted(c *commits.Commit, unit string, m manifest.Machine) (string, *manifest.Content) {
-	spec := c.Repo.Unit(unit)
-	if spec == nil {
-		return "", nil
+// rendering is what a commit gives a unit on a machine with some metadata.
+type rendering struct {
+	metadata metadata.Metadata
+	// content is nil if there is no such unit, or if its templates fail.
+	content     *manifest.Content
+	description string
+}
+
+// gives renders a unit for a machine, unless it has done that with the same metadata before.
+func (c *commit) gives(unit string, m manifest.Machine) rendering {
+	id, spec := record.CopyID{Unit: unit, Machine: m.Name}, c.Repo.Unit(unit)
+	if known, has := c.renderings[id]; spec == nil || has && maps.Equal(known.metadata, m.Metadata) {
+		return known
 	}
-	content := c.Repo.Render(spec, m)
-	shipped, err := content.Expand(template.Surroundings{Machine: m.Name, Metadata: m.Metadata})
-	if err != nil {
-		return "a template that fails", nil
+	r, content := rendering{metadata: m.Metadata, description: "a template that fails"}, c.Repo.Render(spec, m)
+	if shipped, err := content.Expand(template.Surroundings{Machine: m.Name, Metadata: m.Metadata}); err == nil {
+		r.content, r.description = &content, describe(&content, shipped)
 	}
-	return describe(&content, shipped), &content
+	c.renderings[id] = r
+	return r
 }
 
 // describe gives a text that differs whenever a copy's content does, or what its templates make of the metadata.

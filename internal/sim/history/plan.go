@@ -70,7 +70,9 @@ func planComesTrue(h *History, r *Release) error {
 		}
 	}
 	for _, p := range planned {
-		if foreseeable && !p.IfRunning && !slices.Contains(happened, p.Change) {
+		// A copy may have moved away before its turn to restart comes.
+		certain := !p.IfRunning && (p.Action == Moves || !r.moved(p.Unit))
+		if foreseeable && certain && !slices.Contains(happened, p.Change) {
 			return fmt.Errorf("the plan said %q, and the cluster did %v", p.Change, happened)
 		}
 	}

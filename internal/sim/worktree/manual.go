@@ -125,11 +125,9 @@ func (f Family) Constrained() bool {
 	return slices.ContainsFunc(options, func(key string) bool { return f.Option(key) != "" })
 }
 
-// Competitive reports whether units can keep one another off a machine.
-func (t Tree) Competitive() bool {
-	return slices.ContainsFunc(t.Families(), func(f Family) bool {
-		return f.Option("Conflicts") != "" || f.Option("Replaces") != "" || f.Option("Resources") != ""
-	})
+// Competes reports whether it can keep other copies off a machine.
+func (f Family) Competes() bool {
+	return f.Option("Conflicts") != "" || f.Option("Replaces") != "" || f.Option("Resources") != ""
 }
 
 // Names reports whether some option of a unit names another.
