@@ -28,8 +28,8 @@ type unitBuilder struct {
 	instances []string
 	// notGlobal is set if Global=false is written.
 	notGlobal bool
-	// rollback is what Rollback= says, or nil if it is not set.
-	rollback *bool
+	// rollback and runOnce are what Rollback= and RunOnce= say, or nil if the option is not set.
+	rollback, runOnce *bool
 	shipping
 
 	// optionAt is the position of the option that is being read.
@@ -68,6 +68,7 @@ func (b *unitBuilder) copyOptions(from *unitBuilder) {
 	b.Name = name
 	b.notGlobal = from.notGlobal
 	b.rollback = from.rollback
+	b.runOnce = from.runOnce
 	b.copiedFrom = from
 
 	b.MachineOf = slices.Clone(b.MachineOf)

@@ -30,6 +30,8 @@ type definition struct {
 
 	// starts is the Unit= or Service= of a trigger.
 	starts unitfile.Entry
+	// pulls has the entries by which it has systemd start other units.
+	pulls unitfile.Entries
 	// accepts is set for a socket with Accept=yes.
 	accepts bool
 	// hasState is set by StateDirectory=.
@@ -132,6 +134,7 @@ func (def *definition) add(entries unitfile.Entries) {
 func (def *definition) summarize(kind unitfile.Kind) {
 	es := def.entries
 	def.starts = es.Starts(kind)
+	def.pulls = es.WithKey(pullingKeys...)
 	def.accepts = kind == unitfile.Socket && es.IsTrue("Socket", "Accept")
 	def.hasState = len(es.List("Service", "StateDirectory")) > 0
 	def.canReload = kind == unitfile.Mount || len(es.List("Service", "ExecReload")) > 0 || es.Last("Service", "Type").Value == "notify-reload"
@@ -141,7 +144,7 @@ func (def *definition) summarize(kind unitfile.Kind) {
 		def.stopTimeout = stopTimeoutAfter(def.stopTimeout, e.Setting)
 	}
 	def.sameForInstances = !slices.ContainsFunc(def.options, func(e unitfile.Entry) bool { return unitfile.UsesInstance(e.Value) })
-	for _, entries := range []unitfile.Entries{def.options, def.dependencies, {def.starts}} {
+	for _, entries := range []unitfile.Entries{def.options, def.dependencies, {def.starts}, es.WithKey("OnFailure", "OnSuccess")} {
 		for _, e := range entries {
 			def.words += 1 + strings.Count(e.Value, " ")
 			def.bytes += len(e.Value)

@@ -59,6 +59,8 @@ func DiffRun(old, next Content) Effect {
 		return EffectReinstall
 	case next.OnChange == LeaveAsIs || next.IsTriggeredJob():
 		return EffectNextRun
+	case unitfile.KindOf(next.Name) == unitfile.Timer && StartsAlike(&old, &next):
+		return EffectNextRun // Its schedule stands, and a timer that starts again can fire at once.
 	case next.OnChange == Reload && next.CanReload():
 		return EffectReload
 	}

@@ -42,7 +42,7 @@
 //     from MachineOf and Triggered. lintDefinition (lint.go) and defaultRollout (rollout.go) read Replica and Failover.
 //     loadShipping (shipping.go) sets Shipped and Secrets, and gives each template a dry run (dryrun.go).
 //  7. breakBindingCycles (dependencies.go) needs the BoundTo of all units, and checkPaths (paths.go) needs
-//     the Shipped of all units with their final constraints.
+//     the Shipped of all units with their final constraints. settleRunOnce (jobs.go) needs their Install.
 //  8. matchRules (overlays.go) marks the units that overlays set something for, and finds the settings that
 //     several roles give. checkMachines then reports the roles that disagree on a machine of machines/.
 //  9. lintRoles and lintUnused (lint.go) warn of what no earlier pass has used.

@@ -95,6 +95,7 @@ func (l *loader) relateUnits() {
 		l.loadShipping(b)
 	}
 
+	l.settleRunOnce()
 	l.breakBindingCycles()
 	l.checkPaths()
 

@@ -30,6 +30,10 @@ type Traits struct {
 	// Shared has a digest of each drop-in, preset, shipped file and secret that another family has too,
 	// and of each setting from an overlay. It is sorted.
 	Shared []string
+	// OnceAs labels the version of a job that runs once, and is empty for any other content. NoRetry says
+	// that such a job has Restart=no.
+	OnceAs  string
+	NoRetry bool
 }
 
 // RestartsOnEdit reports whether a running copy restarts to take this version of the unit.
@@ -69,6 +73,7 @@ func setTraits(units []*unitBuilder) {
 			b.content.Traits = b.copiedFrom.content.Traits
 		}
 		b.content.Traits.RestartsWith = strs.SortedSet(b.restartsWith)
+		b.setJobTraits()
 	}
 }
 

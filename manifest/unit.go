@@ -48,6 +48,8 @@ type Unit struct {
 	MaxUnavailable Budget
 	// Rollback says when a failed update is undone. The default is applied.
 	Rollback Rollback
+	// RunOnce says that a version which has succeeded on any machine is not run again. The default is applied.
+	RunOnce bool
 
 	// Needs lists the Requires=, Requisite= and BindsTo= entries that name units of the repository.
 	Needs []Need

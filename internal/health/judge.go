@@ -84,7 +84,7 @@ func (h history) judge(s Subject, check *Result, now time.Time) (next history, a
 	}
 
 	switch {
-	case s.State == record.Failed && (s.Triggered || s.OnDemand && s.Execution == record.NotExecuted):
+	case s.State == record.Failed && (s.Triggered || s.Reason.Code == record.NotRetried || s.OnDemand && s.Execution == record.NotExecuted):
 		h.Verdict = Verdict{record.Unhealthy, s.Reason}
 		h.wellSince = time.Time{}
 		return h, again

@@ -9,4 +9,8 @@ const (
 	AwaitsRun Code = "awaits-run"
 	// RunOverdue says that it has waited for longer than Wait.
 	RunOverdue Code = "run-overdue"
+	// ResultUnknown says that Machine has lost its lease or the copy since it was asked for a run.
+	ResultUnknown Code = "result-unknown"
+	// RunCalledOff says that a copy does not get the run that was asked for, as that of another copy has failed.
+	RunCalledOff Code = "run-called-off"
 )

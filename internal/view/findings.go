@@ -193,6 +193,9 @@ func (v *View) unsettledCopies(copies []Copy, rollouts []Rollout) []finding {
 		if bearing, is := heldBack[v.family(c.Unit)]; is && c.keptBack() && c.condition() == model.Fine {
 			f.bearing = bearing
 		}
+		if c.Cause.Code == record.RunOverdue {
+			f.commit = v.State.Head.Accepted // Whatever began the move, what this commit asks for does not run.
+		}
 		f.trouble = v.copyTrouble(c, f.bearing)
 		if f.bearing == failure {
 			f.verdict = Failed
@@ -229,6 +232,8 @@ func bearingOf(c Copy, family familyTrouble) bearing {
 	// A copy stays on a machine that is unfit for it only if no other machine will do.
 	failed := c.condition().Final() || c.State == record.Missing && c.Cause.Unfit()
 	switch {
+	case c.Cause.Code == record.RunOverdue:
+		return failure
 	case c.State == record.Stopping && !c.stuck:
 		return underWay // What it has failed with no longer matters.
 	case family.quarantined && (failed || c.keptBack()), family.blocked && c.Behind:

@@ -60,7 +60,7 @@ func (w *work) assign(s *site) record.Assignment {
 		next.Copies = append(next.Copies, c)
 	}
 	for _, c := range s.unwanted {
-		next.Copies = append(next.Copies, w.withdraw(s, c, next.Serial))
+		next.Copies = append(next.Copies, w.withFinishing(s, c, w.withdraw(s, c, next.Serial)))
 	}
 	if len(s.unwanted) > 0 {
 		s.dropStaleWatches(next.Copies)
@@ -120,6 +120,7 @@ func (w *work) grant(t *task) record.Copy {
 		Trial: t.order.Trial, Watch: t.order.Watch, Draining: t.order.Draining, MovingFrom: t.move.from, Resources: t.Spec.Resources,
 	}
 	c.Origins, c.ReplacesRunning = w.originsOf(t), t.replacesRunning()
+	c.Job = w.jobOrders(t)
 	c.Token = w.tokenFor(t)
 	c.KilledWithin = killedWithin(t)
 	if t.Spec.Failover == manifest.Manual {

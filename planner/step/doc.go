@@ -52,9 +52,15 @@
 // move.go makes these. They matter only between live machines: a failover waits for no turn.
 //
 //	queued     The new machine prepares. The old copy runs on until that is ready for it and its
-//	           followers, and the family's budget has room.
+//	           followers, no job among them is in a run, and the family's budget has room.
 //	begun      The old copy is drained and stopped. A replica's successor is healthy first.
 //	stalled    The successor is unhealthy or skipped. The family's other moves stay queued.
+//
+// # Jobs
+//
+// jobs.go merges what the machines know of jobs' runs and timers' triggers into the stored records, and
+// gives each grant its part. The report that confirms a stop also has the last run, so the successor's
+// grant never lacks it. runs.go has a move or a drain wait for a run under way.
 //
 // # Exclusions and origins
 //

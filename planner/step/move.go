@@ -25,6 +25,8 @@ type move struct {
 	from string
 	// unready is a follower that moves with the copy, and whose content the new machine does not hold yet.
 	unready string
+	// run is set while a job that moves with the copy, or the copy itself, is in the middle of a run.
+	run *wait
 }
 
 // admitted reports whether the move may go ahead.
@@ -99,9 +101,10 @@ func (w *work) beginMoves() {
 			w.movingLead(t).move.unready = t.Unit
 		}
 	}
+	w.holdForRuns(leads, followers)
 	for _, t := range leads {
 		switch {
-		case !t.holdsContent(), t.move.unready != "":
+		case !t.holdsContent(), t.move.unready != "", t.move.run != nil:
 		case t.Source.On.Broken(t.Unit), t.Source.On.ShuttingDown():
 			t.move.stage = begun
 		default:

@@ -95,11 +95,13 @@ func (w *work) waitForOtherCopies(t *task) *wait {
 			return &wait{reason: record.Reason{Code: record.AwaitsContent, Machine: c.On.Name(), Value: t.On.Name()}}
 		case serving && !t.move.admitted() && t.move.unready != "":
 			return &wait{reason: record.Reason{Code: record.AwaitsFollower, Machine: c.On.Name(), Value: t.On.Name(), Unit: t.move.unready}}
+		case serving && !t.move.admitted() && t.move.run != nil:
+			return new(*t.move.run)
 		case serving && !t.move.admitted():
 			return w.waitForTurn(t, c.On)
 		case !mayRunTwice:
 			_, certain := c.On.FenceWait(*c.Copy)
-			return &wait{reason: c.On.AwaitedStop(*c.Copy), stuck: !c.On.Alive && !certain}
+			return cmp.Or(w.awaitedRun(c.On, *c.Copy), &wait{reason: c.On.AwaitedStop(*c.Copy), stuck: !c.On.Alive && !certain})
 		}
 	}
 	return nil

@@ -25,6 +25,8 @@ type work struct {
 	listings   model.Listings
 	budgets    *model.Budgets
 	turns      turns
+	// jobs is all that is known of the past of jobs and timers.
+	jobs record.Jobs
 	// drainingDependents has the copies that are to restart with one that a rollout updates.
 	drainingDependents map[record.CopyID]bool
 }
