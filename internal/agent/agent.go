@@ -39,6 +39,8 @@ type Config struct {
 	NameIsDefault bool
 	// Machine is its first record.
 	Machine record.Machine
+	// Servers is the number of embedded servers. It is 0 with an external etcd or on a lone machine.
+	Servers int
 	Store   *cluster.Store
 	Content Content
 	Systemd Systemd
@@ -133,6 +135,9 @@ func (a *Agent) Run(ctx context.Context) {
 	running.Wait()
 	if last != nil {
 		a.depart(context.WithoutCancel(ctx), last, departure)
+	}
+	if a.Machine.Server && a.Servers > 0 {
+		a.leaveGrace(context.WithoutCancel(ctx))
 	}
 	a.guard.expiry.Stop()
 }

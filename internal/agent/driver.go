@@ -43,6 +43,9 @@ func (a *Agent) loop(ctx context.Context, memory Memory) {
 		if c.AllowGuard {
 			a.guard.allow(snapshot.Claim.Lease)
 		}
+		if snapshot.State != nil {
+			a.guard.heed(snapshot.State.Grace)
+		}
 		if c.Report != nil {
 			a.report.Set(*c.Report)
 		}

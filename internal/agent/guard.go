@@ -29,10 +29,11 @@ func newGuard(files fence.Files, delay time.Duration, changed, news wake.Signal,
 	return g
 }
 
-func (g *guard) bound() time.Duration {
+// terms gives what the machine's record must say of the guard.
+func (g *guard) terms() (fenceDelay time.Duration, inGrace bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.feeder.Bound()
+	return g.feeder.Bound(), g.feeder.InGrace()
 }
 
 func (g *guard) hasTime() bool {
@@ -51,11 +52,24 @@ func (g *guard) extend(lease int64, sent fence.Instant, keep time.Duration) {
 	g.update(func(f *fence.Feeder) { f.Extend(lease, sent, keep) })
 }
 
+func (g *guard) heed(graceAsked bool) { g.update(func(f *fence.Feeder) { f.Heed(graceAsked) }) }
+
+func (g *guard) recorded(delay time.Duration) { g.update(func(f *fence.Feeder) { f.Recorded(delay) }) }
+
 // update tells the feeder something, and writes the deadline if that is then due.
 func (g *guard) update(tell func(*fence.Feeder)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	before := g.feeder
 	tell(&g.feeder)
+	g.feed()
+	if g.feeder.Bound() != before.Bound() || g.feeder.InGrace() != before.InGrace() {
+		g.news.Notify()
+	}
+}
+
+// feed writes the deadline if it is due. The caller holds the lock.
+func (g *guard) feed() {
 	deadline, due := g.feeder.Due()
 	if !due {
 		return
@@ -69,8 +83,5 @@ func (g *guard) update(tell func(*fence.Feeder)) {
 	g.expiry.Set(time.Now().Add(time.Duration(deadline - now)))
 	if now >= before.Deadline() {
 		g.changed.Notify()
-	}
-	if g.feeder.Bound() != before.Bound() {
-		g.news.Notify()
 	}
 }

@@ -20,7 +20,9 @@ const (
 	RetryPause = 100 * time.Millisecond
 	// reportEvery spaces the reports of a machine that is starting many units; the first goes at once.
 	reportEvery   = 30 * time.Millisecond
-	departTimeout = 2 * time.Second
+	departTimeout = 3 * time.Second
+	// attemptTimeout ends a call of a departing machine that an election has swallowed, in time for another.
+	attemptTimeout = time.Second
 )
 
 var errJoining = errors.New("stewardd has only just started and is joining the cluster")
@@ -62,7 +64,7 @@ func (a *Agent) stayJoined(ctx context.Context) *link {
 // record is the machine's record as it must stand in the store.
 func (a *Agent) record() record.Machine {
 	machine := a.machine.Get()
-	machine.FenceDelay = a.guard.bound()
+	machine.FenceDelay, machine.InGrace = a.guard.terms()
 	machine.Shutdown = a.shutdownStage.Get()
 	return machine
 }
@@ -127,7 +129,8 @@ func (a *Agent) depart(ctx context.Context, l *link, how record.Departure) {
 	defer cancel()
 	machine, keep := Departing(a.record(), how)
 	sent := fence.Now()
-	if err := l.session.Publish(ctx, txn.Publication{Machine: &machine, Report: new(a.report.Get()), Enabled: a.enabled.Get()}); err != nil {
+	last := txn.Publication{Machine: &machine, Report: new(a.report.Get()), Enabled: a.enabled.Get()}
+	if err := persist(ctx, func(ctx context.Context) error { return l.session.Publish(ctx, last) }); err != nil {
 		a.Log.Warn("cannot record the planned stop, so the cluster will take it for a loss", "error", err)
 		return
 	}
@@ -135,4 +138,17 @@ func (a *Agent) depart(ctx context.Context, l *link, how record.Departure) {
 		a.guard.extend(l.session.Lease, sent, keep)
 	}
 	_ = l.session.End(ctx) // If this fails, the lease lapses.
+}
+
+// persist repeats a call for as long as the store is unavailable, until ctx ends. When servers stop together,
+// the first to go can take etcd's leadership with it, and the others' writes are dropped meanwhile.
+func persist(ctx context.Context, call func(context.Context) error) error {
+	for {
+		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
+		err := call(attempt)
+		cancel()
+		if !errors.Is(err, cluster.ErrUnavailable) || !wake.Pause(ctx, RetryPause) {
+			return err
+		}
+	}
 }

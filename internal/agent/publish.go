@@ -16,6 +16,7 @@ import (
 // publish writes the machine's record and report whenever they differ from what the store is known to hold.
 func (a *Agent) publish(ctx context.Context, session *cluster.Session, stored txn.Publication) error {
 	for a.news.Wait(ctx) {
+		a.noteStored(stored)
 		next := Unpublished(stored, a.record(), a.report.Get(), a.enabled.Get())
 		if next.Machine == nil && next.Report == nil {
 			continue
@@ -31,9 +32,17 @@ func (a *Agent) publish(ctx context.Context, session *cluster.Session, stored tx
 			_ = reportFile(a.RunDir).Save(codec.ReportFormOf(*next.Report)) // It only smooths a restart.
 		}
 		stored = AfterPublishing(stored, next, err)
+		a.noteStored(stored)
 		wake.Pause(ctx, reportEvery)
 	}
 	return ctx.Err()
+}
+
+// noteStored tells the guard the fence delay that the store holds, if that is known.
+func (a *Agent) noteStored(stored txn.Publication) {
+	if stored.Machine != nil {
+		a.guard.recorded(stored.Machine.FenceDelay)
+	}
 }
 
 // Unpublished returns those of a machine's records that the store is not known to hold.

@@ -28,7 +28,7 @@ var (
 
 // ScopeOf is all that one machine needs to follow.
 func ScopeOf(name string) Scope {
-	return Scope{record.HeadKey, record.AssignmentKind.Of(name), record.AliveKind.Of(name)}
+	return Scope{record.HeadKey, record.GraceKey, record.AssignmentKind.Of(name), record.AliveKind.Of(name)}
 }
 
 func path(key record.Key) string { return prefix + key.String() }

@@ -67,13 +67,11 @@ func (s *Store) join(ctx context.Context, name string, machine record.Machine, r
 	if err := s.admit(ctx, state, name, machine, report); err != nil {
 		return nil, err
 	}
-	lease, err := call(ctx, s, func(ctx context.Context, client *clientv3.Client) (*clientv3.LeaseGrantResponse, error) {
-		return client.Grant(ctx, int64(record.Lease/time.Second))
-	})
+	lease, err := s.grant(ctx, record.Lease)
 	if err != nil {
 		return nil, err
 	}
-	claim := txn.Claim{Name: name, Lease: int64(lease.ID), Store: state.Store}
+	claim := txn.Claim{Name: name, Lease: lease, Store: state.Store}
 	revision, err := s.write(ctx, claim.Join(state, machine, report))
 	if err != nil {
 		return nil, err
@@ -105,6 +103,16 @@ func (s *Store) Fading(ctx context.Context, lease int64) (bool, error) {
 		return false, err
 	}
 	return time.Duration(response.TTL)*time.Second < record.Lease/2, nil
+}
+
+func (s *Store) grant(ctx context.Context, life time.Duration) (lease int64, err error) {
+	response, err := call(ctx, s, func(ctx context.Context, client *clientv3.Client) (*clientv3.LeaseGrantResponse, error) {
+		return client.Grant(ctx, int64(life/time.Second))
+	})
+	if err != nil {
+		return 0, err
+	}
+	return int64(response.ID), nil
 }
 
 func (s *Store) revoke(ctx context.Context, lease int64) error {

@@ -124,7 +124,7 @@ func (d *daemon) makeAgent() (err error) {
 	}
 	settings := agent.Config{
 		Name: c.Name, NameIsDefault: c.IsDefault("name"), Machine: d.machineRecord(), Store: d.etcd.Store, Content: d.commits, Systemd: d.executor, Log: d.log,
-		StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir,
+		Servers: len(c.Servers), StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir,
 	}
 	if c.Fence() > 0 {
 		settings.GuardContent = fence.Content(stewardd)

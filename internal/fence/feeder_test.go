@@ -15,6 +15,8 @@ func TestFeeder(t *testing.T) {
 	stop := func(lease int64, sent int) step {
 		return func(f *fence.Feeder) { f.Extend(lease, at(sent), 5*time.Minute) }
 	}
+	heed := func(asked bool) step { return func(f *fence.Feeder) { f.Heed(asked) } }
+	recorded := func(seconds int) step { return func(f *fence.Feeder) { f.Recorded(time.Duration(at(seconds))) } }
 	write := func(f *fence.Feeder) {
 		if deadline, due := f.Due(); due {
 			f.Fed(deadline)
@@ -43,6 +45,14 @@ func TestFeeder(t *testing.T) {
 		{"but only with permission", 10, 0, []step{renew(1, 101), stop(1, 102)}, 0, 100, 10},
 		{"an inherited deadline raises the bound", 10, 200, []step{allow(1), renew(1, 101)}, 111, 300, 200},
 		{"until it has been brought forward", 10, 200, []step{allow(1), renew(1, 101), write}, 0, 111, 10},
+		{"a grace first raises the bound", 10, 0, []step{allow(1), renew(1, 101), write, heed(true), recorded(10)}, 0, 111, 300},
+		{"and the deadline once the store has that", 10, 0, []step{allow(1), renew(1, 101), write, heed(true), recorded(300)}, 401, 111, 300},
+		{"but only with permission", 10, 0, []step{renew(1, 101), heed(true), recorded(300)}, 0, 100, 300},
+		{"a long record alone is no grace", 10, 0, []step{allow(1), renew(1, 101), recorded(300), heed(true)}, 111, 100, 300},
+		{"its end first lowers the deadline", 10, 0, []step{allow(1), renew(1, 101), heed(true), recorded(300), write, heed(false)}, 111, 401, 300},
+		{"and then the bound", 10, 0, []step{allow(1), renew(1, 101), heed(true), recorded(300), write, heed(false), write}, 0, 111, 10},
+		{"the next one must be recorded again", 10, 0, []step{allow(1), renew(1, 101), heed(true), recorded(300), heed(false), heed(true)}, 111, 100, 300},
+		{"a grace shortens no delay", 600, 0, []step{allow(1), renew(1, 101), heed(true), recorded(600)}, 701, 100, 600},
 	} {
 		feeder := fence.NewFeeder(c.delay*time.Second, c.left*time.Second, at(100))
 		for _, step := range c.steps {

@@ -185,7 +185,7 @@ func (s Scenario) WithoutEtcd(p Preview) Preview {
 		}
 		return stops
 	})
-	p.Assumptions = append(p.Assumptions, "this commit is live, and then every machine loses etcd for longer than its fence delay")
+	p.Assumptions = append(p.Assumptions, "this commit is live, and then every machine loses etcd for longer than its fence delay, or for over 5 minutes if that is because servers were stopped cleanly")
 	p.sort()
 	return p
 }

@@ -29,13 +29,19 @@ func (e Exclusion) Equal(f Exclusion) bool {
 		e.Reason.Equal(f.Reason) && e.Since.Equal(f.Since) && e.Until.Equal(f.Until) && e.Count == f.Count
 }
 
-// Comeback is what the leader knows of a machine that failovers or drains have taken copies from.
+// Comeback is what the leader knows of a machine that has been away, or that drains have taken copies from.
 type Comeback struct {
 	// Since is when the machine was first seen alive and active again. It is zero while the machine is away.
 	Since time.Time `json:"since,omitzero"`
 	// Relapses counts how often in a row it was lost soon after replicas were allowed to return to it.
 	Relapses int `json:"relapses,omitempty"`
+	// GuardEnds is when the present absence stops the machine's fenced units. It is zero while the machine is alive.
+	GuardEnds time.Time `json:"guardEnds,omitzero"`
+	// LastFenced is when an absence that is over last stopped them.
+	LastFenced time.Time `json:"lastFenced,omitzero"`
 }
 
 // Equal reports whether two comebacks agree in every field.
-func (c Comeback) Equal(d Comeback) bool { return c.Since.Equal(d.Since) && c.Relapses == d.Relapses }
+func (c Comeback) Equal(d Comeback) bool {
+	return c.Since.Equal(d.Since) && c.Relapses == d.Relapses && c.GuardEnds.Equal(d.GuardEnds) && c.LastFenced.Equal(d.LastFenced)
+}

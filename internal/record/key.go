@@ -7,8 +7,9 @@ type Kind string
 
 // The kinds of record. A rollout is named after the family that leads it, and the rest after machines.
 const (
-	// LeaderKind and AliveKind hold nothing but a lease.
+	// LeaderKind, GraceKind and AliveKind hold nothing but a lease.
 	LeaderKind     Kind = "leader"
+	GraceKind      Kind = "grace"
 	AliveKind      Kind = "alive/"
 	HeadKind       Kind = "head"
 	IntentKind     Kind = "intent"
@@ -23,6 +24,7 @@ const (
 // The keys of which there is only one.
 var (
 	LeaderKey   = Key{Kind: LeaderKind}
+	GraceKey    = Key{Kind: GraceKind}
 	HeadKey     = Key{Kind: HeadKind}
 	IntentKey   = Key{Kind: IntentKind}
 	OutcomesKey = Key{Kind: OutcomesKind}

@@ -36,7 +36,9 @@ type Machine struct {
 
 	// FenceDelay bounds how long the machine's guard lasts after the last renewal of its lease.
 	FenceDelay time.Duration `json:"fenceDelay,omitempty"`
-	Departure  Departure     `json:"departure,omitempty"`
+	// InGrace says that the machine has read the grace key, and has not yet seen it go. FenceDelay allows for that.
+	InGrace   bool      `json:"inGrace,omitempty"`
+	Departure Departure `json:"departure,omitempty"`
 	// Shutdown is how far the host has got with its hand-over. It means nothing once the lease is gone.
 	Shutdown ShutdownStage `json:"shutdown,omitempty"`
 }

@@ -42,6 +42,8 @@ const (
 	NotHealthyYet    Code = "not-healthy-yet"
 	// DaemonIsStopped says that Machine keeps its units for another Wait.
 	DaemonIsStopped Code = "daemon-is-stopped"
+	// WentInGrace says that Machine, a server that went while others were stopped, keeps its units for another Wait.
+	WentInGrace Code = "went-in-grace"
 	// MachineIsAbsent says that Machine is absent, in the way that Value names.
 	MachineIsAbsent Code = "machine-is-absent"
 	// VanishedTogether says that nothing of Machine's moves for another Wait.

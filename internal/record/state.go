@@ -19,6 +19,8 @@ type State struct {
 	Outcomes Outcomes `json:"outcomes,omitzero"`
 	// LeaderLease is the lease of the machine that leads, or 0.
 	LeaderLease int64 `json:"leaderLease"`
+	// Grace says that servers are being stopped cleanly, and that the store is about to lose its quorum or just has.
+	Grace bool `json:"grace,omitempty"`
 	// These maps are keyed by machine. Leases has the machines that are alive.
 	Leases      map[string]int64      `json:"leases"`
 	Machines    map[string]Machine    `json:"machines"`

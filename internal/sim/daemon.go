@@ -136,6 +136,10 @@ func (d *daemon) pass() {
 		d.feeder.Allow(snapshot.Claim.Lease)
 		d.feed()
 	}
+	if snapshot.State != nil {
+		d.feeder.Heed(snapshot.State.Grace)
+		d.feed()
+	}
 	if d.session != nil {
 		d.session.publish()
 	}

@@ -81,7 +81,7 @@ func (w *world) outage() {
 	}
 	r := w.beginRelease()
 	r.Outage = true
-	pick(w, w.loseOne, w.loseOne, w.loseBriefly, w.rebootOne)(pick(w, spare...))
+	pick(w, w.loseOne, w.loseOne, w.loseBriefly, w.loseOverAndOver, w.rebootOne)(pick(w, spare...))
 	w.runFor(time.Minute)
 	w.rest()
 	r.After = w.survey()
@@ -113,15 +113,7 @@ func (w *world) loseOne(lost *host) {
 	w.fault("%s loses power for %s", lost.name, d)
 	lost.powerOff()
 	w.runFor(d)
-
-	w.eachUnit(func(_ *host, u *unit) {
-		if u.activity == active {
-			movable = slices.DeleteFunc(movable, func(name string) bool { return name == u.Name })
-		}
-	})
-	if slices.ContainsFunc(w.hosts, func(h *host) bool { return h != lost && w.author.TakesUnits(h.name) }) {
-		w.history.Round().Stranded = movable
-	}
+	w.noteStranded(lost, movable)
 	lost.powerOn()
 }
 

@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"maps"
+	"sync"
 	"time"
 
 	"steward/internal/agent"
@@ -31,7 +32,7 @@ func (s *session) ended() bool { return s.d.session != s || s.d.leaving }
 
 func (d *daemon) record() record.Machine {
 	machine := d.machine
-	machine.FenceDelay = d.feeder.Bound()
+	machine.FenceDelay, machine.InGrace = d.feeder.Bound(), d.feeder.InGrace()
 	machine.Shutdown = d.handOver.Stage
 	if d.host.tier != "" {
 		machine.Settings = metadata.Layer{"tier": new(d.host.tier)}
@@ -98,7 +99,7 @@ func (d *daemon) claim(state *record.State, first txn.Publication, sent fence.In
 		d.w.logf(name, "joins with lease %d", s.Lease)
 		d.session = s
 		s.began = d.w.now()
-		s.mirror = d.watch([]record.Key{record.HeadKey, record.AssignmentKind.Of(name), record.AliveKind.Of(name)}, d.wake, s.ended)
+		s.mirror = d.watch([]record.Key{record.HeadKey, record.GraceKey, record.AssignmentKind.Of(name), record.AliveKind.Of(name)}, d.wake, s.ended)
 		s.renewed(sent)
 		if d.w.servers == 0 || d.host.isServer() {
 			d.watch([]record.Key{record.LeaderKey}, s.campaign, s.ended)
@@ -160,6 +161,7 @@ func (s *session) publish() {
 	if s.publishing || s.ended() {
 		return
 	}
+	s.noteStored()
 	next := agent.Unpublished(s.stored, s.d.record(), s.d.memory.Report(), s.enabled())
 	if next.Machine == nil && next.Report == nil {
 		return
@@ -174,11 +176,22 @@ func (s *session) publish() {
 			s.d.host.lastReport = *next.Report
 		}
 		s.stored = agent.AfterPublishing(s.stored, next, err)
+		if !s.ended() {
+			s.noteStored()
+		}
 		s.d.after(30*time.Millisecond, func() {
 			s.publishing = false
 			s.publish()
 		})
 	})
+}
+
+// noteStored tells the feeder the fence delay that the store holds, if that is known.
+func (s *session) noteStored() {
+	if s.stored.Machine != nil {
+		s.d.feeder.Recorded(s.stored.Machine.FenceDelay)
+		s.d.feed()
+	}
 }
 
 // send is cluster.Session.Publish.
@@ -253,10 +266,12 @@ func (d *daemon) depart(how record.Departure) {
 		return
 	}
 	d.leaving = true
-	exit := func() {
-		d.host.killDaemon()
-		d.then()
-	}
+	exit := sync.OnceFunc(func() {
+		d.leaveGrace(func() {
+			d.host.killDaemon()
+			d.then()
+		})
+	})
 	s := d.session
 	if s == nil {
 		exit()

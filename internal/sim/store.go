@@ -32,6 +32,8 @@ type store struct {
 	// leases has each lease's expiry, and granted counts the leases so far.
 	leases  map[int64]time.Duration
 	granted int64
+	// lives has the length of each lease.
+	lives   map[int64]time.Duration
 	watches []*watch
 	// accepted is the commit in the last head that was written.
 	accepted string
@@ -46,7 +48,7 @@ type store struct {
 }
 
 func newStore(w *world) *store {
-	s := &store{w: w}
+	s := &store{w: w, lives: map[int64]time.Duration{}}
 	s.replace(1, nil, 1)
 	return s
 }
@@ -106,20 +108,23 @@ func (s *store) checkQuorum() {
 	s.w.logf("store", "up: %v", up)
 	if up {
 		for _, lease := range slices.Sorted(maps.Keys(s.leases)) {
-			s.leases[lease] = s.w.elapsed + record.Lease
+			s.leases[lease] = s.w.elapsed + s.lives[lease]
 		}
 	}
 }
 
-func (s *store) grant() int64 {
+func (s *store) grant() int64 { return s.grantFor(record.Lease) }
+
+func (s *store) grantFor(life time.Duration) int64 {
 	s.granted++
+	s.lives[s.granted] = life
 	s.startLease(s.granted)
 	return s.granted
 }
 
 func (s *store) startLease(lease int64) {
 	if _, running := s.leases[lease]; !running {
-		s.leases[lease] = s.w.elapsed + record.Lease
+		s.leases[lease] = s.w.elapsed + s.lives[lease]
 		s.awaitLapse(lease, s.generation)
 	}
 }

@@ -228,6 +228,8 @@ func absence(m *model.Member, c record.Copy, global bool) record.Reason {
 	name := m.Host.Name
 	grace := m.Grace().Round(time.Second)
 	switch {
+	case grace > 0 && m.MayHaveStopped():
+		return record.Reason{Code: record.WentInGrace, Machine: m.Host.Name, Wait: grace}
 	case presence(m) == Stopped:
 		return record.Reason{Code: record.DaemonIsStopped, Machine: name, Wait: grace}
 	case global || c.Phase == record.Prepare:

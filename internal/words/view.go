@@ -25,6 +25,7 @@ func init() {
 		record.AddressWithdrawn: "its address is being withdrawn",
 		record.LoadingAddresses: "it is loading a new list of addresses",
 		record.NotHealthyYet:    "not healthy for long enough yet",
+		record.WentInGrace:      "{machine} went while other servers were stopped, and may be stopped too; it keeps its units for another {wait}",
 		record.DaemonIsStopped:  "stewardd is stopped on {machine}, which keeps its units for another {wait}",
 		record.MachineIsAbsent:  "{machine} is {value}",
 		record.VanishedTogether: "{machine} vanished with most other machines, which is more likely the network; nothing moves for another {wait}",

@@ -36,12 +36,14 @@ func (c *Cluster) noteComebacks(machines []*model.Machine) {
 		timed := !m.Comeback.Since.IsZero()
 		switch {
 		case timed && isGone(m):
-			m.Comeback = record.Comeback{Relapses: relapsesAfterLoss(m.Comeback, c.Now)}
+			m.Comeback.Relapses = relapsesAfterLoss(m.Comeback, c.Now)
+			m.Comeback.Since = time.Time{}
 		case timed && !isActive(m):
 			m.Comeback.Since = time.Time{}
 		case !timed && isOrigin[m.Name()] && isBack(m):
 			m.Comeback.Since = c.Now
 		}
+		m.Comeback = withFencings(m, c.Now)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"steward/internal/record"
 	"steward/manifest"
@@ -69,7 +70,7 @@ func (c *Cluster) appendCurrent(current []place.Current, spec *manifest.Unit, co
 		counts := spec.Global || held.Phase == best && !betterElsewhere(held, spec) && !c.isSuperseded(held, spec, copies)
 		if counts && held.Phase != record.Gone {
 			current = append(current, place.Current{
-				Unit: held.Unit, Machine: held.On.Name(), Held: outlastsLease(held, spec), Next: movingTo, Origins: held.Origins,
+				Unit: held.Unit, Machine: held.On.Name(), Held: outlastsLease(held, spec, c.Now), Next: movingTo, Origins: held.Origins,
 			})
 		}
 	}
@@ -102,7 +103,7 @@ func betterElsewhere(c model.Held, spec *manifest.Unit) bool {
 }
 
 // outlastsLease reports whether a copy stays where it is although its machine has no lease.
-func outlastsLease(c model.Held, spec *manifest.Unit) bool {
+func outlastsLease(c model.Held, spec *manifest.Unit, now time.Time) bool {
 	switch {
 	case c.On.ShuttingDown():
 		return outlastsShutdown(c, spec)
@@ -110,6 +111,8 @@ func outlastsLease(c model.Held, spec *manifest.Unit) bool {
 		return false
 	case c.On.Present(), spec.Failover == manifest.Manual:
 		return true
+	case c.Bound() && isFlapping(c.On, now):
+		return false
 	}
 	return spec.Failover == manifest.Fenced && c.Phase != record.Prepare && !c.On.FencedOut(*c.Copy)
 }

@@ -137,13 +137,16 @@ func nextDeadline(machines []*model.Machine) time.Duration {
 	return soonest
 }
 
-// nextRetry is how long it takes until an exclusion begins or ends, or a replica may return. It is 0 if none will.
+// nextRetry is how long it takes until an exclusion begins or ends, a replica may return, or a lost machine
+// counts as flapping. It is 0 if none will.
 func (w *work) nextRetry() time.Duration {
 	var soonest time.Duration
 	for _, s := range w.sites {
 		for _, e := range s.Exclusions {
 			soonest = sooner(soonest, sooner(e.Since.Sub(w.Now), e.Until.Sub(w.Now)))
 		}
+		flapsIn, _ := untilFlapping(s.Comeback, w.Now)
+		soonest = sooner(soonest, flapsIn)
 	}
 	for _, move := range w.plan.Returns {
 		soonest = sooner(soonest, untilSettled(w.siteNamed[move.To].Comeback, w.Now))

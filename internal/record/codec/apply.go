@@ -41,6 +41,8 @@ func put(state *record.State, e Entry) (damage record.Reason) {
 	switch e.Key.Kind {
 	case record.LeaderKind:
 		state.LeaderLease = e.Lease
+	case record.GraceKind:
+		state.Grace = true
 	case record.AliveKind:
 		state.Leases[name] = e.Lease
 	case record.IntentKind:
@@ -90,6 +92,8 @@ func remove(state *record.State, key record.Key) {
 	switch key.Kind {
 	case record.LeaderKind:
 		state.LeaderLease = 0
+	case record.GraceKind:
+		state.Grace = false
 	case record.HeadKind:
 		state.Head = record.Head{}
 	case record.IntentKind:

@@ -33,6 +33,7 @@ type Member struct {
 	Shutdown  record.ShutdownStage
 	// FenceDelay bounds how long its guard lasts after its last renewal.
 	FenceDelay time.Duration
+	InGrace    bool
 
 	Assignment record.Assignment
 	Report     record.Report
@@ -51,7 +52,7 @@ func Members(state *record.State) []Member {
 		members = append(members, Member{
 			Host: state.Host(name), Server: self.Server, Version: self.Version, Features: self.Features,
 			Alive: state.Alive(name), Departure: self.Departure, Shutdown: self.Shutdown, FenceDelay: self.FenceDelay,
-			Assignment: state.Assignments[name], Report: state.Reports[name], Unreadable: unreadableOf(state, name),
+			InGrace: self.InGrace, Assignment: state.Assignments[name], Report: state.Reports[name], Unreadable: unreadableOf(state, name),
 		})
 	}
 	return members
@@ -99,10 +100,18 @@ func (m *Member) Grace() time.Duration {
 		return 0
 	case m.Departure == record.DaemonStopped:
 		return max(0, record.PlannedStop-m.LostFor)
+	case m.MayHaveStopped():
+		return max(0, record.PlannedStop-m.LostFor)
 	case m.Loss.Mass:
 		return max(0, MassLossWait-m.LostFor)
 	}
 	return 0
+}
+
+// MayHaveStopped reports whether the machine is a server that went while others were stopped cleanly. It may
+// well have been stopped too, with no quorum left to record that.
+func (m *Member) MayHaveStopped() bool {
+	return m.Server && m.InGrace && m.Departure == record.Unannounced
 }
 
 // Present reports whether the machine is alive, or still counts as alive.
