@@ -174,8 +174,8 @@ type Copy struct {
 	Draining bool `json:"draining,omitempty"`
 	// MovingFrom is the live machine that the copy is moving from, until it is healthy here and gone there.
 	MovingFrom string `json:"from,omitempty"`
-	// AwaitsSuccessor is set on the old copy of a planned move, so that it stays if its successor's place is lost.
-	AwaitsSuccessor bool `json:"awaitsSuccessor,omitempty"`
+	// MovingTo is where the old copy of a planned move was last to go, so that it stays if that machine is lost.
+	MovingTo string `json:"to,omitempty"`
 	// Origins are the machines that failovers and drains took the copy from, the latest first.
 	Origins []string `json:"origins,omitempty"`
 	// ReplacesRunning is set while the copy takes over from a service that was running, and has yet to work itself.
@@ -201,7 +201,7 @@ type CopyID struct {
 func (c Copy) Equal(d Copy) bool {
 	return c.Unit == d.Unit && c.Version.Equal(d.Version) && c.Phase == d.Phase && c.Port == d.Port && c.Restart == d.Restart &&
 		c.sameTrial(d.Trial) && c.Watch.equal(d.Watch) && c.Addresses.Equal(d.Addresses) && c.Turn == d.Turn &&
-		c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.AwaitsSuccessor == d.AwaitsSuccessor && c.HasLocalData == d.HasLocalData &&
+		c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.MovingTo == d.MovingTo && c.HasLocalData == d.HasLocalData &&
 		slices.Equal(c.Origins, d.Origins) && c.ReplacesRunning == d.ReplacesRunning && c.Lingering == d.Lingering &&
 		c.WithdrawnAt == d.WithdrawnAt && c.Fencing == d.Fencing && c.Job.Equal(d.Job) && maps.Equal(c.Resources, d.Resources)
 }

@@ -88,7 +88,9 @@ func (w *work) withdraw(s *site, c record.Copy, serial int64) record.Copy {
 	}
 	if c.Phase == record.Run && s.Alive {
 		successor := w.byUnit[c.Unit]
-		c.AwaitsSuccessor = c.AwaitsSuccessor || successor != nil
+		if successor != nil {
+			c.MovingTo = successor.On.Name()
+		}
 		if successor != nil && !successor.relieves(s.Machine) || !w.whyKept(s, c).IsZero() {
 			c.Draining = false
 			return c

@@ -17,7 +17,7 @@ func (w *work) whyKept(s *site, c record.Copy) record.Reason {
 	if w.byUnit[c.Unit] != nil {
 		return record.Reason{}
 	}
-	if spec := w.Repo.Unit(c.Unit); c.AwaitsSuccessor && spec != nil && !spec.Global && spec.State != manifest.Inactive {
+	if w.lostItsDestination(c) {
 		return record.Reason{Code: record.SuccessorLost}
 	}
 	for _, d := range w.dependents.Serving(c.Unit, s.Machine) {
@@ -28,11 +28,22 @@ func (w *work) whyKept(s *site, c record.Copy) record.Reason {
 	return record.Reason{}
 }
 
+// lostItsDestination reports whether a copy that Git still wants was to move to a machine that is gone. If that
+// machine is there and the unit has no place, somebody has decided so.
+func (w *work) lostItsDestination(c record.Copy) bool {
+	spec := w.Repo.Unit(c.Unit)
+	if c.MovingTo == "" || spec == nil || spec.Global || spec.State == manifest.Inactive {
+		return false
+	}
+	destination := w.siteNamed[c.MovingTo]
+	return destination == nil || !destination.Alive || destination.ShuttingDown()
+}
+
 // onItsWay reports whether a granted copy has an update, a move or a drain ahead of it, or is on trial.
 func (w *work) onItsWay(s *site, d model.Granted) bool {
 	i, wanted := slices.BinarySearchFunc(s.wanted, d.Unit, func(t *task, unit string) int { return strings.Compare(t.Unit, unit) })
 	if !wanted {
-		return w.byUnit[d.Unit] != nil || d.AwaitsSuccessor && d.Spec.State != manifest.Inactive || w.listings.Has(d.Unit, s.Machine)
+		return w.byUnit[d.Unit] != nil || w.lostItsDestination(*d.Copy) || w.listings.Has(d.Unit, s.Machine)
 	}
 	order := s.wanted[i].order
 	return order.Trial.OnTrial() || !order.Version.Same(s.wanted[i].Head)
