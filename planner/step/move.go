@@ -79,7 +79,9 @@ func moveOf(t *model.Target) move {
 
 // isSkippedSuccessor reports whether systemd skips a copy that is to take over from one that ran.
 func isSkippedSuccessor(t *model.Target) bool {
-	return t.InPlace() && t.Current.ReplacesRunning && t.On.Report.Copy(t.Unit).Skipped()
+	// ReplacesRunning ends with an update, and the old copy may outlast that.
+	succeedsRunning := t.Current.ReplacesRunning || t.Source != nil && t.Source.On.Report.Copy(t.Unit).State == record.Running
+	return t.InPlace() && succeedsRunning && t.On.Report.Copy(t.Unit).Skipped()
 }
 
 // beginMoves lets queued moves begin, as far as the budgets allow. A follower goes with its principal,
