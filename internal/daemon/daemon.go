@@ -203,7 +203,7 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 		d.serveHandOver(ctx, barrier)
 		return nil
 	})
-	group.Go(func() error { return serveHTTP(ctx, socket, server.Handler()) })
+	group.Go(func() error { return defaultPatience.serveSocket(ctx, socket, server.Handler()) })
 	group.Go(func() error {
 		d.host.follow(ctx, hangups, func() { d.agent.SetMachine(d.machineRecord()) })
 		return nil

@@ -1,20 +1,17 @@
 package daemon
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"os/user"
 	"path/filepath"
 	"strconv"
-	"time"
 
+	"golang.org/x/net/netutil"
 	"golang.org/x/sys/unix"
 
 	"steward/internal/config"
@@ -88,26 +85,9 @@ func listenPublic(c *config.Config) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--listen: %w; stop what uses that port (see `ss -ltnp`), or give another address of this host", err)
 	}
+	listener = netutil.LimitListener(listener, maxPublicClients)
 	if tlsConfig != nil {
 		listener = tls.NewListener(listener, tlsConfig)
 	}
 	return listener, nil
-}
-
-// serveHTTP serves until ctx ends, and then returns nil.
-func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{
-		Handler:           handler,
-		BaseContext:       func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       time.Minute,
-		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // Port scans would fill the log.
-	}
-	stopWatching := context.AfterFunc(ctx, func() { _ = server.Close() })
-	defer stopWatching()
-	err := server.Serve(listener)
-	if ctx.Err() == nil {
-		return err
-	}
-	return nil
 }

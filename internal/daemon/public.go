@@ -35,6 +35,6 @@ func (d *daemon) servePublic(ctx context.Context, group *errgroup.Group, server 
 		webhook.Run(ctx, d.etcd.RequestSync, d.log)
 		return nil
 	})
-	group.Go(func() error { return serveHTTP(ctx, listener, mux) })
+	group.Go(func() error { return defaultPatience.servePort(ctx, listener, mux) })
 	return nil
 }
