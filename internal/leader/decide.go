@@ -147,6 +147,7 @@ func Decide(s Snapshot, memory Memory, now time.Time) (Decision, Memory) {
 	if plan != nil {
 		d.Changes.Assignments, troubles = writable(result.Writes, cluster.Head.Enabled)
 		d.Changes.Rollouts, d.Changes.Finished = changedRollouts(s.State, result.Rollouts)
+		d.Changes.Jobs = changedJobs(s.State, result.Jobs)
 		d.Changes.Intent = withoutFulfilled(cluster, result.Moves, now)
 		if result.Wake != 0 {
 			again.NoLaterThan(now.Add(result.Wake))

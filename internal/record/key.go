@@ -5,7 +5,7 @@ import "strings"
 // Kind is a kind of record in etcd. One that ends in a slash has a record for each name.
 type Kind string
 
-// The kinds of record. A rollout is named after the family that leads it, and the rest after machines.
+// The kinds of record. A rollout is named after the family that leads it, a job after its unit, and the rest after machines.
 const (
 	// LeaderKind, GraceKind and AliveKind hold nothing but a lease.
 	LeaderKind     Kind = "leader"
@@ -19,6 +19,7 @@ const (
 	AssignmentKind Kind = "assignment/"
 	OverrideKind   Kind = "override/"
 	RolloutKind    Kind = "rollout/"
+	JobKind        Kind = "job/"
 )
 
 // The keys of which there is only one.

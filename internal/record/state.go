@@ -29,6 +29,7 @@ type State struct {
 	Overrides   map[string]Override   `json:"overrides"`
 	// Rollouts is keyed by the family that leads each.
 	Rollouts map[string]Rollout `json:"rollouts"`
+	Jobs     Jobs               `json:"jobs,omitempty"`
 
 	// Unreadable has the records that cannot be decoded. Each is left out above, except that Machines
 	// keeps a zero value, so that the machine stays known.
@@ -49,7 +50,7 @@ type Unreadable struct {
 func NewState() *State {
 	return &State{
 		Leases: map[string]int64{}, Machines: map[string]Machine{}, Reports: map[string]Report{},
-		Assignments: map[string]Assignment{}, Overrides: map[string]Override{}, Rollouts: map[string]Rollout{},
+		Assignments: map[string]Assignment{}, Overrides: map[string]Override{}, Rollouts: map[string]Rollout{}, Jobs: Jobs{},
 		Unreadable: map[Key]Unreadable{}, Compressed: map[Key]bool{}, Modified: map[Key]int64{},
 	}
 }
@@ -63,6 +64,7 @@ func (s *State) Clone() *State {
 	c.Assignments = maps.Clone(s.Assignments)
 	c.Overrides = maps.Clone(s.Overrides)
 	c.Rollouts = maps.Clone(s.Rollouts)
+	c.Jobs = s.Jobs.Clone()
 	c.Unreadable = maps.Clone(s.Unreadable)
 	c.Compressed = maps.Clone(s.Compressed)
 	c.Modified = maps.Clone(s.Modified)

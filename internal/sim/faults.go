@@ -151,6 +151,8 @@ func replaceHost(w *world) {
 	w.fault("%s is replaced after %s", h.name, d)
 	h.powerOff()
 	h.installs++
+	w.disksLost++
+	clear(h.stamps)
 	h.saved, h.clone = record.Saved{}, nil
 	w.until(d, func() {
 		forgetEarlierHost(w, h)
@@ -166,6 +168,7 @@ func breakDisk(w *world) {
 }
 
 func breakDiskOf(w *world, h *host, d time.Duration) {
+	w.disksLost++
 	h.disk = pick(w, diskFull, diskReadOnly)
 	w.fault("the disk of %s fails (%d) for %s", h.name, h.disk, d)
 	w.until(d, func() { h.disk = diskSound })

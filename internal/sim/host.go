@@ -39,6 +39,8 @@ type host struct {
 	disk  diskState
 	saved record.Saved
 	clone []bool
+	// stamps has the last trigger of each timer that it has had.
+	stamps map[string]time.Time
 
 	// These count the faults in force on its network. A deaf host's requests arrive, and their answers do not.
 	cuts, deafness, lags, gitCuts int
@@ -54,7 +56,7 @@ type host struct {
 }
 
 func newHost(w *world, index int) *host {
-	return &host{w: w, name: fmt.Sprint("m", index), index: index, upgraded: w.chance(70)}
+	return &host{w: w, name: fmt.Sprint("m", index), index: index, stamps: map[string]time.Time{}, upgraded: w.chance(70)}
 }
 
 // id is the machine ID.

@@ -164,6 +164,7 @@ func (w *world) rest() {
 // fireTriggers has every timer and socket start its service, and reports whether there is any.
 func (w *world) fireTriggers() bool {
 	found := false
+	w.dueAt = w.now()
 	w.eachUnit(func(h *host, u *unit) {
 		if u.triggers() != "" {
 			found = true

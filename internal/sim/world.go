@@ -86,6 +86,10 @@ type world struct {
 	planDelays int
 	lastVictim *host
 	backup     *backup
+	// disksLost counts the hosts' disks that were replaced or have failed.
+	disksLost int
+	// dueAt is the latest time at which the timers were due.
+	dueAt time.Time
 	// storeIDs is the highest ID that a store has had.
 	storeIDs uint64
 

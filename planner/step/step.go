@@ -27,6 +27,7 @@ type Cluster struct {
 	IntentDamage record.Reason
 	Members      []model.Member
 	Rollouts     map[string]record.Rollout
+	Jobs         record.Jobs
 	// SkipSettling has replicas return without waiting for their origins to settle. It is for a preview,
 	// which shows where things end up.
 	SkipSettling bool
@@ -36,7 +37,7 @@ type Cluster struct {
 func ClusterOf(state *record.State, repo *manifest.Repo) Cluster {
 	return Cluster{
 		Repo: repo, Revision: state.Revision, Head: state.Head, Intent: state.Intent, IntentDamage: state.Damage(record.IntentKey),
-		Members: model.Members(state), Rollouts: state.Rollouts,
+		Members: model.Members(state), Rollouts: state.Rollouts, Jobs: state.Jobs,
 	}
 }
 
@@ -54,6 +55,8 @@ type Result struct {
 	Plan  place.Plan
 	// Rollouts are all that there now are. They must be stored no later than Writes.
 	Rollouts map[string]record.Rollout
+	// Jobs are the records that change, with a zero one for each to delete. They too must be stored no later than Writes.
+	Jobs record.Jobs
 	// Writes are the assignments that change, by machine. Each is safe without the others.
 	Writes []record.Write
 	// Withheld are the assignments of machines that must first say what they run. They are only for display.
@@ -113,6 +116,9 @@ func Next(c Cluster) Result {
 	lossWait := nextDeadline(machines)
 	result.Wake, result.AwaitsLoss = sooner(lossWait, w.nextRetry()), lossWait != 0
 	result.Leaving = slices.Concat(w.returnWaits(), w.skippedSuccessors(), w.keptWaits())
+	runWaits, untilOverdue := w.runWaits()
+	result.Leaving, result.Wake = append(result.Leaving, runWaits...), sooner(result.Wake, untilOverdue)
+	w.jobs, result.Jobs = c.recallJobs(c.Jobs, machines)
 	result.Writes, result.Withheld = w.writes()
 	result.Waits, result.Behind = w.explain()
 	result.Moves = slices.DeleteFunc(slices.Clone(c.Intent.Moves), func(m record.Move) bool { return !w.underWay(m) })

@@ -70,6 +70,13 @@ func parts(state *record.State, changes record.Changes) []Txn {
 		key := record.RolloutKind.Of(name)
 		parts = append(parts, write(key, Op{Key: key, Delete: true}))
 	}
+	for _, unit := range sortedKeys(changes.Jobs) {
+		op := Op{Key: record.JobKind.Of(unit), Delete: changes.Jobs[unit].IsZero()}
+		if !op.Delete {
+			op.Value = codec.Job(changes.Jobs[unit])
+		}
+		parts = append(parts, write(op.Key, op))
+	}
 	for _, w := range changes.Assignments {
 		// A machine that has joined since may be running what the plan took for dead.
 		part := write(record.MachineKind.Of(w.Machine), Op{Key: record.AssignmentKind.Of(w.Machine), Value: codec.Assignment(w.Assignment, head.Enabled)})
@@ -100,6 +107,6 @@ func (t Txn) size() int {
 	return size
 }
 
-func sortedKeys[V record.Rollout | record.Override](records map[string]V) []string {
+func sortedKeys[V record.Rollout | record.Job | record.Override](records map[string]V) []string {
 	return slices.Sorted(maps.Keys(records))
 }

@@ -56,6 +56,8 @@ func put(state *record.State, e Entry) (damage record.Reason) {
 		}
 	case record.OverrideKind:
 		state.Overrides[name], damage = decode[record.Override](e.Key, e.Value)
+	case record.JobKind:
+		state.Jobs[name], damage = decode[record.Job](e.Key, e.Value)
 	case record.HeadKind:
 		stored, damage := decode[headForm](e.Key, e.Value)
 		state.Head = stored.record()
@@ -112,5 +114,7 @@ func remove(state *record.State, key record.Key) {
 		delete(state.Overrides, key.Name)
 	case record.RolloutKind:
 		delete(state.Rollouts, key.Name)
+	case record.JobKind:
+		delete(state.Jobs, key.Name)
 	}
 }
