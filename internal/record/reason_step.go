@@ -36,6 +36,8 @@ const (
 	AwaitsTurnToUpdate Code = "awaits-turn-to-update"
 	// Quarantined says that the version has failed on another copy.
 	Quarantined Code = "quarantined"
+	// RollbackStalled says that it keeps the failed version, since a copy that went back is unhealthy.
+	RollbackStalled Code = "rollback-stalled"
 	// MachineCannotUpdate says that its machine cannot take a version now. A cause says why, if one is known.
 	MachineCannotUpdate Code = "machine-cannot-update"
 )

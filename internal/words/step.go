@@ -22,6 +22,7 @@ func init() {
 
 		record.AwaitsTurnToUpdate:  "waiting for its turn in the rollout",
 		record.Quarantined:         "the accepted commit's version is quarantined",
+		record.RollbackStalled:     "it works, and is not rolled back, because a copy that went back before it is unhealthy",
 		record.MachineCannotUpdate: "its machine cannot be updated now{: cause}",
 
 		record.UpdateHalted:     failed + "halted" + retry,

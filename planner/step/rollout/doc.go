@@ -37,6 +37,8 @@
 //	Halted       what it has             none               its last good version
 //	RolledBack   its last good version   MaxUnavailable=    its last good version
 //
+// In RolledBack, a copy that works keeps what it has while another is unhealthy at its last good version.
+//
 // A slot is the copies on one machine that change in step: a principal and its followers. A slot that
 // is broken already changes at once. One whose address is listed is drained first. A machine that is
 // lost, or that cannot get the commit, has no slot and holds nothing up.

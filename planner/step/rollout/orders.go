@@ -85,6 +85,8 @@ func (r rollout) explained(p participant, order Order) Order {
 	switch {
 	case r.Phase.Failed() && outdated:
 		order.Behind = &record.Reason{Code: record.Quarantined}
+	case r.sparedByStall(p) && p.mayGoBack():
+		order.Behind = &record.Reason{Code: record.RollbackStalled}
 	case r.Phase.Failed():
 	case outdated && r.heldBack != nil:
 		order.Behind, order.Stuck = new(r.heldBack.reason()), r.heldBack.failed

@@ -78,7 +78,9 @@ func Advance(in Input) Output {
 	rollouts := gather(in)
 	for i, r := range rollouts {
 		r.Rollout = nextPhase(in, r)
-		rollouts[i] = r.reopened(commits)
+		r = r.reopened(commits)
+		r.rollbackStalled = r.Phase == record.RolledBack && slices.ContainsFunc(r.copies, participant.failsAfterReturn)
+		rollouts[i] = r
 	}
 
 	// Rollouts can draw on each other's budgets, so all that is under way is charged before any takes a turn.
@@ -112,11 +114,15 @@ type rollout struct {
 	slots  []slot
 	// heldBack says why it must not go on, if another rollout is to try a change that they share.
 	heldBack *hold
+	// rollbackStalled says that the last good version does not work any more, on a copy that has gone back to it.
+	rollbackStalled bool
 }
 
 // goal is the version and the restart that a running copy should end up with, as things stand.
 func (r rollout) goal(p participant) (record.Version, int64) {
 	switch {
+	case r.sparedByStall(p):
+		return p.Current.Version, p.Current.Restart
 	case r.Phase == record.RolledBack && p.trial.OnTrial() && p.mayGoBack():
 		return *p.trial.Previous, p.Current.Restart
 	case r.Phase.Failed():
