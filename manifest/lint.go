@@ -39,26 +39,34 @@ func (l *loader) checkLoadable(b *unitBuilder) {
 }
 
 var (
-	containerCommand = regexp.MustCompile(`\b(docker( container)? (run|start)|docker[ -]compose)\b`)
-	containerStop    = regexp.MustCompile(`\bdocker\b.* (stop|kill|rm|down)\b`)
+	// containerStart matches the commands whose container only a containerStop can end.
+	containerStart = regexp.MustCompile(`\b(docker( container)? (run|start)|podman( container| pod)? start|(docker|podman)[ -]compose)\b`)
+	containerStop  = regexp.MustCompile(`\b(docker|podman)\b.* (stop|kill|rm|down)\b`)
+	// podmanRun allows for global options before the command.
+	podmanRun   = regexp.MustCompile(`\bpodman(\s+-\S+(\s+[^-\s]\S*)?)*(\s+container)?\s+run\b`)
+	podmanStays = regexp.MustCompile(`\s--cgroups(=|\s+)["']?(split|disabled)\b`)
 )
 
-// warnOfCgroupEscape warns of processes that outlive a stop of the unit's cgroup, and so escape its fence.
+// warnOfCgroupEscape warns of processes that run outside the unit's cgroup, and so escape its fence.
 func (l *loader) warnOfCgroupEscape(entries unitfile.Entries) {
-	const consequence = "so it could run twice after its machine is lost"
-	if mode := entries.Last("Service", "KillMode"); mode.Value == "process" || mode.Value == "none" {
-		l.Warnf(mode.Position, diag.EscapesFence, "use KillMode=mixed, or Failover=immediate if a second copy does no harm",
-			"KillMode=%s leaves processes of this one-copy unit running, %s", mode.Value, consequence)
-		return
+	const (
+		consequence = "so it could run twice after its machine is lost"
+		orImmediate = ", or set Failover=immediate if a second copy does no harm"
+		container   = "the container of this one-copy unit runs outside its cgroup, " + consequence
+	)
+	if pam := entries.Last("Service", "PAMName"); pam.Value != "" {
+		l.Warnf(pam.Position, diag.EscapesFence, "remove PAMName="+orImmediate,
+			"PAMName= can move the processes of this one-copy unit to a login session, outside its cgroup, %s", consequence)
 	}
 	stopsContainer := func(e unitfile.Entry) bool { return containerStop.MatchString(e.Value) }
-	if slices.ContainsFunc(slices.Concat(entries.List("Service", "ExecStop"), entries.List("Service", "ExecStopPost")), stopsContainer) {
-		return
-	}
+	isStopped := slices.ContainsFunc(slices.Concat(entries.List("Service", "ExecStop"), entries.List("Service", "ExecStopPost")), stopsContainer)
 	for _, e := range entries.List("Service", "ExecStart") {
-		if strings.Contains(e.Value, "docker") && containerCommand.MatchString(e.Value) {
-			l.Warnf(e.Position, diag.EscapesFence, "stop the container in ExecStopPost=, or set Failover=immediate if a second copy does no harm",
-				"the container of this one-copy unit runs outside its cgroup, %s", consequence)
+		switch {
+		case !strings.Contains(e.Value, "podman") && !strings.Contains(e.Value, "docker"):
+		case podmanRun.MatchString(e.Value) && !podmanStays.MatchString(e.Value):
+			l.Warnf(e.Position, diag.EscapesFence, "add --cgroups=split to podman run and Delegate=yes to the unit"+orImmediate, container)
+		case !isStopped && containerStart.MatchString(e.Value):
+			l.Warnf(e.Position, diag.EscapesFence, "stop the container in ExecStopPost="+orImmediate, container)
 		}
 	}
 }

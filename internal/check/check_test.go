@@ -29,7 +29,7 @@ func TestSilencersChangeNoHash(t *testing.T) {
 	files := map[string]string{
 		"machines/a.yaml":        "units:\n  a.service:\n    Service: {MemoryMax: 1G}\n? unknown-resource\ncapacity: {mem: 1}\n",
 		"units/a.service":        "[Service]\nExecStart=/bin/true\n? ignored-setting\nNew=1\n[X-Steward]\n? unset-metadata\nFiles=files/a.tmpl:/etc/a\n",
-		"units/service.d/x.conf": "[Service]\n? escapes-fence\nKillMode=process\n",
+		"units/service.d/x.conf": "[Service]\n? escapes-fence\nPAMName=login\n",
 		"files/a.tmpl":           "{{.Metadata.rack}}\n",
 	}
 	load := func(comment string) (hash string, warnings int) {
