@@ -20,6 +20,7 @@ contents:
   - {src: usr/share/zsh/site-functions/_stewardd, dst: /usr/share/zsh/vendor-completions/_stewardd, packager: deb}
   - {src: usr/share/zsh/site-functions/_stewardd, dst: /usr/share/zsh/site-functions/_stewardd, packager: rpm}
   - {dst: /etc/steward/metadata.d, type: dir}
+  - {src: needrestart.conf, dst: /etc/needrestart/conf.d/steward.conf, type: config|noreplace}
   - {src: stewardd.yaml, dst: /etc/steward/stewardd.yaml, type: config|noreplace, file_info: {mode: 0600}}
 scripts:
   postinstall: hooks/after-install
