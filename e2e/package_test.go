@@ -155,6 +155,7 @@ func (w *world) upgradePackage() {
 	w.offerPackage("1.0.1")
 	w.follow("operating.md", "Upgrade")
 	w.converged(a, 3)
+	w.needrestart(a, "-r", "a")
 	for _, glob := range globs {
 		w.undisturbed(glob, before[glob])
 	}

@@ -54,7 +54,8 @@
 //	Down        It is to be launched, and is down.    starts it           Active.
 //
 // To withdraw a copy, steward bars it from starting, stops it, removes its files, clears its failed state,
-// reloads systemd, starts the host's original if that had been active, and deletes the record.
+// reloads systemd, starts the host's original if that had been active, and deletes the record. The files of a one-copy
+// unit that is leaving stay until its cgroup is empty, and what is in it after its stop timeout is killed.
 //
 // A start, restart or refresh waits out the backoff after a failure, and is not made while the copy is on hold
 // or a required glob has no match. A start also waits for the units that the copy is bound to.

@@ -43,7 +43,7 @@ func (l *loop) queueJobs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	unordered := [][]*entry{l.withAction(decide.Reset, decide.StartOriginal)}
+	unordered := [][]*entry{l.withAction(decide.Kill, decide.Reset, decide.StartOriginal)}
 	for _, wave := range slices.Concat(stops, unordered, starts) {
 		if err := l.queueWave(ctx, wave); err != nil {
 			return err
@@ -93,6 +93,8 @@ func (l *loop) queue(ctx context.Context, e *entry) error {
 	switch e.step.Action {
 	case decide.Stop:
 		return l.stop(ctx, e)
+	case decide.Kill:
+		return l.conn.KillLeftovers(ctx, e.facts.Unit.Leftovers)
 	case decide.Reset:
 		return l.conn.ResetFailed(ctx, e.name)
 	case decide.StartOriginal:
@@ -149,6 +151,7 @@ var jobMessages = map[decide.Action]string{
 	decide.Restart: "restarting unit",
 	decide.Refresh: "refreshing unit",
 	decide.Stop:    "stopping unit",
+	decide.Kill:    "killing what is left of unit",
 }
 
 // logJob logs an accepted job. A refusal becomes the copy's reason, and is logged as that.

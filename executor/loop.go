@@ -189,7 +189,8 @@ func (l *loop) takeEvents() {
 	files := l.files.takeChanges()
 	for _, e := range l.sorted {
 		e.filesStale = e.filesStale || files.all || files.copies[e.name]
-		e.unitStale = e.unitStale || signals.Units[e.name]
+		// No signal tells that leftovers have ended.
+		e.unitStale = e.unitStale || signals.Units[e.name] || e.facts.Unit.Leftovers.Exist()
 		if signals.DaemonReloads > 0 {
 			e.invalidateUnit()
 		}

@@ -103,6 +103,9 @@ func (l *loop) readInstalled(ctx context.Context, e *entry, r *install.Record, u
 		u.Members, err = l.readMembers(ctx, e)
 	case want == nil:
 		u.Connections, err = l.readConnections(ctx, e)
+		if err == nil && r.IsOneCopy() && u.HasGivenUp() {
+			u.Leftovers, err = l.conn.ReadLeftovers(ctx, e.name, l.store.Templates(e.name))
+		}
 	}
 	return u, err
 }

@@ -55,6 +55,8 @@ func Answered(f Facts, s Step, a Answer) Step {
 		s.Retries.fail(refusal, a.At) // A refused stop or reset says nothing of the content.
 	case s.Action == Stop && len(f.Unit.Connections) > 0:
 		s.Retries.notBefore = a.At.Add(pollDelay)
+	case s.Action == Kill:
+		s.Retries.notBefore = a.At.Add(killAgainAfter)
 	case starts:
 		p.Attempt = install.AttemptStarted
 		p.Refresh = p.Refresh.Begin()

@@ -168,7 +168,12 @@ func (f Facts) withdraw(s Step) Step {
 	p.Attempt = install.AttemptNone
 	s.Barred = s.Phase == Leaving && f.isOurs() && !f.Record.Content.IsSlice()
 	busy := f.isOurs() && !u.Idle() && len(u.Members) == 0
+	if s.Phase == Leaving && s.Retries.leavingSince.IsZero() {
+		s.Retries.leavingSince = f.Now
+	}
 	switch {
+	case u.Leftovers.Exist() && f.isOurs():
+		return f.endLeftovers(s)
 	case busy && (s.Phase == Displaced || u.Job == "stop"):
 		return s
 	case busy || len(u.Connections) > 0:

@@ -34,6 +34,8 @@ type Retries struct {
 	// doubtedRun is a run that is up although none of its commands can be executed. It has until doubtedUntil to fail.
 	doubtedRun   string
 	doubtedUntil time.Time
+	// leavingSince is when the copy was first seen to be leaving. Its stop timeout counts from then.
+	leavingSince time.Time
 }
 
 // Reset ends the backoff, and forgets the setbacks.

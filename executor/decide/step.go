@@ -82,6 +82,8 @@ const (
 	// Refresh reloads the unit, or restarts it if it cannot reload.
 	Refresh Action = "refresh"
 	Stop    Action = "stop"
+	// Kill sends SIGKILL to the processes that a stop has left.
+	Kill Action = "kill"
 	// Reset clears systemd's failed state.
 	Reset Action = "reset"
 	// StartOriginal starts the host's own unit, which was active when steward took over.

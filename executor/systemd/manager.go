@@ -30,6 +30,8 @@ const (
 	Replace Mode = "replace"
 	// IgnoreRequirements leaves alone the units that require this one, or that it requires.
 	IgnoreRequirements Mode = "ignore-requirements"
+	// IgnoreDependencies also runs the job without waiting for those that are ordered before it.
+	IgnoreDependencies Mode = "ignore-dependencies"
 )
 
 // Queue returns once systemd has accepted a job, and does not wait for it to be done.

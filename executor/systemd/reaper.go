@@ -2,14 +2,14 @@ package systemd
 
 import (
 	"context"
+	"encoding/hex"
 	"syscall"
 
 	sd "github.com/coreos/go-systemd/v22/dbus"
-	"github.com/godbus/dbus/v5"
 )
 
-// Reaper finds and kills units that are slow to stop. It has a connection of its own, so that it works
-// when the rest of stewardd does not. The zero value is ready for use by one goroutine.
+// Reaper asks after units that are slow to stop. It has a connection of its own, so that it works when the
+// rest of stewardd does not. The zero value is ready for use by one goroutine.
 type Reaper struct{ conn *Conn }
 
 func (r *Reaper) connect(ctx context.Context) (err error) {
@@ -26,38 +26,74 @@ func (r *Reaper) Close() {
 	}
 }
 
-// Lingering lists the units with BindsTo= on an anchor that are active, or have a process left.
-func (r *Reaper) Lingering(ctx context.Context, anchor string) ([]string, error) {
+// BoundBy lists the units with BindsTo= on an anchor.
+func (r *Reaper) BoundBy(ctx context.Context, anchor string) ([]string, error) {
 	if err := r.connect(ctx); err != nil {
 		return nil, err
 	}
-	defer r.conn.startTimeout().Stop()
-	p := r.conn.properties(anchor)
-	var lingering []string
-	for _, name := range get[[]string](ctx, p, "Unit", "BoundBy") {
-		p.name = name
-		if !isDown(get[string](ctx, p, "Unit", "ActiveState")) || r.hasProcesses(ctx, name) {
-			lingering = append(lingering, name)
-		}
-	}
-	return lingering, p.err
+	return r.conn.ReadDependencies(ctx, anchor, "BoundBy")
 }
 
-func (r *Reaper) hasProcesses(ctx context.Context, name string) bool {
-	var processes []struct {
-		Cgroup  string
-		PID     uint32
-		Command string
+// List is [Conn.List].
+func (r *Reaper) List(ctx context.Context, names []string) ([]Unit, error) {
+	if err := r.connect(ctx); err != nil {
+		return nil, err
 	}
-	err := r.conn.bus.Object(busName, managerPath).CallWithContext(ctx, busName+".Manager.GetUnitProcesses", dbus.FlagNoAutoStart, name).Store(&processes)
-	return IsLost(err) || len(processes) > 0
+	return r.conn.List(ctx, names)
 }
 
-// Kill sends SIGKILL to every process in a unit's cgroup.
-func (r *Reaper) Kill(ctx context.Context, name string) error {
+// Runs returns the ID of each unit's latest run. It is empty for a unit that systemd has unloaded since.
+func (r *Reaper) Runs(ctx context.Context, names []string) ([]string, error) {
+	if err := r.connect(ctx); err != nil {
+		return nil, err
+	}
+	runs := make([]string, len(names))
+	return runs, InParallel(len(names), func(i int) error {
+		p := r.conn.properties(names[i])
+		runs[i] = hex.EncodeToString(get[[]byte](ctx, p, "Unit", "InvocationID"))
+		return p.err
+	})
+}
+
+// Target chooses some of a unit's processes.
+type Target = sd.Who
+
+// The targets. Both reach a main process that has left the unit's cgroup.
+const (
+	MainProcess  = sd.Main
+	AllProcesses = sd.All
+)
+
+// Kill has systemd send SIGKILL to each of some units. It fails only if the connection is lost.
+func (r *Reaper) Kill(ctx context.Context, names []string, target Target) error {
 	if err := r.connect(ctx); err != nil {
 		return err
 	}
-	defer r.conn.startTimeout().Stop()
-	return r.conn.manager.KillUnitWithTarget(ctx, name, sd.All, int32(syscall.SIGKILL))
+	return InParallel(len(names), func(i int) error {
+		if err := r.conn.Kill(ctx, names[i], target); IsLost(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+// Kill sends SIGKILL to a unit's processes.
+func (c *Conn) Kill(ctx context.Context, name string, target Target) error {
+	defer c.startTimeout().Stop()
+	return c.manager.KillUnitWithTarget(ctx, name, target, int32(syscall.SIGKILL))
+}
+
+// StartAgain queues a start of an anchor that is ending, and reports whether it has. That start waits for none of
+// the stops of the bound units, as an ordinary one would. It is not queued if the anchor or the host is meant to stop.
+func (r *Reaper) StartAgain(ctx context.Context, anchor string) (queued bool, err error) {
+	units, err := r.List(ctx, []string{anchor})
+	if err != nil || units[0].Job == "stop" {
+		return false, err
+	}
+	shuttingDown, err := r.conn.ShuttingDown(ctx)
+	if err != nil || shuttingDown {
+		return false, err
+	}
+	err = r.conn.Queue(ctx, Start, anchor, IgnoreDependencies)
+	return err == nil, err
 }

@@ -27,6 +27,8 @@ type Unit struct {
 	Connections []string
 	// Members are the units in a slice that are active or have a job.
 	Members []string
+	// Leftovers are the processes that a stop of the unit, or of its connections, has not ended.
+	Leftovers Leftovers
 }
 
 // Run describes a unit's present or failed run.

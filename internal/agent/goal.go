@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"steward/executor"
+	"steward/executor/install"
 	"steward/internal/fence"
 	"steward/internal/record"
 	"steward/manifest"
@@ -62,7 +63,7 @@ func (s *situation) goalFor(c record.Copy) executor.Copy {
 		next.Extra = fence.Binding()
 		next.HoldFor = s.holdFor(c)
 	}
-	next.Extra = appendVariable(next.Extra, c, "STEWARD_FENCING_TOKEN", c.Token)
+	next.Extra = appendVariable(next.Extra, c, install.TokenVariable, c.Token)
 	next.Extra = appendVariable(next.Extra, c, "STEWARD_PORT", int64(c.Port))
 	return next
 }

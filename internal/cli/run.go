@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"log/slog"
 	"os"
 
@@ -48,13 +49,21 @@ func runCommand() *cobra.Command {
 
 // newLog writes to standard error, and leaves the time to the journal when that is where it goes.
 func newLog() *slog.Logger {
-	journal := os.Getenv("JOURNAL_STREAM") != "" && !isTerminal(os.Stderr)
-	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
-		if journal && a.Key == slog.TimeKey {
-			return slog.Attr{}
-		}
-		return a
-	}}))
+	if os.Getenv("JOURNAL_STREAM") != "" && !isTerminal(os.Stderr) {
+		return logTo(os.Stderr, withoutTime)
+	}
+	return logTo(os.Stderr, nil)
+}
+
+func logTo(w io.Writer, replace func(groups []string, a slog.Attr) slog.Attr) *slog.Logger {
+	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{ReplaceAttr: replace}))
+}
+
+func withoutTime(_ []string, a slog.Attr) slog.Attr {
+	if a.Key == slog.TimeKey {
+		return slog.Attr{}
+	}
+	return a
 }
 
 // guardCommand is what the guard unit runs. Its arguments never change, since a guard that an
@@ -63,12 +72,17 @@ func guardCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "guard", Hidden: true, Args: arguments(0, 0)}
 	reap := cmd.Flags().Bool("reap", false, "kill the fenced units that do not stop in time")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		journal := fence.OpenJournal()
+		defer journal.Close()
+		log, run := logTo(journal, withoutTime), fence.Files(fence.Dir).Guard
 		if *reap {
-			reaper := &systemd.Reaper{}
-			defer reaper.Close()
-			return fence.Files(fence.Dir).Reap(cmd.Context(), reaper, newLog())
+			run = fence.Files(fence.Dir).Reap
 		}
-		return fence.Files(fence.Dir).Guard(cmd.Context(), newLog())
+		err := run(cmd.Context(), &systemd.Reaper{}, log)
+		if err != nil {
+			log.Error(err.Error()) // The guard's unit has no standard error.
+		}
+		return err
 	}
 	return cmd
 }

@@ -4,6 +4,10 @@
 // Each such unit is bound to the guard, a unit of its own that runs only until a deadline.
 // stewardd moves the deadline ahead after each renewal of its lease. When the guard ends, systemd
 // stops the bound units, and the guard's last act is to kill those that take too long.
+//
+// That act is the reaper's. It counts from the deadline, and neither journald nor a busy systemd can make
+// it late. If the machine gets its lease back meanwhile, the reaper makes way for a new guard, which finishes
+// its work, so that a unit which is slow to stop keeps no other down.
 package fence
 
 import (
@@ -53,10 +57,13 @@ func (f Files) Feed(deadline Instant) error {
 }
 
 // Remaining is how long the guard may still run. A deadline that cannot be read has passed.
-func (f Files) Remaining() time.Duration {
+func (f Files) Remaining() time.Duration { return max(0, time.Duration(f.deadline()-Now())) }
+
+// deadline is 0 if it cannot be read.
+func (f Files) deadline() Instant {
 	data, _ := os.ReadFile(f.deadlinePath())
 	deadline, _ := strconv.ParseInt(string(data), 10, 64)
-	return max(0, time.Duration(Instant(deadline)-Now()))
+	return Instant(deadline)
 }
 
 // Timeouts says how long each fenced unit may take to stop once the guard has ended.

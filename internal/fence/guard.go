@@ -18,15 +18,17 @@ const (
 	recheckInterval = 2 * time.Second
 	// watchdogSlack lets the guard end by itself before systemd ends it.
 	watchdogSlack = 300 * time.Millisecond
-	reapInterval  = 100 * time.Millisecond
 )
 
 // Guard is the guard's process: it returns when the deadline has passed, and fails if it already had.
-func (f Files) Guard(ctx context.Context, log *slog.Logger) error {
+// Meanwhile it finishes what the last reaper has left to it.
+func (f Files) Guard(ctx context.Context, manager Systemd, log *slog.Logger) error {
 	left := f.Remaining()
 	if left == 0 {
 		return errors.New("this machine holds no lease in etcd, so fenced units may not run; `stewardd status` says why")
 	}
+	// The guard must end on time, so it does not wait for this goroutine, which ends with the process.
+	go f.finishReaping(ctx, manager, log)
 	// Memory is trimmed a little later, so as not to delay the units that wait for the guard.
 	trim := time.AfterFunc(recheckInterval/2, idle.Trim)
 	defer trim.Stop()
@@ -42,43 +44,4 @@ func (f Files) Guard(ctx context.Context, log *slog.Logger) error {
 	}
 	log.Warn("stopping the fenced units", "reason", "this machine has not renewed its lease in etcd in time")
 	return nil
-}
-
-// Systemd is what reaping needs of systemd.
-type Systemd interface {
-	// Lingering lists the units that are bound to a unit and are not yet stopped with no process left.
-	Lingering(ctx context.Context, anchor string) ([]string, error)
-	// Kill sends SIGKILL to every process in a unit's cgroup.
-	Kill(ctx context.Context, unit string) error
-}
-
-// Reap runs after the guard has ended, until every bound unit is dead. A stop job can queue behind
-// others or run several commands, so it kills what outlives its timeout.
-func (f Files) Reap(ctx context.Context, systemd Systemd, log *slog.Logger) error {
-	began := Now()
-	timeouts, err := f.Timeouts()
-	if err != nil {
-		log.Error("killing the fenced units at once", "reason", err)
-	}
-	logged := map[string]bool{}
-	for {
-		units, err := systemd.Lingering(ctx, Unit)
-		if err == nil && len(units) == 0 {
-			return nil
-		}
-		for _, unit := range units {
-			if time.Duration(Now()-began) < timeouts[unit] {
-				continue
-			}
-			// The signal is sent on every pass, which retries a failure and reaches new processes.
-			killErr := systemd.Kill(ctx, unit)
-			if killErr == nil && !logged[unit] {
-				logged[unit] = true
-				log.Warn("killed", "unit", unit, "reason", "fenced, and not stopped after "+timeouts[unit].String())
-			}
-		}
-		if !wake.Pause(ctx, reapInterval) {
-			return errors.Join(ctx.Err(), err)
-		}
-	}
 }

@@ -17,7 +17,9 @@ const Unit = "steward-guard.service"
 //
 // Restart=no matters: a restart would propagate to the bound units. The watchdog ends a guard that
 // hangs; the guard itself sets its period to the time left. Default dependencies would order it
-// after sockets.target, in a cycle with any fenced socket.
+// after sockets.target, in a cycle with any fenced socket. systemd connects a command's output to the
+// journal before it runs the command, and waits for as long as journald does not answer; so there is
+// no output, and the guard logs through a [Journal].
 const unitText = `[Unit]
 Description=Stops steward's fenced units when this machine loses etcd
 DefaultDependencies=no
@@ -28,6 +30,8 @@ Type=notify
 ExecStart=%[1]s guard
 ExecStopPost=%[1]s guard --reap
 Restart=no
+StandardOutput=null
+StandardError=null
 WatchdogSec=10
 WatchdogSignal=SIGKILL
 TimeoutStopSec=infinity
@@ -50,7 +54,9 @@ func Content(stewardd string) *manifest.Content {
 	}
 }
 
+var bindsToGuard = unitfile.Setting{Section: "Unit", Key: "BindsTo", Value: Unit}
+
 // Binding is what a fenced unit's drop-in gains.
 func Binding() []unitfile.Setting {
-	return []unitfile.Setting{{Section: "Unit", Key: "BindsTo", Value: Unit}, {Section: "Unit", Key: "After", Value: Unit}}
+	return []unitfile.Setting{bindsToGuard, {Section: "Unit", Key: "After", Value: Unit}}
 }

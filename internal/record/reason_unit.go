@@ -16,6 +16,9 @@ const (
 	GlobUnmatched Code = "glob-unmatched"
 	// AwaitsUnitStop says that a required Unit is leaving the machine, and must be gone first.
 	AwaitsUnitStop Code = "awaits-unit-stop"
+	// ProcessesLeft says that a one-copy unit which is leaving has processes that its stop has not ended.
+	// Value is its stop timeout, after which they are killed.
+	ProcessesLeft Code = "processes-left"
 	// AwaitsUnitActive says that a Unit which the copy is bound to is not active.
 	AwaitsUnitActive Code = "awaits-unit-active"
 )

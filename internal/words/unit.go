@@ -11,6 +11,7 @@ func init() {
 		record.HostRunsUnit:         "the host is running a unit of this name: rename the unit, or set TakeOver=yes",
 		record.GlobUnmatched:        "{value}={unit} matches no unit on this machine",
 		record.AwaitsUnitStop:       "waiting for {unit} to stop",
+		record.ProcessesLeft:        "its stop has left processes running; they are killed {value} after it began",
 		record.AwaitsUnitActive:     "waiting for {unit} to be active",
 
 		record.FileError:          "{value}",
