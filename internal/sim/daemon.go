@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,9 +19,10 @@ import (
 )
 
 var (
-	source    = record.Source{Repo: "repo", Env: worktree.Env}
-	guardUnit = fence.Content("stewardd")
-	errDisk   = errors.New("the disk takes no writes")
+	source         = record.Source{Repo: "repo", Env: worktree.Env}
+	guardUnit      = fence.Content("stewardd")
+	errNotOnBranch = errors.New("the branch no longer has it")
+	errDisk        = errors.New("the disk takes no writes")
 )
 
 // daemon is one stewardd process. It is the agent's [agent.Host].
@@ -255,10 +257,13 @@ func (d *daemon) fetchAfter(delay time.Duration) {
 	d.after(delay, func() {
 		d.fetching = false
 		d.fetchErrors = map[string]record.Reason{}
-		if err := d.host.fetch(); err != nil {
-			for _, id := range d.need.Commits {
+		err := cmp.Or(d.host.fetch(), errNotOnBranch)
+		for _, id := range d.need.Commits {
+			if d.host.find(id) == nil {
 				d.fetchErrors[id] = record.Reason{Code: record.CannotGetCommit, Commit: id, Detail: err.Error()}
 			}
+		}
+		if len(d.fetchErrors) > 0 {
 			d.fetchAfter(d.w.between(time.Second, 15*time.Second))
 		}
 		d.wake()

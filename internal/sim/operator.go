@@ -69,11 +69,7 @@ func setTier(w *world) {
 }
 
 // editAll notes that any family may restart in this round.
-func (w *world) editAll() {
-	for _, f := range w.author.Families() {
-		w.history.Round().Edited = append(w.history.Round().Edited, f.Name)
-	}
-}
+func (w *world) editAll() { w.history.Round().EditedAll = true }
 
 // moveUnit moves a copy, most often one of the last victim's.
 func moveUnit(w *world) {
@@ -120,7 +116,7 @@ func pause(w *world) {
 func resume(w *world) {
 	state := w.store.read()
 	allBack := !slices.ContainsFunc(w.hosts, func(h *host) bool {
-		return !state.Alive(h.name) || state.Assignments[h.name].Epoch != state.Head.Epoch
+		return !state.Alive(h.name) || state.Reports[h.name].SeenEpoch != state.Head.Epoch
 	})
 	w.command("resumes")
 	w.ask(func(intent *record.Intent) {

@@ -67,7 +67,7 @@ func (w *world) commitOn(d draft, parents ...*commit) {
 		d.Needs = d.Needs.With(futureOption)
 	}
 	if len(w.git.commits) > 0 {
-		w.noteEdits(w.git.tip().tree.Diff(d.tree), d.families)
+		w.noteEdits(w.git.tip().tree.Diff(d.tree), slices.Concat(w.git.tip().families, d.families))
 	}
 	w.git.add(d.commit, d.message, parents...)
 	w.commits++

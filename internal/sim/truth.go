@@ -93,7 +93,8 @@ func (c *commit) gives(unit string, m manifest.Machine) rendering {
 	if known, has := c.renderings[id]; spec == nil || has && maps.Equal(known.metadata, m.Metadata) {
 		return known
 	}
-	r, content := rendering{metadata: m.Metadata, description: "a template that fails"}, c.Repo.Render(spec, m)
+	content := c.Repo.Render(spec, m)
+	r := rendering{metadata: m.Metadata, description: content.Hash + " with a template that fails"}
 	if shipped, err := content.Expand(template.Surroundings{Machine: m.Name, Metadata: m.Metadata}); err == nil {
 		r.content, r.description = &content, describe(&content, shipped)
 	}

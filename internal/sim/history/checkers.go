@@ -125,7 +125,7 @@ func stopsHaveCauses(h *History) error {
 		case Fenced:
 			caused = r.Kind == Storm || r.Kind == Outage
 		case Restarted, Released:
-			caused = r.Rewound || slices.Contains(r.Edited, familyOf(run.Unit))
+			caused = r.Rewound || r.EditedAll || slices.Contains(r.Edited, familyOf(run.Unit))
 		default:
 			caused = true
 		}

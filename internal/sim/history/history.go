@@ -139,6 +139,8 @@ type Round struct {
 
 	// Edited has the families that a commit changed or an operator restarted.
 	Edited []string
+	// EditedAll says that metadata which any unit may read has changed.
+	EditedAll bool
 	// Rewound says that the store went back to an earlier commit and earlier requests.
 	Rewound bool
 	// Stranded are the copies that had to fail over in an outage, and ran nowhere at its end.

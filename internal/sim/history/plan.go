@@ -65,7 +65,11 @@ func planComesTrue(h *History, r *Release) error {
 	for _, c := range happened {
 		listed := slices.ContainsFunc(planned, func(p PlannedChange) bool { return p.Change == c || !foreseeable && p.Unit == c.Unit })
 		mustBeListed := foreseeable || r.Before.allSound() && (c.Action == Restarts || c.Action == Reloads) && !r.Before.family(c.Unit).Discovers
-		if !listed && mustBeListed {
+		// A rollback passes over a version that has never run, and so can undo more than the commit did.
+		after, _ := r.Settled.find(c.CopyID)
+		before, _ := r.Before.find(c.CopyID)
+		wentFurtherBack := after.Has != after.Wants && after.Has != before.Has
+		if !listed && mustBeListed && !wentFurtherBack {
 			return fmt.Errorf("the plan did not say %q; it said %v", c, planned)
 		}
 	}

@@ -102,7 +102,7 @@ func (h *History) judge(r *Release, w Wait) error {
 		}
 	}
 	switch {
-	case !w.Succeeded && excuse == nil:
+	case !w.Succeeded && excuse == nil && !h.asksForUnfitMove(r, w.Survey):
 		return fmt.Errorf("although there is no new trouble; from before there is %v", older)
 	case w.Succeeded && fault != nil:
 		return fmt.Errorf("although %s", fault)
@@ -115,11 +115,24 @@ func (h *History) judge(r *Release, w Wait) error {
 	return nil
 }
 
+// asksForUnfitMove reports whether a commit moves a unit that some machine cannot take, or changes one that is waiting to move there.
+func (h *History) asksForUnfitMove(r *Release, s Survey) bool {
+	var earlier []PlannedChange
+	if i := slices.Index(h.Releases, r); i > 0 && h.Releases[i-1].Applied {
+		earlier = h.Releases[i-1].Plan.Changes
+	}
+	return slices.ContainsFunc(r.Plan.Changes, func(p PlannedChange) bool {
+		unfit := slices.ContainsFunc(s.Unfit, func(id record.CopyID) bool { return id.Unit == p.Unit })
+		edited := !slices.EqualFunc(r.Before.copiesOf(p.Unit), s.copiesOf(p.Unit), func(a, b Copy) bool { return a.Wants == b.Wants })
+		return p.Action == Moves && unfit && (edited || !slices.Contains(earlier, p))
+	})
+}
+
 // wasQuarantined reports whether a copy lacks a version that had failed before its unit was last left with no place.
 func (h *History) wasQuarantined(r *Release, t trouble) bool {
 	earlier := h.Releases[:slices.Index(h.Releases, r)]
 	return t.kind == behind && len(r.Before.copiesOf(t.Unit)) == 0 && slices.ContainsFunc(earlier, func(other *Release) bool {
-		return slices.ContainsFunc(other.After.copiesOf(t.Unit), func(c Copy) bool { return c.Wants == t.wants && c.Has != c.Wants })
+		return slices.ContainsFunc(other.After.copiesOf(t.Unit), func(c Copy) bool { return c.Wants == t.wants && !c.well() })
 	})
 }
 
