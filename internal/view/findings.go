@@ -240,6 +240,8 @@ func bearingOf(c Copy, family familyTrouble) bearing {
 		return consequence
 	case family.unhealthy && c.State == record.Waiting && c.stuck:
 		return aside
+	case c.stuck && c.Cause.Code == record.AwaitsFollower:
+		return consequence // The follower's own finding says what is wrong.
 	case failed:
 		return failure
 	case c.stuck:

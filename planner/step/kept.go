@@ -25,6 +25,12 @@ func (w *work) whyKept(s *site, c record.Copy) record.Reason {
 			return record.Reason{Code: record.StillRequired, Unit: d.Unit}
 		}
 	}
+	// A copy that fails its trial does not serve, and may go back to the version that needs the unit.
+	for _, d := range w.dependents.Of(c.Unit, s.Machine) {
+		if d.OnTrial() && d.Spec.LongRunning() && w.onItsWay(s, d) {
+			return record.Reason{Code: record.StillRequired, Unit: d.Unit}
+		}
+	}
 	return record.Reason{}
 }
 

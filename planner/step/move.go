@@ -41,10 +41,16 @@ func (w *work) findMoves() {
 		case !t.On.Alive:
 		case t.move.stage == begun:
 			w.budgets.Of(t.Spec).Changing++
-		case t.move.stage == stalled:
+		case t.move.stage == stalled, t.leavesFailedMove():
 			w.budgets.Of(t.Spec).Stalled++
 		}
 	}
+}
+
+// leavesFailedMove reports whether a copy is to move on from where its last move left it broken, with no
+// earlier copy to serve meanwhile.
+func (t *task) leavesFailedMove() bool {
+	return t.move.stage == queued && !overlaps(t.Spec) && t.Source != nil && t.Source.MovingFrom != "" && t.Source.On.Broken(t.Unit)
 }
 
 func moveOf(t *model.Target) move {

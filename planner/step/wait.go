@@ -94,7 +94,8 @@ func (w *work) waitForOtherCopies(t *task) *wait {
 		case serving && !t.holdsContent():
 			return &wait{reason: record.Reason{Code: record.AwaitsContent, Machine: c.On.Name(), Value: t.On.Name()}}
 		case serving && !t.move.admitted() && t.move.unready != "":
-			return &wait{reason: record.Reason{Code: record.AwaitsFollower, Machine: c.On.Name(), Value: t.On.Name(), Unit: t.move.unready}}
+			isUnfit := t.On.Report.Copy(t.move.unready).State == record.Missing
+			return &wait{reason: record.Reason{Code: record.AwaitsFollower, Machine: c.On.Name(), Value: t.On.Name(), Unit: t.move.unready}, stuck: isUnfit}
 		case serving && !t.move.admitted() && t.move.run != nil:
 			return new(*t.move.run)
 		case serving && !t.move.admitted():

@@ -22,12 +22,13 @@ func (r rollout) charge(in Input) {
 			}
 			continue
 		}
-		changing := r.changing(s)
+		changing, on := r.changing(s), s.lead().On
 		switch {
 		case r.pending(s) && s.draining():
 			in.Budgets.Charge(r.furtherDown(in, s))
-		case !r.pending(s) && s.has(participant.obstructed):
+		case !r.pending(s) && s.has(participant.obstructed) && on.ActedOn(on.Assignment.Serial):
 			// It may wait for an operator for days, and what would restart with it goes on serving meanwhile.
+			// An older report does not show that, since the version that the copy has been given since may be the cure.
 			changing = slices.DeleteFunc(changing, func(c model.Granted) bool { return !slices.Contains(r.Families, c.Spec.Family()) })
 			for _, c := range changing {
 				in.Budgets.Of(c.Spec).Obstructed++
