@@ -188,7 +188,7 @@ func TestManualUnitMovesOnlyWhenTold(t *testing.T) {
 	w.runsOn("db.service", "a")
 	w.contains(b.MustSteward("status"), "Failover=manual")
 
-	b.MustSteward("move", "db", "b")
+	b.MustSteward("move", "db", "b", "--force")
 	b.MustSteward("wait")
 	w.contains(w.fails(b, "move", "db.service", "a"), "drained")
 

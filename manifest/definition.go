@@ -34,9 +34,10 @@ type definition struct {
 	pulls unitfile.Entries
 	// accepts is set for a socket with Accept=yes.
 	accepts bool
-	// hasState is set by StateDirectory=.
-	hasState  bool
-	canReload bool
+	// stateDirectories and exclusiveSettings are what the functions of those names give.
+	stateDirectories  []string
+	exclusiveSettings unitfile.Entries
+	canReload         bool
 	// isOneshot is set for a service whose start is all that it does.
 	isOneshot bool
 	// stopTimeout is how long it gets to stop if it is fenced.
@@ -66,6 +67,7 @@ const (
 	loadableCheck definitionCheck = iota
 	cgroupCheck
 	connectionOptionsCheck
+	statefulReplicaCheck
 	numDefinitionChecks
 )
 
@@ -136,7 +138,8 @@ func (def *definition) summarize(kind unitfile.Kind) {
 	def.starts = es.Starts(kind)
 	def.pulls = es.WithKey(pullingKeys...)
 	def.accepts = kind == unitfile.Socket && es.IsTrue("Socket", "Accept")
-	def.hasState = len(es.List("Service", "StateDirectory")) > 0
+	def.stateDirectories = stateDirectories(es)
+	def.exclusiveSettings = exclusiveSettings(es)
 	def.canReload = kind == unitfile.Mount || len(es.List("Service", "ExecReload")) > 0 || es.Last("Service", "Type").Value == "notify-reload"
 	def.isOneshot = kind == unitfile.Service && (es.Last("Service", "Type").Value == "oneshot" || len(es.List("Service", "ExecStart")) == 0)
 	def.stopTimeout = defaultStopTimeout

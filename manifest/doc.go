@@ -37,7 +37,7 @@
 //     the members of a group each other's constraints, Global, State and Failover, and adds them to MachineOf.
 //  4. resolveRelations (relations.go) brings MachineOf, MachineOfAll, Conflicts and Replaces into their final
 //     form, and checkPlacement reports options that exclude each other. Both need what pass 3 has shared.
-//  5. inheritFailover (failover.go) follows the final MachineOf, and settles Failover and Replica.
+//  5. inheritFailover (failover.go) follows the final MachineOf, and settles Stores (state.go), Failover and Replica.
 //  6. For each unit, readDependencies (dependencies.go) sets Needs, restartsWith, Globs, BoundTo and Install
 //     from MachineOf and Triggered. lintDefinition (lint.go) and defaultRollout (rollout.go) read Replica and Failover.
 //     loadShipping (shipping.go) sets Shipped and Secrets, and gives each template a dry run (dryrun.go).

@@ -20,11 +20,10 @@ func stricter(a, b Failover) Failover {
 }
 
 func (b *unitBuilder) defaultFailover() Failover {
-	hasState := b.definition.hasState || b.connectionTemplate != nil && b.connectionTemplate.definition.hasState
 	switch {
 	case b.Replica:
 		return Immediate
-	case b.MachineID != "" || hasState:
+	case b.MachineID != "" || b.HasState():
 		return Manual
 	}
 	return Fenced
@@ -51,6 +50,7 @@ func (l *loader) inheritFailover() {
 	nodes := make(map[string]*failoverNode, len(l.units))
 	all := make([]*failoverNode, len(l.units))
 	for i, b := range l.units {
+		b.readStores()
 		all[i] = &failoverNode{failover: cmp.Or(b.Failover, b.defaultFailover()), written: b.Failover != "", replica: b.Replica}
 		nodes[b.Name] = all[i]
 	}
@@ -61,6 +61,7 @@ func (l *loader) inheritFailover() {
 	}
 	dropSameInstanceDefaults(all)
 	propagateFailover(all)
+	l.keepReplicasWithData(all)
 	for i, b := range l.units {
 		if b.Global {
 			b.Failover = Immediate
@@ -68,6 +69,29 @@ func (l *loader) inheritFailover() {
 		} else {
 			b.Failover = all[i].failover
 			b.Replica = all[i].replica
+			b.InheritsManual = b.Failover == Manual && !all[i].written && b.MachineID == "" && !b.HasState()
+		}
+	}
+}
+
+// keepReplicasWithData gives Manual to the replicas with state that would otherwise be Immediate by default, and
+// to the followers of theirs that would. A follower that is Fenced stays so, since that is part of its hash.
+func (l *loader) keepReplicasWithData(all []*failoverNode) {
+	isLoose := func(n *failoverNode) bool { return n.failover == Immediate && !n.written }
+	var queue []*failoverNode
+	for i, b := range l.units {
+		if n := all[i]; isLoose(n) && n.replica && b.HasState() && !b.Global {
+			l.warnOfStatefulReplica(b)
+			n.failover = Manual
+			queue = append(queue, n)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, follower := range queue[0].followers {
+			if isLoose(follower) {
+				follower.failover = Manual
+				queue = append(queue, follower)
+			}
 		}
 	}
 }

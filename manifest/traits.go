@@ -34,6 +34,9 @@ type Traits struct {
 	// that such a job has Restart=no.
 	OnceAs  string
 	NoRetry bool
+	// Marks has a digest of each command line and port of a unit that must never run twice. They tell it under
+	// another name. It is sorted.
+	Marks []string
 }
 
 // RestartsOnEdit reports whether a running copy restarts to take this version of the unit.
@@ -74,6 +77,7 @@ func setTraits(units []*unitBuilder) {
 		}
 		b.content.Traits.RestartsWith = strs.SortedSet(b.restartsWith)
 		b.setJobTraits()
+		b.content.Traits.Marks = b.marks()
 	}
 }
 

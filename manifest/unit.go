@@ -26,6 +26,11 @@ type Unit struct {
 	Replica bool
 	// Failover is never empty: defaults and inheritance are applied.
 	Failover Failover
+	// InheritsManual is set if Failover is Manual only because a unit that this one follows has that value.
+	InheritsManual bool
+	// Stores are the places where it keeps data on its machine, sorted by name.
+	Stores []Store
+
 	State    State
 	TakeOver bool
 	Labels   map[string]string
@@ -120,9 +125,6 @@ func (u *Unit) Family() string { return cmp.Or(u.Template, u.Name) }
 
 // LongRunning reports whether steward starts the unit, and it is then meant to stay active.
 func (u *Unit) LongRunning() bool { return u.content.Start && !u.definition.isOneshot }
-
-// HasState reports whether the unit keeps data on its machine, in a StateDirectory=.
-func (u *Unit) HasState() bool { return u.definition.hasState }
 
 // Position says where an option or one of systemd's keys is last written. If it is not, it gives the unit's file.
 func (u *Unit) Position(key string) diag.Position {

@@ -64,7 +64,11 @@ func (s *Server) move(v *view.View, r *http.Request) (Moves, error) {
 		return Moves{}, refuse(http.StatusConflict, "%v", err)
 	}
 	moves := []record.Move{move}
-	return Moves{v.Outcome(moves)}, s.requestMoves(r, moves)
+	outcome := v.Outcome(moves)
+	if err := v.DataLeftBehind(outcome); err != nil && !flagged(r, "force") {
+		return Moves{}, refuse(http.StatusConflict, "%v", err)
+	}
+	return Moves{outcome}, s.requestMoves(r, moves)
 }
 
 // requestMoves adds moves to those that the leader is making. A unit's latest move is its only one.

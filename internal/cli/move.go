@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 
@@ -13,9 +14,11 @@ func moveCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "move UNIT MACHINE", Short: "Move a unit, with its group, to a machine that suits it", Args: arguments(2, 2)}
 	daemon := remoteFlag(cmd)
 	format := formatFlag(cmd)
+	force := cmd.Flags().Bool("force", false, "move it even if its data stays behind")
 	cmd.ValidArgsFunction = byPosition(daemon.completeUnit, daemon.completeMachine)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		moves, err := call[api.Moves](cmd, daemon, http.MethodPost, "/v1/units/"+url.PathEscape(args[0])+"/move?to="+url.QueryEscape(args[1]), nil)
+		path := fmt.Sprintf("/v1/units/%s/move?to=%s&force=%t", url.PathEscape(args[0]), url.QueryEscape(args[1]), *force)
+		moves, err := call[api.Moves](cmd, daemon, http.MethodPost, path, nil)
 		if err != nil {
 			return err
 		}

@@ -87,7 +87,7 @@ func (s *Store) UpdateOverrides(ctx context.Context, change func(*record.State) 
 // Forget deletes every record of a machine that is not alive, which counts as the stop of all its
 // copies. It returns those of them that must never run twice.
 func (s *Store) Forget(ctx context.Context, name string) (released []string, err error) {
-	own := Scope{record.MachineKind.Of(name), record.OverrideKind.Of(name), record.ReportKind.Of(name), record.AssignmentKind.Of(name)}
+	own := Scope{record.MachineKind.Of(name), record.OverrideKind.Of(name), record.ReportKind.Of(name), record.AssignmentKind.Of(name), record.HoldingsKind.Of(name)}
 	err = s.update(ctx, append(own, record.AliveKind.Of(name)), func(state *record.State) (txn.Txn, error) {
 		if !slices.ContainsFunc(own, func(key record.Key) bool { return state.Modified[key] != 0 }) {
 			return txn.Txn{}, fmt.Errorf("%w: %q", ErrUnknownMachine, name)

@@ -148,6 +148,7 @@ func Decide(s Snapshot, memory Memory, now time.Time) (Decision, Memory) {
 		d.Changes.Assignments, troubles = writable(result.Writes, cluster.Head.Enabled)
 		d.Changes.Rollouts, d.Changes.Finished = changedRollouts(s.State, result.Rollouts)
 		d.Changes.Jobs = changedJobs(s.State, result.Jobs)
+		d.Changes.Holdings = writableHoldings(s.State, result.Holdings)
 		d.Changes.Intent = withoutFulfilled(cluster, result.Moves, now)
 		if result.Wake != 0 {
 			again.NoLaterThan(now.Add(result.Wake))
@@ -157,7 +158,7 @@ func Decide(s Snapshot, memory Memory, now time.Time) (Decision, Memory) {
 		again.NoLaterThan(pause.Until)
 	}
 	next.expiries = expiriesOf(s.State, memory.expiries, now)
-	d.Changes.Overrides, d.Changes.Forget = tidy(s, next, cluster.Repo, len(d.Changes.Assignments) == 0, now, &again)
+	d.Changes.Overrides, d.Changes.Forget = tidy(s, next, cluster.Repo, len(d.Changes.Assignments)+len(d.Changes.Holdings) == 0, now, &again)
 
 	var news []record.Event
 	news, next.standing = newTroubles(memory.standing, slices.Concat(troubles, troublesOf(s.State, cluster, result)))
@@ -226,6 +227,15 @@ func writable(writes []record.Write, enabled record.Features) (fitting []record.
 		}
 	}
 	return fitting, troubles
+}
+
+// writableHoldings leaves alone the records that a later release has written. One that is damaged is replaced.
+func writableHoldings(state *record.State, changed map[string]record.Holdings) map[string]record.Holdings {
+	writable := maps.Clone(changed)
+	maps.DeleteFunc(writable, func(name string, _ record.Holdings) bool {
+		return state.Damage(record.HoldingsKind.Of(name)).Code == record.NewerRecord
+	})
+	return writable
 }
 
 // changedRollouts returns the rollouts to write and those to delete. One that is damaged is made again

@@ -104,11 +104,13 @@ func withoutLapsed(state *record.State, expiries map[overrideWrite]time.Time, no
 	return changed
 }
 
-// disposable reports whether an absent machine may be forgotten: Git does not expect it back, and
-// it cannot be running anything that must not run twice.
+// disposable reports whether an absent machine may be forgotten: Git does not expect it back, it
+// cannot be running anything that must not run twice, and it holds no unit's latest data.
 func disposable(state *record.State, repo *manifest.Repo, name string) bool {
 	machine := manifest.Machine{Name: name, ID: state.Machines[name].ID}
 	expected := slices.ContainsFunc(repo.Hosts(), func(h manifest.Host) bool { return machine.Is(h.Name) })
 	mayRunExclusive := len(state.Assignments[name].Exclusive()) > 0 || !state.Damage(record.AssignmentKind.Of(name)).IsZero()
-	return !expected && !mayRunExclusive
+	isLatest := func(h record.Holding) bool { return h.Standing == record.Latest }
+	mayHoldData := slices.ContainsFunc(state.Holdings[name], isLatest) || !state.Damage(record.HoldingsKind.Of(name)).IsZero()
+	return !expected && !mayRunExclusive && !mayHoldData
 }

@@ -26,6 +26,8 @@ type Assignment struct {
 	// Exclusions and Comeback are the leader's notes on the machine. Exclusions is sorted by unit.
 	Exclusions []Exclusion `json:"exclusions,omitempty"`
 	Comeback   Comeback    `json:"comeback,omitzero"`
+	// Holdings repeats the record of the machine's data, so that the machine can tell a store that has lost it.
+	Holdings Holdings `json:"holdings,omitempty"`
 }
 
 // Addresses has a list for each of some entries of Discover=.
@@ -80,7 +82,7 @@ func (a Assignment) Exclusive() []string {
 func (a Assignment) SameOrders(b Assignment) bool {
 	return a.Loss.Noticed.Equal(b.Loss.Noticed) && a.Loss.Mass == b.Loss.Mass && a.Shutdown == b.Shutdown &&
 		maps.Equal(a.Metadata, b.Metadata) && a.Addresses.Equal(b.Addresses) &&
-		slices.EqualFunc(a.Exclusions, b.Exclusions, Exclusion.Equal) && a.Comeback.Equal(b.Comeback) &&
+		slices.EqualFunc(a.Exclusions, b.Exclusions, Exclusion.Equal) && a.Comeback.Equal(b.Comeback) && slices.Equal(a.Holdings, b.Holdings) &&
 		slices.EqualFunc(a.Copies, b.Copies, Copy.Equal)
 }
 
@@ -140,6 +142,8 @@ type Version struct {
 	// Shared has a short digest of each part of the content that other units may have too, such as a drop-in.
 	Shared  []string `json:"shared,omitempty"`
 	RunOnce RunOnce  `json:"runOnce,omitzero"`
+	// Marks has a short digest of each command line and port of content that must never run twice.
+	Marks []string `json:"marks,omitempty"`
 }
 
 // Same reports whether two versions give a copy the same unit and the same files.
@@ -152,7 +156,8 @@ func (v Version) Fenced() bool { return v.Fence != 0 }
 func (v Version) Equal(w Version) bool {
 	return v.Same(w) && v.Commit == w.Commit && v.Fence == w.Fence && v.BasePort == w.BasePort &&
 		slices.Equal(v.Discover, w.Discover) && slices.Equal(v.RestartsWith, w.RestartsWith) && v.RestartsForAddresses == w.RestartsForAddresses &&
-		(v.Reads == nil) == (w.Reads == nil) && maps.Equal(v.Reads, w.Reads) && slices.Equal(v.Shared, w.Shared) && v.RunOnce == w.RunOnce
+		(v.Reads == nil) == (w.Reads == nil) && maps.Equal(v.Reads, w.Reads) && slices.Equal(v.Shared, w.Shared) && v.RunOnce == w.RunOnce &&
+		slices.Equal(v.Marks, w.Marks)
 }
 
 // Copy is one unit in an assignment.
@@ -182,6 +187,8 @@ type Copy struct {
 	ReplacesRunning bool `json:"replacesRunning,omitempty"`
 	// Lingering is set for a replica that has failed over, and is still granted here until its successor works.
 	Lingering bool `json:"lingering,omitempty"`
+	// Added is set while a one-copy unit that is new, and does not move or fail over, is being prepared.
+	Added bool `json:"added,omitempty"`
 	// HasLocalData is set for a Failover=manual copy that may have left data on its machine.
 	HasLocalData bool `json:"rooted,omitempty"`
 	// WithdrawnAt is the serial of the first assignment that told the machine to stop the copy.
@@ -201,7 +208,7 @@ type CopyID struct {
 func (c Copy) Equal(d Copy) bool {
 	return c.Unit == d.Unit && c.Version.Equal(d.Version) && c.Phase == d.Phase && c.Port == d.Port && c.Restart == d.Restart &&
 		c.sameTrial(d.Trial) && c.Watch.equal(d.Watch) && c.Addresses.Equal(d.Addresses) && c.Turn == d.Turn &&
-		c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.MovingTo == d.MovingTo && c.HasLocalData == d.HasLocalData &&
+		c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.MovingTo == d.MovingTo && c.HasLocalData == d.HasLocalData && c.Added == d.Added &&
 		slices.Equal(c.Origins, d.Origins) && c.ReplacesRunning == d.ReplacesRunning && c.Lingering == d.Lingering &&
 		c.WithdrawnAt == d.WithdrawnAt && c.Fencing == d.Fencing && c.Job.Equal(d.Job) && maps.Equal(c.Resources, d.Resources)
 }

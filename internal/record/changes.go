@@ -13,6 +13,8 @@ type Changes struct {
 	Finished []string
 	// Jobs replace those of the same unit, and one that is zero is deleted. They must be stored no later than Assignments.
 	Jobs Jobs
+	// Holdings replace the records of some machines' data. They must be stored no later than Assignments and Intent.
+	Holdings map[string]Holdings
 	// Assignments are each safe without the others, and in any order.
 	Assignments []Write
 	// Overrides replace machines' runtime metadata. One with no values is deleted.

@@ -18,6 +18,7 @@ const (
 	ReportKind     Kind = "report/"
 	AssignmentKind Kind = "assignment/"
 	OverrideKind   Kind = "override/"
+	HoldingsKind   Kind = "data/"
 	RolloutKind    Kind = "rollout/"
 	JobKind        Kind = "job/"
 )

@@ -22,6 +22,8 @@ type Report struct {
 	Commit string `json:"commit,omitempty"`
 	// Metadata is that of the machine's last assignment. It too is there only while the store has lost that.
 	Metadata metadata.Metadata `json:"metadata,omitempty"`
+	// Holdings are those of the machine's last assignment, for just as long.
+	Holdings Holdings `json:"holdings,omitempty"`
 	// Acted says that Copies is complete for that assignment, so that a unit which is absent is stopped.
 	Acted bool `json:"acted"`
 	// Copies is sorted by unit.

@@ -27,6 +27,8 @@ type State struct {
 	Reports     map[string]Report     `json:"reports"`
 	Assignments map[string]Assignment `json:"assignments"`
 	Overrides   map[string]Override   `json:"overrides"`
+	// Holdings may have machines that an older release has forgotten.
+	Holdings map[string]Holdings `json:"holdings,omitempty"`
 	// Rollouts is keyed by the family that leads each.
 	Rollouts map[string]Rollout `json:"rollouts"`
 	Jobs     Jobs               `json:"jobs,omitempty"`
@@ -51,6 +53,7 @@ func NewState() *State {
 	return &State{
 		Leases: map[string]int64{}, Machines: map[string]Machine{}, Reports: map[string]Report{},
 		Assignments: map[string]Assignment{}, Overrides: map[string]Override{}, Rollouts: map[string]Rollout{}, Jobs: Jobs{},
+		Holdings:   map[string]Holdings{},
 		Unreadable: map[Key]Unreadable{}, Compressed: map[Key]bool{}, Modified: map[Key]int64{},
 	}
 }
@@ -63,6 +66,7 @@ func (s *State) Clone() *State {
 	c.Reports = maps.Clone(s.Reports)
 	c.Assignments = maps.Clone(s.Assignments)
 	c.Overrides = maps.Clone(s.Overrides)
+	c.Holdings = maps.Clone(s.Holdings)
 	c.Rollouts = maps.Clone(s.Rollouts)
 	c.Jobs = s.Jobs.Clone()
 	c.Unreadable = maps.Clone(s.Unreadable)

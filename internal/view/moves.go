@@ -1,11 +1,14 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"steward/internal/record"
 	"steward/internal/words"
+	"steward/manifest"
 	"steward/planner/place"
 )
 
@@ -18,7 +21,7 @@ func (v *View) Outcome(moves []record.Move) []record.Move {
 	}), moves)
 	outcome := []record.Move{}
 	for _, p := range place.Solve(in).Placements {
-		if from := now[p.Unit]; from != "" && from != p.Machine {
+		if from := v.placeOrHome(now, p.Unit); from != "" && from != p.Machine {
 			outcome = append(outcome, record.Move{Unit: p.Unit, From: from, To: p.Machine})
 		}
 	}
@@ -36,9 +39,43 @@ func (v *View) places() map[string]string {
 	return places
 }
 
+// placeOrHome is a unit's machine among some places, or else the one with the data that it waits for.
+func (v *View) placeOrHome(places map[string]string, unit string) string {
+	return cmp.Or(places[unit], v.Next.Plan.Homes[unit])
+}
+
+// DataLeftBehind says why some moves would start a unit on an empty directory. It is nil if they would not.
+func (v *View) DataLeftBehind(outcome []record.Move) error {
+	for _, move := range outcome {
+		var left []string
+		for _, store := range v.Repo.Unit(move.Unit).Stores {
+			holds := func(machine string) bool {
+				return slices.ContainsFunc(v.Next.Input.Holdings[machine], func(h record.Holding) bool { return h.Store.Overlaps(store.ID) })
+			}
+			// What runs there may be of an older leader's granting, and so have no holding.
+			_, runs := v.State.Assignments[move.From].Copy(move.Unit)
+			if (runs || holds(move.From)) && !v.hasHad(move.Unit, store.ID, move.To) {
+				left = append(left, "/var/lib/"+store.Name)
+			}
+		}
+		if len(left) > 0 {
+			return fmt.Errorf("the data of %s is in %s on %s, and steward knows of none of it on %s; give --force to start it there with what the directory holds, which is nothing unless you have copied the data",
+				move.Unit, strings.Join(left, " and "), move.From, move.To)
+		}
+	}
+	return nil
+}
+
+// hasHad reports whether a machine holds data in a store that a unit has left, under this name or one that is gone.
+func (v *View) hasHad(unit string, store manifest.StoreID, machine string) bool {
+	return slices.ContainsFunc(v.Next.Input.Holdings[machine], func(h record.Holding) bool {
+		return h.Store.Overlaps(store) && (h.Unit == unit || v.Repo.Unit(h.Unit) == nil)
+	})
+}
+
 // Move returns the move that takes a unit to a machine, or why it cannot go there.
 func (v *View) Move(unit, to string) (record.Move, error) {
-	move := record.Move{Unit: unit, From: v.places()[unit], To: to}
+	move := record.Move{Unit: unit, From: v.placeOrHome(v.places(), unit), To: to}
 	switch move.From {
 	case "":
 		return move, fmt.Errorf("%s is not on one machine: it is global, a template or unplaced; see `stewardd why %[1]s`", unit)

@@ -19,6 +19,7 @@ const (
 	RestartsOnDiscover WarningName = "restarts-on-discover"
 	NoMachine          WarningName = "no-machine"
 	RemoteDependency   WarningName = "remote-dependency"
+	StatefulReplicas   WarningName = "stateful-replicas"
 )
 
 // These warnings are about the others, and cannot be silenced.
@@ -32,7 +33,7 @@ func SilenceableNames() []string {
 	var names []string
 	for _, name := range []WarningName{
 		IgnoredSetting, UnreadFile, NoEffect, NoInstances, UnknownUnit, UnknownRole, UnknownResource, UnsetMetadata, EmptyField,
-		EncryptedFile, EscapesFence, RestartsOnDiscover, NoMachine, RemoteDependency,
+		EncryptedFile, EscapesFence, RestartsOnDiscover, NoMachine, RemoteDependency, StatefulReplicas,
 	} {
 		names = append(names, string(name))
 	}

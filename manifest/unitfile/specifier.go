@@ -30,6 +30,19 @@ func (n Name) Expand(text string) (expanded, other string) {
 	}
 }
 
+// ExpandInPath is [Name.Expand] for a directory's name, which may also use the forms that undo the escaping of
+// a name: %I, %P and %J, beside %j. Of the escapes, it undoes only the dash that stands for a slash.
+func (n Name) ExpandInPath(text string) string {
+	if !strings.Contains(text, "%") {
+		return text
+	}
+	unescape := func(part string) string { return strings.ReplaceAll(part, "-", "/") }
+	last := n.Prefix[strings.LastIndexByte(n.Prefix, '-')+1:]
+	text = strings.NewReplacer("%%", "%%", "%I", unescape(n.Instance), "%P", unescape(n.Prefix), "%j", last, "%J", last).Replace(text)
+	expanded, _ := n.Expand(text)
+	return expanded
+}
+
 func (n Name) specifier(letter string) (value string, known bool) {
 	switch letter {
 	case "n":

@@ -29,6 +29,9 @@ func (m *machine) modeFor(u *unit) checkMode {
 
 // checkMachine makes every check that does not depend on what else is on the machine.
 func (m *machine) checkMachine(c *constraints, mode checkMode) obstacle {
+	if c.dataOn != "" && c.dataOn != m.Name {
+		return obstacle{rule: ruleData}
+	}
 	var o obstacle
 	if mode == arriving {
 		o = m.checkArrival(&c.selectors, c.global)

@@ -39,6 +39,8 @@ type constraints struct {
 	matchedBy []*pattern
 	// ruledOut has the machines that do not take this very unit, each with the rule that says so.
 	ruledOut map[*machine]rule
+	// dataOn, unless it is empty, names the only machine that it may go to, for its own or its group's data.
+	dataOn string
 }
 
 // noKey is the key of a unit that shares no work with any other.
@@ -47,7 +49,7 @@ const noKey = ""
 // key is equal for constraints that the same machines have room for, and that the others reject for
 // the same reasons.
 func (c *constraints) key() string {
-	if c.global || len(c.ruledOut) > 0 {
+	if c.global || len(c.ruledOut) > 0 || c.dataOn != "" {
 		return noKey
 	}
 	key := []byte(c.selectors.key())

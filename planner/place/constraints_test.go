@@ -28,6 +28,7 @@ func TestKeysCoverEveryField(t *testing.T) {
 		"replaces":  func(c *constraints) { c.replaces = []string{"a.service"} },
 		"follows":   func(c *constraints) { c.follows = patterns },
 		"matchedBy": func(c *constraints) { c.matchedBy = patterns },
+		"dataOn":    func(c *constraints) { c.dataOn = "a" },
 		"ruledOut":  func(c *constraints) { c.ruleOut(&machine{}, ruleForeign) },
 	}
 

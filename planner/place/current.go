@@ -26,6 +26,7 @@ func (s *state) locate(copies []Current) {
 			u.current = m
 			u.next = s.machineNamed[c.Next]
 			u.held = c.Held
+			u.ungranted = c.Ungranted
 			u.origins = s.machinesNamed(c.Origins)
 		}
 	}
@@ -59,6 +60,46 @@ func (u *unit) ratherStaysOn(m, other *machine) bool {
 	return m.index < other.index
 }
 
+// findAstray marks the units that are manual only by inheritance, and are not beside any unit that they
+// could have it from. They have no data to stay with, so they go to their principals.
+func (s *state) findAstray() {
+	// anchor is a pattern as it is met on one machine.
+	type anchor struct {
+		*machine
+		*pattern
+	}
+	var heirs []*unit
+	for _, u := range s.units {
+		// One whose principals are all switched off has nowhere to go.
+		if u.InheritsManual && u.current != nil && slices.ContainsFunc(u.follows, func(p *pattern) bool { return len(p.matches) > 0 }) {
+			u.astray = true
+			heirs = append(heirs, u)
+		}
+	}
+	if len(heirs) == 0 {
+		return
+	}
+	followers := map[anchor][]*unit{}
+	for _, u := range heirs {
+		for _, p := range u.follows {
+			followers[anchor{u.current, p}] = append(followers[anchor{u.current, p}], u)
+		}
+	}
+	staying := slices.DeleteFunc(slices.Clone(s.units), func(u *unit) bool { return u.Failover != manifest.Manual || u.astray })
+	for ; len(staying) > 0; staying = staying[1:] {
+		for _, p := range staying[0].matchedBy {
+			at := anchor{staying[0].current, p}
+			for _, u := range followers[at] {
+				if u.astray {
+					u.astray = false
+					staying = append(staying, u)
+				}
+			}
+			delete(followers, at)
+		}
+	}
+}
+
 // shareStrictestFailover makes a group wait for its strictest member on each machine. One that is held
 // holds the others. One with Failover=manual makes them all sticky, unless a new MachineID= sends any
 // of them away.
@@ -70,7 +111,7 @@ func (g *group) shareStrictestFailover() {
 		if m := u.current; m != nil {
 			some := on[m]
 			some.held = some.held || u.held
-			some.manual = some.manual || u.Failover == manifest.Manual
+			some.manual = some.manual || u.Failover == manifest.Manual && !u.astray
 			some.repinned = some.repinned || m.isRepinned(&u.selectors)
 			on[m] = some
 		}

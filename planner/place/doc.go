@@ -24,6 +24,8 @@
 //   - An obstacle is the rule that keeps a unit off a machine.
 //   - A machine is excluded for a unit if it has turned out not to run it. That is no obstacle, but
 //     makes it the unit's last resort.
+//   - A unit's home is the machine with the data that it goes to when it is granted nowhere. It then
+//     counts as being there already, so a manual one is sticky there, or waits while that is away.
 //   - A unit's origins are the machines that failovers and drains took it from. A replica is crowded
 //     if another of its family is on its machine, or at its Spread= value.
 //
@@ -32,7 +34,8 @@
 // The function solve runs these in order. Each changes one shared state through put and remove,
 // which keep a journal, so that any attempt can be undone.
 //
-//  1. Index the input (state.go), form groups (group.go), and note where each unit is (current.go).
+//  1. Index the input (state.go), form groups (group.go), and note where each unit is (current.go)
+//     or has its data (home.go).
 //  2. Keep every running copy that may stay (keep.go).
 //  3. Make the moves that operators asked for (move.go).
 //  4. Let each new unit with Replaces= take the machine of the unit that it names (replace.go).

@@ -43,10 +43,10 @@ func (u *unit) takesGroupAlong() bool {
 }
 
 // mayLeaveExcluded reports whether nothing binds the group's units to a machine. A manual unit is bound
-// unless it is excluded itself, which one with data never is.
+// unless it is excluded itself, and has no data there.
 func (g *group) mayLeaveExcluded(m *machine) bool {
 	return !slices.ContainsFunc(g.on(m), func(u *unit) bool {
-		mayHaveData := u.Failover == manifest.Manual && u.current == m && !u.isExcludedFrom(m)
+		mayHaveData := u.Failover == manifest.Manual && u.current == m && (u.isHome() || !u.isExcludedFrom(m))
 		return mayHaveData || u.held || u.movedByOperator
 	})
 }

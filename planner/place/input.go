@@ -17,6 +17,8 @@ type Input struct {
 	Moves []record.Move
 	// Exclusions has at most one entry for a unit and a machine.
 	Exclusions []Exclusion
+	// Holdings has the data on each machine, by name. A machine that Machines lacks counts as lost.
+	Holdings map[string]record.Holdings
 }
 
 // Exclusion says that a machine has turned out not to run a unit. The unit goes there, or stays there,
@@ -47,6 +49,8 @@ type Current struct {
 	Unit, Machine string
 	// Held means that the loss of its machine is not, or not yet, a cause to move it or its group.
 	Held bool
+	// Ungranted means that it is only about to start there, or to stop, so that its data counts for more.
+	Ungranted bool
 	// Next is the machine that it is already on its way to. If it must move, it goes there if it fits.
 	Next string
 	// Origins are the machines that failovers and drains took it from, the latest first.

@@ -14,6 +14,8 @@ const (
 	claimReplacer
 	claimPinned
 	claimPlain
+	// claimReturning is that of a unit which only has its data there. It displaces nothing that runs.
+	claimReturning
 )
 
 func (u *unit) claim() claim {
@@ -22,6 +24,8 @@ func (u *unit) claim() claim {
 		return claimSticky
 	case u.global:
 		return claimGlobal
+	case u.home != "":
+		return claimReturning
 	case len(u.replaces) > 0:
 		return claimReplacer
 	case u.machineID != "":

@@ -15,12 +15,14 @@ type groupMove struct {
 	units []*unit
 }
 
+func compareMoves(x, y record.Move) int {
+	return cmp.Or(strings.Compare(x.Unit, y.Unit), strings.Compare(x.To, y.To), strings.Compare(x.From, y.From))
+}
+
 // makeMoves moves the groups that operators asked to move. All leave before any arrives, so that one
 // can take another's room. A move that does not fit is dropped, and the rest are tried again.
 func (s *state) makeMoves(requests []record.Move) {
-	requests = slices.SortedFunc(slices.Values(requests), func(x, y record.Move) int {
-		return cmp.Or(strings.Compare(x.Unit, y.Unit), strings.Compare(x.To, y.To), strings.Compare(x.From, y.From))
-	})
+	requests = slices.SortedFunc(slices.Values(requests), compareMoves)
 	for {
 		start := s.checkpoint()
 		moves := s.depart(requests)

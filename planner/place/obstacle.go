@@ -30,6 +30,8 @@ const (
 	ruleMachineID
 	// ruleFollows says that nothing on the machine matches a pattern which the unit follows.
 	ruleFollows
+	// ruleData says that the unit waits for the data on another machine.
+	ruleData
 	// ruleCount is the number of rules.
 	ruleCount
 )

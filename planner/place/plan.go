@@ -14,6 +14,7 @@ type Plan struct {
 	// Placements are sorted by unit, then by machine.
 	Placements []Placement
 	// Causes says, for each unit that is placed on another machine than it was on, why it leaves that one.
+	// For one that is granted nowhere, it says what its data has to do with its place.
 	Causes map[string]record.Reason
 	// Unplaced lists by name the units that have no copy, and the globals that some machine has no room for.
 	Unplaced []Outcome
@@ -23,6 +24,10 @@ type Plan struct {
 	Returns []record.Move
 	// Crowded has the replicas that stay beside another of their family, and would return if an origin took them.
 	Crowded map[string]bool
+	// Homes has the machine with the data that each unit goes to or waits for, if the unit is granted nowhere.
+	Homes map[string]string
+	// Released has the units with state that an operator, or a MachineID=, has sent to where they are placed.
+	Released map[string]bool
 }
 
 // Placement is a copy where it belongs.
@@ -48,7 +53,7 @@ func (s *state) plan() Plan {
 	}
 	return Plan{
 		Placements: s.placements(hosts), Unplaced: s.unplaced(hosts), Causes: s.causes(), Stays: s.stays(),
-		Returns: s.laterReturns(), Crowded: s.crowded(),
+		Returns: s.laterReturns(), Crowded: s.crowded(), Homes: s.homes(), Released: s.released(),
 	}
 }
 
@@ -88,7 +93,9 @@ func (s *state) placements(hosts map[*unit][]*machine) []Placement {
 func (s *state) causes() map[string]record.Reason {
 	causes := map[string]record.Reason{}
 	for _, u := range s.units {
-		if u.isMoving() {
+		if reason := u.whyStartsHere(); !reason.IsZero() {
+			causes[u.Name] = reason
+		} else if u.isMoving() {
 			causes[u.Name] = u.moveCause()
 		}
 	}

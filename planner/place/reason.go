@@ -42,6 +42,8 @@ func (r rejection) generalReason() record.Reason {
 		return record.Reason{Code: record.NeedsMachineID, Value: u.machineID}
 	case ruleFollows:
 		return missingPrincipal(u, r.pattern)
+	case ruleData:
+		return record.Reason{Code: record.DataElsewhere, Machine: u.dataOn}
 	}
 	return record.Reason{}
 }

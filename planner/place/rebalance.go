@@ -10,7 +10,7 @@ import (
 
 // Rebalance returns moves that even out the spread of each family and then the load. It takes from
 // the fullest machine first, and moves each group at most once and only if that is a gain. Pinned
-// and manual units stay.
+// and manual units stay, and so do those with state.
 func Rebalance(in Input) []record.Move {
 	s := solve(in)
 	var moves []record.Move
@@ -89,11 +89,11 @@ func (sc *scorer) isGain(from, to *machine) bool {
 }
 
 // mayRebalanceFrom reports whether all of the group's placed units run on a machine now, stay there in
-// the plan, and are neither pinned nor manual.
+// the plan, are neither pinned nor manual, and have no state.
 func (g *group) mayRebalanceFrom(m *machine) bool {
 	return !slices.ContainsFunc(g.units, func(u *unit) bool {
 		settled := u.planned == m && u.current == m
-		bound := u.machineID != "" || u.Failover == manifest.Manual
+		bound := u.machineID != "" || u.Failover == manifest.Manual || u.HasState()
 		return u.isPlaced() && (!settled || bound)
 	})
 }

@@ -13,6 +13,8 @@ func solve(in Input) *state {
 	s := newState(in)
 	groups := s.formGroups()
 	s.locate(in.Current)
+	s.findHomes(in)
+	s.findAstray()
 	for _, g := range groups {
 		g.shareStrictestFailover()
 	}
@@ -37,6 +39,7 @@ func solve(in Input) *state {
 	if s.changedSince(start) {
 		s.placeRest(groups, replacers)
 	}
+	s.holdBackOrphans()
 	return s
 }
 

@@ -71,6 +71,13 @@ type unit struct {
 	origins []*machine
 	// exclusions says why each of some machines is its last resort.
 	exclusions map[*machine]record.Reason
+	// ungranted is set if current is only where it is about to start or to stop.
+	ungranted bool
+	// home names the machine with the data that it goes to, if it is granted nowhere. current is then that
+	// machine, or nil while the unit must wait for it. latest names the one that has its own latest data.
+	home, latest string
+	// astray is set if it has inherited Failover=manual, and is not beside the unit that it has that from.
+	astray bool
 	// held is set if it stays on its machine although that is lost.
 	held bool
 	// sticky is set if it stays on its machine whatever its constraints say, because its data, or the

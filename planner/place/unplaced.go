@@ -53,7 +53,7 @@ func (s *state) whyUnplaced(u *unit, known map[string]record.Reason) record.Reas
 	if len(s.machines) == 0 {
 		return record.Reason{Code: record.NoMachines}
 	}
-	if reason := u.whyBlockedByOthers(); !reason.IsZero() {
+	if reason := s.whyNotHome(u).Or(u.whyBlockedByOthers()); !reason.IsZero() {
 		return reason
 	}
 	key := u.fitKey()

@@ -47,7 +47,7 @@ func (s *state) explain(name string) Explanation {
 			e.Machines = append(e.Machines, m.Name)
 		}
 	}
-	e.Reason = u.whyPlaced(len(e.Machines))
+	e.Reason = s.whyNotHome(u).Or(u.whyPlaced(len(e.Machines)))
 
 	// The question for each other machine is whether the unit could be there instead.
 	defer s.undo(s.checkpoint())
@@ -94,6 +94,8 @@ func (u *unit) whyPlaced(copies int) record.Reason {
 		return record.Reason{Code: record.PlacedAsGlobal}
 	case u.isExcludedFrom(u.planned) && !u.movedByOperator:
 		return record.Reason{Code: record.PlacedAsLastResort, Machine: u.planned.Name}.Because(u.exclusions[u.planned])
+	case !u.whyStartsHere().IsZero():
+		return u.whyStartsHere()
 	case u.isMoving():
 		return record.Reason{Code: record.PlacedAfterMove, Machine: u.current.Name}.Because(u.moveCause())
 	case u.machineID != "":

@@ -16,6 +16,7 @@ func (w *work) writes() (writes, withheld []record.Write) {
 		next[i] = w.assign(s)
 	}
 	addAddresses(w.sites, next)
+	w.noteHoldings(next)
 
 	for i, s := range w.sites {
 		w.takeTurns(s, &next[i])
@@ -54,7 +55,7 @@ func (w *work) assign(s *site) record.Assignment {
 		case t.Current.Phase.Withdrawn():
 			c = w.withdraw(s, t.Current, next.Serial)
 		default:
-			c = record.Copy{Unit: t.Unit, Version: t.order.Version, Phase: record.Prepare, MovingFrom: t.move.from}
+			c = record.Copy{Unit: t.Unit, Version: t.order.Version, Phase: record.Prepare, MovingFrom: t.move.from, Added: t.isAdded()}
 			c.Origins, c.ReplacesRunning = w.originsOf(t), t.replacesRunning()
 		}
 		next.Copies = append(next.Copies, c)
@@ -126,7 +127,8 @@ func (w *work) grant(t *task) record.Copy {
 	c.Token = w.tokenFor(t)
 	c.KilledWithin = killedWithin(t)
 	if t.Spec.Failover == manifest.Manual {
-		c.HasLocalData = t.Current.HasLocalData || t.Current.Phase == record.Prepare || t.On.Report.Copy(t.Unit).Hash != ""
+		isHome := w.plan.Homes[t.Unit] == t.On.Name()
+		c.HasLocalData = t.Current.HasLocalData || isHome || t.Current.Phase == record.Prepare || t.On.Report.Copy(t.Unit).Hash != ""
 	}
 	return c
 }

@@ -15,7 +15,7 @@ import (
 // place works out where everything belongs. A machine that cannot act at the moment is chosen only
 // for what fits nowhere else, since waiting for it beats stopping the unit.
 func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Held) (place.Input, place.Plan) {
-	in := place.Input{Units: c.Repo.Units, Moves: c.Intent.Moves, Exclusions: exclusionsInForce(machines, c.Now)}
+	in := place.Input{Units: c.Repo.Units, Moves: c.Intent.Moves, Exclusions: exclusionsInForce(machines, c.Now), Holdings: c.knownHoldings(machines)}
 	for _, m := range machines {
 		in.Machines = append(in.Machines, place.Machine{
 			Machine: m.Merged, Lost: !m.Alive || m.ShuttingDown(), Closed: m.Frozen.Or(m.Report.Problem), InDoubt: m.InDoubt, Foreign: m.Report.Foreign,
@@ -32,7 +32,7 @@ func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Hel
 		return in, plan
 	}
 
-	wider := place.Input{Units: in.Units, Machines: slices.Clone(in.Machines), Moves: in.Moves, Exclusions: in.Exclusions}
+	wider := place.Input{Units: in.Units, Machines: slices.Clone(in.Machines), Moves: in.Moves, Exclusions: in.Exclusions, Holdings: in.Holdings}
 	for i, m := range machines {
 		wider.Machines[i].Lost = !m.Present() || m.ShuttingDown()
 		wider.Machines[i].Closed = m.Frozen
@@ -43,6 +43,8 @@ func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Hel
 	}
 	final := place.Solve(wider)
 	maps.Copy(final.Causes, plan.Causes) // The second plan took the first one's moves for where the units were.
+	maps.Copy(final.Homes, plan.Homes)
+	maps.Copy(final.Released, plan.Released)
 	final.Returns, final.Crowded = plan.Returns, plan.Crowded
 	return wider, final
 }
@@ -71,6 +73,7 @@ func (c *Cluster) appendCurrent(current []place.Current, spec *manifest.Unit, co
 		if counts && held.Phase != record.Gone {
 			current = append(current, place.Current{
 				Unit: held.Unit, Machine: held.On.Name(), Held: outlastsLease(held, spec, c.Now), Next: movingTo, Origins: held.Origins,
+				Ungranted: held.Phase == record.Leave || !held.On.MayRun(*held.Copy),
 			})
 		}
 	}

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -28,6 +29,7 @@ type Cluster struct {
 	Members      []model.Member
 	Rollouts     map[string]record.Rollout
 	Jobs         record.Jobs
+	Holdings     map[string]record.Holdings
 	// SkipSettling has replicas return without waiting for their origins to settle. It is for a preview,
 	// which shows where things end up.
 	SkipSettling bool
@@ -37,7 +39,7 @@ type Cluster struct {
 func ClusterOf(state *record.State, repo *manifest.Repo) Cluster {
 	return Cluster{
 		Repo: repo, Revision: state.Revision, Head: state.Head, Intent: state.Intent, IntentDamage: state.Damage(record.IntentKey),
-		Members: model.Members(state), Rollouts: state.Rollouts, Jobs: state.Jobs,
+		Members: model.Members(state), Rollouts: state.Rollouts, Jobs: state.Jobs, Holdings: state.Holdings,
 	}
 }
 
@@ -57,6 +59,8 @@ type Result struct {
 	Rollouts map[string]record.Rollout
 	// Jobs are the records that change, with a zero one for each to delete. They too must be stored no later than Writes.
 	Jobs record.Jobs
+	// Holdings are the records of machines' data that change. They must be stored no later than Writes and Moves.
+	Holdings map[string]record.Holdings
 	// Writes are the assignments that change, by machine. Each is safe without the others.
 	Writes []record.Write
 	// Withheld are the assignments of machines that must first say what they run. They are only for display.
@@ -93,6 +97,7 @@ func Next(c Cluster) Result {
 	copies := copiesByUnit(machines)
 	input, plan := c.place(machines, copies)
 	w := c.aim(plan, machines, copies)
+	w.holdings, w.removed = maps.Clone(input.Holdings), w.findRemoved()
 
 	// Each stage fills one field of every task, and reads only the fields of the stages before it. What
 	// has begun comes first in each family's budget, then the updates, then new moves, and then new turns.
@@ -120,6 +125,7 @@ func Next(c Cluster) Result {
 	result.Leaving, result.Wake = append(result.Leaving, runWaits...), sooner(result.Wake, untilOverdue)
 	w.jobs, result.Jobs = c.recallJobs(c.Jobs, machines)
 	result.Writes, result.Withheld = w.writes()
+	result.Holdings = w.changedHoldings()
 	result.Waits, result.Behind = w.explain()
 	result.Moves = slices.DeleteFunc(slices.Clone(c.Intent.Moves), func(m record.Move) bool { return !w.underWay(m) })
 	return result

@@ -20,7 +20,11 @@ type work struct {
 	// byUnit has the tasks of the units that are not global.
 	byUnit map[string]*task
 	// unknown lists the machines that may have been granted copies which the store cannot tell of.
-	unknown    []*model.Machine
+	unknown []*model.Machine
+	// removed lists the one-copy units' copies that are no longer wanted and may be running.
+	removed []model.Held
+	// holdings are the known ones until the next assignments are worked out, and then the next.
+	holdings   holdings
 	dependents *model.Dependents
 	listings   model.Listings
 	budgets    *model.Budgets

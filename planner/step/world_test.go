@@ -57,7 +57,7 @@ func (w *world) add(names ...string) {
 	if w.hosts == nil {
 		w.hosts, w.files, w.cluster.Head.Epoch = map[string]*host{}, fstest.MapFS{"steward.yaml": {}}, 1
 		w.commits, w.bad = map[string]*manifest.Repo{}, map[string]bool{}
-		w.cluster.Earlier = w.commits
+		w.cluster.Earlier, w.cluster.Holdings = w.commits, map[string]record.Holdings{}
 		w.cluster.Now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	}
 	for _, name := range names {
@@ -100,6 +100,7 @@ func (w *world) lead(keep func(record.Write) bool) step.Result {
 			w.member(write.Machine).Assignment = write.Assignment
 		}
 	}
+	maps.Copy(w.cluster.Holdings, steps.Holdings)
 	w.cluster.Intent.Moves, w.cluster.Rollouts, w.cluster.Intent.Restarts = steps.Moves, steps.Rollouts, nil
 	return steps
 }

@@ -77,6 +77,11 @@ func parts(state *record.State, changes record.Changes) []Txn {
 		}
 		parts = append(parts, write(op.Key, op))
 	}
+	for _, name := range slices.Sorted(maps.Keys(changes.Holdings)) {
+		// The data of a machine that has been forgotten since must not come back.
+		key := record.HoldingsKind.Of(name)
+		parts = append(parts, Txn{Unchanged: unchanged(state, key, record.MachineKind.Of(name)), Ops: []Op{{Key: key, Value: codec.Holdings(changes.Holdings[name])}}})
+	}
 	for _, w := range changes.Assignments {
 		// A machine that has joined since may be running what the plan took for dead.
 		part := write(record.MachineKind.Of(w.Machine), Op{Key: record.AssignmentKind.Of(w.Machine), Value: codec.Assignment(w.Assignment, head.Enabled)})

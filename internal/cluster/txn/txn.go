@@ -63,7 +63,7 @@ func Forget(state *record.State, name string) Txn {
 // forgetAbsent is [Forget], except that the runtime metadata stays in case the machine comes back.
 func forgetAbsent(state *record.State, name string) Txn {
 	t := Txn{Unchanged: unchanged(state, record.MachineKind.Of(name))}
-	for _, kind := range []record.Kind{record.MachineKind, record.ReportKind, record.AssignmentKind} {
+	for _, kind := range []record.Kind{record.MachineKind, record.ReportKind, record.AssignmentKind, record.HoldingsKind} {
 		t.Ops = append(t.Ops, Op{Key: kind.Of(name), Delete: true})
 	}
 	return t

@@ -54,6 +54,10 @@ func put(state *record.State, e Entry) (damage record.Reason) {
 		if !sound(state.Assignments[name]) {
 			return damaged(e.Key)
 		}
+	case record.HoldingsKind:
+		stored, damage := decode[record.Holdings](e.Key, e.Value)
+		state.Holdings[name] = stored.Sorted()
+		return damage
 	case record.OverrideKind:
 		state.Overrides[name], damage = decode[record.Override](e.Key, e.Value)
 	case record.JobKind:
@@ -112,6 +116,8 @@ func remove(state *record.State, key record.Key) {
 		delete(state.Assignments, key.Name)
 	case record.OverrideKind:
 		delete(state.Overrides, key.Name)
+	case record.HoldingsKind:
+		delete(state.Holdings, key.Name)
 	case record.RolloutKind:
 		delete(state.Rollouts, key.Name)
 	case record.JobKind:

@@ -28,7 +28,8 @@ const (
 
 // form is a record as it is stored.
 type form interface {
-	machineForm | headForm | ReportForm | rolloutForm | record.Intent | record.Outcomes | record.Job | record.Override | record.Assignment
+	machineForm | headForm | ReportForm | rolloutForm | record.Intent | record.Outcomes | record.Job | record.Override | record.Assignment |
+		record.Holdings
 }
 
 type envelope[F form] struct {
@@ -65,6 +66,11 @@ func Machine(m record.Machine) []byte { return encode(machineFormOf(m)) }
 // Override encodes a machine's runtime metadata.
 func Override(o record.Override) []byte { return encode(o) }
 
+// Holdings encodes the record of a machine's data. Every release that reads it can also expand it.
+func Holdings(h record.Holdings) []byte {
+	return shrink(encode(h), record.Features{record.Compression})
+}
+
 // Rollout encodes a rollout.
 func Rollout(r record.Rollout) []byte { return encode(rolloutFormOf(r)) }
 
@@ -75,7 +81,7 @@ func Assignment(a record.Assignment, enabled record.Features) []byte {
 
 // Oversized says why etcd would not take an assignment. It is zero for one that fits.
 func Oversized(a record.Assignment, enabled record.Features) record.Reason {
-	entries := len(a.Copies)
+	entries := len(a.Copies) + len(a.Holdings)
 	for _, addresses := range a.Addresses {
 		entries += len(addresses)
 	}
