@@ -8,6 +8,8 @@ const (
 	SkippedEverywhere Code = "skipped-everywhere"
 	// KeepsCrashing says that the copy's runs end by themselves again and again. A cause says how, if the last has just ended.
 	KeepsCrashing Code = "keeps-crashing"
+	// FailedWithMetadata says that a copy whose unit is unchanged has failed since the keys in Names changed.
+	FailedWithMetadata Code = "failed-with-metadata"
 	// DependentFailed says that Unit, which systemd restarted with the copy, is unhealthy since. The cause says how.
 	DependentFailed Code = "dependent-failed"
 )

@@ -4,10 +4,11 @@ import "steward/internal/record"
 
 func init() {
 	define(map[record.Code]string{
-		record.NowSkipped:        "it was running, and now a condition of it is not met",
-		record.SkippedEverywhere: "it was running, and now a condition of it is met on no machine",
-		record.KeepsCrashing:     "it keeps crashing{: cause}",
-		record.DependentFailed:   "{unit}, which restarts with it, is unhealthy since{: cause}",
+		record.NowSkipped:         "it was running, and now a condition of it is not met",
+		record.SkippedEverywhere:  "it was running, and now a condition of it is met on no machine",
+		record.KeepsCrashing:      "it keeps crashing{: cause}",
+		record.FailedWithMetadata: "its templates got other metadata for {names}, and {cause}",
+		record.DependentFailed:    "{unit}, which restarts with it, is unhealthy since{: cause}",
 
 		record.AwaitsPilot:            "waiting for {unit} to try a change that they share",
 		record.PilotFailed:            "it is kept as it is, because {unit} failed with a change that they share",

@@ -120,8 +120,23 @@ func (r rollout) failedBy(in Input, f fault) record.Rollout {
 		f.trial = record.Trial{Previous: &f.watch.Previous}
 	}
 	hasOtherVersion := f.trial.OnTrial() && !f.trial.Previous.Same(f.Head)
+	if hasOtherVersion && f.trial.Previous.Hash == f.Head.Hash {
+		failure.Reason = blamingMetadata(failure.Reason, f.trial.Previous.Reads, f.Head.Reads)
+	}
 	r.FailedAlone = r.FailedAlone || hasOtherVersion && len(changesBetween(*f.trial.Previous, f.Head)) == 0
 	return r.failed(failure, hasOtherVersion && f.mayGoBack() && s.lead().mayGoBack())
+}
+
+// blamingMetadata adds to a failure's reason which keys have changed for the copy's templates, if any have.
+// The commit may have had no part in that.
+func blamingMetadata(reason record.Reason, before, after metadata.Metadata) record.Reason {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	keys = slices.DeleteFunc(keys, func(key string) bool { return before[key] == after[key] })
+	if len(keys) == 0 {
+		return reason
+	}
+	slices.Sort(keys)
+	return record.Reason{Code: record.FailedWithMetadata, Names: slices.Compact(keys)}.Because(reason)
 }
 
 // countLostMachines notes the machines that were lost while they tried the unproven version, and
