@@ -76,10 +76,8 @@ func (l *loader) lintUnused() {
 	if l.totals.Exceeded() {
 		return // What looks unused may only not have been reached.
 	}
-	for _, name := range strs.SortedKeys(l.templates) {
-		if t := l.templates[name]; !l.instantiated[name] && t.Position("Replicas").Line == 0 && t.State != Inactive {
-			l.Warnf(t.at(), diag.NoInstances, "set Replicas=, Instances= or Global=true, here or in a preset", "template %s has no instances, so nothing runs", name)
-		}
+	for _, name := range l.unusedTemplates() {
+		l.Warnf(l.templates[name].at(), diag.NoInstances, "set Replicas=, Instances= or Global=true, here or in a preset", "template %s has no instances, so nothing runs", name)
 	}
 	for owner, f := range l.catalog.UnusedDropIns() {
 		l.Warnf(diag.Position{Path: f.Path}, diag.NoEffect, cmp.Or(l.hintForUnknownUnit(owner), "remove it, or ship it with Files= if it is for a unit of the host's"),

@@ -72,6 +72,7 @@ func load(fsys fs.FS, env string) (*Repo, diag.Problems) {
 		return nil, l.Problems()
 	}
 	repo := &Repo{overlays: l.overlays, envs: l.envs, optionsUsed: strs.SortedKeys(l.optionsUsed), silencers: l.Silencers()}
+	repo.unusedTemplates = l.unusedTemplates()
 	for _, b := range l.units {
 		repo.Units = append(repo.Units, b.finish())
 	}

@@ -20,6 +20,15 @@ type Repo struct {
 	envs        []string
 	optionsUsed []string
 	silencers   diag.Silencers
+	// unusedTemplates is sorted.
+	unusedTemplates []string
+}
+
+// IsUnusedTemplate reports whether the repository has a template with no instances, although neither
+// Replicas= nor State= says so.
+func (r *Repo) IsUnusedTemplate(name string) bool {
+	_, is := slices.BinarySearch(r.unusedTemplates, name)
+	return is
 }
 
 // Silencers returns the repository's comments that silence warnings, for the checks that come after [Load].

@@ -5,6 +5,7 @@ import (
 
 	"steward/internal/record"
 	"steward/manifest"
+	"steward/manifest/unitfile"
 	"steward/planner/place"
 	"steward/planner/step"
 	"steward/planner/step/model"
@@ -100,6 +101,8 @@ func (s Scenario) stops(granted map[record.CopyID]model.Held, steps step.Result)
 		switch u := s.Cluster.Repo.Unit(c.Unit); {
 		case s.isLost(c.Machine):
 			stop.Explanation = because(record.MachineGone)
+		case u == nil && s.Cluster.Repo.IsUnusedTemplate(unitfile.TemplateOf(c.Unit)):
+			stop.Explanation = explain(record.Reason{Code: record.NoInstancesLeft, Unit: unitfile.TemplateOf(c.Unit)})
 		case u == nil:
 			stop.Explanation = because(record.UnitRemoved)
 		case u.State == manifest.Inactive:

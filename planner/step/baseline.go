@@ -16,6 +16,9 @@ type BaselineUnit struct {
 	Family string         `json:"family"`
 	State  manifest.State `json:"state"`
 	Global bool           `json:"global,omitempty"`
+	// LongRunning and Counted are as [manifest.Unit] says.
+	LongRunning bool `json:"longRunning,omitempty"`
+	Counted     bool `json:"counted,omitempty"`
 	// StopsOn lists the machines whose copies stop under the accepted commit too, as when one is lost and
 	// no other has room. A later commit is not to blame for those.
 	StopsOn []string `json:"stopsOn,omitempty"`
@@ -34,7 +37,10 @@ func BaselineOf(accepted *manifest.Repo, c Cluster) Baseline {
 		if spec == nil {
 			continue
 		}
-		unit := BaselineUnit{Family: spec.Family(), State: spec.State, Global: spec.Global, StopsOn: baseline[held.Unit].StopsOn}
+		unit := BaselineUnit{
+			Family: spec.Family(), State: spec.State, Global: spec.Global, LongRunning: spec.LongRunning(), Counted: spec.IsCounted(),
+			StopsOn: baseline[held.Unit].StopsOn,
+		}
 		if fate.Stops() {
 			unit.StopsOn = append(unit.StopsOn, held.On.Name())
 		}

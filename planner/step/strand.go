@@ -16,15 +16,19 @@ const (
 )
 
 // stranding describes the units that a commit would stop although it wants them, because they would then
-// fit nowhere. It is zero if there are none.
+// fit nowhere, or by one of the [slips]. It is zero if there are none.
 //
 // Those for which the commit is held already count for as long as they would fit nowhere. The loss of their
 // machine would otherwise let the commit through, and they could not start when it returned.
 func (f *forecast) stranding(baseline Baseline, r removal, heldFor []string) record.Reason {
 	stranded := map[string]record.Reason{}
+	slips, copies := f.slips(baseline), r.stranded
 	for c, fate := range f.copies() {
 		if fate == Stranded && f.losesService(c, baseline) {
 			stranded[f.repo.Unit(c.Unit).Name] = f.whyStranded(c)
+		} else if slip := slips.of(c, fate); !slip.IsZero() {
+			stranded[c.Unit] = slip
+			copies++
 		}
 	}
 	for _, name := range heldFor {
@@ -37,7 +41,7 @@ func (f *forecast) stranding(baseline Baseline, r removal, heldFor []string) rec
 	}
 	names := slices.Sorted(maps.Keys(stranded))
 	// A unit may have no running copy just now, and counts as one all the same.
-	copies := max(r.stranded, len(names))
+	copies = max(copies, len(names))
 	return record.Reason{
 		Code: record.StrandsUnits, Count: copies, Total: max(r.running, copies),
 		Names: names[:min(len(names), maxStrandedNames)], Causes: groupByReason(names, stranded),
