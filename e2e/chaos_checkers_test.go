@@ -7,7 +7,7 @@ import (
 
 func at(second int) time.Time { return time.Unix(int64(second), 0) }
 
-// soundHistory has a power cut on d, from which a one-copy unit fails over to e.
+// soundHistory has a power cut on d, from which a one-copy unit fails over to e. A replica goes to a, and returns.
 func soundHistory() history {
 	return history{
 		runs: []run{
@@ -15,6 +15,9 @@ func soundHistory() history {
 			{unit: "one-fenced.service", host: "e", version: "v1", token: 2, first: at(35), last: at(60)},
 			{unit: "global.service", host: "e", version: "v1", first: at(1), last: at(60)},
 			{unit: foreignUnit, host: "e", version: foreignVersion, first: at(0), last: at(60)},
+			{unit: "web@1.service", host: "a", version: "v1", first: at(1), last: at(60)},
+			{unit: "web@2.service", host: "a", version: "v1", first: at(16), last: at(48), ended: true},
+			{unit: "web@2.service", host: "d", version: "v1", first: at(45), last: at(60)},
 		},
 		rounds: []round{{
 			faults: []fault{
@@ -40,6 +43,9 @@ func TestEachCheckerCatchesItsViolation(t *testing.T) {
 		"5: nothing stops without a cause": {
 			func(h *history) { h.runs[2].ended, h.runs[2].last = true, at(15) }, // a global outlasts a partition
 			func(h *history) { h.runs[0].last = at(5) },                         // before the fault
+			func(h *history) { h.runs[6].first = at(55) },                       // a replica returns new before old
+			func(h *history) { h.runs[6].host = "b" },                           // to a host that was away
+			func(h *history) { h.runs[4].host = "b" },                           // and only from beside another
 		},
 		"6: no one-copy unit runs twice": {
 			func(h *history) { h.runs[1].first = at(9) },

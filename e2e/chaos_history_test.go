@@ -168,11 +168,33 @@ func (h history) trespasses() (violations []string) {
 
 func (h history) causelessStops() (violations []string) {
 	for _, r := range h.runs {
-		if r.ended && r.unit != foreignUnit && !h.explained(r) {
+		if r.ended && r.unit != foreignUnit && !h.explained(r) && !h.returned(r) {
 			violations = append(violations, fmt.Sprintf("%s ended for no reason", r))
 		}
 	}
 	return violations
+}
+
+// returned reports whether a replica's run ended because its successor had started on a host that was back
+// from a fault, while it shared its own host with another replica.
+func (h history) returned(r run) bool {
+	isReplica := func(other run) bool { return strings.HasPrefix(other.unit, "web@") }
+	return isReplica(r) && slices.ContainsFunc(h.runs, func(next run) bool {
+		crowded := slices.ContainsFunc(h.runs, func(twin run) bool {
+			return isReplica(twin) && twin.unit != r.unit && twin.host == r.host && twin.first.Before(next.first) && twin.last.After(next.first.Add(-beat))
+		})
+		overlapped := next.first.After(r.first) && next.first.Before(r.last.Add(beat))
+		return next.unit == r.unit && next.host != r.host && overlapped && crowded && h.struck(next.host, next.first)
+	})
+}
+
+// struck reports whether a host may have been lost before some time: by a fault of its own, or of the servers.
+func (h history) struck(host string, before time.Time) bool {
+	return slices.ContainsFunc(h.rounds, func(r round) bool {
+		return slices.ContainsFunc(r.faults, func(f fault) bool {
+			return f.began.Before(before) && (slices.Contains(f.hosts, host) || f.kind == etcdOutage)
+		})
+	})
 }
 
 const (
