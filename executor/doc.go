@@ -50,10 +50,13 @@
 //	                                                                      for a restart.
 //	Active      It is active, or has a job.           waits               Finished, Skipped or Down, when
 //	                                                                      the run ends.
+//	GivenUp     Its one run has begun, and has not    waits               As for Finished.
+//	            succeeded; it has Restart=no.
 //	Skipped     A condition was not met.              waits               As for Finished.
-//	Down        It is to be launched, and is down.    starts it           Active.
+//	Down        It is down, and is to be launched or  starts it           Active or StandingBy.
+//	            is a job that is asked for a run.
 //
-// To withdraw a copy, steward bars it from starting, stops it, removes its files, clears its failed state,
+// To withdraw a copy, steward bars it from starting, stops it or lets it finish, removes its files, clears its failed state,
 // reloads systemd, starts the host's original if that had been active, and deletes the record. The files of a one-copy
 // unit that is leaving stay until its cgroup is empty, and what is in it after its stop timeout is killed.
 //
@@ -66,7 +69,7 @@
 //
 //	Stopping  Leaving.
 //	Blocked   Displaced or Obstructed; any phase that a hold or a glob keeps from acting; refused content.
-//	Failed    Unloadable; any phase in which the latest start, run or refresh has failed, or crashes repeat.
+//	Failed    Unloadable; GivenUp; any phase in which the latest start, run or refresh has failed, or crashes repeat.
 //	Done      Finished.
 //	Loaded    Skipped; StandingBy while the unit is down.
 //	Running   Active, Refreshing or StandingBy while the unit is up.
@@ -97,6 +100,7 @@
 //	            reloads a unit that is down; it is released or
 //	            withdrawn
 //	any         a rollback returns a job to a finished version        CalledOff
+//	None        the cluster knows that the version has succeeded      Finished
 //	CalledOff   the unit is inactive, and has no job                  Finished
 //
 //	Execution    Event                                                Becomes

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"steward/executor/decide"
 	"steward/executor/install"
 	"steward/executor/systemd"
 	"steward/internal/wake"
@@ -81,7 +82,7 @@ func (e *Executor) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the record of installed units: %w", err)
 	}
-	l := &loop{Executor: e, store: store, entries: map[string]*entry{}, needsResolve: true}
+	l := &loop{Executor: e, store: store, entries: map[string]*entry{}, traces: map[string]decide.Trace{}, needsResolve: true}
 	l.monitor = systemd.NewMonitor(e.wake.Notify)
 	l.files = newFileWatcher(e.wake.Notify, l.monitor.Watches)
 	stopWatching, err := l.files.start()

@@ -12,6 +12,8 @@ type Goal struct {
 	// Candidates are copies that the machine may be given next. They are checked, and nothing of them is installed.
 	// Each has its Content.
 	Candidates []Copy
+	// Finishing names jobs that the goal leaves out, and whose runs are left to end by themselves. No other run begins.
+	Finishing []string
 }
 
 // Copy is one unit of a goal.
@@ -27,6 +29,9 @@ type Status struct {
 	// Unfit says why the machine could not take some of the goal's candidates. It could take the others.
 	// The map must not be changed.
 	Unfit map[string]record.Reason
+	// Traces has the latest of each job and timer that this process has seen, even if the copy has gone.
+	// The map must not be changed.
+	Traces map[string]decide.Trace
 }
 
 // CopyStatus is the state of one copy.
@@ -43,6 +48,8 @@ type CopyStatus struct {
 	Cause record.Reason
 	// Restart is the latest Copy.Restart that owes no restart.
 	Restart int64
+	// Answer is as in [record.CopyReport].
+	Answer record.Answer
 	// Reloading says that the running copy has not yet loaded the goal's Shipped.
 	Reloading bool
 	// Unloadable says that systemd refuses the installed files, so that no retry will help.

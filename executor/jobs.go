@@ -142,6 +142,11 @@ func (l *loop) start(ctx context.Context, e *entry, job systemd.Job) error {
 			return err
 		}
 	}
+	if triggered := e.facts.Want.Triggered; !triggered.IsZero() {
+		if err := l.store.AdvanceLastTrigger(e.name, triggered); err != nil {
+			l.log.Warn("cannot tell systemd when a timer last fired", "unit", e.name, "error", err)
+		}
+	}
 	l.monitor.BeginRun(e.name)
 	return l.conn.Queue(ctx, job, e.name, systemd.Fail)
 }

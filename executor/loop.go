@@ -33,8 +33,9 @@ type loop struct {
 	hostUnits install.HostUnits
 	entries   map[string]*entry
 	sorted    []*entry
-	// unfit is as in [Status].
-	unfit map[string]record.Reason
+	// unfit and traces are as in [Status].
+	unfit  map[string]record.Reason
+	traces map[string]decide.Trace
 
 	// needsResolve is set when the goal, the host's units or the set of installed copies has changed.
 	needsResolve bool
@@ -58,6 +59,8 @@ type entry struct {
 	troubleUntil time.Time
 	// installedAt is when this process last installed another version.
 	installedAt time.Time
+	// triggered is the time of a timer's stamp, which is read along with the unit.
+	triggered time.Time
 
 	// These say which of the facts must be read again: Intact, Unit, and Unit.Definition.
 	filesStale, unitStale, definitionStale bool
@@ -220,13 +223,24 @@ func (l *loop) decideAll() {
 		e.facts.Record = l.record(e)
 		e.facts.Awaits = e.facts.Want.Awaits(l.isUp)
 		e.facts.Retries = e.step.Retries
+		e.facts.MayFinish = e.facts.Want == nil && l.current != nil && slices.Contains(l.current.Finishing, e.name)
 		e.facts.Now = now
 		e.step = decide.Next(e.facts)
+		l.keepTrace(e)
 		e.facts.DaemonReloaded = false
 		// An installation's progress belongs to the new content, and is saved with it.
 		if e.step.Action != decide.Install {
 			l.store.Note(e.name, e.step.Progress)
 		}
+	}
+}
+
+// keepTrace remembers what an entry's step shows of a job's run or a timer's trigger, if anything.
+func (l *loop) keepTrace(e *entry) {
+	trace := e.step.Trace
+	trace.Triggered = e.triggered
+	if trace != (decide.Trace{}) {
+		l.traces[e.name] = trace
 	}
 }
 

@@ -74,6 +74,9 @@ func (l *loop) readInstalled(ctx context.Context, e *entry, r *install.Record, u
 	if err != nil {
 		return u, err
 	}
+	if unitfile.KindOf(e.name) == unitfile.Timer {
+		e.triggered = l.store.LastTrigger(e.name)
+	}
 	// A trigger may have had a run while stewardd was away. That must neither be missed nor be put down to later content.
 	isChanging := want.Installable() && want.Content.Hash != r.Content.Hash
 	if r.Content.Triggered && u.Active == "inactive" && (r.Progress.Execution != record.Executed || isChanging) {

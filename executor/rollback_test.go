@@ -40,7 +40,7 @@ func jobGoesBack(r *rig) {
 			s := r.copy(bad.Name)
 			return s.Hash == bad.Content.Hash && s.Sub == state && s.Execution != record.Untried
 		})
-		r.set(withPast(good, decide.ReturningFinished))
+		r.set(withPast(good, decide.HasFinished))
 		r.awaitExecution(good, record.Done, record.Executed)
 		r.restart()
 		r.deploy(good)

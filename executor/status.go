@@ -13,7 +13,7 @@ import (
 
 // report publishes the state of every entry.
 func (l *loop) report() {
-	status := Status{Copies: make([]CopyStatus, 0, len(l.sorted)), Unfit: l.unfit}
+	status := Status{Copies: make([]CopyStatus, 0, len(l.sorted)), Unfit: l.unfit, Traces: maps.Clone(l.traces)}
 	if l.current != nil {
 		status.Serial = l.current.Serial
 	}
@@ -24,7 +24,7 @@ func (l *loop) report() {
 	l.logSetbacks(old.Copies, status.Copies)
 	l.status.Store(&status)
 	sameUnfit := maps.EqualFunc(old.Unfit, status.Unfit, record.Reason.Equal)
-	if old.Serial != status.Serial || !sameUnfit || !slices.EqualFunc(old.Copies, status.Copies, CopyStatus.Equal) {
+	if old.Serial != status.Serial || !sameUnfit || !maps.Equal(old.Traces, status.Traces) || !slices.EqualFunc(old.Copies, status.Copies, CopyStatus.Equal) {
 		l.changed.Notify()
 	}
 }
@@ -40,6 +40,7 @@ func copyStatus(name string, f decide.Facts, s decide.Step) CopyStatus {
 		Sub:        f.Unit.Sub,
 		Cause:      s.Reason,
 		Restart:    p.RestartDone,
+		Answer:     s.Retries.Answer(),
 		Unloadable: s.Phase == decide.Unloadable,
 		Run:        cmp.Or(f.Unit.Invocation, p.Invocation),
 		Failures:   p.Failures,
@@ -72,7 +73,7 @@ func copyStatus(name string, f decide.Facts, s decide.Step) CopyStatus {
 func (c CopyStatus) Equal(other CopyStatus) bool {
 	return c.Name == other.Name && c.Hash == other.Hash && c.State == other.State &&
 		c.Load == other.Load && c.Active == other.Active && c.Sub == other.Sub &&
-		c.Cause.Equal(other.Cause) &&
+		c.Cause.Equal(other.Cause) && c.Answer.Equal(other.Answer) &&
 		c.Restart == other.Restart && c.Reloading == other.Reloading && c.Unloadable == other.Unloadable &&
 		c.Run == other.Run && c.Failures == other.Failures &&
 		c.Execution == other.Execution && c.Crashes == other.Crashes && c.Interrupted == other.Interrupted

@@ -73,6 +73,7 @@ var options = map[string]option{
 	"OnChange":       {form: oneWord, read: (*unitBuilder).readOnChange},
 	"MaxUnavailable": {form: oneWord, read: (*unitBuilder).readMaxUnavailable},
 	"Rollback":       {form: oneWord, read: (*unitBuilder).readRollback},
+	"RunOnce":        {form: oneWord, read: (*unitBuilder).readRunOnce},
 	"HealthCheck":    {form: wholeLine, instance: instanceOnMachine, read: (*unitBuilder).readHealthCheck},
 	"HealthyAfter":   {form: wholeLine, read: (*unitBuilder).readHealthyAfter},
 	"HealthDeadline": {form: wholeLine, read: (*unitBuilder).readHealthDeadline},

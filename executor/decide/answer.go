@@ -49,6 +49,7 @@ func Answered(f Facts, s Step, a Answer) Step {
 		s.Retries.refreshFailed = s.Action == Refresh
 		s.fail(refusal, a.At)
 		if s.Action != Refresh {
+			s.Retries.request.asked(refusal)
 			s.noteNoRun()
 		}
 	case a.Outcome == Refused:
@@ -58,6 +59,7 @@ func Answered(f Facts, s Step, a Answer) Step {
 	case s.Action == Kill:
 		s.Retries.notBefore = a.At.Add(killAgainAfter)
 	case starts:
+		s.Retries.request.asked(record.Reason{})
 		p.Attempt = install.AttemptStarted
 		p.Refresh = p.Refresh.Begin()
 		p.Duty = install.DutyNone

@@ -22,6 +22,9 @@ func (f Facts) takeRestartRequest(s Step) Step {
 		p.Attempt = install.AttemptNone
 		s.forgetFailedStarts()
 		s.Retries.Reset()
+		if f.Unit.RunsEnd() || f.Want.Content.IsOneshot() {
+			s.Retries.request = request{stage: requestOwed, restart: f.Want.Restart}
+		}
 	}
 	p.RestartAsked = f.Want.Restart
 	return s
@@ -49,9 +52,12 @@ func (f Facts) applyChange(s Step) Step {
 	isRollout := old.Hash != next.Hash
 	effect := manifest.EffectReinstall
 	if !install.SameFiles(f.Record.Shipped, f.Want.Shipped) {
-		if isRollout && old.Version == next.Version {
+		switch {
+		case f.Want.RunOnce && old.Version == next.Version:
+			effect = manifest.EffectNextRun
+		case isRollout && old.Version == next.Version:
 			effect = manifest.DiffInputs(*next)
-		} else {
+		default:
 			effect = manifest.DiffTemplates(*next)
 		}
 		s = f.applyToShipped(s, effect)
@@ -83,7 +89,8 @@ func (f Facts) applyRollout(s Step, effect manifest.Effect) Step {
 		p.RunVersion = ""
 		p.Attempt = install.AttemptNone
 	}
-	if f.Want.Past == ReturningFinished && f.Want.Content.Start {
+	keepsItsRun := f.Want.RunOnce && f.Record.Content.Version == f.Want.Content.Version
+	if f.Want.Past == HasFinished && f.Want.Content.Start && !keepsItsRun {
 		p.Attempt = install.AttemptCalledOff
 		p.Refresh = install.RefreshNone
 	}

@@ -42,7 +42,8 @@ func (f Facts) next() Step {
 	s := Step{State: record.Pending, Retries: f.Retries}
 	if f.Record != nil {
 		s.Progress = f.observe()
-		s = f.judgeRun(s)
+		s.Trace = f.trace(s.Progress)
+		s = f.followRequest(f.judgeRun(s))
 	}
 
 	w := f.Want
@@ -165,8 +166,11 @@ func (f Facts) withdraw(s Step) Step {
 		return s
 	}
 	u, p := f.Unit, &s.Progress
-	p.Attempt = install.AttemptNone
 	s.Barred = s.Phase == Leaving && f.isOurs() && !f.Record.Content.IsSlice()
+	if f.isFinishing() {
+		return s
+	}
+	p.Attempt = install.AttemptNone
 	busy := f.isOurs() && !u.Idle() && len(u.Members) == 0
 	if s.Phase == Leaving && s.Retries.leavingSince.IsZero() {
 		s.Retries.leavingSince = f.Now

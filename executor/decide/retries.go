@@ -34,12 +34,13 @@ type Retries struct {
 	// doubtedRun is a run that is up although none of its commands can be executed. It has until doubtedUntil to fail.
 	doubtedRun   string
 	doubtedUntil time.Time
+	request      request
 	// leavingSince is when the copy was first seen to be leaving. Its stop timeout counts from then.
 	leavingSince time.Time
 }
 
 // Reset ends the backoff, and forgets the setbacks.
-func (r *Retries) Reset() { *r = Retries{crashesSeen: r.crashesSeen} }
+func (r *Retries) Reset() { *r = Retries{crashesSeen: r.crashesSeen, request: r.request} }
 
 // LastFailure is the reason for the latest failure since the last reset.
 func (r *Retries) LastFailure() record.Reason { return r.lastFailure }

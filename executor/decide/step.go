@@ -24,6 +24,8 @@ type Facts struct {
 	Diagnosis preflight.Diagnosis
 	// Awaits names a neighbour that a start must wait for; see [Want.Awaits].
 	Awaits record.Reason
+	// MayFinish says that, if the goal has dropped the copy, a run under way is left to end by itself.
+	MayFinish bool
 	// Trouble says why the files could not be written, removed or reloaded a moment ago.
 	Trouble record.Reason
 	// Retries are those of the last step.
@@ -53,6 +55,7 @@ const (
 	Down       Phase = "Down"
 	Active     Phase = "Active"
 	Finished   Phase = "Finished"
+	GivenUp    Phase = "GivenUp"
 	Skipped    Phase = "Skipped"
 )
 
@@ -102,6 +105,9 @@ type Step struct {
 	// State and Reason are what the copy reports.
 	State  record.CopyState
 	Reason record.Reason
+
+	// Trace tells of the latest run of a job. Its Triggered is left to the caller.
+	Trace Trace
 
 	// Progress goes into the record, and Retries into the next facts.
 	Progress install.Progress

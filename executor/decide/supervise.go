@@ -6,6 +6,7 @@ import (
 
 	"steward/executor/install"
 	"steward/internal/record"
+	"steward/manifest/unitfile"
 )
 
 // supervise takes a copy whose files systemd has loaded through the phases that concern its run.
@@ -47,6 +48,9 @@ func (f Facts) supervise(s Step) Step {
 	case s.Progress.Refresh.IsOwed():
 		s.Phase = Refreshing
 		return f.refresh(s)
+	case !launch && u.Idle() && s.Retries.request.stage == requestOwed:
+		s.Phase = Down
+		return f.runOnRequest(s)
 	case !launch:
 		s.Phase = StandingBy
 		return f.standBy(s)
@@ -56,6 +60,8 @@ func (f Facts) supervise(s Step) Step {
 	case !u.Idle():
 		s.Phase = Active
 		return f.describeRun(s)
+	case f.Want.isSpent():
+		return f.describeSpent(s)
 	case s.Progress.Attempt == install.AttemptSkipped:
 		s.Phase = Skipped
 		return s.because(record.Loaded, record.Reason{Code: record.ConditionUnmet})
@@ -150,11 +156,11 @@ func (f Facts) noteUpToDate(s Step) Step {
 // accountForEnd works out how the last start ended.
 func (f Facts) accountForEnd(s Step) Step {
 	u := f.Unit
-	clean := u.Active == "inactive" && u.JobFailure == ""
+	clean := endedCleanly(u)
 	endedUnseen := clean && u.LastResult == ""
 	s.Progress.Attempt = install.AttemptNone
 	switch {
-	case clean && (u.ConditionFailed || u.LastResult == "exec-condition"):
+	case clean && wasSkipped(u):
 		s.Progress.Attempt = install.AttemptSkipped
 		s.noteNoRun()
 	case clean && u.RunsOnce:
@@ -205,7 +211,12 @@ func (f Facts) restart(s Step) Step {
 	if s.Retries.failures > 0 {
 		s = s.because(record.Failed, s.Retries.lastFailure)
 	}
-	return s.doWhenDue(Restart, "it runs an older version, or a restart was asked for", f.Now)
+	const why = "it runs an older version, or a restart was asked for"
+	if f.Want.Content.Start && unitfile.KindOf(f.Want.Name) == unitfile.Timer {
+		// A timer that systemd restarts counts from its earlier start, and so fires for a time that it has served.
+		return s.doWhenDue(Stop, why, f.Now)
+	}
+	return s.doWhenDue(Restart, why, f.Now)
 }
 
 // refresh has a run load its new files. It waits for a job under way, which a new one would merge with.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"steward/executor/install"
 	"steward/internal/record"
@@ -29,6 +30,10 @@ type Copy struct {
 	Restart int64
 	// Past is what the machine is known to have done with this content before.
 	Past Past
+	// RunOnce says that the copy is a job which only a new version or a request runs again.
+	RunOnce bool
+	// Triggered is when a timer is known to have fired last, on any machine. It does not fire for an earlier time.
+	Triggered time.Time
 }
 
 // Past tells content that is new to a machine from content that it has had. Only the first is checked beforehand,
@@ -44,8 +49,11 @@ const (
 	ResumedOnTrial Past = "resumed-on-trial"
 	// Returning means that a rollback takes the copy back to the content.
 	Returning Past = "returning"
-	// ReturningFinished is Returning for a job that had run to its end, and must not run again.
-	ReturningFinished Past = "returning-finished"
+	// HasFinished means that the content is a job's and has run to its end, so it must not run again. Without
+	// RunOnce, that holds only for the moment at which a rollback brings the content back.
+	HasFinished Past = "has-finished"
+	// HasBegun means that the one run of a job that may not be retried has begun, and is not known to have succeeded.
+	HasBegun Past = "has-begun"
 )
 
 // NeedsPreflight reports whether a copy brings a version that may not be started as soon as it is installed.
@@ -215,7 +223,12 @@ func (w *Want) Installable() bool {
 func (w *Want) IsDisplaced() bool { return !w.displaced.IsZero() }
 
 // hold returns why the copy may be neither started nor restarted.
-func (w *Want) hold() record.Reason { return w.HoldFor.Or(w.unmatched) }
+func (w *Want) hold() record.Reason {
+	if w.RunOnce && !w.refused.IsZero() {
+		return w.refused // The content that stands in may have had its run.
+	}
+	return w.HoldFor.Or(w.unmatched)
+}
 
 // Awaits names a neighbour that keeps the copy from starting, if there is one. A nil want awaits nothing.
 func (w *Want) Awaits(isUp func(unit string) bool) record.Reason {

@@ -189,6 +189,8 @@ func Decide(s Snapshot, m Memory, now time.Time) (Decision, Memory) {
 	}
 	m, d.Events = m.follow(s, now, &again)
 
+	m = m.noteJobs(s.Systemd.Traces, now)
+
 	if m.resolved.outdated(m) {
 		found := m.resolve(s)
 		if len(found.unread) > 0 {
@@ -211,7 +213,7 @@ func Decide(s Snapshot, m Memory, now time.Time) (Decision, Memory) {
 		if m.owesExport() && !s.Done.Tried[MetadataFile] {
 			d.Export = new(m.held.Assignment.Metadata)
 		}
-		goal := executor.Goal{Serial: m.goal.Serial, Copies: here.goal(), Candidates: here.candidates()}
+		goal := executor.Goal{Serial: m.goal.Serial, Copies: here.goal(), Candidates: here.candidates(), Finishing: here.finishing()}
 		if m.goal.Serial == 0 || !reflect.DeepEqual(goal, m.goal) {
 			goal.Serial++
 			m.goal = goal

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"steward/executor"
+	"steward/executor/decide"
 	"steward/executor/install"
 	"steward/internal/fence"
 	"steward/internal/record"
@@ -49,11 +50,13 @@ func (s *situation) needsGuard() bool {
 
 // goalFor is the goal for a granted copy. With no content, whatever is installed stays as it is.
 func (s *situation) goalFor(c record.Copy) executor.Copy {
-	next := executor.Copy{Name: c.Unit, Commit: c.Commit[:min(len(c.Commit), 7)]}
+	next := executor.Copy{Name: c.Unit, Commit: c.Commit[:min(len(c.Commit), 7)], RunOnce: c.RunOnce.Applies(), Triggered: c.Job.Triggered}
 	expanded, fenced := s.memory.expansions[c.Unit], s.fenced(c)
 	// systemd stops a running unit that is bound to a stopped one, so the guard must run first.
 	unguarded := fenced && s.guardFor(c) != GuardRunning
-	if s.memory.sync.trusted() && expanded.failure.IsZero() && !unguarded {
+	// No older content stands in for that of a job which runs once, since it may have had its run.
+	standsInForJob := next.RunOnce && s.memory.held.Contents[c.Hash] == nil
+	if s.memory.sync.trusted() && expanded.failure.IsZero() && !unguarded && !standsInForJob {
 		next.Content = withFilling(s.content(c), c)
 		next.Shipped = expanded.shipped
 		next.Past = s.pastOf(c)
@@ -65,6 +68,9 @@ func (s *situation) goalFor(c record.Copy) executor.Copy {
 	}
 	next.Extra = appendVariable(next.Extra, c, install.TokenVariable, c.Token)
 	next.Extra = appendVariable(next.Extra, c, "STEWARD_PORT", int64(c.Port))
+	if s.spent(c) != decide.NoPast {
+		next.Extra = append(next.Extra, neverAgain)
+	}
 	return next
 }
 

@@ -59,8 +59,10 @@ func (s *situation) pastOf(c record.Copy) decide.Past {
 	switch {
 	case s.memory.held.Contents[c.Hash] == nil:
 		return decide.Resumed // The last content that the machine had stands in for it.
-	case c.ReturnsFinished():
-		return decide.ReturningFinished
+	case s.spent(c) != decide.NoPast:
+		return s.spent(c)
+	case c.ReturnsFinished() && !c.RunOnce.Applies():
+		return decide.HasFinished
 	case c.OnTrial() && c.Same(*c.Previous):
 		return decide.Returning
 	case !c.Same(s.memory.resumed[c.Unit]):

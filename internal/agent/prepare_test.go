@@ -23,7 +23,7 @@ func TestPastOfAVersion(t *testing.T) {
 		{"an update", old, next, jobsTrial, "", decide.NoPast},
 		{"another filling", old, refilled, trial, "", decide.NoPast},
 		{"a rollback", next, old, trial, "", decide.Returning},
-		{"a job's rollback", next, old, jobsTrial, "", decide.ReturningFinished},
+		{"a job's rollback", next, old, jobsTrial, "", decide.HasFinished},
 		{"a reboot", old, old, record.Trial{}, "", decide.Resumed},
 		{"a reboot in a rollout", next, next, trial, "", decide.ResumedOnTrial},
 		{"a restart of stewardd after a refusal", next, next, record.Trial{}, record.CannotStart, decide.NoPast},

@@ -18,7 +18,7 @@ func (s *situation) report(acted bool) record.Report {
 	m, assignment := &s.memory, s.assignment()
 	report := record.Report{
 		Epoch: assignment.Epoch, Serial: assignment.Serial, SeenEpoch: m.seenEpoch, SeenUnreadable: m.seenUnreadable,
-		Acted: acted, Fencing: s.fences(), Foreign: m.foreign.names, Problem: m.resolved.problem,
+		Acted: acted, Fencing: s.fences(), Foreign: m.foreign.names, Problem: m.resolved.problem, Jobs: s.jobNews(),
 	}
 	report.Copies = slices.Grow(report.Copies, len(assignment.Copies))
 	for _, status := range s.Systemd.Copies {
@@ -37,7 +37,8 @@ func (s *situation) report(acted bool) record.Report {
 	forgotEpoch := m.held.Exists() && !assignment.Exists()
 	if m.seenEpoch != assignment.Epoch || m.seenUnreadable != 0 || forgotEpoch {
 		// The store has lost the assignment, and the leader needs these to adopt what runs.
-		report.Commit, report.Metadata = m.held.Commit, assignment.Metadata
+		report.Commit, report.Metadata, report.Jobs = m.held.Commit, assignment.Metadata, m.held.Jobs
+		report.Holdings = assignment.Holdings
 		for i, reported := range report.Copies {
 			if c, has := assignment.Copy(reported.Unit); has {
 				report.Copies[i].Version = &c.Version
@@ -52,7 +53,7 @@ func copyReport(c executor.CopyStatus) record.CopyReport {
 	hash, filling, _ := strings.Cut(c.Hash, fillingMark)
 	return record.CopyReport{
 		Unit: c.Name, Hash: hash, Filling: filling, State: c.State, Load: c.Load, Active: c.Active, Sub: c.Sub, Reason: c.Cause, Restart: c.Restart,
-		Execution: c.Execution, Crashes: c.Crashes,
+		Execution: c.Execution, Crashes: c.Crashes, Answer: c.Answer,
 	}
 }
 

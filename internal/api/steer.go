@@ -73,13 +73,20 @@ func (s *Server) restart(v *view.View, r *http.Request) (Done, error) {
 	for _, p := range v.Next.Plan.Placements {
 		if p.Unit == name || p.Spec.Name == name || p.Spec.Template == name {
 			copies++
+			if p.Spec.IsJob() && !p.Spec.Launched() && v.State.Alive(p.Machine) && !v.State.Machines[p.Machine].Features.Has(record.RunsJobs) {
+				return Done{}, refuse(http.StatusConflict, "the stewardd on %s is too old to run a job on request; upgrade it", p.Machine)
+			}
 		}
 	}
 	if copies == 0 {
 		return Done{}, refuse(http.StatusConflict, "%s is not placed; see `stewardd why %[1]s`", name)
 	}
 	done := Done{fmt.Sprintf("restarting %s (copies: %d); follow it with `stewardd wait`", name, copies)}
-	return done, s.updateIntent(r, func(_ record.Head, intent *record.Intent) error {
+	return done, s.requestRestart(r, name)
+}
+
+func (s *Server) requestRestart(r *http.Request, name string) error {
+	return s.updateIntent(r, func(_ record.Head, intent *record.Intent) error {
 		if !slices.Contains(intent.Restarts, name) {
 			intent.Restarts = append(intent.Restarts, name)
 		}

@@ -41,7 +41,7 @@ func NeedsOf(repo *manifest.Repo) record.Features { return record.OptionFeatures
 
 // Supported lists the features of this release.
 func Supported() record.Features {
-	return record.OptionFeatures(manifest.OptionNames()).With(record.Compression).With(record.Graces).With(record.KeepsOutcomes).With(record.OrderlyShutdown).With(record.PinnedInputs)
+	return record.OptionFeatures(manifest.OptionNames()).With(record.Compression).With(record.Graces).With(record.KeepsOutcomes).With(record.OrderlyShutdown).With(record.PinnedInputs).With(record.RunsJobs)
 }
 
 func reasonsOf(errors diag.Problems) []record.Reason {

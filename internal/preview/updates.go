@@ -42,6 +42,9 @@ func (s Scenario) updates(c *comparison) ([]Change, error) {
 		if changes[i].Action == "" {
 			changes[i].Action, changes[i].Explanation = inPlace(old, r.content, c.refills(r), r.old.On.Report.Copy(r.old.Unit))
 		}
+		if interrupts := changes[i].Action == Restart || changes[i].Action == Reload; interrupts && s.hasHadItsRun(r) {
+			changes[i].Action, changes[i].Explanation = Update, because(record.HasHadItsRun)
+		}
 		if old == nil {
 			continue
 		}
@@ -52,6 +55,14 @@ func (s Scenario) updates(c *comparison) ([]Change, error) {
 		changes[i].Diff = joinLines(edits[versions], r.refilledLines(*old))
 	}
 	return changes, nil
+}
+
+// hasHadItsRun reports whether a job that runs once gets a version that has run: an earlier one, or its
+// own with other overlays.
+func (s Scenario) hasHadItsRun(r replacement) bool {
+	once := r.target.Head.RunOnce
+	isImagined := s.base != nil
+	return once.Applies() && (s.Cluster.Jobs[r.old.Unit].Run(once.Version).Version != "" || isImagined && once == r.old.RunOnce)
 }
 
 // refills reports whether a copy's templates get other metadata, or the addresses of other units.

@@ -176,7 +176,7 @@ func (s *systemd) change(u *unit, c executor.Copy) {
 		u.awaitFirstRun()
 	}
 	forAddresses := !asked && !newVersion && sameButForAddresses(old.Shipped, c.Shipped)
-	if edited && c.Past == decide.ReturningFinished && c.Content.Start {
+	if edited && c.Past == decide.HasFinished && c.Content.Start {
 		s.callOff(u)
 	} else {
 		s.owe(u, effect, forAddresses)

@@ -36,6 +36,8 @@ var quirks = map[string]func(*record.CopyReport){
 	"skips": func(r *record.CopyReport) {
 		r.State, r.Active, r.Execution, r.Reason = record.Loaded, "inactive", record.NotExecuted, record.Reason{Code: record.ConditionUnmet}
 	},
+	"finishes":      func(r *record.CopyReport) { r.State, r.Active = record.Done, "inactive" },
+	"is-busy":       func(r *record.CopyReport) { r.Active = "activating" },
 	"idles":         func(r *record.CopyReport) { r.State, r.Active, r.Execution = record.Loaded, "inactive", record.Untried },
 	"cannot-refill": func(r *record.CopyReport) { r.State = record.Blocked },
 	"cannot-start": func(r *record.CopyReport) {
@@ -88,6 +90,9 @@ func describeDetails(a record.Assignment) []string {
 			transcript.If(c.Watch != nil, "watched"),
 			transcript.If(c.Watch != nil && c.Watch.Untried, "untried"),
 			transcript.If(len(c.Dependents) > 0, fmt.Sprint("waits for ", c.Dependents)),
+			transcript.If(c.Job.LastRun.Succeeded, "has run"),
+			transcript.If(!c.Job.FinishingSince.IsZero(), "finishing"),
+			transcript.If(c.Job.Overdue, "overdue"),
 			string(c.Turn),
 			transcript.If(c.Addresses != nil, fmt.Sprint("keeps ", c.Addresses)))
 		if details != "" {

@@ -115,9 +115,9 @@ func (w *work) waitForTurn(t *task, from *model.Machine) *wait {
 	return &wait{reason: record.Reason{Code: record.AwaitsTurnToMove, Machine: from.Name()}}
 }
 
-// waitForUnknownCopies says why a unit that must never run twice may be running where the store cannot tell.
+// waitForUnknownCopies says why a unit that must never run twice may be running, or a job may have run, where the store cannot tell.
 func (w *work) waitForUnknownCopies(t *task) *wait {
-	if !exclusive(t.Spec) {
+	if !exclusive(t.Spec) && !t.Spec.RunOnce {
 		return nil
 	}
 	if w.Head.Recovering {

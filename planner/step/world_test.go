@@ -101,6 +101,8 @@ func (w *world) lead(keep func(record.Write) bool) step.Result {
 		}
 	}
 	maps.Copy(w.cluster.Holdings, steps.Holdings)
+	w.cluster.Jobs = w.cluster.Jobs.Clone()
+	maps.Copy(w.cluster.Jobs, steps.Jobs)
 	w.cluster.Intent.Moves, w.cluster.Rollouts, w.cluster.Intent.Restarts = steps.Moves, steps.Rollouts, nil
 	return steps
 }
