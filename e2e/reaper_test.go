@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -40,6 +41,15 @@ func (w *world) awaitHistory(h *testenv.Host, unit string, lines ...string) {
 	if got := w.history(h, unit); got != want {
 		w.t.Fatalf("%s did %q, want %q", unit, got, want)
 	}
+}
+
+// awaitStoredFenceDelay waits until a machine's record has some delay. Just after a restart it has five minutes.
+func (w *world) awaitStoredFenceDelay(machine string, delay time.Duration) {
+	w.t.Helper()
+	field := regexp.MustCompile(fmt.Sprintf(`"fenceDelay":%d\b`, delay))
+	w.Await(fmt.Sprintf("%s has recorded a fence delay of %s", machine, delay), func() bool {
+		return field.MatchString(w.etcd.Values()["/steward/machine/"+machine])
+	})
 }
 
 func lockIsFree(h *testenv.Host, unit string) bool {
@@ -84,6 +94,44 @@ func TestNothingOfAOneCopyUnitStaysOnTheMachineThatItLeaves(t *testing.T) {
 	w.awaitHistory(a, "no-kill.service", "a", "b", "a")
 }
 
+// container is a service whose work is done outside its cgroup, and is ended only by its ExecStopPost=. The main
+// process takes the whole stop timeout, and that command then takes longer than the leader's margin.
+const container = `[Service]
+ExecStartPre=systemd-run --unit=box --collect /bin/sh -c '` + holdLock + `'
+ExecStart=/bin/sh -c 'trap "" TERM; exec sleep infinity'
+ExecStopPost=/bin/sleep 5
+ExecStopPost=systemctl kill --signal=KILL box
+[X-Steward]
+HealthyAfter=0
+`
+
+// The host that takes over also leads. The release knows nothing of a time for ExecStopPost=.
+func TestExecStopPostRunsUnderTheReaperWithinTheWaitOfAnyLeader(t *testing.T) {
+	t.Parallel()
+	for name, upgradeBoth := range map[string]bool{"the release leads": false, "this build leads": true} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, files{"units/app.service": container, "units/hangs.service": stubborn("TimeoutStopSec=2", "ExecStopPost=/bin/sleep infinity", "SendSIGKILL=no")})
+			w.Release = release
+			a := w.external(w.Etcd(), "a")[0]
+			b := w.external(w.etcd, "b")[0]
+			if upgradeBoth {
+				b.InstallUpgrade()
+				b.RestartSteward()
+			}
+			a.InstallUpgrade()
+			a.RestartSteward()
+			w.Await("the reaper has a time for ExecStopPost=", func() bool {
+				times, _ := a.ReadFile(fence.Dir + "/stop-post.json")
+				return strings.Contains(times, "app.service")
+			})
+			w.awaitStoredFenceDelay("a", 22*time.Second)
+			a.CutOff()
+			w.awaitHistory(b, "hangs.service", "a", "b")
+			w.awaitHistory(b, "app.service", "a", "b")
+		})
+	}
+}
+
 // hangJournald stops journald, and fills the queue of connections that wait for it.
 func hangJournald(h *testenv.Host) {
 	h.Signal("systemd-journald.service", syscall.SIGSTOP)
@@ -111,7 +159,7 @@ func TestReaperWaitsForNeitherJournaldNorSystemd(t *testing.T) {
 	a.InstallUpgrade()
 	a.RestartSteward()
 	w.Await("the guard has its new definition", func() bool { return a.Must("systemctl", "show", "--value", "-p", "StandardOutput", fence.Unit) == "null" })
-	w.converged(a, 2)
+	w.awaitStoredFenceDelay("a", 10*time.Second)
 
 	hangJournald(a)
 	defer a.PowerOff()

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -27,6 +28,18 @@ func (c *Content) entriesOf(unit string) unitfile.Entries {
 		}
 	}
 	return entries
+}
+
+// HasStopPost reports whether the unit has a command in ExecStopPost=.
+func (c *Content) HasStopPost() bool {
+	const key = "ExecStopPost"
+	// Most units never mention it, and need not be parsed.
+	inFile := func(f File) bool { return bytes.Contains(f.Data, []byte(key)) }
+	inSetting := func(s unitfile.Setting) bool { return s.Key == key }
+	if !slices.ContainsFunc(c.Files, inFile) && !slices.ContainsFunc(c.Settings, inSetting) {
+		return false
+	}
+	return len(c.Entries().List("Service", key)) > 0
 }
 
 // Service returns the name and the assignments of the service that the content defines: the unit itself, or the

@@ -61,6 +61,7 @@ type Agent struct {
 	// firstMemory is what the loop starts with.
 	firstMemory Memory
 	guard       *guard
+	stopPost    *stopPost
 	fetcher     *fetcher
 
 	// changed wakes the loop, and news the publisher. The loop raises stopped once a shutdown has
@@ -102,7 +103,8 @@ func New(c Config) (*Agent, error) {
 	a := &Agent{
 		Config: c, identity: identity, firstMemory: memory,
 		guard: newGuard(c.GuardFiles, c.Machine.FenceDelay, changed, news, c.Log), fetcher: newFetcher(c.Content, changed, c.Log),
-		changed: changed, news: news, heard: heard, stopped: wake.NewSignal(), pings: make(chan struct{}),
+		stopPost: newStopPost(c.GuardFiles, news, c.Log),
+		changed:  changed, news: news, heard: heard, stopped: wake.NewSignal(), pings: make(chan struct{}),
 		link: wake.NewLatest[*link](changed), joinError: wake.NewLatest[error](changed), shuttingDown: wake.NewLatest[bool](changed),
 		machine: wake.NewLatest[record.Machine](news), report: wake.NewLatest[record.Report](news), enabled: wake.NewLatest[record.Features](news),
 		shutdownStage: wake.NewLatest[record.ShutdownStage](news), held: wake.NewLatest[record.Saved](heard),

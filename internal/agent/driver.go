@@ -40,6 +40,7 @@ func (a *Agent) loop(ctx context.Context, memory Memory) {
 
 		a.held.Set(memory.Held())
 		prober.Run(ctx, c.Checks)
+		a.stopPost.want(memory.StopPostNeeds())
 		if c.AllowGuard {
 			a.guard.allow(snapshot.Claim.Lease)
 		}

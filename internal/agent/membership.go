@@ -65,6 +65,7 @@ func (a *Agent) stayJoined(ctx context.Context) *link {
 func (a *Agent) record() record.Machine {
 	machine := a.machine.Get()
 	machine.FenceDelay, machine.InGrace = a.guard.terms()
+	machine.StopPost = a.stopPost.bound()
 	machine.Shutdown = a.shutdownStage.Get()
 	return machine
 }

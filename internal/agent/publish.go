@@ -38,10 +38,11 @@ func (a *Agent) publish(ctx context.Context, session *cluster.Session, stored tx
 	return ctx.Err()
 }
 
-// noteStored tells the guard the fence delay that the store holds, if that is known.
+// noteStored tells the guard the times that the store holds, if that is known.
 func (a *Agent) noteStored(stored txn.Publication) {
 	if stored.Machine != nil {
 		a.guard.recorded(stored.Machine.FenceDelay)
+		a.stopPost.stored(stored.Machine.StopPost)
 	}
 }
 

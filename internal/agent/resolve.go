@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"steward/internal/commits"
+	"steward/internal/fence"
 	"steward/internal/record"
 	"steward/manifest"
 )
@@ -28,6 +29,8 @@ type resolution struct {
 	problem record.Reason
 	// missing says, for each unit whose content is not to be had, why.
 	missing map[string]record.Reason
+	// hasStopPost says, for each fenced unit whose content is at hand, whether it has ExecStopPost=.
+	hasStopPost map[string]bool
 }
 
 type resolutionKey struct {
@@ -138,7 +141,18 @@ func (m Memory) withContents(f findings) Memory {
 	}
 	m.held.Contents, m.held.Last = f.contents, f.last
 	m.resolved = f.resolution
+	m.resolved.hasStopPost = map[string]bool{}
+	for _, c := range m.held.Assignment.Copies {
+		if content := f.contents[c.Hash]; c.Phase.NeedsContent() && content != nil && content.Fence > 0 {
+			m.resolved.hasStopPost[c.Unit] = content.HasStopPost()
+		}
+	}
 	return m
+}
+
+// StopPostNeeds gives the arguments of [fence.Allowance.Want].
+func (m Memory) StopPostNeeds() (timeouts fence.Timeouts, hasStopPost map[string]bool) {
+	return m.timeouts, m.resolved.hasStopPost
 }
 
 // clone is the machine's clone as far as this pass has read it.

@@ -36,6 +36,8 @@ type Machine struct {
 
 	// FenceDelay bounds how long the machine's guard lasts after the last renewal of its lease.
 	FenceDelay time.Duration `json:"fenceDelay,omitempty"`
+	// StopPost is how much longer than their stop timeouts the guard lets some units live.
+	StopPost StopPostTimes `json:"stopPost,omitempty"`
 	// InGrace says that the machine has read the grace key, and has not yet seen it go. FenceDelay allows for that.
 	InGrace   bool      `json:"inGrace,omitempty"`
 	Departure Departure `json:"departure,omitempty"`

@@ -33,11 +33,12 @@ type daemon struct {
 	dead, frozen bool
 	deferred     []func()
 
-	machine  record.Machine
-	identity agent.Identity
-	memory   agent.Memory
-	feeder   fence.Feeder
-	standing agent.Standing
+	machine   record.Machine
+	identity  agent.Identity
+	memory    agent.Memory
+	feeder    fence.Feeder
+	allowance fence.Allowance
+	standing  agent.Standing
 	// session is nil while the machine has no lease.
 	session *session
 	queued  bool
@@ -69,6 +70,7 @@ func newDaemon(h *host) *daemon {
 	d.identity = agent.Identity{Name: h.name, ID: d.machine.ID, Source: source, Features: features, GuardUnit: guardUnit}
 	d.memory = agent.NewMemory(d.identity, h.readSaved(), h.lastReport, h.systemd.timeouts, h.w.now())
 	d.feeder = fence.NewFeeder(h.fenceDelay(), max(0, time.Duration(h.systemd.deadline-h.instant())), h.instant())
+	d.allowance = fence.NewAllowance(h.systemd.stopPost)
 	d.alarm = alarm{after: d.after, ring: d.wake}
 	d.handOverAlarm = d.alarm
 	return d
@@ -134,6 +136,8 @@ func (d *daemon) pass() {
 
 	d.runChecks(c.Checks)
 	d.continueHandOver()
+	d.allowance.Want(d.memory.StopPostNeeds())
+	d.writeStopPost()
 	if c.AllowGuard {
 		d.feeder.Allow(snapshot.Claim.Lease)
 		d.feed()

@@ -50,13 +50,23 @@ func (s *systemd) awaitDeadline(guard *unit, run int) {
 	})
 }
 
-// endGuard stops every bound unit, and kills each that outlives its timeout.
+// endGuard stops every bound unit, and kills each that outlives its timeout and its time for ExecStopPost=.
+// A unit counts as running until then. A new guard may start meanwhile.
 func (s *systemd) endGuard(by history.Ending) {
 	s.units[fence.Unit].activity = inactive
 	for _, name := range s.names() {
 		if u := s.units[name]; u.alive() && u.bound() {
-			s.stop(u, by, pick(s.w, min(s.w.moment(), s.timeouts[name]), s.timeouts[name]))
+			longest := s.timeouts[name] + s.stopPost[name]
+			s.stop(u, by, pick(s.w, min(s.w.moment(), longest), longest))
 		}
 	}
 	s.wake()
+}
+
+// writeStopPost gives the guard the times for ExecStopPost=, if the allowance has new ones.
+func (d *daemon) writeStopPost() {
+	if times, due := d.allowance.Due(); due && d.host.fullRuns == 0 {
+		d.host.systemd.stopPost = times
+		d.allowance.Written(times)
+	}
 }

@@ -33,6 +33,7 @@ func (s *session) ended() bool { return s.d.session != s || s.d.leaving }
 func (d *daemon) record() record.Machine {
 	machine := d.machine
 	machine.FenceDelay, machine.InGrace = d.feeder.Bound(), d.feeder.InGrace()
+	machine.StopPost = d.allowance.Bound()
 	machine.Shutdown = d.handOver.Stage
 	if d.host.tier != "" {
 		machine.Settings = metadata.Layer{"tier": new(d.host.tier)}
@@ -190,6 +191,8 @@ func (s *session) publish() {
 func (s *session) noteStored() {
 	if s.stored.Machine != nil {
 		s.d.feeder.Recorded(s.stored.Machine.FenceDelay)
+		s.d.allowance.Stored(s.stored.Machine.StopPost)
+		s.d.writeStopPost()
 		s.d.feed()
 	}
 }

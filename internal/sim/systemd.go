@@ -38,9 +38,10 @@ type systemd struct {
 	w     *world
 	host  *host
 	units map[string]*unit
-	// deadline and timeouts are the guard's files.
+	// deadline, timeouts and stopPost are the guard's files.
 	deadline fence.Instant
 	timeouts fence.Timeouts
+	stopPost record.StopPostTimes
 
 	// goal is nil until the running stewardd has given one.
 	goal   *executor.Goal
@@ -175,7 +176,7 @@ func (s *systemd) pullIn(u *unit, name string) activity {
 	switch {
 	case required == nil && unitfile.KindOf(name) == unitfile.Slice:
 		return active // systemd makes a slice that has no file.
-	case required == nil:
+	case required == nil, required.leaving:
 		return failed
 	case required.activity == activating, required.activity == deactivating:
 		return activating

@@ -33,7 +33,8 @@ func reasonsOf(values []record.Reason, sentences []string) []record.Reason {
 	return reasons
 }
 
-// machineForm has the departure as two flags.
+// machineForm has the departure as two flags. Its fence delay includes the longest time for ExecStopPost=,
+// so that a leader which knows nothing of those times waits them out too.
 type machineForm struct {
 	record.Machine
 	ProblemSentences []string `json:"problems,omitempty"`
@@ -44,11 +45,13 @@ type machineForm struct {
 func machineFormOf(m record.Machine) machineForm {
 	f := machineForm{m, sentences(m.Problems), m.Departure == record.DaemonStopped, m.Departure == record.ShutDown}
 	f.Departure = record.Unannounced
+	f.FenceDelay += m.StopPost.Longest()
 	return f
 }
 
 func (f machineForm) record() record.Machine {
 	m := f.Machine
+	m.FenceDelay -= m.StopPost.Longest()
 	m.Problems = reasonsOf(m.Problems, f.ProblemSentences)
 	switch {
 	case f.Left:

@@ -67,6 +67,7 @@ var serviceKnobs = []knob{
 	{"Service ExecStartPre", values("", "/bin/migrate {n}"), values(FailingCommand, NoSuchProgram), services},
 	{"Service ExecReload", values("/bin/reload", "/bin/reload {n}", ""), nil, daemons},
 	{"Service ExecStop", values("", "/bin/stop {n}"), nil, services},
+	{"Service ExecStopPost", values("", "/bin/clean {n}", "/bin/clean {n}"), nil, services},
 	{"Service User", values("", "app"), values(NoSuchUser), services},
 	{"Service WorkingDirectory", values("", "/srv"), values(NoSuchPath), services},
 	{"Service Restart", values("", "always", "always", "on-failure"), nil, daemons},

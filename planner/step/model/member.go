@@ -34,6 +34,8 @@ type Member struct {
 	// FenceDelay bounds how long its guard lasts after its last renewal.
 	FenceDelay time.Duration
 	InGrace    bool
+	// StopPost is what some of its units get after their stop timeouts.
+	StopPost record.StopPostTimes
 
 	Assignment record.Assignment
 	Report     record.Report
@@ -52,7 +54,7 @@ func Members(state *record.State) []Member {
 		members = append(members, Member{
 			Host: state.Host(name), Server: self.Server, Version: self.Version, Features: self.Features,
 			Alive: state.Alive(name), Departure: self.Departure, Shutdown: self.Shutdown, FenceDelay: self.FenceDelay,
-			InGrace: self.InGrace, Assignment: state.Assignments[name], Report: state.Reports[name], Unreadable: unreadableOf(state, name),
+			InGrace: self.InGrace, StopPost: self.StopPost, Assignment: state.Assignments[name], Report: state.Reports[name], Unreadable: unreadableOf(state, name),
 		})
 	}
 	return members
@@ -128,6 +130,8 @@ func (m *Member) ShuttingDown() bool { return m.Alive && m.Shutdown != record.No
 //	     |----- Lease -----|                  |                   |                   |
 //	     |------------ FenceDelay ------------|-- KilledWithin ---|--- fenceMargin ---|
 //	                       |----------------------- the wait -------------------------|
+//
+// A copy with ExecStopPost= is killed later, by the time that its machine has recorded for that.
 func (m *Member) FenceWait(c record.Copy) (wait time.Duration, certain bool) {
 	if m.Alive || !c.Bound() || !m.Damage(record.MachineKind).IsZero() {
 		return 0, false
@@ -136,7 +140,7 @@ func (m *Member) FenceWait(c record.Copy) (wait time.Duration, certain bool) {
 	if m.Departure == record.ShutDown && reportedStop {
 		return 0, true
 	}
-	return max(0, m.FenceDelay+c.KilledWithin+fenceMargin-record.Lease-m.LostFor), true
+	return max(0, m.FenceDelay+c.KilledWithin+m.StopPost[c.Unit]+fenceMargin-record.Lease-m.LostFor), true
 }
 
 // FencedOut reports whether a copy on a lost machine is certainly dead.
