@@ -39,6 +39,7 @@ func (s *situation) report(acted bool) record.Report {
 		// The store has lost the assignment, and the leader needs these to adopt what runs.
 		report.Commit, report.Metadata, report.Jobs = m.held.Commit, assignment.Metadata, m.held.Jobs
 		report.Holdings = assignment.Holdings
+		report.Holdings = assignment.Holdings
 		for i, reported := range report.Copies {
 			if c, has := assignment.Copy(reported.Unit); has {
 				report.Copies[i].Version = &c.Version

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"cmp"
 	"slices"
 
 	"steward/manifest"
@@ -87,8 +88,10 @@ func (s *state) findAstray() {
 	}
 	staying := slices.DeleteFunc(slices.Clone(s.units), func(u *unit) bool { return u.Failover != manifest.Manual || u.astray })
 	for ; len(staying) > 0; staying = staying[1:] {
+		// A principal that waits for its data counts as being with that.
+		m := cmp.Or(staying[0].current, s.machineNamed[staying[0].home])
 		for _, p := range staying[0].matchedBy {
-			at := anchor{staying[0].current, p}
+			at := anchor{m, p}
 			for _, u := range followers[at] {
 				if u.astray {
 					u.astray = false

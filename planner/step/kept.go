@@ -20,6 +20,9 @@ func (w *work) whyKept(s *site, c record.Copy) record.Reason {
 	if w.lostItsDestination(c) {
 		return record.Reason{Code: record.SuccessorLost}
 	}
+	if w.isAwaited(model.Held{Copy: &c, On: s.Machine}) {
+		return record.Reason{} // Its dependents cannot go on until the unit that succeeds it runs.
+	}
 	for _, d := range w.dependents.Serving(c.Unit, s.Machine) {
 		if w.onItsWay(s, d) {
 			return record.Reason{Code: record.StillRequired, Unit: d.Unit}

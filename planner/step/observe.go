@@ -74,6 +74,9 @@ func (c *Cluster) adopt(m *model.Machine, reported record.CopyReport, elsewhere 
 	}
 	spec := c.Repo.Unit(reported.Unit)
 	if spec == nil {
+		if reported.Version != nil {
+			adopted.Marks = reported.Version.Marks
+		}
 		return adopted
 	}
 	if exclusive(spec) {

@@ -18,7 +18,9 @@ func (w *work) findRemoved() []model.Held {
 		for i, c := range s.unwanted {
 			spec := w.Repo.Unit(c.Unit)
 			held := model.Held{Copy: &s.unwanted[i], On: s.Machine}
-			if c.Exclusive() && (spec == nil || spec.State == manifest.Inactive) && !isDead(held) {
+			// A removed unit's copy that was adopted has no token, and only its marks tell what it was.
+			isOneCopy := c.Exclusive() || len(c.Marks) > 0
+			if isOneCopy && (spec == nil || spec.State == manifest.Inactive) && !isDead(held) {
 				removed = append(removed, held)
 			}
 		}

@@ -34,7 +34,7 @@ func (w *work) findWaits(s *site) {
 			leaving = departuresFrom(s, w.Repo)
 		}
 		forRoom := leaving.waitOf(t)
-		t.wait = cmp.Or(w.waitForResume(t), waitForVersion(t), w.waitForOtherCopies(t), w.waitForUnknownCopies(t), forRoom)
+		t.wait = cmp.Or(w.waitForResume(t), waitForVersion(t), w.waitForOtherCopies(t), w.waitForUnknownCopies(t), forRoom, w.waitForPredecessors(t))
 		if t.wait != nil {
 			t.wait.needsRoom = forRoom != nil
 			waiting = append(waiting, t)
@@ -83,9 +83,7 @@ func waitForVersion(t *task) *wait {
 // waitForOtherCopies says why the unit's copy on another machine keeps this one from starting.
 func (w *work) waitForOtherCopies(t *task) *wait {
 	for _, c := range t.Copies {
-		// The store never records that an unheard machine's copy is gone, since it gets no assignment.
-		dead := !c.On.MayRun(*c.Copy) || c.On.Unheard() && c.On.FencedOut(*c.Copy)
-		if c.On == t.On || dead {
+		if c.On == t.On || isDead(c) {
 			continue
 		}
 		serving := c.Phase == record.Run && c.On.Alive
