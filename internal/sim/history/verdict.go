@@ -25,6 +25,8 @@ type trouble struct {
 	kind string
 	// has and wants are the copy's, so that a unit which is edited and fails again has another trouble.
 	has, wants string
+	// on is the copy's machine, whose overlays and metadata are part of what it has.
+	on string
 	// doubtful says that the manual lets steward see it either way.
 	doubtful bool
 }
@@ -55,7 +57,7 @@ func (s Survey) troubles() []trouble {
 		}
 	}
 	for _, c := range s.Copies {
-		t := trouble{CopyID: c.CopyID, kind: string(c.Condition), has: c.Has, wants: c.Wants, doubtful: c.Condition == Shaky}
+		t := trouble{CopyID: c.CopyID, kind: string(c.Condition), on: c.Machine, has: c.Has, wants: c.Wants, doubtful: c.Condition == Shaky}
 		if !s.family(c.Unit).Global {
 			t.Machine = ""
 		}
@@ -145,7 +147,7 @@ func (t trouble) mayContinue(older trouble) bool {
 	case older.kind == unplaced:
 		return t.Unit == older.Unit && t.kind == unplaced
 	case t.kind == string(Failed) && older.kind == string(Failed) && t.CopyID == older.CopyID:
-		return t.has == older.has
+		return t.has == older.has || t.on != older.on
 	}
 	return true
 }
