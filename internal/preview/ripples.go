@@ -46,6 +46,9 @@ func (c *comparison) withRipples(changes []Change) []Change {
 			moved = append(moved, r.restartDependents(c, change.Unit, c.machines[change.Machine])...)
 			r.stopService(c.repo.Unit(change.Unit), c.machines[change.Machine])
 		}
+		if change.Action == Update && len(r.consumers) > 0 && c.repo.Unit(change.Unit).RestartsOnEdit() {
+			moved = append(moved, r.drainDependents(c, change.Unit, c.machines[change.Machine])...)
+		}
 	}
 	// A restart for addresses changes the lists only of the copies that reload them.
 	restarted := r.reach(c, moved, manifest.EffectRestart)
@@ -80,6 +83,18 @@ func (r *ripples) restartDependents(c *comparison, unit string, on *model.Machin
 		}
 	}
 	return restarted
+}
+
+// drainDependents lists the addresses that an update of a unit's options withdraws. A rollout knows only that
+// the hash changes, and so takes the care that a restart would need.
+func (r *ripples) drainDependents(c *comparison, unit string, on *model.Machine) []addressChange {
+	var drained []addressChange
+	for _, d := range r.dependents.Of(unit, on) {
+		if isActive(on, unit, c.repo) && isActive(on, d.Unit, c.repo) {
+			drained = append(drained, addressChange{d.Unit, true})
+		}
+	}
+	return drained
 }
 
 // stopService notes the stop of the running service of a socket that restarts.
