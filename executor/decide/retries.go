@@ -12,7 +12,7 @@ const (
 	// settleTime is how long a unit must stay up for its failures to be forgotten.
 	settleTime = 10 * time.Second
 	// freeStops is how often in a row a stop from outside is undone at once.
-	// Past that, steward is probably in a fight with another program.
+	// Past that, steward is probably in a fight with another program, and each stop is a failure.
 	freeStops = 3
 )
 
@@ -50,13 +50,6 @@ func (r *Retries) fail(reason record.Reason, now time.Time) {
 	r.lastFailure = reason
 	r.notBefore = now.Add(backoff(r.failures))
 	r.upSince = time.Time{}
-}
-
-func (r *Retries) stoppedFromOutside(now time.Time) {
-	r.outsideStops++
-	if r.outsideStops > freeStops {
-		r.notBefore = now.Add(backoff(r.outsideStops - freeStops))
-	}
 }
 
 // hasSettled reports whether the unit has been up and well for long enough.

@@ -167,7 +167,7 @@ func (f Facts) accountForEnd(s Step) Step {
 		s.Progress.Attempt = install.AttemptFinished
 		s.Progress.Execution = record.Executed
 	case u.StoppedByJob && u.JobFailure == "", endedUnseen:
-		s.Retries.stoppedFromOutside(f.Now)
+		s.Retries.outsideStops++
 		if s.Retries.outsideStops > freeStops {
 			s.fail(record.Reason{Code: record.KeepsBeingStopped}, f.Now)
 		}
