@@ -1,0 +1,105 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"steward/internal/view"
+)
+
+// crowd has a machine be the last that a new unit would choose.
+func crowd(machine string) files {
+	return files{"units/crowd@.service": service("Replicas=2", "MachineID="+machine)}
+}
+
+func TestAUnitComesBackToItsData(t *testing.T) {
+	// Each run adds a line to the unit's data.
+	db := func(options ...string) string {
+		return with(service(options...), "StateDirectory=db", `ExecStartPre=/bin/sh -c 'echo %N >>/var/lib/db/runs'`)
+	}
+	w := newWorld(t, files{"units/db.service": db()})
+	etcd := w.Etcd()
+	w.external(etcd, "a", "b")
+	a, b := w.host("a"), w.host("b")
+	w.runsOn("db.service", "a")
+
+	w.deploy(b, files{"units/db.service": db("State=inactive")})
+	w.deploy(b, crowd("a"))
+	w.deploy(b, files{"units/db.service": db()})
+	w.runsOn("db.service", "a")
+
+	b.MustSteward("wait", w.repo.Remove("units/db.service"))
+	w.deploy(b, files{"units/pg.service": db(), "units/aide.service": service()})
+	w.runsOn("pg.service", "a")
+	w.runsOn("aide.service", "b")
+	w.deploy(b, files{"units/aide.service": service("MachineOf=pg.service")})
+	w.runsOn("aide.service", "a")
+	if got := a.Must("cat", "/var/lib/db/runs"); strings.Join(strings.Fields(got), " ") != "db db pg" {
+		t.Fatalf("the data is %q", got)
+	}
+	w.contains(w.fails(b, "move", "pg", "b"), "/var/lib/db on a", "--force")
+
+	// The machine remembers its data for a store that has lost everything.
+	w.deploy(b, files{"units/pg.service": db("State=inactive")})
+	etcd.Wipe()
+	w.awaitStatus(b, "the loss is noticed", func(s view.Status) bool { return s.Recovering })
+	w.converged(b, 2)
+	b.MustSteward("resume")
+	w.awaitStatus(b, "the recovery has ended", func(s view.Status) bool { return !s.Recovering })
+
+	a.Shutdown()
+	w.awaitLost(b, "a")
+	w.contains(w.fails(b, "wait", w.repo.Push(files{"units/pg.service": db()})), "its data is on a, which is away")
+	w.contains(b.MustSteward("why", "pg"), "its data is on a, which is away")
+	w.runsOn("pg.service", "")
+	w.contains(w.fails(b, "move", "pg", "b"), "--force")
+	b.MustSteward("move", "pg", "b", "--force")
+	w.awaitOn("pg.service", "b")
+
+	// The old directory is not empty, so the way back needs no force.
+	a.PowerOn()
+	w.converged(b, 2)
+	w.runsOn("pg.service", "b")
+	w.awaitOn("aide.service", "b")
+	b.MustSteward("move", "pg", "a")
+	w.awaitOn("pg.service", "a")
+
+	w.deploy(b, files{"units/pg.service": db("State=inactive")})
+	a.Shutdown()
+	w.awaitLost(b, "a")
+	b.MustSteward("forget", "a")
+	w.repo.Push(files{"units/pg.service": db()})
+	w.awaitOn("pg.service", "b")
+}
+
+func TestReplicasWithStateWaitForAHostThatReboots(t *testing.T) {
+	w := newWorld(t, files{"units/kv@.service": with(recorded("Replicas=2"), "StateDirectory=kv/%i")})
+	w.external(w.Etcd(), "a", "b")
+	a, b := w.host("a"), w.host("b")
+	w.runsOn("kv@1.service", "a")
+
+	a.Shutdown()
+	w.awaitLost(b, "a")
+	w.contains(b.MustSteward("why", "kv@1"), "Failover=manual")
+	a.PowerOn()
+	w.awaitOn("kv@1.service", "a")
+	if got, want := w.history(b, "kv@1.service"), "start a, stop a, start a"; got != want {
+		t.Fatalf("kv@1.service did %q, want %q", got, want)
+	}
+}
+
+func TestARenamedUnitStartsOnlyOnceItsOldNameHasStopped(t *testing.T) {
+	slow := func(machine string) string {
+		return with(service("MachineID="+machine, "Failover=fenced"),
+			`ExecStartPre=/bin/sh -c 'echo start %N >>/shared/renamed'`, `ExecStop=/bin/sleep 3`, `ExecStopPost=/bin/sh -c 'echo stop %N >>/shared/renamed'`)
+	}
+	w := newWorld(t, files{"units/old.service": slow("a")})
+	w.external(w.Etcd(), "a", "b")
+	b := w.host("b")
+
+	w.repo.Git("rm", "units/old.service")
+	w.deploy(b, files{"units/new.service": slow("b")})
+	if got, want := w.history(b, "renamed"), "start old, stop old, start new"; got != want {
+		t.Fatalf("the unit did %q, want %q", got, want)
+	}
+}
