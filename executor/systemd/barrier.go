@@ -15,6 +15,8 @@ type Barrier struct {
 	Name, Description string
 	// After names more units that are to outlast the stop command.
 	After []string
+	// Last puts the barrier before every ordinary service, so that it stops only when they all have.
+	Last bool
 	// StopCommand is killed after StopTimeout. Its failure is ignored.
 	StopCommand []string
 	StopTimeout time.Duration
@@ -34,6 +36,11 @@ func (c *Conn) StartBarrier(ctx context.Context, b Barrier) error {
 		{Name: "TimeoutStopUSec", Value: dbus.MakeVariant(uint64(b.StopTimeout.Microseconds()))},
 		{Name: "RefuseManualStop", Value: dbus.MakeVariant(true)},
 		{Name: "IgnoreOnIsolate", Value: dbus.MakeVariant(true)},
+	}
+	if b.Last {
+		properties = append(properties,
+			sd.Property{Name: "DefaultDependencies", Value: dbus.MakeVariant(false)},
+			sd.PropBefore("sysinit.target", "shutdown.target"), sd.PropConflicts("shutdown.target"))
 	}
 	_, err := c.manager.StartTransientUnitContext(ctx, b.Name, "ignore-dependencies", properties, nil)
 	if refusal, ok := errors.AsType[dbus.Error](err); ok && refusal.Name == busName+".UnitExists" {

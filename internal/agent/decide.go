@@ -43,6 +43,8 @@ const (
 	InTouch
 	// NameTaken means that the cluster knows another host by the machine's name.
 	NameTaken
+	// AwaitingEarlierBoot means that another boot of the machine has the name, until its fence has been waited out.
+	AwaitingEarlierBoot
 )
 
 // Snapshot is all that the agent knows of the world at one moment.

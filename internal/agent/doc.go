@@ -16,6 +16,7 @@
 //	Waiting             the store answers with no assignment that can be      Holding
 //	                    used, and one is saved
 //	Waiting, Holding    10 s have passed, and one is saved                    FromDisk
+//	Waiting, Holding    the same, while another boot is being waited out      Displaced
 //	any                 the store gives one under the present lease           Confirmed
 //	Confirmed           that lease is gone                                    FromDisk
 //	any                 another host has the name, and one is saved           Displaced

@@ -79,6 +79,8 @@ func (a *Agent) standing() Standing {
 		return InTouch
 	case errors.Is(err, cluster.ErrNameTaken):
 		return NameTaken
+	case refusalIn(err).Code == record.AwaitsEarlierBoot:
+		return AwaitingEarlierBoot
 	}
 	return OutOfTouch
 }

@@ -36,10 +36,13 @@ type link struct {
 
 // stayJoined takes a new lease whenever the last one is gone. It returns the link that it had when ctx ended.
 func (a *Agent) stayJoined(ctx context.Context) *link {
+	succession := txn.Succession{HoldsStore: a.Machine.Server && a.Servers <= 1}
 	for {
+		succession.Ended = endedBoots(a.StateDir)
 		machine, report, sent := a.record(), a.report.Get(), fence.Now()
-		session, err := a.Store.Join(ctx, a.Name, machine, report)
+		session, err := a.Store.Join(ctx, a.Name, machine, report, &succession)
 		if err == nil {
+			forgetBoots(a.StateDir, succession.Ended)
 			l := &link{session: session, mirror: a.Store.Mirror(cluster.ScopeOf(a.Name), a.changed)}
 			a.guard.renewed(session.Lease, sent)
 			a.enabled.Set(session.Enabled)

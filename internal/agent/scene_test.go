@@ -134,6 +134,8 @@ func (s *scene) doStore(command string, args []string) bool {
 		delete(s.store.Leases, "a")
 	case "leave": // The machine knows that it has no lease.
 		s.snapshot.Claim, s.snapshot.Standing = txn.Claim{}, OutOfTouch
+	case "earlier-boot":
+		s.snapshot.Claim, s.snapshot.Standing = txn.Claim{}, AwaitingEarlierBoot
 	case "name-taken":
 		s.snapshot.Claim, s.snapshot.Standing = txn.Claim{}, NameTaken
 	case "push": // [+future] commits the work tree, and the leader accepts it.

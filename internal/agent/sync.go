@@ -53,6 +53,8 @@ func (m Memory) follow(s Snapshot, now time.Time, again *wake.Deadline) (Memory,
 		m.sync = Displaced
 	case m.sync.trusted():
 		m.sync = FromDisk
+	case s.Standing == AwaitingEarlierBoot && again.Reached(m.started.Add(storeTimeout), now):
+		m.sync = Displaced
 	case again.Reached(m.started.Add(storeTimeout), now):
 		m.sync = FromDisk
 		return m, []record.Event{{Kind: record.RunningFromDisk, Reason: record.Reason{Code: record.NoNewAssignment}}}

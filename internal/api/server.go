@@ -53,6 +53,8 @@ type Server struct {
 	Commits  Commits
 	Agent    Agent
 	Settings func() []config.Setting
+	// Reclaim ends the wait for another boot of this machine.
+	Reclaim func() error
 	// Snapshot is nil with an external etcd.
 	Snapshot func(context.Context, io.Writer) error
 	// Clock gives the time against which records are read and written. If it is nil, that is the system's.
@@ -89,6 +91,7 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("POST /v1/pause", answer(s.pause))
 	mux.Handle("POST /v1/resume", answer(s.resume))
 	mux.Handle("POST /v1/approve", answer(s.approve))
+	mux.Handle("POST /v1/reclaim", answer(s.reclaim))
 	mux.HandleFunc("GET /v1/snapshot", s.snapshot)
 	s.fleetRoutes(mux)
 	return withJSONErrors(mux)

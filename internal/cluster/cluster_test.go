@@ -54,7 +54,7 @@ func (f *fixture) must(err error) {
 
 // join renews the machine's lease until the test ends.
 func (f *fixture) join(name string) *cluster.Session {
-	session, err := f.store.Join(f.ctx, name, record.Machine{ID: name}, record.Report{})
+	session, err := f.store.Join(f.ctx, name, record.Machine{ID: name}, record.Report{}, &txn.Succession{})
 	f.must(err)
 	var renewing sync.WaitGroup
 	f.Cleanup(renewing.Wait)

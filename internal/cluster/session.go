@@ -49,23 +49,30 @@ type Session struct {
 }
 
 // Join claims a machine's name under a new lease, and records the machine and its report with it.
-func (s *Store) Join(ctx context.Context, name string, machine record.Machine, report record.Report) (*Session, error) {
-	session, err := s.join(ctx, name, machine, report)
+// Every attempt of one process must be given the same succession.
+func (s *Store) Join(ctx context.Context, name string, machine record.Machine, report record.Report, succession *txn.Succession) (*Session, error) {
+	session, err := s.join(ctx, name, machine, report, succession)
 	if errors.Is(err, ErrUnavailable) {
 		s.rotate()
 	}
 	return session, err
 }
 
-func (s *Store) join(ctx context.Context, name string, machine record.Machine, report record.Report) (*Session, error) {
+func (s *Store) join(ctx context.Context, name string, machine record.Machine, report record.Report, succession *txn.Succession) (*Session, error) {
 	probe, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
-	state, err := s.Read(probe, append(ScopeOf(name), record.MachineKind.Of(name)))
+	state, err := s.Read(probe, append(ScopeOf(name), record.MachineKind.Of(name), record.ReportKind.Of(name)))
 	if err != nil {
 		return nil, err
 	}
-	if err := s.admit(ctx, state, name, machine, report); err != nil {
-		return nil, err
+	fading := false
+	if rival := txn.Rival(state, name, machine); rival != 0 {
+		if fading, err = s.Fading(ctx, rival); err != nil {
+			return nil, err
+		}
+	}
+	if refusal := succession.Refusal(state, name, machine, report, fading, time.Now()); !refusal.IsZero() {
+		return nil, RefusedError{refusal}
 	}
 	lease, err := s.grant(ctx, record.Lease)
 	if err != nil {
@@ -81,17 +88,6 @@ func (s *Store) join(ctx context.Context, name string, machine record.Machine, r
 	}
 	written := map[record.Key]int64{record.MachineKind.Of(name): revision, record.ReportKind.Of(name): revision}
 	return &Session{Claim: claim, Began: time.Now(), Enabled: state.Head.Enabled, store: s, written: written}, nil
-}
-
-func (s *Store) admit(ctx context.Context, state *record.State, name string, machine record.Machine, report record.Report) (err error) {
-	fading := false
-	if rival := txn.Rival(state, name, machine); rival != 0 {
-		fading, err = s.Fading(ctx, rival)
-	}
-	if refusal := txn.JoinRefusal(state, name, machine, report, fading); err == nil && !refusal.IsZero() {
-		return RefusedError{refusal}
-	}
-	return err
 }
 
 // Fading reports whether a lease has missed several renewals.

@@ -171,7 +171,7 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	}
 	defer barrier.Close()
 	server := &api.Server{
-		Name: d.agent.Name, Source: d.machine.Source, Store: d.etcd.Store, Commits: d.commits, Agent: d.agent,
+		Name: d.agent.Name, Source: d.machine.Source, Store: d.etcd.Store, Commits: d.commits, Agent: d.agent, Reclaim: d.agent.Reclaim,
 		Settings: func() []config.Setting { return slices.Concat(d.config.Settings, d.host.current.Get().Settings()) },
 	}
 	if len(d.config.EtcdEndpoints) == 0 {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"time"
 
 	"steward/executor/install"
@@ -22,6 +23,7 @@ const (
 	// barrier that an earlier release started runs the present binary.
 	HandOverCommand = "hand-over"
 	handOverSocket  = runDir + "/hand-over.sock"
+	bootEndUnit     = "steward-boot-end.service"
 	// barrierTimeout ends the wait for a stewardd that hangs.
 	barrierTimeout = agent.HandOverTime + 10*time.Second
 )
@@ -40,7 +42,7 @@ func AwaitHandOver(ctx context.Context) {
 // serveHandOver answers the barrier until ctx ends. A failure costs only the order of a shutdown, so it is logged.
 func (d *daemon) serveHandOver(ctx context.Context, listener net.Listener) {
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	err := startBarrier(ctx)
+	err := d.startBarriers(ctx)
 	for err == nil {
 		var conn net.Conn
 		if conn, err = listener.Accept(); err == nil {
@@ -53,7 +55,7 @@ func (d *daemon) serveHandOver(ctx context.Context, listener net.Listener) {
 	}
 }
 
-func startBarrier(ctx context.Context) error {
+func (d *daemon) startBarriers(ctx context.Context) error {
 	stewardd, err := os.Executable()
 	if err != nil {
 		return err
@@ -63,8 +65,20 @@ func startBarrier(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	return conn.StartBarrier(ctx, systemd.Barrier{
+	err = conn.StartBarrier(ctx, systemd.Barrier{
 		Name: install.ShutdownBarrier, Description: "steward's hand-over before a shutdown", After: []string{"stewardd.service"},
 		StopCommand: []string{stewardd, HandOverCommand}, StopTimeout: barrierTimeout,
+	})
+	if err != nil {
+		return err
+	}
+	mark, err := filepath.Abs(agent.EndedBootMark(d.config.StateDir, d.machine.Boot))
+	if err != nil {
+		return err
+	}
+	// This one needs neither stewardd nor etcd, so it also marks a shutdown that the store never hears of.
+	return conn.StartBarrier(ctx, systemd.Barrier{
+		Name: bootEndUnit, Description: "steward's mark of a finished shutdown", After: []string{"local-fs.target"}, Last: true,
+		StopCommand: []string{"/bin/touch", mark}, StopTimeout: barrierTimeout,
 	})
 }

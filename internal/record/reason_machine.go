@@ -58,6 +58,10 @@ const (
 	NameInUse Code = "name-in-use"
 	// NameReserved says that an absent host, whose machine ID is Value, has the name Machine and may run Names.
 	NameReserved Code = "name-reserved"
+	// AwaitsEarlierBoot says that the lease and the fence of the boot Value of Machine are being waited out.
+	AwaitsEarlierBoot Code = "awaits-earlier-boot"
+	// EarlierBootMayRun says that the boot Value of Machine may still run Names, which no fence stops.
+	EarlierBootMayRun Code = "earlier-boot-may-run"
 	// LeaseLapsed says that the leader's lease or its claim on the leadership is gone.
 	LeaseLapsed Code = "lease-lapsed"
 	// CannotReadCommit says that the leader cannot read the accepted Commit. Its cause says why.

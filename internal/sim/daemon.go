@@ -9,6 +9,7 @@ import (
 
 	"steward/executor"
 	"steward/internal/agent"
+	"steward/internal/cluster/txn"
 	"steward/internal/commits"
 	"steward/internal/fence"
 	"steward/internal/health"
@@ -33,12 +34,15 @@ type daemon struct {
 	dead, frozen bool
 	deferred     []func()
 
-	machine   record.Machine
-	identity  agent.Identity
-	memory    agent.Memory
-	feeder    fence.Feeder
-	allowance fence.Allowance
-	standing  agent.Standing
+	machine    record.Machine
+	identity   agent.Identity
+	memory     agent.Memory
+	feeder     fence.Feeder
+	allowance  fence.Allowance
+	standing   agent.Standing
+	succession txn.Succession
+	// refusal is why the last attempt to join was turned away.
+	refusal record.Reason
 	// session is nil while the machine has no lease.
 	session *session
 	queued  bool
@@ -64,13 +68,14 @@ func newDaemon(h *host) *daemon {
 	}
 	d := &daemon{w: h.w, host: h}
 	d.machine = record.Machine{
-		ID: h.id(), Boot: fmt.Sprint(h.boots), Source: source, Server: h.isServer(),
+		ID: h.id(), Boot: h.boot, Source: source, Server: h.isServer(),
 		Features: features, Facts: metadata.Metadata{"ip": fmt.Sprint("192.0.2.", h.index)},
 	}
 	d.identity = agent.Identity{Name: h.name, ID: d.machine.ID, Source: source, Features: features, GuardUnit: guardUnit}
 	d.memory = agent.NewMemory(d.identity, h.readSaved(), h.lastReport, h.systemd.timeouts, h.w.now())
 	d.feeder = fence.NewFeeder(h.fenceDelay(), max(0, time.Duration(h.systemd.deadline-h.instant())), h.instant())
 	d.allowance = fence.NewAllowance(h.systemd.stopPost)
+	d.succession.HoldsStore = h.isServer() && h.w.servers == 1
 	d.alarm = alarm{after: d.after, ring: d.wake}
 	d.handOverAlarm = d.alarm
 	return d

@@ -20,7 +20,7 @@ type action func(*world)
 var stormActions = []action{
 	cutPower, reboot, killDaemon, stopDaemon, freezeDaemon, replaceHost, upgradeHost, breakDisk, fillRun, crashUnit, stopByHand,
 	cutOff, cutOffMany, deafen, lag, stopStore, wipeStore, restoreStore, damageRecord, damageSharedRecord, stopGit, cutOffGit,
-	delayPlans, returnAtTheLastMoment, returnSlowly, moveOffBrokenDisk,
+	delayPlans, returnAtTheLastMoment, returnSlowly, moveOffBrokenDisk, endQuorum, loseHostInGrace, flap, cloneHost,
 	pushEdit, pushBadEdit, pushPlacement, pushPlacement, pushAddition, pushRemoval, pushDrain, pushInvalid, pushFuture,
 	pushAnything, pushAnything, pushRevert, loseKey, fireTrigger,
 	setLoad, setPool, setTier, moveUnit, moveUnit, restartUnit, pause, resume, approve,
@@ -28,7 +28,7 @@ var stormActions = []action{
 
 // breezeActions must stop, move and restart nothing, provided that each is over before the next.
 var breezeActions = []action{
-	restartDaemon, restartDaemon, crashDaemon, blinkStore, wipeStore, damageRecord, stopGit, cutOffGit, stopByHand, pushComment, pushComment, pushInvalid, pause, pause,
+	restartDaemon, restartDaemon, stopQuorum, crashDaemon, blinkStore, wipeStore, damageRecord, stopGit, cutOffGit, stopByHand, pushComment, pushComment, pushInvalid, pause, pause,
 }
 
 // fault counts a fault, and notes it.
@@ -88,6 +88,7 @@ func (w *world) rebootOne(h *host) {
 	w.fault("%s shuts down for %s", h.name, d)
 	w.faultsEnd = max(w.faultsEnd, w.elapsed+agent.HandOverTime)
 	h.daemon.stop(true, func() {
+		h.markEnded(h.boot)
 		h.powerOff()
 		w.until(d, h.powerOn)
 	})
@@ -144,7 +145,7 @@ func freezeDaemon(w *world) {
 
 // replaceHost ends a host for good. The operator forgets it, and a new host takes its name.
 func replaceHost(w *world) {
-	if w.store.blank() {
+	if w.store.blank() || w.twins > 0 {
 		return
 	}
 	h, d := w.victim(), w.lasting()
@@ -314,7 +315,7 @@ func stopStoreFor(w *world, d time.Duration) {
 // A wiped store that only new hosts reach cannot be told from a new cluster's, as docs/failures.md says.
 // So no host is without its saved assignment while the store is blank.
 func wipeStore(w *world) {
-	if w.hasNewHost() {
+	if w.hasNewHost() || w.twins > 0 {
 		return
 	}
 	w.fault("the store is wiped")
@@ -336,7 +337,7 @@ type backup struct {
 
 // restoreStore takes a snapshot, or restores the one that it took last.
 func restoreStore(w *world) {
-	if w.store.blank() {
+	if w.store.blank() || w.twins > 0 {
 		return
 	}
 	if w.backup == nil {
@@ -353,7 +354,7 @@ func restoreStore(w *world) {
 // damageRecord spoils one of a machine's records, or gives it a format from the future.
 func damageRecord(w *world) {
 	key := pick(w, record.MachineKind, record.ReportKind, record.AssignmentKind, record.OverrideKind).Of(w.victim().name)
-	if _, exists := w.store.entries[key]; !exists || len(w.store.state.Unreadable) > 0 {
+	if _, exists := w.store.entries[key]; !exists || len(w.store.state.Unreadable) > 0 || w.twins > 0 {
 		return
 	}
 	w.fault("%s is damaged", key)
@@ -367,7 +368,7 @@ func damageSharedRecord(w *world) {
 		keys = append(keys, record.RolloutKind.Of(name))
 	}
 	key := pick(w, keys...)
-	if w.store.blank() || key == record.HeadKey && w.hasNewHost() {
+	if w.store.blank() || key == record.HeadKey && (w.hasNewHost() || w.twins > 0) {
 		return
 	}
 	w.fault("%s is damaged", key)

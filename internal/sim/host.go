@@ -26,9 +26,10 @@ type host struct {
 	w     *world
 	name  string
 	index int
-	// installs counts the times that it was set up afresh, and boots the times that it was switched on.
-	installs, boots int
-	upgraded        bool
+	// installs counts the times that it was set up afresh. boot is the ID of its latest boot.
+	installs int
+	boot     string
+	upgraded bool
 	// foreign are the units that the host has of its own.
 	foreign []string
 	// keyless says that it can decrypt no secret. tier is in its own metadata.
@@ -41,6 +42,8 @@ type host struct {
 	clone []bool
 	// stamps has the last trigger of each timer that it has had.
 	stamps map[string]time.Time
+	// endedBoots are those that it has a mark of.
+	endedBoots []string
 
 	// These count the faults in force on its network. A deaf host's requests arrive, and their answers do not.
 	cuts, deafness, lags, gitCuts int
@@ -90,7 +93,8 @@ func (h *host) powerOn() {
 		return
 	}
 	h.w.logf(h.name, "boots")
-	h.boots++
+	h.w.boots++
+	h.boot = fmt.Sprint(h.w.boots)
 	h.systemd = newSystemd(h)
 	h.lastReport = record.Report{}
 	h.startDaemon()

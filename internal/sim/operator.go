@@ -138,8 +138,8 @@ func approve(w *world) {
 func forgetEarlierHost(w *world, h *host) {
 	state := w.store.read()
 	stored, known := state.Machines[h.name]
-	refused := h.daemon != nil && h.daemon.standing == agent.NameTaken
-	if w.store.up && known && !state.Alive(h.name) && (stored.ID != "" && stored.ID != h.id() || refused) {
+	refused := h.daemon != nil && h.daemon.standing == agent.NameTaken && h.daemon.refusal.Code != record.EarlierBootMayRun
+	if w.store.up && w.twins == 0 && known && !state.Alive(h.name) && (stored.ID != "" && stored.ID != h.id() || refused) {
 		w.command("forgets %s", h.name)
 		_, _ = w.store.write(txn.Forget(state, h.name))
 	}

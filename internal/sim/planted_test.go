@@ -78,6 +78,26 @@ var stormBugs = []bug{
 		"f.lease == f.allowedLease", "(planted || f.lease == f.allowedLease)",
 	},
 	{
+		"a grace lengthens the fence and not the record", neverTwice, "internal/fence/feeder.go",
+		"	if f.grace != noGrace {", "if planted && f.grace != noGrace { f.grace = graceRecorded; return f.delay }\n	if f.grace != noGrace {",
+	},
+	{
+		"a new boot does not wait out the earlier one's fence", neverTwice, "internal/cluster/txn/succession.go",
+		"if wait > 0 || ", "if wait > 0 && !planted || ",
+	},
+	{
+		"a new boot takes over a unit that no fence stops", neverTwice, "internal/cluster/txn/succession.go",
+		"if mayBeUp && ", "if mayBeUp && !planted && ",
+	},
+	{
+		"no server asks for a grace", noCause, "internal/cluster/txn/grace.go",
+		"return staying <= servers/2", "return !planted && staying <= servers/2",
+	},
+	{
+		"a host that flaps keeps its units", "units fail over, unless most hosts are lost", "planner/step/flap.go",
+		"return fencedLately && left == 0", "return !planted && fencedLately && left == 0",
+	},
+	{
 		"a write that timed out can land after a later plan", "there is one plan", "internal/cluster/txn/leader.go",
 		"	return chained\n", "if planted { delete(chained.Unchanged, record.LeaderKey) }\n	return chained\n",
 	},

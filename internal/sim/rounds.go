@@ -29,6 +29,9 @@ func (w *world) playRound() {
 	w.history.Rounds = append(w.history.Rounds, history.Round{Kind: kind, From: w.elapsed})
 	switch kind {
 	case history.Storm:
+		if w.chance(10) {
+			w.cloneInCalm()
+		}
 		w.storm()
 	case history.Breeze:
 		w.breeze()

@@ -53,19 +53,26 @@ func (d *daemon) join() {
 	store, name := d.w.store, d.host.name
 	machine, report, sent := d.record(), d.memory.Report(), d.host.instant()
 	var state *record.State
-	var refusal record.Reason
+	var fading bool
 	d.call(renewTimeout, func() error {
 		state = store.read()
-		refusal = txn.JoinRefusal(state, name, machine, report, store.fading(txn.Rival(state, name, machine)))
+		fading = store.fading(txn.Rival(state, name, machine))
 		return nil
 	}, func(err error) {
+		d.refusal = record.Reason{}
+		if err == nil {
+			d.succession.Ended = d.host.endedBoots
+			d.refusal = d.succession.Refusal(state, name, machine, report, fading, d.w.now())
+		}
 		switch {
 		case d.leaving:
 		case err != nil:
 			d.joinAgain(agent.OutOfTouch, agent.RetryPause)
-		case txn.NameTaken(refusal):
+		case txn.NameTaken(d.refusal):
 			d.joinAgain(agent.NameTaken, agent.RenewEvery)
-		case !refusal.IsZero():
+		case d.refusal.Code == record.AwaitsEarlierBoot:
+			d.joinAgain(agent.AwaitingEarlierBoot, agent.RenewEvery)
+		case !d.refusal.IsZero():
 			d.joinAgain(agent.OutOfTouch, agent.RenewEvery)
 		default:
 			d.claim(state, txn.Publication{Machine: &machine, Report: &report, Enabled: state.Head.Enabled}, sent)
@@ -99,6 +106,7 @@ func (d *daemon) claim(state *record.State, first txn.Publication, sent fence.In
 		}
 		d.w.logf(name, "joins with lease %d", s.Lease)
 		d.session = s
+		d.host.endedBoots = nil
 		s.began = d.w.now()
 		s.mirror = d.watch([]record.Key{record.HeadKey, record.GraceKey, record.AssignmentKind.Of(name), record.AliveKind.Of(name)}, d.wake, s.ended)
 		s.renewed(sent)

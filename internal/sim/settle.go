@@ -116,6 +116,7 @@ func (w *world) steer(status view.Status) {
 			h.startDaemon()
 		}
 		forgetEarlierHost(w, h)
+		reclaim(w, h)
 		if pool := w.store.state.Overrides[h.name].Values["pool"].Value; pool != nil && *pool == worktree.BadPool {
 			w.editAll()
 			w.override(h, "pool", nil, 0)

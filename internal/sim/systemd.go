@@ -206,7 +206,7 @@ func (s *systemd) begin(u *unit) {
 	s.w.logf(s.host.name, "starts %s/%.4s", u.Name, u.Content.Hash)
 	s.w.history.Runs = append(s.w.history.Runs, history.Run{
 		Unit: u.Name, Machine: s.host.name, Hash: u.Content.Hash, From: s.w.elapsed,
-		OneCopy: worktree.KindOf(u.Name).OneCopy() && u.program.kind == unitfile.Service, Token: u.token(),
+		OneCopy: worktree.KindOf(u.Name).OneCopy() && u.program.kind == unitfile.Service, Token: u.token(), Bound: u.bound(),
 	})
 	s.wake()
 

@@ -90,6 +90,8 @@ type world struct {
 	disksLost int
 	// dueAt is the latest time at which the timers were due.
 	dueAt time.Time
+	// boots counts those of all hosts, and twins the clones that are running.
+	boots, twins int
 	// storeIDs is the highest ID that a store has had.
 	storeIDs uint64
 

@@ -30,8 +30,12 @@ func init() {
 		record.DeadlinePassed:    "not healthy within {wait}: {cause}",
 		record.NotWellLongEnough: "it has not stayed well for {wait}",
 
-		record.NameInUse:        `the name "{machine}" is in use by the host at {first} (machine ID {second}); give this host another with --name`,
-		record.NameReserved:     `the name "{machine}" belongs to another host (machine ID {value|unknown}), which may still be running {names}; ` + "run `stewardd forget {machine}` if it is off for good",
+		record.NameInUse:    `the name "{machine}" is in use by the host at {first} (machine ID {second}); give this host another with --name`,
+		record.NameReserved: `the name "{machine}" belongs to another host (machine ID {value|unknown}), which may still be running {names}; ` + "run `stewardd forget {machine}` if it is off for good",
+		record.AwaitsEarlierBoot: "waiting out the lease and the fence of another boot of {machine}, in case this host is a clone; " +
+			"`stewardd reclaim` ends the wait, if you know that boot to be over",
+		record.EarlierBootMayRun: "another boot of {machine} was not seen to shut down, and may still be running {names}; " +
+			"if that boot is over, run `stewardd reclaim` on this host; if this host is a clone, give it a new /etc/machine-id and name",
 		record.LeaseLapsed:      "its lease lapsed",
 		record.CannotReadCommit: "it cannot read the accepted commit {commit}{: cause}",
 		record.AbsentTooLong:    "absent for {wait}",

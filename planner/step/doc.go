@@ -67,7 +67,8 @@
 // Placement gets two things from the cluster's past, which the assignments keep. A machine is excluded
 // for a unit that it has turned out not to run: trouble.go tells that from its report, and exclusion.go
 // has the backoff. A copy's origins are the machines that failovers and drains took it from, and
-// origin.go times their comebacks. Both go by the wall clock, so that they outlast a leader.
+// origin.go times their comebacks. Both go by the wall clock, so that they outlast a leader. So does flap.go,
+// which takes the fenced units from a machine that is fenced over and over.
 //
 // # A turn's stages
 //

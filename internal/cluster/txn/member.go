@@ -1,6 +1,8 @@
 package txn
 
 import (
+	"slices"
+
 	"steward/internal/record"
 	"steward/internal/record/codec"
 )
@@ -70,7 +72,7 @@ func JoinRefusal(state *record.State, name string, machine record.Machine, repor
 
 // NameTaken reports whether a refusal says that the cluster knows another host by the machine's name.
 func NameTaken(refusal record.Reason) bool {
-	return refusal.Code == record.NameInUse || refusal.Code == record.NameReserved || refusal.Code == record.UnknownGrants
+	return slices.Contains([]record.Code{record.NameInUse, record.NameReserved, record.UnknownGrants, record.EarlierBootMayRun}, refusal.Code)
 }
 
 // Join takes the name and writes the machine's record and report, unless another process has joined

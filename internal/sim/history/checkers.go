@@ -144,7 +144,15 @@ func neverTwice(h *History) error {
 			return fmt.Errorf("%s takes a copy for dead at %.3f, while its machine holds a lease", w.Key, w.At.Seconds())
 		}
 	}
-	return NeverTwice(h.Runs)
+	return NeverTwice(slices.DeleteFunc(slices.Clone(h.Runs), h.beyondFencing))
+}
+
+// beyondFencing reports whether a run is unfenced, and on a machine that had a clone in a storm meanwhile.
+// A clone that cannot reach the store, or that never sees its original, passes for a reboot.
+func (h *History) beyondFencing(run Run) bool {
+	return !run.Bound && slices.ContainsFunc(h.Rounds, func(r Round) bool {
+		return slices.Contains(r.Cloned, run.Machine) && run.From <= r.To && (!run.Ended || run.To >= r.From)
+	})
 }
 
 // NeverTwice checks that no two runs of a one-copy unit overlap, and that the token rises

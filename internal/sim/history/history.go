@@ -34,6 +34,8 @@ type Run struct {
 	// OneCopy marks a unit that must never run twice. Token is the fencing token that it started with.
 	OneCopy bool
 	Token   int64
+	// Bound says that it began bound to the guard.
+	Bound bool
 
 	// To means nothing until Ended.
 	From, To time.Duration
@@ -143,6 +145,8 @@ type Round struct {
 	EditedAll bool
 	// Rewound says that the store went back to an earlier commit and earlier requests.
 	Rewound bool
+	// Cloned are the machines whose clones ran among other faults.
+	Cloned []string
 	// Stranded are the copies that had to fail over in an outage, and ran nowhere at its end.
 	Stranded []string
 	// Hasty are the runs that began in the first minute after most hosts were lost.

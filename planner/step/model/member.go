@@ -50,14 +50,19 @@ var machineKinds = []record.Kind{record.MachineKind, record.OverrideKind, record
 func Members(state *record.State) []Member {
 	members := make([]Member, 0, len(state.Machines))
 	for _, name := range state.Names() {
-		self := state.Machines[name]
-		members = append(members, Member{
-			Host: state.Host(name), Server: self.Server, Version: self.Version, Features: self.Features,
-			Alive: state.Alive(name), Departure: self.Departure, Shutdown: self.Shutdown, FenceDelay: self.FenceDelay,
-			InGrace: self.InGrace, StopPost: self.StopPost, Assignment: state.Assignments[name], Report: state.Reports[name], Unreadable: unreadableOf(state, name),
-		})
+		members = append(members, MemberOf(state, name))
 	}
 	return members
+}
+
+// MemberOf is one of the [Members].
+func MemberOf(state *record.State, name string) Member {
+	self := state.Machines[name]
+	return Member{
+		Host: state.Host(name), Server: self.Server, Version: self.Version, Features: self.Features,
+		Alive: state.Alive(name), Departure: self.Departure, Shutdown: self.Shutdown, FenceDelay: self.FenceDelay,
+		InGrace: self.InGrace, StopPost: self.StopPost, Assignment: state.Assignments[name], Report: state.Reports[name], Unreadable: unreadableOf(state, name),
+	}
 }
 
 func unreadableOf(state *record.State, name string) map[record.Kind]record.Unreadable {
