@@ -207,6 +207,29 @@ func TestSlowStopKeepsNoOtherFencedUnitDown(t *testing.T) {
 	w.contains(a.Journal(fence.Unit), "stopping the fenced units", `msg=killed unit=hangs.service reason="fenced, and not stopped after 10s"`)
 }
 
+// systemd alone would end neither unit. The second has its main process in another cgroup, as with PAMName=.
+func TestUnitThatTheReaperLeftToANewGuardDiesWithThatGuard(t *testing.T) {
+	lines := []string{"TimeoutStopSec=20", "SendSIGKILL=no"}
+	stray := strings.Replace(stubborn(lines...), "-c '", "-c 'mkdir -p /sys/fs/cgroup/elsewhere; echo 0 >/sys/fs/cgroup/elsewhere/cgroup.procs || exit; ", 1)
+	w := newWorld(t, files{"units/slow.service": stubborn(lines...), "units/stray.service": stray, "units/quick.service": service("MachineID=a", "Failover=fenced")})
+	a := w.external(w.Etcd(), "a")[0]
+	b := w.external(w.etcd, "b")[0]
+
+	a.CutOff()
+	w.awaitOn("quick.service", "")
+	a.Reconnect()
+	w.awaitOn("quick.service", "a")
+	// The new guard cannot finish the reaper's work, so its own reaper must.
+	a.Signal(fence.Unit, syscall.SIGSTOP)
+	a.CutOff()
+	for _, unit := range []string{"slow.service", "stray.service"} {
+		w.Await(unit+" has started on b", func() bool { return strings.HasSuffix(w.history(b, unit), "b") })
+		if history := w.history(b, unit); strings.Contains(history, "overlap") {
+			t.Errorf("%s did %q", unit, history)
+		}
+	}
+}
+
 // needrestart runs the real program on a host, with Debian's settings, and returns what it printed.
 func (w *world) needrestart(h *testenv.Host, args ...string) string {
 	w.t.Helper()
