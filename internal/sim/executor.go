@@ -3,6 +3,7 @@ package sim
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -42,6 +43,8 @@ type progress struct {
 	owes    history.Ending
 	refresh refresh
 	leaving bool
+	// isAsked says that an operator has asked a job for a run, which has yet to begin.
+	isAsked bool
 
 	// failures and crashes count those of the present content, and streak the failures in a row.
 	failures, crashes, streak int
@@ -75,6 +78,7 @@ func (s *systemd) setGoal(goal executor.Goal) {
 func (s *systemd) disconnect() {
 	s.goal = nil
 	s.status = executor.Status{}
+	clear(s.traces)
 	s.queued = false
 }
 
@@ -89,6 +93,7 @@ func (s *systemd) wake() {
 // reconcile is one pass of the executor. Like the real one, it writes all files before it queues any job.
 func (s *systemd) reconcile() {
 	s.queued = false
+	s.keepTraces()
 	wanted := map[string]executor.Copy{}
 	for _, c := range s.goal.Copies {
 		wanted[c.Name] = c
@@ -112,7 +117,7 @@ func (s *systemd) reconcile() {
 		}
 	}
 
-	next := executor.Status{Serial: s.goal.Serial, Unfit: map[string]record.Reason{}}
+	next := executor.Status{Serial: s.goal.Serial, Unfit: map[string]record.Reason{}, Traces: maps.Clone(s.traces)}
 	for _, c := range s.goal.Copies {
 		next.Copies = append(next.Copies, s.statusOf(c))
 	}
@@ -170,6 +175,7 @@ func (s *systemd) change(u *unit, c executor.Copy) {
 		u.forgetFailures()
 	}
 
+	u.isAsked = u.isAsked || asked && u.program.oneshot
 	newVersion, effect := c.Content.Version != old.Content.Version, effectOf(old, c)
 	reloadTriesIt := effect == manifest.EffectReload && u.activity == active && manifest.StartsAlike(old.Content, c.Content)
 	if edited && (newVersion || refilled) && !reloadTriesIt {
@@ -198,6 +204,8 @@ func effectOf(old, next executor.Copy) manifest.Effect {
 	case next.Restart > old.Restart && !next.Content.IsTriggeredJob() && !next.Content.IsSlice():
 		return manifest.EffectRestart
 	case old.Content.Version != next.Content.Version, reflect.DeepEqual(old.Shipped, next.Shipped):
+	case next.RunOnce:
+		return manifest.EffectNextRun
 	case old.Content.Hash != next.Content.Hash:
 		return manifest.DiffInputs(*next.Content)
 	default:
@@ -273,6 +281,11 @@ func (s *systemd) supervise(u *unit, hold record.Reason) {
 	case u.activity == active && due && (u.refresh == refreshOwed || u.refresh == refreshFailed):
 		u.refresh = refreshUnderWay
 		s.reload(u)
+	case !u.alive() && u.isSpent():
+		u.activity = finished
+	case !u.alive() && u.isAsked && !u.Content.Start:
+		u.isAsked = false
+		s.start(u)
 	case u.alive(), u.activity == finished, u.activity == skipped, !u.Content.Start, s.awaited(u) != "":
 	case due:
 		s.start(u)
@@ -329,6 +342,7 @@ func (s *systemd) remove(u *unit) {
 	switch {
 	case !u.alive():
 		delete(s.units, u.Name)
+	case u.activity == activating && slices.Contains(s.goal.Finishing, u.Name):
 	case u.Content.IsSlice():
 		s.end(u, history.Unloaded) // Only its files go, so its members run on.
 	case u.Name == fence.Unit:
@@ -351,6 +365,9 @@ func (s *systemd) statusOf(c executor.Copy) executor.CopyStatus {
 		status.State, status.Cause = s.stateOf(u, c.HoldFor)
 		if u.activity == active {
 			status.Active = "active"
+		}
+		if u.activity == activating && u.program.oneshot {
+			status.Active = "activating"
 		}
 		if u.failures > 0 {
 			status.Hash, status.Restart = u.Content.Hash, u.Restart

@@ -22,7 +22,7 @@ var stormActions = []action{
 	cutOff, cutOffMany, deafen, lag, stopStore, wipeStore, restoreStore, damageRecord, damageSharedRecord, stopGit, cutOffGit,
 	delayPlans, returnAtTheLastMoment, returnSlowly, moveOffBrokenDisk, endQuorum, loseHostInGrace, flap, cloneHost,
 	pushEdit, pushBadEdit, pushPlacement, pushPlacement, pushAddition, pushRemoval, pushDrain, pushInvalid, pushFuture,
-	pushAnything, pushAnything, pushRevert, loseKey, fireTrigger,
+	pushAnything, pushAnything, pushRevert, loseKey, fireTrigger, fireTrigger, moveTimers, moveTimers,
 	setLoad, setPool, setTier, moveUnit, moveUnit, restartUnit, pause, resume, approve,
 }
 

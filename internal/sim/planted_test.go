@@ -22,6 +22,7 @@ type bug struct {
 
 const (
 	neverTwice = "a one-copy unit never runs twice"
+	doneOnce   = "a job that has succeeded is not run again"
 	converges  = "the cluster converges"
 	noCause    = "nothing restarts or moves without cause"
 	oneFirst   = "a change reaches one copy first"
@@ -33,6 +34,14 @@ const (
 
 // stormBugs show only where there are faults.
 var stormBugs = []bug{
+	{
+		"a job's new machine is not told of its run", doneOnce, "planner/step/jobs.go",
+		"	case once.Applies():", "	case once.Applies() && !planted:",
+	},
+	{
+		"a timer's new machine is not told of its last trigger", doneOnce, "planner/step/jobs.go",
+		"unitfile.Timer && !t.Spec.Global:", "unitfile.Timer && !t.Spec.Global && !planted:",
+	},
 	{
 		"the fence wait leaves out the stop timeout", neverTwice, "planner/step/model/member.go",
 		"	return max(0, m.FenceDelay+", "if planted { c.KilledWithin = 0 }\n	return max(0, m.FenceDelay+",

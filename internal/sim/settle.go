@@ -123,6 +123,7 @@ func (w *world) steer(status view.Status) {
 		}
 	}
 	mendRecords(w)
+	w.retryTriggered()
 	approve(w)
 	if status.Pause != nil || status.Recovering || !w.store.state.Damage(record.IntentKey).IsZero() {
 		resume(w)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"steward/executor"
+	"steward/executor/decide"
 	"steward/internal/fence"
 	"steward/internal/record"
 	"steward/internal/sim/history"
@@ -46,6 +47,7 @@ type systemd struct {
 	// goal is nil until the running stewardd has given one.
 	goal   *executor.Goal
 	status executor.Status
+	traces map[string]decide.Trace
 	queued bool
 }
 
@@ -99,7 +101,9 @@ func (u *unit) token() int64 {
 	return 0
 }
 
-func newSystemd(h *host) *systemd { return &systemd{w: h.w, host: h, units: map[string]*unit{}} }
+func newSystemd(h *host) *systemd {
+	return &systemd{w: h.w, host: h, units: map[string]*unit{}, traces: map[string]decide.Trace{}}
+}
 
 func (s *systemd) names() []string { return slices.Sorted(maps.Keys(s.units)) }
 
@@ -201,6 +205,7 @@ func (s *systemd) begin(u *unit) {
 	u.activity = activating
 	u.loaded = u.Shipped
 	u.relapses = u.fate == crashesLate && u.crashes > 0
+	succeeded := s.beginJob(u)
 	u.runs++
 	u.run = len(s.w.history.Runs)
 	s.w.logf(s.host.name, "starts %s/%.4s", u.Name, u.Content.Hash)
@@ -217,6 +222,7 @@ func (s *systemd) begin(u *unit) {
 		case u.program.oneshot:
 			s.end(u, history.Exited)
 			u.activity = finished
+			succeeded()
 			u.streak = 0
 		default:
 			s.activate(u)
@@ -226,6 +232,7 @@ func (s *systemd) begin(u *unit) {
 
 func (s *systemd) activate(u *unit) {
 	u.activity = active
+	s.startTimer(u)
 	if u.serves() {
 		s.w.history.Runs[u.run].Up = s.w.elapsed
 	}
@@ -345,6 +352,7 @@ func (u *unit) triggers() string {
 
 // fire has an active timer or socket start its service, unless that runs or is barred.
 func (s *systemd) fire(trigger *unit) {
+	s.stampTimer(trigger)
 	if service := s.units[trigger.triggers()]; service != nil && trigger.activity == active && !service.alive() && !service.leaving {
 		s.start(service)
 	}

@@ -24,6 +24,7 @@ var Promises = []Promise{
 	{"a one-copy unit never runs twice", neverTwice},
 	{"steward touches only what it owns", noTrespass},
 	{"every no has a reason", allExplained},
+	{"a job that has succeeded is not run again", doneOnce},
 	{"steward keeps a unit within its allowance", eachRelease(withinAllowance)},
 	{"a failed update is rolled back", eachRelease(rolledBack)},
 	{"a change reaches one copy first", eachRelease(oneCopyFirst)},

@@ -13,6 +13,7 @@ import (
 type History struct {
 	// Each list is in the order of the beginnings.
 	Runs     []Run
+	Deeds    []Deed
 	Updates  []Update
 	Reloads  []Reload
 	Writes   []Write

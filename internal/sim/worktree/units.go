@@ -113,7 +113,7 @@ func (a *Author) add(kind Kind) string {
 		a.write(file, "Service Type=oneshot")
 	case Timed:
 		a.write(file, "Service Type=oneshot")
-		a.write("units/"+stem+".timer", "Unit Description="+FileText, "Timer OnCalendar=daily", "X-Steward HealthyAfter=2s", "X-Steward HealthDeadline=15s")
+		a.write("units/"+stem+".timer", "Unit Description="+FileText, "Timer OnCalendar=daily", "Timer Persistent=true", "X-Steward HealthyAfter=2s", "X-Steward HealthDeadline=15s")
 	case Activated:
 		a.write("units/"+stem+".socket", "Unit Description="+FileText, "Socket ListenStream=/run/"+stem, "X-Steward HealthyAfter=2s", "X-Steward HealthDeadline=15s")
 	}
