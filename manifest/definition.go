@@ -111,7 +111,7 @@ func (def *definition) files() []*catalog.File {
 }
 
 // otherDependencies are those that steward reads, besides the ones that take globs.
-var otherDependencies = []string{"Upholds", "PartOf", "RequiresMountsFor"}
+var otherDependencies = []string{"Upholds", "PartOf", "StopPropagatedFrom", "PropagatesStopTo", "RequiresMountsFor"}
 
 // add sorts assignments into those for systemd and those for steward, and drops those that neither reads.
 func (def *definition) add(entries unitfile.Entries) {

@@ -72,7 +72,11 @@ func (l *loader) readDependency(b *unitBuilder, e unitfile.Entry, name string) {
 		if other != nil || len(l.matches(e.Position, name)) > 0 {
 			l.Errorf(e.Position, "use Wants=; steward restarts its units itself", "Upholds= would restart %q after steward has stopped it", withoutUnknownInstance(name))
 		}
-	case e.Key == "PartOf":
+	case e.Key == "PropagatesStopTo":
+		if other != nil {
+			other.restartsWith = append(other.restartsWith, b.Name)
+		}
+	case e.Key == "PartOf", e.Key == "StopPropagatedFrom":
 		if other != nil {
 			b.restartsWith = append(b.restartsWith, other.Name)
 		}

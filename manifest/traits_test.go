@@ -121,10 +121,11 @@ func TestUnitsKnowWhatTheyRestartWith(t *testing.T) {
 			"RequiresMountsFor=/srv/data/app\n" + plainService,
 		"units/base.service": plainService, "units/db1.service": plainService, "units/other.service": plainService,
 		"units/setup.service":  plainService + "[Install]\nRequiredBy=app.service\n",
+		"units/net.service":    "[Unit]\nPropagatesStopTo=app.service\n" + plainService,
 		"units/all.target":     "[Unit]\nDescription=All\n",
 		"units/srv-data.mount": "[Mount]\nWhat=tmpfs\nWhere=/srv/data\nType=tmpfs\n",
 	})
-	want := []string{"all.target", "base.service", "db*.service", "setup.service", "srv-data.mount"}
+	want := []string{"all.target", "base.service", "db*.service", "net.service", "setup.service", "srv-data.mount"}
 	if diff := cmp.Diff(want, repo.Render(repo.Unit("app.service"), Machine{Name: "m"}).Traits.RestartsWith); diff != "" {
 		t.Error(diff)
 	}

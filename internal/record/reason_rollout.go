@@ -20,6 +20,8 @@ const (
 	AwaitsPilot Code = "awaits-pilot"
 	// PilotFailed says that the family in Unit has failed with a change which they share.
 	PilotFailed Code = "pilot-failed"
+	// HeldBack says that the rollout of the units in Names does not go on, with one of those two as its cause.
+	HeldBack Code = "held-back"
 	// PutBack says that the copy was put back, because its machine skips the unproven version.
 	PutBack Code = "put-back"
 	// AwaitsTurnForAddresses says that the copy must restart for other addresses, and too many of its family are changing.

@@ -77,13 +77,22 @@ func (v *View) rollouts(copies []Copy) []Rollout {
 
 func rolloutOf(stored record.Rollout, copies map[string][]Copy) Rollout {
 	r := Rollout{Units: stored.Families, Phase: stored.Phase}
+	var hold record.Reason
 	for _, family := range stored.Families {
+		for _, c := range copies[family] {
+			if c.Cause.Code == record.AwaitsPilot || c.Cause.Code == record.PilotFailed {
+				hold = c.Cause
+			}
+		}
 		settled, total := countSettled(copies[family])
 		r.Updated += settled
 		r.Total += total
 	}
 	if !stored.Phase.Failed() {
 		r.Worded = words.Of(record.Reason{Code: record.RollingOut, Names: r.Units, Count: r.Updated, Total: r.Total})
+		if !hold.IsZero() {
+			r.Worded = words.Of(record.Reason{Code: record.HeldBack, Names: r.Units}.Because(hold))
+		}
 		return r
 	}
 	f := stored.Failure

@@ -12,6 +12,7 @@ func init() {
 
 		record.AwaitsPilot:            "waiting for {unit} to try a change that they share",
 		record.PilotFailed:            "it is kept as it is, because {unit} failed with a change that they share",
+		record.HeldBack:               "not updating {names}: {cause}",
 		record.PutBack:                "its machine skips the new version, so it keeps the old one until another machine runs the new",
 		record.AwaitsTurnForAddresses: "waiting for its turn to restart with other addresses",
 		record.AddressesStalled:       "it keeps its addresses, because a copy that restarted with the new ones is unhealthy",
