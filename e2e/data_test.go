@@ -25,7 +25,9 @@ func TestAUnitComesBackToItsData(t *testing.T) {
 
 	w.deploy(b, files{"units/db.service": db("State=inactive")})
 	w.deploy(b, crowd("a"))
-	w.deploy(b, files{"units/db.service": db()})
+	w.repo.Git("checkout", "HEAD~2", "--", "units/db.service")
+	w.contains(b.MustSteward("plan", w.checkOut(b), "--live"), "its data is on a")
+	w.deploy(b, nil)
 	w.runsOn("db.service", "a")
 
 	b.MustSteward("wait", w.repo.Remove("units/db.service"))
@@ -50,6 +52,7 @@ func TestAUnitComesBackToItsData(t *testing.T) {
 	a.Shutdown()
 	w.awaitLost(b, "a")
 	w.contains(w.fails(b, "wait", w.repo.Push(files{"units/pg.service": db()})), "its data is on a, which is away")
+	w.contains(b.MustSteward("plan", w.checkOut(b), "--live"), "its data is on a, which is away")
 	w.contains(b.MustSteward("why", "pg"), "its data is on a, which is away")
 	w.runsOn("pg.service", "")
 	w.contains(w.fails(b, "move", "pg", "b"), "--force")

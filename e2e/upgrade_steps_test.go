@@ -103,6 +103,11 @@ func (u *upgrade) units() files {
 		"units/x-data.service":  with(service(onPair, "Failover=manual"), "StateDirectory=data"),
 		"units/x-web@.service":  service(onPair, "Replicas=2", "Port=8080"),
 
+		// The builds differ in these units' default Failover=.
+		"units/x-kv@.service":   with(service("MachineMetadata=hostname=c", "Replicas=1"), "StateDirectory=kv"),
+		"units/x-side@.service": service("MachineOf=x-kv@%i.service"),
+		"units/x-watch.service": service("MachineOf=x-kv@1.service"),
+
 		"units/x-api.service":   withVersion(service("Global=true"), "1"),
 		"units/x-shaky.service": withVersion(service("Global=true"), "good"),
 		"units/x-news.service":  withVersion(service("Global=true"), "1"),

@@ -9,6 +9,7 @@ import (
 	"steward/internal/record"
 	"steward/internal/words"
 	"steward/manifest"
+	"steward/planner/place"
 	"steward/planner/step"
 )
 
@@ -253,6 +254,13 @@ func TestDataIsLearntFromWhatRunsAndFromTheMachines(t *testing.T) {
 		w.settle()
 		w.want("db.service", "a")
 	})
+}
+
+func TestRebalanceLeavesUnitsWithTheirData(t *testing.T) {
+	w := dataWorld(t, "db", "Failover=fenced")
+	if moves := place.Rebalance(w.settle().Input); len(moves) > 0 {
+		t.Errorf("it would move %v", moves)
+	}
 }
 
 func TestThePastOfAMachineIsBounded(t *testing.T) {
