@@ -61,12 +61,16 @@ func (l *loader) inheritFailover() {
 	}
 	dropSameInstanceDefaults(all)
 	propagateFailover(all)
+	for i, b := range l.units {
+		b.Failover = all[i].failover
+	}
 	l.keepReplicasWithData(all)
 	for i, b := range l.units {
 		if b.Global {
 			b.Failover = Immediate
 			b.Replica = false
 		} else {
+			b.ManualAsReplica = b.Failover != all[i].failover
 			b.Failover = all[i].failover
 			b.Replica = all[i].replica
 			b.InheritsManual = b.Failover == Manual && !all[i].written && b.MachineID == "" && !b.HasState()

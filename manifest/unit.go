@@ -28,6 +28,8 @@ type Unit struct {
 	Failover Failover
 	// InheritsManual is set if Failover is Manual only because a unit that this one follows has that value.
 	InheritsManual bool
+	// ManualAsReplica is set if it is Manual only by the default for replicas with state, its own or its principal's.
+	ManualAsReplica bool
 	// Stores are the places where it keeps data on its machine, sorted by name.
 	Stores []Store
 

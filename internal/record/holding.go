@@ -28,6 +28,17 @@ func CompareHoldings(a, b Holding) int {
 // Sorted returns the holdings in their order.
 func (h Holdings) Sorted() Holdings { return slices.SortedFunc(slices.Values(h), CompareHoldings) }
 
+// LatestUnits lists the units whose latest data is among the holdings.
+func (h Holdings) LatestUnits() []string {
+	var units []string
+	for _, held := range h {
+		if held.Standing == Latest {
+			units = append(units, held.Unit)
+		}
+	}
+	return slices.Compact(units)
+}
+
 // Standing says what a machine's data is to the unit that left it.
 type Standing string
 

@@ -10,6 +10,8 @@ const (
 	AwaitsData Code = "awaits-data"
 	// CannotJoinData says that the machine is there, and does not take Unit. Its cause says why.
 	CannotJoinData Code = "cannot-join-data"
+	// NameHoldsData says that an absent host, whose machine ID is Value, has the name Machine and the data of Names.
+	NameHoldsData Code = "name-holds-data"
 	// LeavesDataAway says that the unit starts elsewhere, since the machine is away or does not suit it.
 	LeavesDataAway Code = "leaves-data-away"
 )

@@ -124,6 +124,9 @@ func (w *work) grant(t *task) record.Copy {
 	}
 	c.Origins, c.ReplacesRunning = w.originsOf(t), t.replacesRunning()
 	c.Job = w.jobOrders(t)
+	if w.awaitsUpgrade(t) {
+		return c
+	}
 	c.Token = w.tokenFor(t)
 	c.KilledWithin = killedWithin(t)
 	if t.Spec.Failover == manifest.Manual {

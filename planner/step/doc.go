@@ -70,6 +70,12 @@
 // origin.go times their comebacks. Both go by the wall clock, so that they outlast a leader. So does flap.go,
 // which takes the fenced units from a machine that is fenced over and over.
 //
+// # Data and renames
+//
+// holdings.go keeps the record of each machine's data. A unit's stores count as being on a machine from its
+// grant there, or from when an operator's move there has withdrawn the old copy. Its data on other machines
+// is then outdated, or released. predecessor.go has an added unit wait for the removed ones that it resembles.
+//
 // # A turn's stages
 //
 // A copy that cannot reload its addresses keeps those that it has until it is its turn to restart. turns.go

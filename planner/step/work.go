@@ -1,6 +1,8 @@
 package step
 
 import (
+	"slices"
+
 	"steward/internal/record"
 	"steward/planner/place"
 	"steward/planner/step/model"
@@ -21,6 +23,8 @@ type work struct {
 	byUnit map[string]*task
 	// unknown lists the machines that may have been granted copies which the store cannot tell of.
 	unknown []*model.Machine
+	// hasOlderMachine is set if some machine does not know the default for replicas with state.
+	hasOlderMachine bool
 	// removed lists the one-copy units' copies that are no longer wanted and may be running.
 	removed []model.Held
 	// holdings are the known ones until the next assignments are worked out, and then the next.
@@ -61,6 +65,7 @@ func (c *Cluster) aim(plan place.Plan, machines []*model.Machine, copies map[str
 		byUnit: make(map[string]*task, size), dependents: model.NewDependents(c.Repo),
 	}
 	w.listings = model.ListingsOf(machines, w.dependents)
+	w.hasOlderMachine = slices.ContainsFunc(machines, runsFirstRelease)
 	w.siteNamed = make(map[string]*site, len(machines))
 	for _, m := range machines {
 		s := &site{Machine: m}

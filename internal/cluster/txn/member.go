@@ -66,13 +66,15 @@ func JoinRefusal(state *record.State, name string, machine record.Machine, repor
 		return record.Reason{Code: record.UnknownGrants, Machine: name}
 	case len(units) > 0:
 		return record.Reason{Code: record.NameReserved, Machine: name, Value: holder.ID, Names: units}
+	case len(assignment.Holdings.LatestUnits()) > 0:
+		return record.Reason{Code: record.NameHoldsData, Machine: name, Value: holder.ID, Names: assignment.Holdings.LatestUnits()}
 	}
 	return state.Head.Mismatch(machine.Source)
 }
 
 // NameTaken reports whether a refusal says that the cluster knows another host by the machine's name.
 func NameTaken(refusal record.Reason) bool {
-	return slices.Contains([]record.Code{record.NameInUse, record.NameReserved, record.UnknownGrants, record.EarlierBootMayRun}, refusal.Code)
+	return slices.Contains([]record.Code{record.NameInUse, record.NameReserved, record.NameHoldsData, record.UnknownGrants, record.EarlierBootMayRun}, refusal.Code)
 }
 
 // Join takes the name and writes the machine's record and report, unless another process has joined

@@ -141,6 +141,9 @@ func TestJoinRefusal(t *testing.T) {
 		{"another host, even if the holder is fading", other, true, nil, record.NameInUse},
 		{"another host, once the holder is absent", other, false, []edit{absent, has(record.Gone)}, ""},
 		{"unless that may still run a one-copy unit", other, false, []edit{absent, has(record.Leave)}, record.NameReserved},
+		{"or has a unit's data", other, false, []edit{absent, func(s *record.State) {
+			s.Assignments["a"] = record.Assignment{Holdings: record.Holdings{{Unit: "db.service"}}}
+		}}, record.NameHoldsData},
 		{"or nobody can tell", other, false, []edit{absent, damaged(record.AssignmentKind)}, record.UnknownGrants},
 		{"a host whose record is damaged", holder, true, []edit{damaged(record.MachineKind), has(record.Run)}, ""},
 		{"the same, while its old lease is fresh", rebooted, false, []edit{damaged(record.MachineKind), has(record.Run)}, record.UnreadableRecord},
