@@ -125,6 +125,10 @@ git add .; git commit -m Stubborn; git push; stewardd wait`)
 	w.contains(a.Must("systemctl", "show", "-p", "BindsTo", "stubborn.service"), fence.Unit)
 	w.upgradePackage()
 
+	w.shell(a, `printf host >/etc/shipped.conf; cd infra; mkdir -p files; printf ours >files/conf; cat >units/shipper.service <<END
+`+service("MachineID=a", "Files=files/conf:/etc/shipped.conf files/conf:/etc/new.conf")+`END
+git add .; git commit -m Shipper; git push; stewardd wait; grep ours /etc/shipped.conf`)
+
 	others := w.runs("a[gp]*.service")
 	w.contains(w.follow("operating.md", "Remove the package"), "Stopping the fenced units", "stubborn.service", "keep running")
 	w.undisturbed("a[gp]*.service", others)
@@ -137,6 +141,7 @@ git add .; git commit -m Stubborn; git push; stewardd wait`)
 		}
 	}
 	w.shell(a, "test ! -e /usr/bin/stewardd; test ! -L /etc/systemd/system/multi-user.target.wants/stewardd.service; grep servers "+settingsFile)
+	w.contains(w.shell(a, "dpkg -P steward >/dev/null; cat /etc/shipped.conf /etc/new.conf"), "hostours")
 	b.Must("stewardd", "forget", "--force", "a")
 	w.Await("hello.service runs on another host", func() bool { return b.Active("hello.service") != c.Active("hello.service") })
 }

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -82,11 +83,20 @@ func (l *loop) forget(e *entry) error {
 
 // cleanUp gives back the paths and deletes the secrets that no copy needs any more.
 // It comes after the installations, so that a path which passes from one copy to another is not restored in between.
-func (l *loop) cleanUp() {
+// It fails only if systemd does not answer.
+func (l *loop) cleanUp(ctx context.Context) error {
+	shuttingDown := false
+	if len(l.store.Holders()) > 0 {
+		var err error
+		if shuttingDown, err = l.conn.ShuttingDown(ctx); err != nil {
+			return err
+		}
+	}
 	l.needsCleanup = false
-	paths, giveBackErr := l.store.GiveBack(l.stillWantsPath)
-	for _, path := range paths {
-		l.log.Info("gave back path", "path", path, "reason", "no unit ships a file to it any more")
+	// A shutdown removes every copy, but the next boot may need their files before stewardd runs.
+	var giveBackErr error
+	if !shuttingDown {
+		giveBackErr = l.giveBack()
 	}
 	var secrets []manifest.Secret
 	for _, e := range l.sorted {
@@ -99,13 +109,28 @@ func (l *loop) cleanUp() {
 	err := errors.Join(giveBackErr, pruneErr)
 	if err == nil {
 		l.lastCleanupError = ""
-		return
+		return nil
 	}
 	if err.Error() != l.lastCleanupError {
 		l.log.Warn("cannot clear up after units; trying on", "error", err)
 	}
 	l.lastCleanupError = err.Error()
 	l.resolveAt = time.Now().Add(troubleDelay)
+	return nil
+}
+
+func (l *loop) giveBack() error {
+	paths, err := l.store.GiveBack(l.stillWantsPath)
+	for _, path := range paths {
+		l.log.Info("gave back path", "path", path, "reason", "no unit ships a file to it any more")
+	}
+	return err
+}
+
+func (l *loop) logDisplaced() {
+	for _, d := range l.store.TakeDisplaced() {
+		l.log.Warn("set a file aside", "path", d.Path, "copy", d.KeptAt, "reason", "the host changed a path that a unit ships to")
+	}
 }
 
 // stillWantsPath reports whether a copy ships to a path, or may do so once its content is at hand.

@@ -168,8 +168,11 @@ func (l *loop) pass(ctx context.Context) error {
 		caughtUp = true
 	}
 	if l.needsCleanup {
-		l.cleanUp()
+		if err := l.cleanUp(ctx); err != nil {
+			return err
+		}
 	}
+	l.logDisplaced()
 	l.saveProgress()
 	l.report()
 	return l.queueJobs(ctx)

@@ -65,7 +65,7 @@ func (p preparation) prepareFiles(c Copy) error {
 	if c.Content == nil {
 		return installedErr
 	}
-	if err := p.store.CheckShipped(c.Shipped); err != nil {
+	if err := p.store.CheckShipped(c.Shipped, p.options.AgeIdentity); err != nil {
 		return err
 	}
 	return p.store.Decrypt(c.Content.Secrets, p.options.AgeIdentity)
@@ -91,7 +91,7 @@ func (p preparation) unfit(wants map[string]*decide.Want) map[string]record.Reas
 	// A oneshot that comes along may be what installs the others' programs, and it cannot run before they are all ready.
 	oneshots := slices.DeleteFunc(slices.Clone(p.current.Candidates), func(c Copy) bool { return !c.Content.Start || !c.Content.IsOneshot() })
 	for _, c := range p.current.Candidates {
-		reason := install.ReasonOf(p.store.CheckShipped(c.Shipped)).
+		reason := install.ReasonOf(p.store.CheckShipped(c.Shipped, p.options.AgeIdentity)).
 			Or(install.ReasonOf(p.store.CheckWritable(c.Shipped))).
 			Or(conflicts[c.Name]).
 			Or(install.ReasonOf(p.store.CheckSecrets(c.Content.Secrets, p.options.AgeIdentity)))

@@ -17,6 +17,10 @@ func TestShipped(t *testing.T) {
 		scenario{"a reboot keeps the originals", rebootKeepsOriginals},
 		scenario{"a directory in the way keeps the old version", directoryInTheWay},
 		scenario{"a full disk loses nothing", fullStateDisk},
+		scenario{"each release keeps its own file", symlinkPointsElsewhere},
+		scenario{"the host's latest file comes back", hostReplacesFile},
+		scenario{"attributes cross file systems", attributesSurvive},
+		scenario{"what stewardd needs is refused under any name", vitalFilesAreRefused},
 	)
 }
 
@@ -66,7 +70,7 @@ func shipsFiles(r *rig) {
 	pid := r.pid(c.Name)
 	equal(r, "files", r.sh("cat starts link new/deep/file target; stat -c ' %a %u' conf"), "123target 640 0")
 
-	for _, drift := range []string{"printf x >conf", "rm conf", "chmod 666 conf", "ln -sf target conf", "rm -r new || true"} {
+	for _, drift := range []string{"printf x >conf", "rm conf", "chmod 666 conf", "rm -r new || true"} {
 		r.sh(drift)
 		r.await("it is repaired after "+drift, func() bool {
 			return r.sh("stat -c %a conf 2>&1 || true") == "640" && r.read("conf")+r.read("new/deep/file") == "13"
@@ -74,6 +78,8 @@ func shipsFiles(r *rig) {
 	}
 	equal(r, "pid", r.pid(c.Name), pid)
 	equal(r, "reloads", r.reloads(), 0)
+
+	equal(r, "the edit", r.takeDisplaced(), "x")
 
 	r.empty()
 	equal(r, "what is left", r.sh("cat conf target; stat -c ' %a %u:%g' conf; readlink link; ls -A"),

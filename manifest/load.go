@@ -50,6 +50,9 @@ type loader struct {
 	// optionsUsed has every key of [X-Steward] that any pass has read.
 	optionsUsed map[string]bool
 
+	// objections are for [Repo.Objections].
+	objections diag.Collector
+
 	// These keep work from being repeated for each instance.
 	definitions map[string]*definition
 	lookups     lookupCache
@@ -72,6 +75,7 @@ func load(fsys fs.FS, env string) (*Repo, diag.Problems) {
 		return nil, l.Problems()
 	}
 	repo := &Repo{overlays: l.overlays, envs: l.envs, optionsUsed: strs.SortedKeys(l.optionsUsed), silencers: l.Silencers()}
+	repo.objections = l.objections.Problems().Errors()
 	repo.unusedTemplates = l.unusedTemplates()
 	for _, b := range l.units {
 		repo.Units = append(repo.Units, b.finish())

@@ -110,6 +110,7 @@ func (l *loader) loadFiles(b *unitBuilder) {
 	b.files = l.loadAssets(b.files, l.assets.File, "two files go to %q: %s and %s")
 	size := 0
 	for _, e := range b.files {
+		l.objections.Check(e.Position, assets.CheckNotVital(e.target))
 		size += len(e.asset.Data)
 		b.content.Shipped = append(b.content.Shipped, Shipped{Source: e.source, Path: e.target, Mode: e.mode, Data: e.asset.Data, Template: e.asset.Template != nil})
 		b.shippedDigest = digest.Fields{}.Text(b.shippedDigest).Text("file").Text(e.target).Number(int64(e.mode)).Text(e.asset.Digest).Sum()

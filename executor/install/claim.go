@@ -5,8 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +20,12 @@ const claimFormat = 1
 // kept and before it is replaced, and deleted after the original is back and before the kept one goes.
 type claim struct {
 	Path string `json:"path"`
+	// Location is where Path led when it was claimed. The original came from there, and goes back there.
+	Location string `json:"location,omitempty"`
+	// Written has the file that steward put there, and the one before it in case the host lost power between the two.
+	Written []fingerprint `json:"written,omitempty"`
+	// Attributes are the original's, which the state directory's file system may not be able to hold.
+	Attributes attributes `json:"attributes,omitempty"`
 	// Kept says that the host had something at the path.
 	Kept bool `json:"kept,omitempty"`
 	// Dirs are the parents that steward made, deepest first.
@@ -31,6 +35,8 @@ type claim struct {
 
 	// unused is set while a new claim's path is still as the host had it.
 	unused bool
+	// unsaved is set while the disk has an older state of the claim.
+	unsaved bool
 }
 
 type holder struct {
@@ -66,9 +72,57 @@ func (s *Store) readClaims() error {
 		}
 		if c != nil {
 			s.claims[c.Path] = c
+			s.complete(c)
 		}
 	}
 	return err
+}
+
+// complete fills in a claim that was stored without a location and fingerprints, from what is on the host.
+func (s *Store) complete(c *claim) {
+	if c.Location != "" {
+		return
+	}
+	c.Location = s.locate(c.Path)
+	c.unsaved = true
+	// What cannot be read here counts as the host's, and so is not replaced without a copy.
+	c.Attributes, _ = readAttributes(s.original(c.Path))
+	found, _ := fingerprintOf(s.at(c.Location))
+	due, known := s.dueFile(c)
+	switch {
+	case !known:
+		// After a reboot nothing says what was shipped, so the file is taken for an edited one.
+		c.Written = []fingerprint{{Inode: found.Inode, Born: found.Born}}
+	case found.Digest == digestOf(due.Data):
+		c.Written = []fingerprint{found}
+	}
+}
+
+func (s *Store) saveClaim(c *claim) error {
+	err := s.claimFile(s.claimDir(c.Path)).Save(c)
+	c.unsaved = err != nil
+	return err
+}
+
+// follow returns the claim on the location that a claimed path leads to now. If a symlink among its
+// parents has been pointed elsewhere, the old location is given back and the new one is claimed.
+func (s *Store) follow(c *claim) (*claim, error) {
+	if !s.hasMoved(c) {
+		return c, nil
+	}
+	if err := s.restore(c); err != nil {
+		return nil, failure(record.CannotWrite, err, c.Location)
+	}
+	next, err := s.keepOriginal(c.Path)
+	if err != nil {
+		return nil, err
+	}
+	next.Holders = c.Holders
+	if err := s.saveClaim(next); err != nil {
+		return nil, failure(record.CannotRecordClaim, err, c.Path, s.stateDir)
+	}
+	s.claims[c.Path] = next
+	return next, nil
 }
 
 // claim makes a copy a holder of a path, and the last one if its version is new or it has been given another file.
@@ -86,7 +140,7 @@ func (s *Store) claim(path string, h holder, renewed bool) error {
 	}
 	next := *c
 	next.Holders = append(slices.DeleteFunc(slices.Clone(c.Holders), func(old holder) bool { return old.Unit == h.Unit }), h)
-	if err := s.claimFile(s.claimDir(path)).Save(&next); err != nil {
+	if err := s.saveClaim(&next); err != nil {
 		return failure(record.CannotRecordClaim, err, path, s.stateDir)
 	}
 	s.claims[path] = &next
@@ -98,10 +152,11 @@ func (s *Store) keepOriginal(path string) (*claim, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &claim{Path: path, Kept: info != nil, Dirs: s.missingDirs(path), unused: true}
+	location := s.locate(path)
+	c := &claim{Path: path, Location: location, Dirs: s.missingDirs(location), unused: true}
 	// A directory that steward made goes with the last file in it, whichever that is.
 	for _, other := range s.claims {
-		c.Dirs = append(c.Dirs, slices.DeleteFunc(slices.Clone(other.Dirs), func(dir string) bool { return !within(path, dir) })...)
+		c.Dirs = append(c.Dirs, slices.DeleteFunc(slices.Clone(other.Dirs), func(dir string) bool { return !within(location, dir) })...)
 	}
 	slices.Sort(c.Dirs)
 	c.Dirs = slices.Compact(c.Dirs)
@@ -109,13 +164,27 @@ func (s *Store) keepOriginal(path string) (*claim, error) {
 
 	dir := s.claimDir(path)
 	err = cmp.Or(s.makeDirs(s.missingDirs(dir+"/original")), os.Chmod(s.at(dir), 0o700))
-	if err == nil && c.Kept {
-		err = clone(s.at(path), s.original(path))
+	if err == nil && info != nil {
+		err = s.copyOriginal(c)
 	}
 	if err != nil {
 		return nil, failure(record.CannotKeepOriginal, err, path, s.stateDir)
 	}
 	return c, nil
+}
+
+// copyOriginal makes the file at a claim's location its original.
+func (s *Store) copyOriginal(c *claim) error {
+	found, err := readAttributes(s.at(c.Location))
+	if err != nil {
+		return err
+	}
+	if err := clone(s.at(c.Location), s.original(c.Path), nil); err != nil {
+		return err
+	}
+	c.Kept = true
+	c.Attributes = found
+	return nil
 }
 
 // dropUnused gives up the claims of an installation that failed: the host may yet change their originals.
@@ -148,50 +217,4 @@ func (s *Store) Holders() map[string][]string {
 		}
 	}
 	return holders
-}
-
-// GiveBack returns to the host the paths that no copy holds any more, and lists them.
-// keeps says whether a holder that has no record is still to hold a path.
-func (s *Store) GiveBack(keeps func(name, path string) bool) (paths []string, err error) {
-	for _, path := range slices.Sorted(maps.Keys(s.claims)) {
-		c := s.claims[path]
-		before := len(c.Holders)
-		c.Holders = slices.DeleteFunc(c.Holders, func(h holder) bool {
-			_, has := s.shipped(h.Unit, path)
-			return !has && (s.records[h.Unit] != nil || !keeps(h.Unit, path))
-		})
-		if len(c.Holders) == 0 {
-			restoreErr := s.restore(c)
-			err = errors.Join(err, restoreErr)
-			if restoreErr == nil {
-				paths = append(paths, path)
-			}
-		} else if len(c.Holders) < before {
-			// If this is lost, the next process drops the same holders.
-			_ = s.claimFile(s.claimDir(path)).Save(c)
-			err = errors.Join(err, s.ship(c))
-		}
-	}
-	return paths, err
-}
-
-func (s *Store) restore(c *claim) error {
-	info, err := s.occupant(c.Path)
-	switch {
-	case !c.Kept:
-		err = nil // Whatever the host has put in its place stays.
-		if info != nil {
-			err = cmp.Or(remove(s.at(c.Path)), statefile.Sync(s.at(filepath.Dir(c.Path))))
-		}
-		_ = os.Remove(s.at(filepath.Dir(c.Path), tempName))
-	case err == nil:
-		if _, err := os.Lstat(s.original(c.Path)); errors.Is(err, fs.ErrNotExist) {
-			break // Someone has taken it back by hand.
-		}
-		err = cmp.Or(s.makeDirs(s.missingDirs(c.Path)), clone(s.original(c.Path), s.at(c.Path)))
-	}
-	if err != nil {
-		return fmt.Errorf("cannot give back %s: %w (see %s)", c.Path, withoutPath(err), s.claimDir(c.Path))
-	}
-	return s.drop(c)
 }

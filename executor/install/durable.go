@@ -38,28 +38,44 @@ func create(path string, data io.Reader, mode fs.FileMode, uid, gid int) error {
 	return cmp.Or(err, f.Chown(uid, gid), f.Chmod(mode), f.Sync(), f.Close())
 }
 
-// clone makes to the same file or symlink as from. Within one file system that is a hard link,
-// which keeps every attribute and needs no space; across two, a copy with the owner, mode and time.
-func clone(from, to string) error {
+// clone makes to the same file or symlink as from, and gives it any extra attributes. Within one file system
+// that is a hard link, which needs no space; across two, a copy with the owner, mode, time and attributes.
+func clone(from, to string, extra attributes) error {
 	return replace(to, func(temp string) error {
-		info, err := os.Lstat(from)
-		if err != nil || os.Link(from, temp) == nil {
-			return err
-		}
-		owner, _ := info.Sys().(*syscall.Stat_t)
-		uid, gid := int(owner.Uid), int(owner.Gid)
-		if info.Mode().Type() == fs.ModeSymlink {
-			target, err := os.Readlink(from)
-			if err != nil {
+		if os.Link(from, temp) != nil {
+			if err := copyFile(from, temp); err != nil {
 				return err
 			}
-			return cmp.Or(os.Symlink(target, temp), os.Lchown(temp, uid, gid))
 		}
-		f, err := os.OpenFile(from, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+		if err := extra.applyTo(temp); err != nil || isSymlink(temp) {
+			return err
+		}
+		return statefile.Sync(temp)
+	})
+}
+
+func copyFile(from, to string) error {
+	info, err := os.Lstat(from)
+	if err != nil {
+		return err
+	}
+	found, err := readAttributes(from)
+	if err != nil {
+		return err
+	}
+	owner, _ := info.Sys().(*syscall.Stat_t)
+	uid, gid := int(owner.Uid), int(owner.Gid)
+	if info.Mode().Type() == fs.ModeSymlink {
+		target, err := os.Readlink(from)
 		if err != nil {
 			return err
 		}
-		defer f.Close()
-		return cmp.Or(create(temp, f, info.Mode(), uid, gid), os.Chtimes(temp, info.ModTime(), info.ModTime()))
-	})
+		return cmp.Or(os.Symlink(target, to), os.Lchown(to, uid, gid), found.applyTo(to))
+	}
+	f, err := os.OpenFile(from, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return cmp.Or(create(to, f, info.Mode(), uid, gid), dropACL(to), found.applyTo(to), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }

@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,20 +27,27 @@ func SameFile(a, b manifest.Shipped) bool {
 func SameFiles(a, b []manifest.Shipped) bool { return slices.EqualFunc(a, b, SameFile) }
 
 // CheckShipped says why the files cannot be put in place, if that is plain beforehand. It writes nothing.
-func (s *Store) CheckShipped(files []manifest.Shipped) error {
+// identity is the file of the keys that decrypt secrets, as for [Store.Decrypt].
+func (s *Store) CheckShipped(files []manifest.Shipped, identity string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	vital := s.vitalLocations(identity)
 	seen := map[string]bool{}
 	for _, f := range files {
 		switch {
 		case !filepath.IsAbs(f.Path) || filepath.Clean(f.Path) != f.Path || filepath.Base(f.Path) == tempName:
 			return fmt.Errorf("%q is not a clean, absolute path to a file", f.Path)
-		case within(f.Path, runtimeDir) || within(f.Path, s.stateDir):
-			return refusal(record.PathIsStewards, f.Path)
 		case seen[f.Path]:
 			return fmt.Errorf("%s is shipped twice", f.Path)
 		}
 		seen[f.Path] = true
 		if _, err := s.occupant(f.Path); err != nil {
 			return err
+		}
+		location := s.locate(f.Path)
+		if vital[location] || within(location, s.resolve(runtimeDir)) || within(location, s.resolve(s.stateDir)) {
+			return refusal(record.PathIsStewards, f.Path)
 		}
 	}
 	return nil
@@ -61,8 +69,8 @@ func (s *Store) CheckWritable(files []manifest.Shipped) error {
 
 func within(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
 
-// occupant describes the file or symlink at a path, or is nil if there is none. Anything else is an error.
-func (s *Store) occupant(path string) (fs.FileInfo, error) {
+// fileAt describes the file or symlink at a path, or is nil if there is none. Anything else is an error.
+func (s *Store) fileAt(path string) (fs.FileInfo, error) {
 	info, err := os.Lstat(s.at(path))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -72,13 +80,18 @@ func (s *Store) occupant(path string) (fs.FileInfo, error) {
 	case info.Mode().Type()&^fs.ModeSymlink != 0:
 		return nil, refusal(record.PathIsNoFile, path)
 	}
-	// Under a second name, steward's own file would pass for the original.
-	for other := range s.claims {
-		if other != path && filepath.Base(other) == filepath.Base(path) && sameDir(s.at(other), s.at(path)) {
+	return info, nil
+}
+
+// occupant is [Store.fileAt] for a path that is to be shipped to. It refuses one that is claimed under
+// another name, since steward's own file would pass for the original.
+func (s *Store) occupant(path string) (fs.FileInfo, error) {
+	for other, c := range s.claims {
+		if other != path && filepath.Base(other) == filepath.Base(path) && sameDir(s.at(c.Location), s.at(path)) {
 			return nil, refusal(record.PathIsAlias, path, other)
 		}
 	}
-	return info, nil
+	return s.fileAt(path)
 }
 
 func sameDir(a, b string) bool {
@@ -128,7 +141,7 @@ func (s *Store) inPlace(c *claim) bool {
 		return true
 	}
 	info, err := os.Lstat(s.at(f.Path))
-	return err == nil && info.Mode() == f.Mode && s.holds(manifest.File{Path: f.Path, Data: f.Data})
+	return err == nil && !s.hasMoved(c) && info.Mode() == f.Mode && s.holds(manifest.File{Path: f.Path, Data: f.Data})
 }
 
 func (s *Store) shippedIntact(r *Record) bool {
@@ -140,27 +153,63 @@ func (s *Store) shippedIntact(r *Record) bool {
 
 // ship puts in place what is due at a claimed path.
 func (s *Store) ship(c *claim) error {
+	f, due := s.dueFile(c)
+	if !due {
+		return nil
+	}
+	c, err := s.follow(c)
+	if err != nil {
+		return err
+	}
 	if !s.inPlace(c) {
-		f, _ := s.dueFile(c)
-		if _, err := s.occupant(f.Path); err != nil {
+		if err := s.overwrite(c, f); err != nil {
 			return err
-		}
-		if err := s.makeDirs(s.missingDirs(f.Path)); err != nil {
-			return failure(record.CannotWrite, err, f.Path)
-		}
-		err := replace(s.at(f.Path), func(temp string) error {
-			err := create(temp, bytes.NewReader(f.Data), f.Mode, -1, -1)
-			c.unused = c.unused && err != nil // From here on, the original may be gone.
-			return err
-		})
-		if err != nil {
-			return failure(record.CannotWrite, err, f.Path)
 		}
 		if !s.inPlace(c) {
 			return reasonError{record.Reason{Code: record.FileDoesNotStay, Names: []string{f.Path}, Value: fmt.Sprintf("%04o", f.Mode)}}
 		}
 	}
 	c.unused = false
+	return nil
+}
+
+// overwrite writes a file at a claim's location, once whatever else is there has been kept.
+func (s *Store) overwrite(c *claim, f manifest.Shipped) error {
+	if _, err := s.occupant(f.Path); err != nil {
+		return err
+	}
+	found, err := fingerprintOf(s.at(c.Location))
+	if err != nil {
+		return failure(record.CannotKeepOriginal, err, f.Path, s.stateDir)
+	}
+	if err := s.preserve(c, found); err != nil {
+		return err
+	}
+	if err := s.makeDirs(s.missingDirs(c.Location)); err != nil {
+		return failure(record.CannotWrite, err, f.Path)
+	}
+	err = replace(s.at(c.Location), func(temp string) error {
+		if err := cmp.Or(create(temp, bytes.NewReader(f.Data), f.Mode, -1, -1), s.label(c).applyTo(temp)); err != nil {
+			return err
+		}
+		next, err := fingerprintOf(temp)
+		if err != nil {
+			return err
+		}
+		c.Written = append(slices.DeleteFunc(c.Written, func(w fingerprint) bool { return w.Digest != found.Digest && !w.isSameFile(found) }), next)
+		c.Written = c.Written[max(0, len(c.Written)-2):]
+		// A full state directory must not hold up a file. GiveBack saves the claim later, and until then
+		// a crash costs only that the file is kept as if it were the host's.
+		_ = s.saveClaim(c)
+		if now, err := fingerprintOf(s.at(c.Location)); err != nil || now != found {
+			return cmp.Or[error](err, unix.EBUSY) // The host is writing there, and the next try keeps the result.
+		}
+		c.unused = false // From here on, the original may be gone.
+		return nil
+	})
+	if err != nil {
+		return failure(record.CannotWrite, err, f.Path)
+	}
 	return nil
 }
 

@@ -108,7 +108,7 @@ func TestCheckShipped(t *testing.T) {
 		stateDir + "/a":    "steward's own",
 		recordDir + "/a.b": "steward's own",
 	} {
-		if err := s.CheckShipped(shipping("b.service", "1", path).Shipped); err == nil || !strings.Contains(err.Error(), want) {
+		if err := s.CheckShipped(shipping("b.service", "1", path).Shipped, ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)
 		}
 	}
@@ -129,6 +129,28 @@ func TestAnOriginalWaitsUntilItCanGoBack(t *testing.T) {
 	giveBack(t, open(t, root), false)
 	if !maps.Equal(before, tree(root)) {
 		t.Errorf("got %v", tree(root))
+	}
+}
+
+func TestAClaimOfTheReleaseIsRestored(t *testing.T) {
+	for _, rebooted := range []bool{false, true} {
+		root := hostWithFiles(t)
+		before, s := tree(root), open(t, root)
+		must(t, s.Install(shipping("a.service", "1", "/etc/file", "/etc/new/a")))
+		for path, rest := range map[string]string{"/etc/file": `"kept":true`, "/etc/new/a": `"dirs":["/etc/new"]`} {
+			stored := fmt.Sprintf(`{"format":1,"state":{"path":%q,%s,"holders":[{"unit":"a.service","version":"1"}]}}`, path, rest)
+			must(t, write(s.at(s.claimDir(path), "claim.json"), []byte(stored), 0o600))
+		}
+		if rebooted {
+			must(t, os.RemoveAll(root+"/run"))
+		}
+		s = open(t, root)
+		must(t, s.Install(shipping("a.service", "2", "/etc/file")))
+		must(t, s.Remove("a.service"))
+		giveBack(t, s, false)
+		if after := tree(root); !maps.Equal(before, after) {
+			t.Errorf("rebooted: %v\nbefore: %v\nafter: %v", rebooted, before, after)
+		}
 	}
 }
 

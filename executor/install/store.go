@@ -22,6 +22,8 @@ type Store struct {
 	records  map[string]*Record
 	unsaved  map[string]bool
 	barred   map[string]bool
+	// displaced is for [Store.TakeDisplaced].
+	displaced []Displaced
 
 	mu     sync.Mutex
 	owners map[string]int // how many records list each path; sockets can share a service template

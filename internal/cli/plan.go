@@ -108,7 +108,10 @@ func (o planOptions) preview(cmd *cobra.Command, dir string) (preview.Preview, e
 
 func loadValid(tree fs.FS, env string) (*manifest.Repo, error) {
 	repo, problems := manifest.Load(tree, env)
-	if repo == nil {
+	if repo != nil {
+		problems = repo.Objections()
+	}
+	if len(problems.Errors()) > 0 {
 		return nil, errors.New("this tree would be rejected:\n" + problems.Errors().String())
 	}
 	return repo, nil

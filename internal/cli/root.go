@@ -91,7 +91,7 @@ func Root() *cobra.Command {
 		{"In a repository:", []*cobra.Command{initCommand(), checkCommand(), planCommand()}},
 		{"See the cluster:", []*cobra.Command{statusCommand(), machinesCommand(), whyCommand(), waitCommand()}},
 		{"Steer the cluster:", []*cobra.Command{syncCommand(), approveCommand(), pauseCommand(), resumeCommand(), restartCommand(), startCommand(), metaCommand(), moveCommand(), rebalanceCommand(), forgetCommand()}},
-		{onHost, []*cobra.Command{runCommand(), configCommand(), keygenCommand(), snapshotCommand(), restoreCommand(), reclaimCommand(), guardCommand(), handOverCommand(), versionCommand(), manCommand()}},
+		{onHost, []*cobra.Command{runCommand(), configCommand(), keygenCommand(), snapshotCommand(), restoreCommand(), reclaimCommand(), guardCommand(), handOverCommand(), restoreOriginalsCommand(), versionCommand(), manCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

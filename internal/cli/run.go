@@ -1,12 +1,16 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"steward/executor/install"
 	"steward/executor/systemd"
 	"steward/internal/config"
 	"steward/internal/daemon"
@@ -93,4 +97,32 @@ func handOverCommand() *cobra.Command {
 		Use: daemon.HandOverCommand, Hidden: true, Args: arguments(0, 0),
 		Run: func(cmd *cobra.Command, _ []string) { daemon.AwaitHandOver(cmd.Context()) },
 	}
+}
+
+// restoreOriginalsCommand is what the package's removal runs once stewardd has stopped.
+func restoreOriginalsCommand() *cobra.Command {
+	var settings config.Config
+	flags := settings.Flags()
+	cmd := &cobra.Command{Use: "restore-originals", Hidden: true, Args: arguments(0, 0)}
+	cmd.Flags().AddFlagSet(flags)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		// A fault in some other setting must not keep the files from the host.
+		settingsErr := settings.Load(flags, os.Getenv)
+		stateDir := settings.StateDir
+		if last := install.LastStateDir(); last != "" && !flags.Changed("state-dir") {
+			stateDir, settingsErr = last, nil
+		}
+		if _, err := os.Stat(stateDir); errors.Is(err, fs.ErrNotExist) {
+			return settingsErr
+		}
+		restored, displaced, err := daemon.RestoreOriginals(stateDir)
+		for _, path := range restored {
+			fmt.Fprintf(cmd.OutOrStdout(), "%s is the host's own file again.\n", path)
+		}
+		for _, d := range displaced {
+			fmt.Fprintf(cmd.OutOrStdout(), "Another version of %s is kept as %s.\n", d.Path, d.KeptAt)
+		}
+		return errors.Join(err, settingsErr)
+	}
+	return cmd
 }

@@ -20,7 +20,8 @@ const maxErrors = 200
 type Commit struct {
 	ID, Subject, Message string
 	Time                 time.Time
-	// Repo is nil if the commit must be rejected, and Errors then says why.
+	// Repo is nil if the commit must be rejected, and Errors then says why. With both, it is rejected
+	// unless it is accepted already: see [manifest.Repo.Objections].
 	Repo   *manifest.Repo
 	Errors []record.Reason
 	// Needs has the features that a machine must support to read it.
@@ -32,6 +33,7 @@ func Of(id string, repo *manifest.Repo, problems diag.Problems) *Commit {
 	commit := &Commit{ID: id, Repo: repo, Errors: reasonsOf(problems.Errors())}
 	if repo != nil {
 		commit.Needs = NeedsOf(repo)
+		commit.Errors = reasonsOf(repo.Objections())
 	}
 	return commit
 }

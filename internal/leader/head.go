@@ -115,7 +115,7 @@ func withFetch(s Snapshot, cluster step.Cluster, fetch Fetch, now time.Time) (re
 	}
 	head.FetchError = record.Reason{}
 	head.Announced = tip.ID
-	if tip.Repo == nil {
+	if tip.Repo == nil || len(tip.Errors) > 0 && tip.ID != head.Accepted {
 		head.Refusal = &record.Refusal{Reasons: record.Unquoted(tip.Errors)}
 		return head, Questions{}
 	}

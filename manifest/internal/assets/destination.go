@@ -53,3 +53,20 @@ func CheckDestination(target string) error {
 	}
 	return nil
 }
+
+// vital has the files that stewardd cannot do without, at their usual paths. Each host also refuses its real ones.
+var vital = map[string]string{
+	"/usr/bin/stewardd":             "steward's own binary",
+	"/bin/stewardd":                 "steward's own binary",
+	"/usr/local/bin/stewardd":       "steward's own binary",
+	"/etc/machine-id":               "what tells one machine from another",
+	"/etc/ssh/ssh_host_ed25519_key": "the key that decrypts the machine's secrets",
+}
+
+// CheckNotVital says why a file at a valid destination would disable stewardd.
+func CheckNotVital(target string) error {
+	if what, is := vital[target]; is {
+		return diag.Errorf("remove the entry, and manage that file on the host", "the destination %q in Files= is %s", target, what)
+	}
+	return nil
+}
