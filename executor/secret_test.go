@@ -53,6 +53,7 @@ func passesSecret(r *rig) {
 	}
 	equal(r, "what the unit read", r.read("seen"), "hush-onehush-two")
 	equal(r, "plaintext", r.sh("cd /run/steward-units; stat -c %a secrets secrets/*; cat secrets/*"), "700\n400\nhush-two")
+	equal(r, "its file system", r.sh("stat -f -c %T /run/steward-units/secrets"), "ramfs")
 	equal(r, "other files with it", r.sh("grep -rlE 'hush-|aHVzaC' /run/steward-units/records /run/systemd/system || true"), "")
 	equal(r, "in the log or status", strings.Contains(fmt.Sprint(r.logText(), r.Status()), "hush-"), false)
 }

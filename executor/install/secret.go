@@ -108,7 +108,23 @@ func (s *Store) makeSecretDir() error {
 	if kind := uint32(stat.Type); kind != unix.TMPFS_MAGIC && kind != unix.RAMFS_MAGIC {
 		return refusal(record.SecretsOnDisk, secretDir)
 	}
+	if uint32(stat.Type) == unix.TMPFS_MAGIC {
+		s.keepFromSwap()
+	}
 	return nil
+}
+
+// keepFromSwap mounts a ramfs on the folder of secrets, since a tmpfs can be swapped out. It does not
+// while that would hide secrets in use, or where systemd would not see the mount.
+func (s *Store) keepFromSwap() {
+	names, listErr := s.list(secretDir)
+	ours, ourErr := os.Readlink("/proc/self/ns/mnt")
+	systemds, systemdErr := os.Readlink(s.at("/proc/1/ns/mnt"))
+	if cmp.Or(listErr, ourErr, systemdErr) != nil || len(names) > 0 || ours != systemds {
+		return
+	}
+	// A container may not be allowed to mount, and the tmpfs serves then.
+	_ = unix.Mount("ramfs", s.at(secretDir), "ramfs", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "mode=0700")
 }
 
 func decrypt(ciphertext []byte, identityFile string) ([]byte, error) {
