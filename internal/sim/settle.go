@@ -62,7 +62,15 @@ func (w *world) settle() {
 	for end := w.elapsed + convergeWithin; ; w.runFor(lookEvery) {
 		status = w.look()
 		if w.converged(status) {
-			break
+			// The end of an exclusion may start a move, and that is part of this round.
+			left := w.exclusionsEnd().Sub(w.now())
+			if left < 0 {
+				break
+			}
+			end += left
+			w.faultsEnd = w.elapsed + left
+			w.runFor(left)
+			continue
 		}
 		if w.elapsed > end {
 			round.Unsettled = describeTrouble(status)
@@ -145,6 +153,19 @@ func (w *world) converged(status view.Status) bool {
 	expiring := slices.ContainsFunc(w.hosts, func(h *host) bool { return state.Overrides[h.name].Values["load"].TTL != 0 })
 	quiet := w.elapsed-max(w.faultsEnd, w.history.Writes[len(w.history.Writes)-1].At) > quietFor
 	return allIn && quiet && !expiring && status.Commit == w.git.tip().ID && len(state.Unreadable) == 0
+}
+
+// exclusionsEnd is when no machine is ruled out for a unit any more.
+func (w *world) exclusionsEnd() time.Time {
+	end := origin
+	for _, h := range w.hosts {
+		for _, e := range w.store.state.Assignments[h.name].Exclusions {
+			if e.Until.After(end) {
+				end = e.Until
+			}
+		}
+	}
+	return end
 }
 
 func describeTrouble(status view.Status) string {
