@@ -5,6 +5,7 @@ import (
 
 	"steward/internal/record"
 	"steward/manifest/template"
+	"steward/manifest/unitfile"
 	"steward/planner/step/model"
 )
 
@@ -86,7 +87,7 @@ func (w *work) listsFor(s *site, next *record.Assignment, c *record.Copy, withdr
 		return listsOf(*c, next.Addresses)
 	}
 	inUse := listsOf(*c, s.Assignment.AddressesOf(stored))
-	wanted := w.steadyLists(*c, listsOf(*c, next.Addresses), inUse)
+	wanted := w.steadyLists(*c, withOwnAddress(listsOf(*c, next.Addresses), s.Machine, *c), inUse)
 	spec := w.Repo.Unit(c.Unit)
 	switch {
 	case wanted.Equal(inUse), losesNothing(s.Machine, stored, *c):
@@ -108,7 +109,11 @@ func (w *work) listsFor(s *site, next *record.Assignment, c *record.Copy, withdr
 		w.budgets.Charge(group)
 	}
 	stage, lists := record.Restarting, wanted
-	if slices.ContainsFunc(group, func(g model.Granted) bool { return w.listings.HasAmongReloading(g.Unit, g.On) }) {
+	// This step's lists were made before the turn began, and have the address of a copy that has just become healthy.
+	isListed := func(g model.Granted) bool {
+		return w.listings.HasAmongReloading(g.Unit, g.On) || c.Turn == record.NoTurn && w.listings.MayBeGivenToReloading(g.Unit)
+	}
+	if slices.ContainsFunc(group, isListed) {
 		stage, lists = record.Withdrawing, inUse
 	}
 	for _, g := range group {
@@ -130,6 +135,24 @@ func losesNothing(m *model.Machine, stored, next record.Copy) bool {
 	onItsWay := (next.OnTrial() || next.MovingFrom != "" || next.Turn == record.Restarting) && m.Health(stored) != record.Healthy
 	down := m.Damage(record.ReportKind).IsZero() && reported.Active != "active" || m.Broken(next.Unit)
 	return down || onItsWay && model.ConditionOf(reported) != model.Obstructed
+}
+
+// withOwnAddress adds to a copy's lists its own address, if only its turn keeps that out. To gain that address
+// may be the cause of the turn, which would otherwise be called off, and begin again once the address was back.
+func withOwnAddress(lists record.Addresses, m *model.Machine, c record.Copy) record.Addresses {
+	if c.Turn != record.Withdrawing {
+		return lists
+	}
+	c.Turn = record.NoTurn
+	port, does := serves(m, c)
+	own := template.Address{Unit: c.Unit, Machine: m.Name(), IP: m.Merged.Metadata["ip"], Port: port}
+	for glob, list := range lists {
+		i, listed := slices.BinarySearchFunc(list, own, byCopy)
+		if does && own.IP != "" && !listed && unitfile.Match(glob, c.Unit) {
+			lists[glob] = slices.Insert(slices.Clone(list), i, own)
+		}
+	}
+	return lists
 }
 
 // steadyLists adds to a copy's lists the addresses that it uses and that are only out for a moment: those

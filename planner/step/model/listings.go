@@ -20,6 +20,8 @@ type lists struct {
 	// unconfirmed has the Discover= entries whose latest list some copy has yet to load. Any of their
 	// matches may be in the list that it uses meanwhile.
 	unconfirmed []string
+	// discovered has all their Discover= entries.
+	discovered []string
 }
 
 // ListingsOf gathers the listings. A consumer that is down, or whose machine is lost or shutting
@@ -75,6 +77,9 @@ func (l *lists) add(m *Machine, c record.Copy) {
 		for _, address := range m.Assignment.AddressesOf(c)[glob] {
 			l.listed[record.CopyID{Unit: address.Unit, Machine: address.Machine}] = true
 		}
+		if !slices.Contains(l.discovered, glob) {
+			l.discovered = append(l.discovered, glob)
+		}
 		if !loaded && !slices.Contains(l.unconfirmed, glob) {
 			l.unconfirmed = append(l.unconfirmed, glob)
 		}
@@ -93,3 +98,8 @@ func (l Listings) Has(unit string, on *Machine) bool {
 
 // HasAmongReloading is [Listings.Has] for the consumers that take a new list without a restart.
 func (l Listings) HasAmongReloading(unit string, on *Machine) bool { return l.reloading.has(unit, on) }
+
+// MayBeGivenToReloading reports whether a consumer that reloads discovers a unit, and so may get its address in this very step.
+func (l Listings) MayBeGivenToReloading(unit string) bool {
+	return slices.ContainsFunc(l.reloading.discovered, func(glob string) bool { return unitfile.Match(glob, unit) })
+}
