@@ -22,7 +22,7 @@ var stormActions = []action{
 	cutOff, cutOffMany, deafen, lag, stopStore, wipeStore, restoreStore, damageRecord, damageSharedRecord, stopGit, cutOffGit,
 	delayPlans, returnAtTheLastMoment, returnSlowly, moveOffBrokenDisk, endQuorum, loseHostInGrace, flap, cloneHost,
 	pushEdit, pushBadEdit, pushPlacement, pushPlacement, pushAddition, pushRemoval, pushDrain, pushInvalid, pushFuture,
-	pushAnything, pushAnything, pushRevert, loseKey, fireTrigger, fireTrigger, moveTimers, moveTimers,
+	pushAnything, pushAnything, pushRevert, pushRename, pushSwitch, loseKey, fireTrigger, fireTrigger, moveTimers, moveTimers,
 	setLoad, setPool, setTier, moveUnit, moveUnit, restartUnit, pause, resume, approve,
 }
 
@@ -152,6 +152,7 @@ func replaceHost(w *world) {
 	w.fault("%s is replaced after %s", h.name, d)
 	h.powerOff()
 	h.installs++
+	w.releaseData(h.name)
 	w.disksLost++
 	clear(h.stamps)
 	h.saved, h.clone = record.Saved{}, nil

@@ -89,6 +89,7 @@ func (w *world) move(unit string) {
 		return
 	}
 	w.command("moves %s from %s to %s", move.Unit, move.From, move.To)
+	w.releaseData(move.From)
 	w.ask(func(intent *record.Intent) {
 		others := slices.DeleteFunc(slices.Clone(intent.Moves), func(old record.Move) bool { return old.Unit == move.Unit })
 		intent.Moves = append(others, move)
@@ -141,6 +142,7 @@ func forgetEarlierHost(w *world, h *host) {
 	refused := h.daemon != nil && h.daemon.standing == agent.NameTaken && h.daemon.refusal.Code != record.EarlierBootMayRun
 	if w.store.up && w.twins == 0 && known && !state.Alive(h.name) && (stored.ID != "" && stored.ID != h.id() || refused) {
 		w.command("forgets %s", h.name)
+		w.releaseData(h.name)
 		_, _ = w.store.write(txn.Forget(state, h.name))
 	}
 }

@@ -56,6 +56,7 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	for round := 1; round <= rounds && w.history.Converged(); round++ {
 		w.playRound()
 	}
+	w.noteLineages()
 	return Result{Violation: w.history.Check()}
 }
 

@@ -54,7 +54,7 @@ func TestChangesAreOrderedAndGuarded(t *testing.T) {
 		Assignments: []record.Write{assignment("a", 0)}, Overrides: map[string]record.Override{"a": {}}, Forget: []string{"z"},
 	})
 	// A rollout is stored before its copies change, and a request is dropped only after it has been met.
-	same(t, describe(batches...), []string{"head rollout/web -rollout/done assignment/a intent -override/a -machine/z -report/z -assignment/z"})
+	same(t, describe(batches...), []string{"head rollout/web -rollout/done assignment/a intent -override/a -machine/z -report/z -assignment/z -data/z"})
 	// An assignment rests on its machine not having joined again.
 	same(t, batches[0].Unchanged, map[record.Key]int64{
 		record.HeadKey: 1, record.IntentKey: 2, record.RolloutKind.Of("done"): 3, record.RolloutKind.Of("web"): 0,

@@ -25,6 +25,8 @@ var Promises = []Promise{
 	{"steward touches only what it owns", noTrespass},
 	{"every no has a reason", allExplained},
 	{"a job that has succeeded is not run again", doneOnce},
+	{"a unit comes back to its data", comesBackToData},
+	{"a renamed unit never runs twice", neverUnderTwoNames},
 	{"steward keeps a unit within its allowance", eachRelease(withinAllowance)},
 	{"a failed update is rolled back", eachRelease(rolledBack)},
 	{"a change reaches one copy first", eachRelease(oneCopyFirst)},

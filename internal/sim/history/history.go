@@ -19,6 +19,8 @@ type History struct {
 	Writes   []Write
 	Rounds   []Round
 	Releases []*Release
+
+	Data Data
 	// Setbacks has the times at which a run crashed or a start was skipped.
 	Setbacks []time.Duration
 }
