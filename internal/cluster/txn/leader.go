@@ -78,9 +78,13 @@ func parts(state *record.State, changes record.Changes) []Txn {
 		parts = append(parts, write(op.Key, op))
 	}
 	for _, name := range slices.Sorted(maps.Keys(changes.Holdings)) {
-		// The data of a machine that has been forgotten since must not come back.
+		// The data of a machine that has been forgotten since must not come back. A batch has room for one guard a key.
 		key := record.HoldingsKind.Of(name)
-		parts = append(parts, Txn{Unchanged: unchanged(state, key, record.MachineKind.Of(name)), Ops: []Op{{Key: key, Value: codec.Holdings(changes.Holdings[name])}}})
+		guard := key
+		if state.Modified[key] == 0 {
+			guard = record.MachineKind.Of(name)
+		}
+		parts = append(parts, write(guard, Op{Key: key, Value: codec.Holdings(changes.Holdings[name])}))
 	}
 	for _, w := range changes.Assignments {
 		// A machine that has joined since may be running what the plan took for dead.

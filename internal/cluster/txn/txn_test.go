@@ -90,6 +90,10 @@ func TestBatchesKeepToEtcdsLimitAndForgetAMachineAtOnce(t *testing.T) {
 		changes.Assignments = append(changes.Assignments, assignment(fmt.Sprint("m", i), 0))
 	}
 	changes.Forget = []string{"z"}
+	changes.Holdings = map[string]record.Holdings{}
+	for i := range txn.MaxKeys {
+		changes.Holdings[fmt.Sprint("m", i)] = record.Holdings{{Unit: "db.service"}}
+	}
 	var sizes []int
 	for _, batch := range txn.Batches(record.NewState(), changes) {
 		sizes = append(sizes, len(batch.Ops))
@@ -97,7 +101,7 @@ func TestBatchesKeepToEtcdsLimitAndForgetAMachineAtOnce(t *testing.T) {
 			t.Errorf("a batch has %d operations and %d guards", len(chained.Ops), len(chained.Unchanged))
 		}
 	}
-	same(t, sizes, []int{txn.MaxKeys, txn.MaxKeys - 1, 3})
+	same(t, sizes, []int{txn.MaxKeys, txn.MaxKeys, txn.MaxKeys - 1, 4})
 }
 
 func TestChainRewritesTheLeaderKey(t *testing.T) {
