@@ -115,7 +115,12 @@ func withFetch(s Snapshot, cluster step.Cluster, fetch Fetch, now time.Time) (re
 	}
 	head.FetchError = record.Reason{}
 	head.Announced = tip.ID
-	if tip.Repo == nil || len(tip.Errors) > 0 && tip.ID != head.Accepted {
+	if tip.Repo == nil {
+		head.Refusal = &record.Refusal{Reasons: record.Unquoted(tip.Errors)}
+		return head, Questions{}
+	}
+	// Errors that leave a repository readable reject only a commit that is not accepted yet.
+	if tip.ID != head.Accepted && len(tip.Errors) > 0 {
 		head.Refusal = &record.Refusal{Reasons: record.Unquoted(tip.Errors)}
 		return head, Questions{}
 	}
