@@ -253,7 +253,7 @@ func (s *systemd) activate(u *unit) {
 
 // crash ends a run with a failure. Restart= starts it again, until systemd's limit on starts is reached.
 func (s *systemd) crash(u *unit) {
-	const startLimit, restartSec = 5, 100 * time.Millisecond
+	const startLimit, restartDelay = 5, 100 * time.Millisecond
 	s.end(u, history.Exited)
 	s.fail(u, record.RunFailed)
 	s.w.history.Setbacks = append(s.w.history.Setbacks, s.w.elapsed)
@@ -261,7 +261,7 @@ func (s *systemd) crash(u *unit) {
 		u.crashes = min(u.crashes+1, record.RepeatedCrashes)
 	}
 	if u.program.restartsItself && u.streak < startLimit {
-		s.unlessChanged(u, restartSec, func() {
+		s.unlessChanged(u, restartDelay, func() {
 			s.stopDependents(u, history.Dragged)
 			s.start(u)
 		})

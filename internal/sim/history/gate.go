@@ -107,12 +107,13 @@ func oneCopyFirst(h *History, r *Release) error {
 	}
 	runs := h.during(r)
 	updates := slices.DeleteFunc(slices.Clone(h.Updates), func(u Update) bool { return !r.spans(u.At) })
+	acrossFamilies := r.Shared && r.Before.allSound()
 	for i, u := range updates {
 		if !u.Disturbs || !r.Before.sound(familyOf(u.Unit)) {
 			continue
 		}
 		earlier := slices.DeleteFunc(slices.Clone(updates[:i]), func(other Update) bool {
-			return familyOf(other.Unit) != familyOf(u.Unit) && !(r.Shared && r.Before.allSound())
+			return familyOf(other.Unit) != familyOf(u.Unit) && !acrossFamilies
 		})
 		first := slices.IndexFunc(earlier, func(other Update) bool {
 			putBack := other.Skipped && r.After.family(other.Unit).Global
