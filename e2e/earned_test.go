@@ -64,7 +64,9 @@ func TestUntriedVersionGoesBackIfItsFirstRunCannotStart(t *testing.T) {
 	if _, err := a.Run("systemctl", "start", "backup.service"); err == nil {
 		t.Fatal("the job ran without its program")
 	}
-	w.Await("the old version is back", func() bool { return strings.Contains(a.Must("systemctl", "show", "-p", "ExecStart", "backup.service"), "/bin/true") })
+	w.Await("the old version is back", func() bool {
+		return strings.Contains(a.Must("systemctl", "show", "-p", "ExecStart", "backup.service"), "/bin/true")
+	})
 	w.contains(w.fails(a, "wait", commit), "rolled back")
 }
 

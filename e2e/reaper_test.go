@@ -158,7 +158,9 @@ func TestReaperWaitsForNeitherJournaldNorSystemd(t *testing.T) {
 	b := w.external(w.etcd, "b")[0]
 	a.InstallUpgrade()
 	a.RestartSteward()
-	w.Await("the guard has its new definition", func() bool { return a.Must("systemctl", "show", "--value", "-p", "StandardOutput", fence.Unit) == "null" })
+	w.Await("the guard has its new definition", func() bool {
+		return a.Must("systemctl", "show", "--value", "-p", "StandardOutput", fence.Unit) == "null"
+	})
 	w.awaitStoredFenceDelay("a", 10*time.Second)
 
 	hangJournald(a)
