@@ -127,6 +127,14 @@ var stormBugs = []bug{
 		"	if mass {", "	if mass && !planted {",
 	},
 	{
+		"a unit takes no data that it left under another name", "a unit comes back to its data", "planner/place/home.go",
+		"return !dep.claimed &&", "return !planted && !dep.claimed &&",
+	},
+	{
+		"an added unit waits for no removed one", "a renamed unit never runs twice", "planner/step/predecessor.go",
+		"if len(w.removed) == 0 ||", "if planted || len(w.removed) == 0 ||",
+	},
+	{
 		"a pause is ignored", "a pause and a mass removal hold a commit", "planner/step/admit.go",
 		"if c.Intent.Pause.InForce(now) {", "if c.Intent.Pause.InForce(now) && !planted {",
 	},
