@@ -113,7 +113,7 @@ func (r *ripples) reach(c *comparison, changes []addressChange, effect manifest.
 			continue
 		}
 		i := slices.IndexFunc(changes, func(change addressChange) bool {
-			keepsIt := effect == manifest.EffectRestart && change.returns && model.FamilyOf(change.unit) == model.FamilyOf(consumer.Unit)
+			keepsIt := effect == manifest.EffectRestart && consumer.RestartsForAddresses && change.returns && model.FamilyOf(change.unit) == model.FamilyOf(consumer.Unit)
 			return !keepsIt && place.MatchesAny(consumer.Discover, change.unit)
 		})
 		if i < 0 {

@@ -48,6 +48,10 @@ func (s Scenario) updates(c *comparison) ([]Change, error) {
 		if old == nil {
 			continue
 		}
+		if len(old.Discover) > 0 && r.change.Action == "" && r.content.Traits.ListsAddresses {
+			// Until its turn, it takes addresses as the old version does.
+			c.consumers = append(c.consumers, consumer{r.old, manifest.DiffTemplates(*old)})
+		}
 		versions := [2]string{old.Version + strings.Join(old.Discover, " "), r.content.Version + strings.Join(r.content.Discover, " ")}
 		if _, done := edits[versions]; !done && versions[0] != versions[1] {
 			edits[versions] = changedLines(*old, r.content, r.target.Spec.Path)

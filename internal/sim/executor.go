@@ -409,11 +409,13 @@ func (s *systemd) stateOf(u *unit, hold record.Reason) (record.CopyState, record
 	return record.Pending, record.Reason{}
 }
 
-// lists reports whether some balancer that serves, and is to stay, has loaded a copy's address.
-func (w *world) lists(id record.CopyID) bool {
+// lists reports whether some balancer that serves, and is to stay, has loaded the address of a copy that ends.
+// By the manual, one that cannot reload keeps the address of a copy that only restarts for addresses.
+func (w *world) lists(id record.CopyID, by history.Ending) bool {
 	address, listed := []byte("<"+id.Unit+" on "+id.Machine+">"), false
 	w.eachUnit(func(_ *host, u *unit) {
 		followsChanges := worktree.KindOf(u.Name) == worktree.Balancer && u.Content.OnChange != manifest.LeaveAsIs
+		followsChanges = followsChanges && (by != history.Readdressed || u.Content.CanReload())
 		if followsChanges && u.serves() && u.streak == 0 && w.git.tip().Valid().Unit(u.Name) != nil {
 			listed = listed || slices.ContainsFunc(u.loaded, func(f manifest.Shipped) bool { return bytes.Contains(f.Data, address) })
 		}

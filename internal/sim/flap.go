@@ -45,10 +45,10 @@ func (w *world) loseOverAndOver(lost *host) {
 	}
 }
 
-// noteStranded notes those of a lost host's units that run on no other, although some other takes units.
+// noteStranded notes those of a lost host's units that have started on no other, although some other takes units.
 func (w *world) noteStranded(lost *host, movable []string) {
 	w.eachUnit(func(h *host, u *unit) {
-		if h != lost && u.activity == active {
+		if h != lost && u.runs > 0 {
 			movable = slices.DeleteFunc(movable, func(name string) bool { return name == u.Name })
 		}
 	})

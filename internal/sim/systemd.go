@@ -297,7 +297,7 @@ func (s *systemd) stop(u *unit, by history.Ending, takes time.Duration) {
 		run := &s.w.history.Runs[u.run]
 		run.EndedBy, run.Stopping, run.WasServing = by, s.w.elapsed, u.servesReliably()
 		run.Following = s.host.following()
-		run.Listed = s.w.lists(s.idOf(u))
+		run.Listed = s.w.lists(s.idOf(u), by)
 		u.activity = deactivating
 		s.w.logf(s.host.name, "stops %s: %s", u.Name, by)
 		if by.BySteward() {

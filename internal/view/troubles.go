@@ -123,5 +123,12 @@ func (v *View) observe(copies []Copy, findings []finding) *outcome.Observation {
 			seen.Sightings = append(seen.Sightings, outcome.Sighting{TroubleID: f.trouble, Confirmed: f.bearing == failure, Copy: f.copy, Commit: f.commit})
 		}
 	}
+	// A copy's own trouble can hide that it is withheld too, which must not then look new to a later commit.
+	for _, w := range v.Next.Behind {
+		if u := v.Repo.Unit(w.Unit); w.Reason.Code == record.PilotFailed {
+			id := record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedVersion(u)}
+			seen.Sightings = append(seen.Sightings, outcome.Sighting{TroubleID: id, Copy: w.CopyID})
+		}
+	}
 	return seen
 }

@@ -89,6 +89,10 @@ func (w *work) listsFor(s *site, next *record.Assignment, c *record.Copy, withdr
 	inUse := listsOf(*c, s.Assignment.AddressesOf(stored))
 	wanted := w.steadyLists(*c, withOwnAddress(listsOf(*c, next.Addresses), s.Machine, *c), inUse)
 	spec := w.Repo.Unit(c.Unit)
+	if !stored.Same(c.Version) && model.ConditionOf(s.Report.Copy(c.Unit)) == model.Obstructed {
+		// It has loaded no list meanwhile, so it restarts even if it goes back to the version that it runs.
+		c.Turn = record.Restarting
+	}
 	switch {
 	case wanted.Equal(inUse), losesNothing(s.Machine, stored, *c):
 		return wanted

@@ -33,7 +33,11 @@ func ListingsOf(machines []*Machine, dependents *Dependents) Listings {
 	for _, m := range machines {
 		for i, c := range m.Copies {
 			switch {
-			case len(c.Discover) == 0 || c.Phase != record.Run || !m.Alive || m.ShuttingDown() || m.Report.Copy(c.Unit).State != record.Running:
+			case len(c.Discover) == 0 || !m.Alive || m.ShuttingDown():
+			case c.Phase == record.Leave:
+				// It uses its last lists until it has stopped, and they are not known any more.
+				l.reloading.unconfirmed = append(l.reloading.unconfirmed, c.Discover...)
+			case c.Phase != record.Run || m.Report.Copy(c.Unit).State != record.Running:
 			case c.RestartsForAddresses:
 				restarting = append(restarting, Held{&m.Copies[i], m})
 			default:

@@ -59,13 +59,14 @@ func (r rollout) membersOf(family string) []participant {
 	return members
 }
 
-// crashLoop finds repeated crashes of enough of the copies that were healthy before their update.
+// crashLoop finds repeated crashes of enough of the copies that were healthy before their update, and
+// have been started since.
 func crashLoop(in Input, members []participant) (f fault, found bool) {
 	updated, crashing := 0, 0
 	for _, p := range members {
 		recent := p.watch != nil && in.Now.Before(p.watch.Until)
 		onTrial := p.trial.Counts() && p.changed()
-		if !recent && !onTrial {
+		if !recent && !onTrial || p.reported.Execution == record.Untried {
 			continue
 		}
 		updated++

@@ -9,8 +9,8 @@ import (
 	"steward/planner/step/model"
 )
 
-// change is a difference between two versions that other units can have too: a shared part that is new,
-// a value of metadata that is new, or, where nothing is new, a shared part that has gone.
+// change is a difference between two versions that other units can have too: a shared part that is new
+// or has gone, or a value of metadata.
 type change struct {
 	kind changeKind
 	// name is the part's digest or the metadata's key.
@@ -30,31 +30,28 @@ func changesBetween(old, next record.Version) []change {
 	if old.Hash == "" || old.Same(next) {
 		return nil
 	}
-	var added, removed []change
+	var changes []change
 	for _, part := range next.Shared {
 		if !slices.Contains(old.Shared, part) {
-			added = append(added, change{kind: partAdded, name: part})
+			changes = append(changes, change{kind: partAdded, name: part})
 		}
 	}
 	for _, part := range old.Shared {
 		if !slices.Contains(next.Shared, part) {
-			removed = append(removed, change{kind: partRemoved, name: part})
+			changes = append(changes, change{kind: partRemoved, name: part})
 		}
-	}
-	if len(added) == 0 {
-		added = removed
 	}
 	for key, value := range model.Unlike(next.Reads, old.Reads) {
 		if _, wasRead := old.Reads[key]; wasRead || old.Hash == next.Hash {
-			added = append(added, change{valueSet, key, value})
+			changes = append(changes, change{valueSet, key, value})
 		}
 	}
 	for key := range model.Unlike(old.Reads, next.Reads) {
 		if _, isSet := next.Reads[key]; !isSet && old.Hash == next.Hash {
-			added = append(added, change{kind: valueUnset, name: key})
+			changes = append(changes, change{kind: valueUnset, name: key})
 		}
 	}
-	return added
+	return changes
 }
 
 // changes lists what the accepted version changes for the copy, since its last good one.
