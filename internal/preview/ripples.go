@@ -61,16 +61,16 @@ func (c *comparison) hasAddress(change Change) bool {
 	if change.Action == Start || change.Action == Move {
 		return c.repo.Unit(change.Unit).LongRunning()
 	}
-	on := c.machines[change.Machine]
-	return change.Action != Install && (c.repo.Unit(change.Unit) == nil || isActive(on, change.Unit, c.repo))
+	return change.Action != Install && isActive(c.machines[change.Machine], change.Unit, c.repo)
 }
 
-// isActive goes by the machine's report or, with none, by what the unit is meant to do.
+// isActive goes by the machine's report or, with none, by what the unit is meant to do. One that is deleted may have been active.
 func isActive(on *model.Machine, unit string, repo *manifest.Repo) bool {
 	if reported := on.Report.Copy(unit); reported.Unit != "" {
 		return reported.Active == "active"
 	}
-	return repo.Unit(unit).LongRunning()
+	spec := repo.Unit(unit)
+	return spec == nil || spec.LongRunning()
 }
 
 // restartDependents notes the restarts that systemd adds to a unit's, and names those units.
@@ -137,7 +137,7 @@ func (r *ripples) add(id record.CopyID, action Action, reason record.Reason) {
 	case !known:
 		r.index[id] = len(r.changes)
 		r.changes = append(r.changes, Change{Action: action, Unit: id.Unit, Machine: id.Machine, Explanation: explain(reason)})
-	case r.changes[i].Action == Update, r.changes[i].Action == Reload && action != Reload:
+	case r.changes[i].Action == Update, r.changes[i].Action == Reload && action != Reload, r.changes[i].Action == Restart && action == Stop:
 		r.changes[i].Action, r.changes[i].Explanation = action, explain(reason)
 	}
 }

@@ -18,7 +18,7 @@ const (
 	PlacedAsLastResort Code = "placed-as-last-resort"
 	// SuccessorSkipped says that a copy runs on, because systemd skips its successor on Machine.
 	SuccessorSkipped Code = "successor-skipped"
-	// AwaitsFollower says that a copy stays on Machine until its new machine, in Value, holds the content of its follower Unit.
+	// AwaitsFollower says that a copy stays on Machine until its new machine, in Value, holds the content of Unit, which moves with it.
 	AwaitsFollower Code = "awaits-follower"
 )
 

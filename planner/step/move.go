@@ -23,7 +23,7 @@ type move struct {
 	stage moveStage
 	// from is the machine that the copy is moving from.
 	from string
-	// unready is a follower that moves with the copy, and whose content the new machine does not hold yet.
+	// unready is a unit that moves with the copy, and whose content the new machine does not hold yet.
 	unready string
 	// run is set while a job that moves with the copy, or the copy itself, is in the middle of a run.
 	run *wait
@@ -117,15 +117,20 @@ func (w *work) beginMoves() {
 			t.move.stage = begun
 		default:
 			budget := w.budgets.Of(t.Spec)
-			if budget.Changing+budget.Stalled < budget.Limit(t.Spec) {
+			if budget.Changing-budget.Obstructed+budget.Stalled < budget.Limit(t.Spec) {
 				budget.Changing++
 				t.move.stage = begun
 			}
 		}
 	}
 	for _, t := range followers {
-		if lead := w.movingLead(t); lead.move.admitted() || lead.Source == nil {
+		switch lead := w.movingLead(t); {
+		case lead.move.admitted() || lead.Source == nil:
 			t.move.stage = begun
+		case !lead.holdsContent():
+			t.move.unready = lead.Unit
+		default:
+			t.move.unready = lead.move.unready
 		}
 	}
 }

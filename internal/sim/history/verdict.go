@@ -96,7 +96,9 @@ func (h *History) judge(r *Release, w Wait) error {
 	for _, t := range w.Survey.troubles() {
 		// A change that was kept back may have been tried, and have been rolled back, since.
 		triedAgain := slices.ContainsFunc(h.Updates, func(u Update) bool { return r.spans(u.At) && familyOf(u.Unit) == familyOf(t.Unit) })
-		if t.doubtful || triedAgain || !slices.Contains(older, t) {
+		// Its machine may also have refused it, once the unit that failed with it was removed.
+		released := t.kind == behind && slices.ContainsFunc(older, func(o trouble) bool { return o.kind == behind && !w.Survey.wants(o.Unit) })
+		if t.doubtful || triedAgain || released || !slices.Contains(older, t) {
 			excuse = &t
 		}
 		if !t.doubtful && !slices.ContainsFunc(older, t.mayContinue) && !h.wasQuarantined(r, t) {

@@ -20,11 +20,14 @@ func main() {
 	faults := flag.Int("faults", 0, "play only the stormy seeds, until this many faults have been dealt")
 	commits := flag.Int("commits", 0, "play only the calm seeds, until this many commits have been previewed and waited for")
 	replay := flag.Uint64("replay", 0, "play only this seed, and print all that happens")
+	keepGoing := flag.Bool("keep-going", false, "report every seed that breaks a promise, and not only the first")
 	flag.Parse()
 	debug.SetGCPercent(800) // A seed keeps little, and makes much garbage.
 
 	if *replay != 0 {
-		exitOnViolation(*replay, sim.Run(*replay, os.Stdout))
+		if reportViolation(*replay, sim.Run(*replay, os.Stdout)) {
+			os.Exit(1)
+		}
 		return
 	}
 	if *first == 0 {
@@ -35,9 +38,14 @@ func main() {
 	fmt.Println("playing from seed", *first)
 
 	var total sim.Result
-	began, seeds := time.Now(), 0
+	began, seeds, broken := time.Now(), 0, 0
 	for seed, result := range play(*first, chosen) {
-		exitOnViolation(seed, result)
+		if reportViolation(seed, result) {
+			broken++
+		}
+		if broken > 0 && !*keepGoing {
+			os.Exit(1)
+		}
 		total.Add(result)
 		seeds++
 		enough := total.Faults >= *faults && total.Judged >= *commits
@@ -46,9 +54,12 @@ func main() {
 		}
 	}
 	took := time.Since(began)
-	fmt.Printf("no violation in %d seeds, with %d faults and %d commands\n", seeds, total.Faults, total.Commands)
+	fmt.Printf("%d of %d seeds broke a promise, with %d faults and %d commands\n", broken, seeds, total.Faults, total.Commands)
 	fmt.Printf("%d commits were pushed, of which %d were previewed and waited for\n", total.Commits, total.Judged)
 	fmt.Printf("%.0f hours were simulated in %s, which is %.0f times real time\n", total.Elapsed.Hours(), took.Round(time.Second), float64(total.Elapsed)/float64(took))
+	if broken > 0 {
+		os.Exit(1)
+	}
 }
 
 // play yields the results of the chosen seeds in their order, and plays as many at once as there are
@@ -78,9 +89,9 @@ func play(first uint64, chosen func(uint64) bool) iter.Seq2[uint64, sim.Result] 
 	}
 }
 
-func exitOnViolation(seed uint64, result sim.Result) {
+func reportViolation(seed uint64, result sim.Result) (found bool) {
 	if result.Violation != nil {
 		fmt.Printf("seed %d breaks a promise\n%v\nto see all that happens, run: make sim ARGS='-replay %[1]d'\n", seed, result.Violation)
-		os.Exit(1)
 	}
+	return result.Violation != nil
 }

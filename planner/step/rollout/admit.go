@@ -86,7 +86,8 @@ func (r rollout) admit(in Input) (admitted []slot) {
 		if r.Phase == record.Canary {
 			limit = 1
 		}
-		if budget.Changing < limit && takeRoom(s) {
+		// A queued slot is not charged yet, even for dependents that an earlier turn of it left in its trial.
+		if budget.Changing < limit && in.Budgets.Spare(r.takesDown(in, s)) && takeRoom(s) {
 			in.Budgets.Charge(r.changing(s))
 			admitted = append(admitted, s)
 		}
