@@ -1,8 +1,8 @@
 // Package testenv boots real hosts for tests, benchmarks and the demo.
 //
 // A [Host] is systemd as PID 1 of its own namespaces, on a copy-on-write view
-// of the machine's root. The hosts of one [Env] share a bridge with no route
-// out. Environments are independent, so tests may run in parallel.
+// of the machine's root, or of a [Distro]'s. The hosts of one [Env] share a bridge
+// with no route out. Environments are independent, so tests may run in parallel.
 //
 // An environment leaves nothing behind, however its process ends. Methods that
 // return no error fail the test instead.
@@ -48,6 +48,8 @@ type Env struct {
 	// Release is the commit of a release that hosts have in place of the current
 	// build, each until [Host.InstallUpgrade]. Set it before the first boot.
 	Release string
+	// Distros gives some hosts, by name, another distribution than [DefaultDistro]. Set it before they first boot.
+	Distros map[string]Distro
 
 	t       TB
 	scratch *scratch

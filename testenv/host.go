@@ -92,7 +92,7 @@ func (h *Host) PowerOn() {
 	}
 	bootID, err := os.ReadFile("/proc/sys/kernel/random/uuid")
 	e.check(err)
-	args := append([]string{e.scratch.dir, h.Name, h.MachineID, strings.TrimSpace(string(bootID))}, h.readOnly...)
+	args := append([]string{e.scratch.dir, h.Name, h.MachineID, strings.TrimSpace(string(bootID)), e.rootOf(h.Name)}, h.readOnly...)
 	cmd := e.hub.enter("--mount", append([]string{"unshare", "--mount", "--cgroup"}, script("boot", bootScript, args...)...)...)
 	cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWPID | syscall.CLONE_NEWNET | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC
 	networkUp, err := cmd.StdinPipe()

@@ -1,18 +1,18 @@
-# Usage: boot.sh SCRATCH NAME MACHINE_ID BOOT_ID [READ_ONLY_DIR]...
+# Usage: boot.sh SCRATCH NAME MACHINE_ID BOOT_ID TREE [READ_ONLY_DIR]...
 #
 # Runs as PID 1 of a host's new namespaces, builds its file system, and becomes
 # systemd once standard input closes, which says that the network is up.
 set -eu
 umask 022
-scratch=$1 name=$2 machine_id=$3 boot_id=$4
-shift 4
+scratch=$1 name=$2 machine_id=$3 boot_id=$4 tree=${5%/}
+shift 5
 disk=$scratch/hosts/$name layers=$scratch/memory/hosts/$name root=$scratch/memory/hosts/$name/root
 
-# overlay DIR shows the machine's DIR in the host and keeps every write from it.
+# overlay DIR shows the tree's DIR in the host and keeps every write from it.
 overlay() {
   local layer=$layers/layer${1//\//-}
   mkdir -p "$layer"/{upper,work} "$root"
-  mount -n -t overlay overlay -o "lowerdir=$1,upperdir=$layer/upper,workdir=$layer/work,index=off" "$root$1"
+  mount -n -t overlay overlay -o "lowerdir=$tree$1,upperdir=$layer/upper,workdir=$layer/work,index=off" "$root$1"
 }
 
 # attach SOURCE TARGET [OPTION] mounts one of the machine's directories in the host.
@@ -22,13 +22,15 @@ attach() {
 }
 
 overlay /
-if mountpoint -q /usr; then overlay /usr; fi
+if mountpoint -q "$tree/usr"; then overlay /usr; fi
 
 # From here on, not even an absolute symbolic link leads to the machine's files.
 mkdir -p "$root/.machine"
 cd "$root"
 pivot_root . .machine
 cd /
+# The tree may keep its programs in other places than the machine does.
+hash -r
 
 mount -t proc proc /proc
 mount -t sysfs -o ro sysfs /sys
