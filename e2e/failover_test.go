@@ -22,7 +22,7 @@ func TestReplicasFailOverAndThoseWithStateStayThere(t *testing.T) {
 		"follower": func(w *world, leader *testenv.Host) *testenv.Host { return w.other(leader) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, files{"units/web@.service": with(service("Replicas=6"), "StateDirectory=web"), "units/agent.service": service("Global=true")})
+			w := newWorld(t, files{"units/web@.service": with(service("Replicas=6", "Failover=immediate"), "StateDirectory=web"), "units/agent.service": service("Global=true")})
 			c := w.cluster("a", "b", "c")
 			victim := pick(w, c.Host(w.status(c.Hosts[0]).Leader))
 			if n := len(victim.ActiveUnits("web@*")); n != 2 {

@@ -236,7 +236,7 @@ func (u *upgrade) copies() map[string]copyIdentity {
 
 // fencedOn gives patterns for what stops on a host that loses etcd.
 func fencedOn(host string) []string {
-	return []string{"steward-guard.service on " + host, "x-lock@* on " + host, "x-db.service on " + host}
+	return []string{"steward-guard.service on " + host, "x-lock@* on " + host, "x-db.service on " + host, "x-watch.service on " + host}
 }
 
 func matchesAny(patterns []string, name string) bool {

@@ -9,6 +9,10 @@ import (
 
 // A field that Equal left out could change without anyone being told.
 func TestEqualComparesEveryField(t *testing.T) {
+	others := map[reflect.Type]reflect.Value{
+		reflect.TypeFor[record.Reason](): reflect.ValueOf(record.Reason{Code: record.RunExited}),
+		reflect.TypeFor[record.Answer](): reflect.ValueOf(record.Answer{Restart: 1}),
+	}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[CopyStatus]()) {
 		var c CopyStatus
 		switch value := reflect.ValueOf(&c).Elem().FieldByIndex(field.Index); value.Kind() {
@@ -17,7 +21,7 @@ func TestEqualComparesEveryField(t *testing.T) {
 		case reflect.Bool:
 			value.SetBool(true)
 		case reflect.Struct:
-			value.Set(reflect.ValueOf(record.Reason{Code: record.RunExited}))
+			value.Set(others[field.Type])
 		default:
 			value.SetInt(1)
 		}

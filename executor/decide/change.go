@@ -118,7 +118,10 @@ func (f Facts) applyToVersion(s Step, effect manifest.Effect) Step {
 	p.Refresh = p.Refresh.End()
 	switch effect {
 	case manifest.EffectNextRun:
-		p.Attempt = p.Attempt.Abandon()
+		// A skipped unit has no run to leave alone, and the new version may meet its conditions.
+		if p.Attempt != install.AttemptFinished && p.Attempt != install.AttemptCalledOff {
+			p.Attempt = install.AttemptNone
+		}
 		// A job's run ends by itself. It stays the old version's, so that the new one is not charged with its failure.
 		if f.runsInstalledVersion(s) && !f.content().IsTriggeredJob() {
 			s = f.adoptRun(s)

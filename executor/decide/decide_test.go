@@ -63,6 +63,7 @@ func TestDecide(t *testing.T) {
 		{"changed in a timer's run", given{pushed, onChange("reload"), timer}, Changed, Install, pending, "", "Attempt="},
 		{"changed once finished", given{finished, pushed}, Changed, Install, pending, "", "Attempt= Execution=untried"},
 		{"changed once finished, under OnChange=none", given{finished, pushed, onChange("none")}, Changed, Install, pending, "", "Execution=untried"},
+		{"changed once skipped, under OnChange=none", given{skipped, pushed, onChange("none")}, Changed, Install, pending, "", "Attempt= Execution=untried"},
 		{"changed on a full disk", given{pushed, noSpace}, Active, Nothing, blocked, record.CannotWrite, ""},
 		{"edited on disk", given{edited}, Changed, Install, pending, "", ""},
 		{"started from edited files", given{edited, rerun}, Changed, Install, pending, "", "Attempt= Invocation=run2 RunVersion="},

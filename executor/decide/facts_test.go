@@ -91,6 +91,8 @@ func noSpace(f *Facts)  { f.Trouble = record.Reason{Code: record.CannotWrite} }
 func tookOver(f *Facts) { f.Record.Progress.RestoreOriginal = true }
 func finished(f *Facts) { exited(f); runsOnce(f); f.Record.Progress.Attempt = install.AttemptFinished }
 
+func skipped(f *Facts) { conditionUnmet(f); f.Record.Progress.Attempt = install.AttemptSkipped }
+
 func refresh(r install.Refresh) tweak { return func(f *Facts) { f.Record.Progress.Refresh = r } }
 
 func removed(f *Facts) {

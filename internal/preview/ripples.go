@@ -137,7 +137,7 @@ func (r *ripples) add(id record.CopyID, action Action, reason record.Reason) {
 	case !known:
 		r.index[id] = len(r.changes)
 		r.changes = append(r.changes, Change{Action: action, Unit: id.Unit, Machine: id.Machine, Explanation: explain(reason)})
-	case r.changes[i].Action == Update, r.changes[i].Action == Reload && action != Reload, r.changes[i].Action == Restart && action == Stop:
+	case r.changes[i].Action == Update, r.changes[i].Action == Reload && action != Reload:
 		r.changes[i].Action, r.changes[i].Explanation = action, explain(reason)
 	}
 }

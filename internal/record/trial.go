@@ -16,6 +16,9 @@ type Trial struct {
 	Was Activity `json:"was,omitempty"`
 	// Dependents are the units that systemd restarts with the copy, until they are healthy again.
 	Dependents []string `json:"dependents,omitempty"`
+	// RestartedWith joins the RestartsWith of the versions that the copy has had between Previous and its
+	// present one. Its machine may still have any of them installed.
+	RestartedWith []string `json:"restartedWith,omitempty"`
 }
 
 // Activity is what a copy was doing before a change, as far as that bears on judging or undoing the change.
@@ -39,7 +42,8 @@ func (t Trial) Counts() bool { return t.OnTrial() && !t.WasUnhealthy }
 
 func (t Trial) sameTrial(u Trial) bool {
 	samePrevious := t.Previous == u.Previous || t.OnTrial() && u.OnTrial() && t.Previous.Equal(*u.Previous)
-	return samePrevious && t.WasUnhealthy == u.WasUnhealthy && t.Was == u.Was && slices.Equal(t.Dependents, u.Dependents)
+	return samePrevious && t.WasUnhealthy == u.WasUnhealthy && t.Was == u.Was &&
+		slices.Equal(t.Dependents, u.Dependents) && slices.Equal(t.RestartedWith, u.RestartedWith)
 }
 
 // ReturnsFinished reports whether a rollback has taken a job back to a version that had run to its end.

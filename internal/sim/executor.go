@@ -99,6 +99,7 @@ func (s *systemd) reconcile() {
 		wanted[c.Name] = c
 		s.install(c)
 	}
+	s.keepTraces()
 	names := s.names()
 	for _, name := range names {
 		_, stays := wanted[name]
@@ -185,7 +186,7 @@ func (s *systemd) change(u *unit, c executor.Copy) {
 	if edited && c.Past == decide.HasFinished && c.Content.Start {
 		s.callOff(u)
 	} else {
-		s.owe(u, effect, forAddresses)
+		s.owe(u, effect, newVersion, forAddresses)
 	}
 
 	if disturbs := effect == manifest.EffectRestart || effect == manifest.EffectReload; edited || disturbs && !forAddresses {
@@ -234,10 +235,12 @@ func (s *systemd) callOff(u *unit) {
 }
 
 // owe notes what a change of some effect means for the unit's run.
-func (s *systemd) owe(u *unit, effect manifest.Effect, forAddresses bool) {
+func (s *systemd) owe(u *unit, effect manifest.Effect, isNewVersion, forAddresses bool) {
 	switch {
 	case effect == manifest.EffectStop:
 		u.owes = history.Released
+	case effect == manifest.EffectNextRun && u.activity == skipped && u.Content.Start && isNewVersion:
+		u.activity = inactive
 	case effect != manifest.EffectRestart && effect != manifest.EffectReload:
 	case !u.alive():
 		u.activity = inactive

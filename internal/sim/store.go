@@ -265,6 +265,9 @@ func describeCopies(copies []record.Copy) string {
 	var text strings.Builder
 	for _, c := range copies {
 		text.WriteString(" " + c.Unit + "=" + string(c.Phase) + "/" + c.Hash[:min(4, len(c.Hash))])
+		if c.Turn != record.NoTurn {
+			text.WriteString("/" + string(c.Turn))
+		}
 	}
 	return text.String()
 }

@@ -59,6 +59,9 @@ func (w *world) Do(command string, args []string) bool {
 		w.hosts[args[0]].cut = true
 		w.hosts[args[0]].cutFor = record.Lease
 		w.pass(0)
+	case "stop-daemon": // MACHINE gives up its lease, and leaves its units running.
+		w.member(args[0]).Alive, w.member(args[0]).Departure = false, record.DaemonStopped
+		w.hosts[args[0]].cut = true
 	case "servers": // MACHINE... run the store.
 		for _, name := range args {
 			w.member(name).Server = true

@@ -117,11 +117,12 @@ func (w *work) listsFor(s *site, next *record.Assignment, c *record.Copy, withdr
 	isListed := func(g model.Granted) bool {
 		return w.listings.HasAmongReloading(g.Unit, g.On) || c.Turn == record.NoTurn && w.listings.MayBeGivenToReloading(g.Unit)
 	}
-	if slices.ContainsFunc(group, isListed) {
+	// A restart that has been ordered cannot be called off.
+	if c.Turn != record.Restarting && slices.ContainsFunc(group, isListed) {
 		stage, lists = record.Withdrawing, inUse
 	}
 	for _, g := range group {
-		if i, found := slices.BinarySearchFunc(next.Copies, record.Copy{Unit: g.Unit}, byUnit); found && next.Copies[i].Phase == record.Run {
+		if i, found := slices.BinarySearchFunc(next.Copies, record.Copy{Unit: g.Unit}, byUnit); found && next.Copies[i].Phase == record.Run && next.Copies[i].Turn != record.Restarting {
 			next.Copies[i].Turn = stage
 			withdrawing[g.Unit] = stage == record.Withdrawing
 		}

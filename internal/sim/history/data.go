@@ -36,7 +36,8 @@ func comesBackToData(h *History) error {
 // neverUnderTwoNames checks that a renamed unit starts only once its earlier name has stopped.
 func neverUnderTwoNames(h *History) error {
 	return h.eachSuccession(func(earlier, run Run) error {
-		if !earlier.Ended || earlier.To > run.From {
+		overlaps := !earlier.Ended || earlier.To > run.From
+		if overlaps && !h.beyondFencing(earlier) && !h.beyondFencing(run) {
 			return fmt.Errorf("%s overlaps %s", run, earlier)
 		}
 		return nil

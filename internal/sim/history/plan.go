@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"steward/internal/record"
@@ -63,7 +64,7 @@ func planComesTrue(h *History, r *Release) error {
 	foreseeable := r.Before.allSound() && r.Settled.allSound() && !r.Unforeseeable && !slices.ContainsFunc(h.Setbacks, r.beforeSettled)
 
 	for _, c := range happened {
-		listed := slices.ContainsFunc(planned, func(p PlannedChange) bool { return p.Change == c || !foreseeable && p.Unit == c.Unit })
+		listed := slices.ContainsFunc(planned, func(p PlannedChange) bool { return p.Change == c || r.Plan.racesWithSocket(p, c) || !foreseeable && p.Unit == c.Unit })
 		mustBeListed := foreseeable || r.Before.allSound() && (c.Action == Restarts || c.Action == Reloads) && !r.Before.family(c.Unit).Discovers
 		// A rollback passes over a version that has never run, and so can undo more than the commit did.
 		after, _ := r.Settled.find(c.CopyID)
@@ -81,6 +82,14 @@ func planComesTrue(h *History, r *Release) error {
 		}
 	}
 	return nil
+}
+
+// racesWithSocket reports whether a service was to restart, and the restart of its socket has stopped it instead.
+// Which of the two jobs systemd takes first is chance, and the next connection starts the service.
+func (plan *Plan) racesWithSocket(p PlannedChange, c Change) bool {
+	socket := Change{Restarts, record.CopyID{Unit: strings.TrimSuffix(c.Unit, ".service") + ".socket", Machine: c.Machine}}
+	restartsSocket := slices.ContainsFunc(plan.Changes, func(other PlannedChange) bool { return other.Change == socket })
+	return restartsSocket && p.CopyID == c.CopyID && p.Action == Restarts && c.Action == Stops
 }
 
 // changes lists what a commit did, in a plan's words.

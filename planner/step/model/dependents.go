@@ -84,7 +84,7 @@ func (d *Dependents) indexOf(m *Machine) *dependentIndex {
 		}
 		patterns := c.RestartsWith
 		if c.OnTrial() { // It may still be running its last version, and may go back to that.
-			patterns = slices.Concat(patterns, c.Previous.RestartsWith)
+			patterns = slices.Concat(patterns, c.RestartedWith, c.Previous.RestartsWith)
 		}
 		for _, pattern := range patterns {
 			lists := index.byName

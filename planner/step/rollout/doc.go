@@ -22,6 +22,7 @@
 //	Canary, Rolling      no slot lags, and none awaits a verdict             (deleted)
 //	(none)               watched copies keep crashing, or a first run        RolledBack or Halted
 //	                     cannot start; see watch.go
+//	Halted               another unit fails, and may go back                 RolledBack
 //	Halted, RolledBack   the content changes, the failed copy recovers,      Canary
 //	                     or an operator asks for a restart
 //

@@ -24,28 +24,31 @@ type fault struct {
 	reason record.Reason
 }
 
-// findFault looks for a copy that fails the accepted version.
-func (r rollout) findFault(in Input) (f fault, found bool) {
+// findFaults lists the copies that fail the accepted version.
+func (r rollout) findFaults(in Input) (faults []fault) {
 	if slices.ContainsFunc(r.copies, func(p participant) bool { return in.restartAsked(p.Target) }) {
-		return fault{}, false // The operator asks for another try.
+		return nil // The operator asks for another try.
 	}
 	for _, s := range r.slots {
 		for _, p := range s {
 			if p.trial.Counts() && p.updated() && p.health == record.Unhealthy {
-				return fault{p, p.cause}, true
+				faults = append(faults, fault{p, p.cause})
 			}
 		}
 	}
 	for _, family := range r.Families {
 		members := r.membersOf(family)
 		if f, found := crashLoop(in, members); found {
-			return f, true
+			faults = append(faults, f)
 		}
 		if f, found := failedFirstRun(in, members); found {
-			return f, true
+			faults = append(faults, f)
 		}
 	}
-	return r.skippedEverywhere()
+	if f, found := r.skippedEverywhere(); found {
+		faults = append(faults, f)
+	}
+	return faults
 }
 
 // membersOf lists a family's copies that have been given all that they are to get, and can be heard from.

@@ -67,6 +67,9 @@ func (r rollout) updateOrder(p participant, dependents []model.Granted) Order {
 	if order.Version.Same(p.Current.Version) {
 		order.Watch = p.watch // A restart says nothing of the version.
 	}
+	if !p.Current.Same(*order.Trial.Previous) {
+		order.Trial.RestartedWith = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.trial.RestartedWith, p.Current.RestartsWith))))
+	}
 	order.Trial.Dependents = nil
 	for _, d := range slices.Concat(dependents, p.dependents) {
 		// A rollback is to mend what the version broke. The next version is not to blame for it.
@@ -99,19 +102,20 @@ func (r rollout) explained(p participant, order Order) Order {
 }
 
 // finalOrders are the orders of a rollout that ends. Its copies get the accepted version, except those
-// whose machines could not take part while it is unproven, or cannot take it now: those go on serving, and
-// would all restart together. They have a rollout of their own when their machines are back.
+// whose machines could not take part while it is unproven, or are known to run them with no stewardd: those go on
+// serving, and would all restart together. They have a rollout of their own when their machines are back.
 func (r rollout) finalOrders(now time.Time) map[*model.Target]Order {
 	orders := map[*model.Target]Order{}
 	for _, p := range r.copies {
 		missedCanary := !p.On.Reachable() && r.Phase == record.Canary
+		runsUnattended := !p.On.Alive && p.On.Departure == record.DaemonStopped
 		obstacle := p.On.Frozen
 		if p.On.Alive {
 			obstacle = obstacle.Or(p.On.Report.Problem)
 		}
 		switch {
 		case !p.InPlace():
-		case !p.updated() && (missedCanary || !obstacle.IsZero()):
+		case !p.updated() && (missedCanary || runsUnattended || !obstacle.IsZero()):
 			behind := record.Reason{Code: record.MachineCannotUpdate}.Because(obstacle)
 			orders[p.Target] = Order{Version: p.Current.Version, Restart: p.Current.Restart, Watch: p.watch, Behind: &behind}
 		default:

@@ -15,19 +15,33 @@ func nextPhase(in Input, r rollout) record.Rollout {
 	if restarted || r.Phase.Failed() && r.quarantineIsOver(in) {
 		r.Phase, r.Failure, r.LostMachines, r.Skipped = record.Canary, nil, nil, nil
 	}
-	if r.Phase.Failed() {
+	switch r.Phase {
+	case record.RolledBack:
 		return r.Rollout
+	case record.Halted:
+		return r.withLaterFault(in)
 	}
 	r.Phase = record.Canary
 	r.Skipped = r.withSkipped()
-	if f, found := r.findFault(in); found {
-		return r.failedBy(in, f)
+	if faults := r.findFaults(in); len(faults) > 0 {
+		return r.failedBy(in, faults[0])
 	}
 	if r.proven() {
 		r.Phase, r.Skipped = record.Rolling, nil
 		return r.Rollout
 	}
 	return r.countLostMachines(in.Repo)
+}
+
+// withLaterFault turns a halt into a rollback once another unit has failed that may go back, as it would have
+// done had that one failed first.
+func (r rollout) withLaterFault(in Input) record.Rollout {
+	for _, f := range r.findFaults(in) {
+		if next := r.failedBy(in, f); f.Unit != r.Failure.Unit && next.Phase == record.RolledBack {
+			return next
+		}
+	}
+	return r.Rollout
 }
 
 // proven reports whether some copy shows that the accepted version works. One at rest shows that only if
