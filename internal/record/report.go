@@ -85,6 +85,9 @@ func (r CopyReport) IsOf(v Version) bool { return r.Hash == v.Hash && r.Filling 
 // Confirms reports whether the report is of a version, bound to the guard if it must be.
 func (r CopyReport) Confirms(v Version) bool { return r.IsOf(v) && !r.Unbound }
 
+// Serves reports whether the copy is active and healthy, at whichever version.
+func (r CopyReport) Serves() bool { return r.Health == Healthy && r.Active == "active" }
+
 // Skipped reports whether systemd has passed over the copy, because a condition of it is not met.
 func (r CopyReport) Skipped() bool { return r.State == Loaded && r.Reason.Code == ConditionUnmet }
 

@@ -89,7 +89,7 @@ func serves(m *model.Machine, c record.Copy) (port int, does bool) {
 		return c.Port, true
 	}
 	reported := m.Report.Copy(c.Unit)
-	if reported.Health != record.Healthy || reported.Active != "active" {
+	if !reported.Serves() {
 		return 0, false
 	}
 	keepsOldVersion := model.ConditionOf(reported) == model.Obstructed || !m.Report.Problem.IsZero()

@@ -31,8 +31,6 @@ func (w *work) lingers(s *site, c record.Copy) bool {
 	if spec == nil || spec.State != manifest.Launched || !overlaps(spec) || c.Exclusive() {
 		return false
 	}
-	reported := s.Report.Copy(c.Unit)
-	wasServing := reported.Health == record.Healthy && reported.Active == "active"
 	successor := w.byUnit[c.Unit]
-	return wasServing && (successor == nil || !works(successor.On, successor.Current))
+	return s.Report.Copy(c.Unit).Serves() && (successor == nil || !works(successor.On, successor.Current))
 }

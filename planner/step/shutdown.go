@@ -55,8 +55,7 @@ func (w *work) answerShutdown(s *site) record.ShutdownAnswer {
 // awaitsSuccessor reports whether a copy is serving, and its successor can be expected to become healthy
 // while it does. That of a one-copy unit cannot, as it starts only after the stop.
 func (w *work) awaitsSuccessor(s *site, c record.Copy) bool {
-	reported := s.Report.Copy(c.Unit)
-	serving := c.Phase == record.Run && reported.Health == record.Healthy && reported.Active == "active"
+	serving := c.Phase == record.Run && s.Report.Copy(c.Unit).Serves()
 	successor := w.byUnit[c.Unit]
 	switch {
 	case !serving, successor == nil, !overlaps(successor.Spec), !successor.On.Reachable():
