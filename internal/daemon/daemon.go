@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -71,6 +73,7 @@ func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger
 		log:      log,
 		etcd:     etcd,
 		host:     host,
+		facts:    readLiveFacts(etcd.endpoints, log),
 		commits:  commits.New(source, c.Env),
 		executor: executor.New(log, executor.Options{StateDir: c.StateDir, AgeIdentity: c.AgeIdentity}),
 	}
@@ -87,11 +90,14 @@ type daemon struct {
 	log      *slog.Logger
 	etcd     store
 	host     *hostMetadata
+	facts    *liveFacts
 	commits  *commits.Cache
 	executor *executor.Executor
 	// machine is the part of this machine's record that stays the same while stewardd runs.
 	machine record.Machine
 	agent   *agent.Agent
+	// publishing keeps an older record of the machine from replacing a newer one.
+	publishing sync.Mutex
 }
 
 func gitConfig(c *config.Config, log *slog.Logger) gitsync.Config {
@@ -104,7 +110,7 @@ func gitConfig(c *config.Config, log *slog.Logger) gitsync.Config {
 
 func (d *daemon) makeAgent() (err error) {
 	c := d.config
-	d.machine, err = describeHost(d.etcd.endpoints)
+	d.machine, err = describeHost()
 	if err != nil {
 		return err
 	}
@@ -143,10 +149,12 @@ func (d *daemon) makeAgent() (err error) {
 	return err
 }
 
-// machineRecord returns the machine's record with the host's metadata as it is now.
+// machineRecord returns the machine's record with the host's facts and metadata as they are now.
 func (d *daemon) machineRecord() record.Machine {
 	host := d.host.current.Get()
 	m := d.machine
+	m.Facts = maps.Clone(m.Facts)
+	maps.Copy(m.Facts, d.facts.current.Get())
 	m.Settings = host.Layer
 	m.Sources = host.Sources
 	m.Shadowed = host.Shadowed
@@ -155,6 +163,13 @@ func (d *daemon) machineRecord() record.Machine {
 		m.Problems = append(m.Problems, record.Reason{Code: record.InvalidHostFile, At: diag.Position{Path: fault.Path, Line: fault.Line}})
 	}
 	return m
+}
+
+// publishMachine gives the agent the machine's record as it is now.
+func (d *daemon) publishMachine() {
+	d.publishing.Lock()
+	defer d.publishing.Unlock()
+	d.agent.SetMachine(d.machineRecord())
 }
 
 // serve runs every part until ctx ends or one of them fails. etcd and the executor stop
@@ -205,7 +220,11 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	})
 	group.Go(func() error { return defaultPatience.serveSocket(ctx, socket, server.Handler()) })
 	group.Go(func() error {
-		d.host.follow(ctx, hangups, func() { d.agent.SetMachine(d.machineRecord()) })
+		d.host.follow(ctx, hangups, d.publishMachine)
+		return nil
+	})
+	group.Go(func() error {
+		d.facts.follow(ctx, d.publishMachine)
 		return nil
 	})
 	group.Go(func() error {

@@ -2,22 +2,31 @@ package daemon
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
+	"log/slog"
+	"maps"
+	"net/netip"
 	"os"
 	"runtime"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"steward/internal/record"
+	"steward/internal/wake"
+	"steward/internal/words"
 	"steward/manifest/metadata"
 )
 
-// describeHost gives the part of the machine's record that the host itself determines.
-func describeHost(endpoints []string) (record.Machine, error) {
+// factsEvery is how often the facts that can change are read again.
+const factsEvery = 2 * time.Second
+
+// describeHost gives the part of the machine's record that the host itself determines, and that stays as it
+// is while stewardd runs.
+func describeHost() (record.Machine, error) {
 	id, idErr := os.ReadFile("/etc/machine-id")
 	boot, bootErr := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	hostname, nameErr := os.Hostname()
@@ -32,33 +41,65 @@ func describeHost(endpoints []string) (record.Machine, error) {
 		"cpus":     strconv.Itoa(runtime.NumCPU()),
 		"memory":   strconv.FormatUint(uint64(info.Totalram)*uint64(info.Unit), 10), //nolint:unconvert // the types vary by architecture
 	}
-	if ip := primaryIP(endpoints); ip != nil {
-		facts["ip"] = ip.String()
-	}
 	return record.Machine{ID: string(bytes.TrimSpace(id)), Boot: string(bytes.TrimSpace(boot)), Facts: facts}, nil
 }
 
-// primaryIP is the address from which this host reaches etcd, or else its first that is not local.
-func primaryIP(endpoints []string) net.IP {
-	for _, endpoint := range endpoints {
-		u, err := url.Parse(endpoint)
-		if err != nil {
-			continue
-		}
-		// Dialling UDP only picks a route: it sends nothing.
-		if conn, err := (&net.Dialer{Timeout: lookupTimeout}).Dial("udp", u.Host); err == nil {
-			ip := conn.LocalAddr().(*net.UDPAddr).IP
-			_ = conn.Close()
-			if ip.IsGlobalUnicast() {
-				return ip
-			}
+// liveFacts follows the facts that change while stewardd runs.
+type liveFacts struct {
+	endpoints []string
+	log       *slog.Logger
+	address   advertised
+	// current has the facts as they were last read. Its maps are never changed.
+	current *wake.Latest[metadata.Metadata]
+}
+
+func readLiveFacts(endpoints []string, log *slog.Logger) *liveFacts {
+	f := &liveFacts{endpoints: endpoints, log: log, current: wake.NewLatest[metadata.Metadata](nil)}
+	f.read()
+	return f
+}
+
+// read brings the facts up to date, and reports whether any has changed.
+func (f *liveFacts) read() (changed bool) {
+	facts := metadata.Metadata{}
+	if ip := f.readAddress(); ip.IsValid() {
+		facts["ip"] = ip.String()
+	}
+	changed = !maps.Equal(facts, f.current.Get())
+	f.current.Set(facts)
+	return changed
+}
+
+// readAddress logs each new address, with the others that an operator may have meant.
+func (f *liveFacts) readAddress() netip.Addr {
+	last, own := f.address.ip, ownAddresses()
+	f.address = f.address.next(own, func() netip.Addr { return routeTo(f.endpoints) }, time.Now())
+	ip := f.address.ip
+	if ip == last {
+		return ip
+	}
+	details := []any{"ip", ip, "reason", "it is the host's first"}
+	if f.address.routed {
+		details = []any{"ip", ip, "reason", "the host reaches etcd from it"}
+	}
+	var others []string
+	for _, other := range own {
+		if other != ip {
+			others = append(others, other.String())
 		}
 	}
-	addresses, _ := net.InterfaceAddrs() // Without them, the machine has no ip fact.
-	for _, address := range addresses {
-		if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() {
-			return network.IP
+	if len(others) > 0 {
+		details = append(details, "others", words.NameList(others))
+	}
+	f.log.Info("advertising this address, unless the machine's metadata sets ip", details...)
+	return ip
+}
+
+// follow calls changed after each change, until ctx ends.
+func (f *liveFacts) follow(ctx context.Context, changed func()) {
+	for wake.Pause(ctx, factsEvery) {
+		if f.read() {
+			changed()
 		}
 	}
-	return nil
 }
