@@ -44,24 +44,20 @@ func (s *service) commands(keys ...string) []command {
 	var commands []command
 	for _, key := range keys {
 		for _, e := range s.entries.List("Service", key) {
-			words, _ := unitfile.Words(e.Value)
-			for i, word := range words {
-				if i == 0 || words[i-1] == ";" {
-					commands = append(commands, parseCommand(key, unitfile.Unquote(word)))
-				}
+			parsed, _ := unitfile.ParseCommands(e.Value)
+			for _, c := range parsed {
+				commands = append(commands, commandOf(key, c))
 			}
 		}
 	}
 	return commands
 }
 
-func parseCommand(key, word string) command {
-	program := strings.TrimLeft(word, "-@:+!|")
-	prefix := strings.TrimSuffix(word, program)
-	if strings.Contains(prefix, "|") {
-		program = "" // The user's shell is the program.
+func commandOf(key string, c unitfile.Command) command {
+	if c.UsesShell() {
+		c.Program = "" // The user's shell is the program.
 	}
-	return command{key: key, program: program, optional: strings.Contains(prefix, "-"), privileged: strings.ContainsAny(prefix, "+!")}
+	return command{key: key, program: c.Program, optional: c.IsOptional(), privileged: c.IsPrivileged()}
 }
 
 func (s *service) value(key string) string { return s.entries.Last("Service", key).Value }

@@ -1,10 +1,7 @@
 package unitfile
 
 import (
-	"regexp"
-	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"steward/manifest/diag"
@@ -89,32 +86,4 @@ func Quote(text string) string {
 		return `"` + quoter.Replace(text) + `"`
 	}
 	return text
-}
-
-// MaxTimeSpan is the longest time that [ParseTimeSpan] returns.
-const MaxTimeSpan = 24 * time.Hour
-
-var timeSpanPart = regexp.MustCompile(`^\s*(\d*\.?\d+)\s*([a-zµ]*)`)
-
-var timeUnits = map[string]time.Duration{
-	"us": time.Microsecond, "usec": time.Microsecond, "µs": time.Microsecond, "ms": time.Millisecond, "msec": time.Millisecond,
-	"": time.Second, "s": time.Second, "sec": time.Second, "second": time.Second, "seconds": time.Second,
-	"m": time.Minute, "min": time.Minute, "minute": time.Minute, "minutes": time.Minute,
-	"h": time.Hour, "hr": time.Hour, "hour": time.Hour, "hours": time.Hour,
-	"d": MaxTimeSpan, "day": MaxTimeSpan, "days": MaxTimeSpan, "w": MaxTimeSpan, "week": MaxTimeSpan, "weeks": MaxTimeSpan,
-}
-
-// ParseTimeSpan reads a time such as "1min 30s". It cuts a longer one than [MaxTimeSpan] down to that.
-func ParseTimeSpan(text string) (span time.Duration, ok bool) {
-	total := 0.0
-	for strings.TrimSpace(text) != "" {
-		part := timeSpanPart.FindStringSubmatch(text)
-		if part == nil || timeUnits[part[2]] == 0 {
-			return 0, false
-		}
-		number, _ := strconv.ParseFloat(part[1], 64) // The pattern admits only numbers.
-		total += number * float64(timeUnits[part[2]])
-		text = text[len(part[0]):]
-	}
-	return time.Duration(min(total, float64(MaxTimeSpan))), true
 }
