@@ -44,6 +44,8 @@ type Executor struct {
 
 	goal   atomic.Pointer[Goal]
 	status atomic.Pointer[Status]
+	// systemdVersion is read on each connection, since a daemon-reexec may bring another.
+	systemdVersion atomic.Int64
 	// wake starts a pass of the loop, and changed tells the caller of a new status.
 	wake, changed wake.Signal
 }
@@ -142,6 +144,9 @@ func (e *Executor) Status() Status {
 	status.Copies = slices.Clone(status.Copies)
 	return status
 }
+
+// SystemdVersion returns the release of the host's systemd, such as 252, or 0 until Run has connected to it.
+func (e *Executor) SystemdVersion() int { return int(e.systemdVersion.Load()) }
 
 // Changed is signalled when Status changes.
 func (e *Executor) Changed() <-chan struct{} { return e.changed }

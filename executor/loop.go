@@ -82,6 +82,12 @@ func (l *loop) record(e *entry) *install.Record { return l.store.Records()[e.nam
 // run makes passes until done is closed or the connection is lost.
 func (l *loop) run(ctx context.Context, done <-chan struct{}) error {
 	// Anything may have happened while there was no connection.
+	version, err := l.conn.Version(ctx)
+	if err != nil {
+		return err
+	}
+	l.systemdVersion.Store(int64(version))
+	l.needsResolve = true
 	for _, e := range l.sorted {
 		e.filesStale = true
 		e.invalidateUnit()

@@ -2,6 +2,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"steward/executor"
+	"steward/executor/systemd"
 	"steward/gitsync"
 	"steward/internal/agent"
 	"steward/internal/api"
@@ -67,15 +69,21 @@ func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger
 	if err != nil {
 		return err
 	}
+	firstVersion, err := systemd.ReadVersion(ctx)
+	if err != nil {
+		return fmt.Errorf("ask systemd for its version at %s: %w", systemd.Socket, err)
+	}
+	units := executor.New(log, executor.Options{StateDir: c.StateDir, AgeIdentity: c.AgeIdentity})
+	systemdVersion := func() int { return cmp.Or(units.SystemdVersion(), firstVersion) }
 	d := daemon{
 		config:   c,
 		version:  version,
 		log:      log,
 		etcd:     etcd,
 		host:     host,
-		facts:    readLiveFacts(etcd.endpoints, log),
+		facts:    readLiveFacts(etcd.endpoints, systemdVersion, log),
 		commits:  commits.New(source, c.Env),
-		executor: executor.New(log, executor.Options{StateDir: c.StateDir, AgeIdentity: c.AgeIdentity}),
+		executor: units,
 	}
 	if err := d.makeAgent(); err != nil {
 		return err
@@ -246,5 +254,9 @@ func checkHost() error {
 	if _, err := os.Stat("/run/systemd/system"); err != nil {
 		return fmt.Errorf("this host is not running systemd (%w); run stewardd on one that is, or try it with `make demo`", err)
 	}
-	return nil
+	version, err := systemd.ReadVersion(context.Background())
+	if err != nil {
+		return nil // That may pass, so it is for Run to report.
+	}
+	return systemd.CheckVersion(version)
 }

@@ -49,19 +49,21 @@ type liveFacts struct {
 	endpoints []string
 	log       *slog.Logger
 	address   advertised
+	// systemdVersion returns the release of the host's systemd.
+	systemdVersion func() int
 	// current has the facts as they were last read. Its maps are never changed.
 	current *wake.Latest[metadata.Metadata]
 }
 
-func readLiveFacts(endpoints []string, log *slog.Logger) *liveFacts {
-	f := &liveFacts{endpoints: endpoints, log: log, current: wake.NewLatest[metadata.Metadata](nil)}
+func readLiveFacts(endpoints []string, systemdVersion func() int, log *slog.Logger) *liveFacts {
+	f := &liveFacts{endpoints: endpoints, systemdVersion: systemdVersion, log: log, current: wake.NewLatest[metadata.Metadata](nil)}
 	f.read()
 	return f
 }
 
 // read brings the facts up to date, and reports whether any has changed.
 func (f *liveFacts) read() (changed bool) {
-	facts := metadata.Metadata{}
+	facts := metadata.Metadata{metadata.SystemdKey: strconv.Itoa(f.systemdVersion())}
 	if ip := f.readAddress(); ip.IsValid() {
 		facts["ip"] = ip.String()
 	}

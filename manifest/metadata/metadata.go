@@ -24,6 +24,9 @@ const (
 // RoleKey holds a machine's roles, sorted and joined by commas.
 const RoleKey = "role"
 
+// SystemdKey holds the release of a machine's systemd, such as "252".
+const SystemdKey = "systemd"
+
 // Metadata is a machine's merged metadata.
 type Metadata map[string]string
 
@@ -36,7 +39,7 @@ func SplitRoles(value string) []string { return strs.SplitList(value) }
 // NormalizeRoles turns a typed list such as "web, cache" into the value of [RoleKey]: "cache,web".
 func NormalizeRoles(value string) string { return strings.Join(SplitRoles(value), ",") }
 
-var sampleFacts = Metadata{"hostname": "machine", "ip": "192.0.2.1", "arch": "amd64", "os": "linux", "cpus": "2", "memory": "4294967296"}
+var sampleFacts = Metadata{"hostname": "machine", "ip": "192.0.2.1", "arch": "amd64", "os": "linux", "cpus": "2", "memory": "4294967296", SystemdKey: "252"}
 
 // SampleFacts returns each fact, with a value such as a host could report.
 func SampleFacts() Metadata { return maps.Clone(sampleFacts) }

@@ -3,6 +3,7 @@ package template
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -83,10 +84,25 @@ func (e *Expansion) Run(t *Template) ([]byte, *Error) {
 	e.used.longest = 0
 	t.parsed.Funcs(e.functions()).Funcs(gotemplate.FuncMap{checkpointName: e.used.checkpoint})
 	out := output{used: &e.used}
-	if err := t.parsed.Execute(&out, e.scope); err != nil {
+	if err := t.parsed.Execute(&out, e.scopeFor(t)); err != nil {
 		return nil, newError(t.path, err)
 	}
 	return out.text.Bytes(), nil
+}
+
+// scopeFor keeps the version of systemd from a template that does not name it. One that lists all the metadata
+// would otherwise change its file, and restart its unit, when a machine begins to publish that fact or is upgraded.
+func (e *Expansion) scopeFor(t *Template) scope {
+	s, use := e.scope, t.uses.Metadata
+	if !use.All || slices.Contains(use.Keys, metadata.SystemdKey) {
+		return s
+	}
+	// A value that is no number is one that people have set.
+	if _, err := strconv.Atoi(s.Metadata[metadata.SystemdKey]); err == nil {
+		s.Metadata = maps.Clone(s.Metadata)
+		delete(s.Metadata, metadata.SystemdKey)
+	}
+	return s
 }
 
 // Used returns the steps that the runs so far have taken, and the bytes of text that they have made.
