@@ -30,9 +30,10 @@
 
 ## This machine
 
-# Without a name, the hostname is used.
+# Without a name, the hostname is used. A new name renames the machine.
 #name: web-1
 # Metadata, here and in the folder's YAML files, applies with no restart.
+# On a host with several addresses, the key ip chooses the one that others discover.
 #metadata: {zone: a, disk: ssd}
 #metadata-dir: /etc/steward/metadata.d # default
 # The age or SSH key that decrypts secrets. Without it, the host's Ed25519 SSH key is used.
@@ -46,6 +47,8 @@
 
 # Or an etcd that you already run.
 #etcd-endpoints: [https://etcd.example.com:2379]
+# Clusters that share one etcd each have their own prefix.
+#etcd-prefix: /steward/ # default
 #etcd-ca-file: /etc/steward/etcd-ca.pem
 #etcd-cert-file: /etc/steward/etcd.pem
 #etcd-key-file: /etc/steward/etcd.key

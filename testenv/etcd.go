@@ -5,9 +5,12 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -94,6 +97,23 @@ func (d *Etcd) RequirePassword(password string) {
 	d.Call("auth/role/add", `{"name":"root"}`)
 	d.Call("auth/user/grant", `{"user":"root","role":"root"}`)
 	d.Call("auth/enable", `{}`)
+}
+
+// Calls counts the calls of a gRPC method, such as Authenticate, since etcd started.
+func (d *Etcd) Calls(method string) int {
+	d.env.t.Helper()
+	response, err := d.client.Get(d.URL + "/metrics")
+	d.env.check(err)
+	defer response.Body.Close()
+	metrics, err := io.ReadAll(response.Body)
+	d.env.check(err)
+	counter := regexp.MustCompile(`(?m)^grpc_server_started_total\{grpc_method="` + method + `".* (\d+)$`).FindSubmatch(metrics)
+	if counter == nil {
+		d.env.t.Fatalf("testenv: etcd counts no calls of %s", method)
+	}
+	calls, err := strconv.Atoi(string(counter[1]))
+	d.env.check(err)
+	return calls
 }
 
 // Keys lists every key, in order.

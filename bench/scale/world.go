@@ -75,7 +75,7 @@ func (w *world) startEtcd() *exec.Cmd {
 }
 
 func (w *world) dial() *cluster.Store {
-	return cluster.Dial(get(embedded.Endpoints([]string{w.server})), cluster.Credentials{TLS: w.key.ClientTLS()})
+	return cluster.Dial(get(embedded.Endpoints([]string{w.server})), w.key.ClientTLS())
 }
 
 func (w *world) makeRepo(machines int) {

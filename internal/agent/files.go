@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 
 	"steward/internal/record"
@@ -13,6 +14,12 @@ import (
 
 func savedFile(stateDir string) statefile.File[record.Saved] {
 	return statefile.File[record.Saved]{Path: filepath.Join(stateDir, "assignment.json"), Format: 1}
+}
+
+// HasAssignment reports whether a host with this state directory has been a member of a cluster.
+func HasAssignment(stateDir string) bool {
+	_, err := os.Stat(savedFile(stateDir).Path)
+	return err == nil
 }
 
 // reportFile keeps the last report that the store took. Like the units, it is gone after a reboot.

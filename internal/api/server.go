@@ -31,6 +31,7 @@ type Store interface {
 	Read(context.Context, cluster.Scope) (*record.State, error)
 	Await(ctx context.Context, scope cluster.Scope, done func(*record.State) (bool, error)) error
 	Alarm(context.Context) record.Reason
+	SpaceWarning(context.Context) record.Reason
 	RequestSync(context.Context) (request int64, err error)
 	UpdateIntent(ctx context.Context, change func(record.Head, *record.Intent) error) error
 	ReplaceIntent(ctx context.Context, change func(*record.State) error) error

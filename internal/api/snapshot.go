@@ -11,7 +11,7 @@ const snapshotTimeout = 10 * time.Minute
 
 func (s *Server) snapshot(w http.ResponseWriter, r *http.Request) {
 	if s.Snapshot == nil {
-		fail(w, refuse(http.StatusConflict, "this cluster uses an external etcd; back it up with `etcdctl snapshot save`"))
+		fail(w, refuse(http.StatusConflict, "this cluster uses an external etcd; back it up with `etcdctl snapshot save`, which covers every cluster in it"))
 		return
 	}
 	if err := s.joined(); err != nil {

@@ -39,10 +39,13 @@ func (s *Server) status(r *http.Request) (view.Status, error) {
 	return s.statusOf(r.Context(), s.viewOf(state)), nil
 }
 
-// statusOf sums a view up, together with etcd's alarm.
+// statusOf sums a view up, together with etcd's alarm or the warning that comes before one.
 func (s *Server) statusOf(ctx context.Context, v *view.View) view.Status {
 	if v.Stale.IsZero() {
 		v.Alarm = s.Store.Alarm(ctx)
+	}
+	if v.Stale.IsZero() && v.Alarm.IsZero() {
+		v.SpaceWarning = s.Store.SpaceWarning(ctx)
 	}
 	return v.Status()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"steward/internal/api"
+	"steward/internal/config"
 )
 
 func metaCommand() *cobra.Command {
@@ -38,7 +39,7 @@ func metaEdit(use, short, op string) *cobra.Command {
 	var ttl time.Duration
 	if op != "reset" {
 		cmd.Args = arguments(2, math.MaxInt)
-		cmd.Flags().DurationVar(&ttl, "ttl", 0, "let the change lapse after this long, unless it is made again")
+		config.DurationVar(cmd.Flags(), &ttl, "ttl", 0, "let the change lapse after this long, unless it is made again")
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		patch, err := operations(op, args[0], args[1:])

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"steward/internal/config"
 	"steward/manifest/diag"
 )
 
@@ -117,6 +119,8 @@ func explainFlag(cmd *cobra.Command, err error) error {
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 		if meant := diag.Suggest(unknown.GetSpecifiedName(), names); meant != "" {
 			hint = fmt.Sprintf("did you mean --%s?", meant)
+		} else if settings := config.Resembling(unknown.GetSpecifiedName()); len(settings) > 0 && slices.Contains(names, "config") {
+			hint = fmt.Sprintf("did you mean --%s?", strings.Join(settings, " or --"))
 		}
 	}
 	return fmt.Errorf("%w; %s", err, hint)

@@ -5,10 +5,12 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"steward/internal/api"
+	"steward/internal/config"
 )
 
 // requestCommand makes a command of a POST whose answer says what was done.
@@ -28,7 +30,8 @@ func requestCommand(cmd *cobra.Command, path func(args []string) string) *remote
 func pauseCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "pause --reason TEXT", Short: "Keep new commits waiting; failover and repair go on", Args: arguments(0, 0)}
 	reason := cmd.Flags().String("reason", "", "why, for whoever reads the status: `TEXT`")
-	length := cmd.Flags().Duration("for", 0, "resume after this long")
+	var length time.Duration
+	config.DurationVar(cmd.Flags(), &length, "for", 0, "resume after this long")
 	requestCommand(cmd, func([]string) string {
 		host, _ := os.Hostname() // The name only helps to say who paused.
 		query := url.Values{"reason": {*reason}, "by": {cmp.Or(os.Getenv("SUDO_USER"), os.Getenv("USER"), "root") + "@" + host}}

@@ -63,6 +63,8 @@ func (h *storyHost) Read(context.Context, cluster.Scope) (*record.State, error) 
 	return h.story.state, nil
 }
 
+func (h *storyHost) SpaceWarning(context.Context) record.Reason { return record.Reason{} }
+
 func (h *storyHost) Alarm(context.Context) record.Reason { return h.story.alarm }
 
 // RequestSync makes a request that is answered already, unless no machine leads.

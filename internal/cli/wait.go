@@ -14,6 +14,7 @@ import (
 
 	"steward/gitsync"
 	"steward/internal/api"
+	"steward/internal/config"
 	"steward/internal/view"
 	"steward/internal/wake"
 	"steward/internal/words"
@@ -38,21 +39,22 @@ func waitCommand() *cobra.Command {
 	}
 	daemon := remoteFlag(cmd)
 	format := formatFlag(cmd)
-	timeout := cmd.Flags().Duration("timeout", 10*time.Minute, "give up after this long")
+	var timeout time.Duration
+	config.DurationVar(cmd.Flags(), &timeout, "timeout", 10*time.Minute, "give up after this long")
 	strict := cmd.Flags().Bool("strict", false, "also fail on trouble that the commit did not cause")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		commit, err := resolveRevision(optional(args, ""))
 		if err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
+		ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 		defer cancel()
 		w := waiter{client: daemon.client(), commit: commit, meter: &meter{out: cmd.ErrOrStderr(), shown: time.Now()}}
 		err = w.wait(ctx)
 		w.meter.clear()
 		switch {
 		case errors.Is(ctx.Err(), context.DeadlineExceeded):
-			return fmt.Errorf("not live after %s\n  %s", *timeout, strings.Join(w.awaited(), "\n  "))
+			return fmt.Errorf("not live after %s\n  %s", timeout, strings.Join(w.awaited(), "\n  "))
 		case err != nil:
 			return err
 		}

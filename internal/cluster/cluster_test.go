@@ -40,7 +40,7 @@ func newFixture(t *testing.T) *fixture {
 	server, err := embedded.Start(ctx, embedded.Config{Dir: t.TempDir(), Log: slog.New(slog.DiscardHandler)})
 	f.must(err)
 	t.Cleanup(server.Close)
-	f.store = cluster.Embedded(func() (*clientv3.Client, error) { return server.Client(), nil })
+	f.store = cluster.Embedded(func() (*clientv3.Client, error) { return server.Client(), nil }, server.WhyNoQuorum)
 	f.term = f.campaign(f.join("a"))
 	return f
 }

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"steward/internal/record"
-	"steward/internal/record/codec"
 	"steward/internal/wake"
 )
 
@@ -65,12 +64,12 @@ func (m *Mirror) follow(ctx context.Context) error {
 	m.mu.Unlock()
 	m.changed.Notify()
 
-	return m.store.use(ctx, func(ctx context.Context, client *clientv3.Client) error {
+	return m.store.watch(ctx, func(ctx context.Context, watcher clientv3.Watcher) error {
 		watches, ctx := errgroup.WithContext(ctx)
 		for _, key := range m.scope {
 			watches.Go(func() error {
 				options := append(keyOptions(key), clientv3.WithRev(from))
-				for response := range client.Watch(ctx, path(key), options...) {
+				for response := range watcher.Watch(ctx, m.store.prefix.Path(key), options...) {
 					m.apply(response.Events)
 				}
 				return ErrUnavailable
@@ -84,10 +83,11 @@ func (m *Mirror) apply(events []*clientv3.Event) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, event := range events {
-		codec.Apply(m.state, entryOf(event.Kv))
-		m.state.Revision = max(m.state.Revision, event.Kv.ModRevision)
+		if m.store.apply(m.state, event.Kv) {
+			m.state.Revision = max(m.state.Revision, event.Kv.ModRevision)
+			m.changed.Notify()
+		}
 	}
-	m.changed.Notify()
 }
 
 // Await follows a scope and calls done after each change, until that returns true or an error.

@@ -11,9 +11,6 @@ import (
 	"steward/internal/record/codec"
 )
 
-// prefix begins every key of steward's.
-const prefix = "/steward/"
-
 // Scope is a set of keys to read or follow. A key with no name stands for all of its kind.
 type Scope []record.Key
 
@@ -31,10 +28,8 @@ func ScopeOf(name string) Scope {
 	return Scope{record.HeadKey, record.GraceKey, record.AssignmentKind.Of(name), record.AliveKind.Of(name)}
 }
 
-func path(key record.Key) string { return prefix + key.String() }
-
 func keyOptions(key record.Key) []clientv3.OpOption {
-	if strings.HasSuffix(path(key), "/") {
+	if key == (record.Key{}) || strings.HasSuffix(key.String(), "/") {
 		return []clientv3.OpOption{clientv3.WithPrefix()}
 	}
 	return nil
@@ -44,7 +39,7 @@ func keyOptions(key record.Key) []clientv3.OpOption {
 func (s *Store) Read(ctx context.Context, scope Scope) (*record.State, error) {
 	gets := make([]clientv3.Op, len(scope))
 	for i, key := range scope {
-		gets[i] = clientv3.OpGet(path(key), keyOptions(key)...)
+		gets[i] = clientv3.OpGet(s.prefix.Path(key), keyOptions(key)...)
 	}
 	response, err := s.txn(ctx, nil, gets...)
 	if err != nil {
@@ -55,15 +50,17 @@ func (s *Store) Read(ctx context.Context, scope Scope) (*record.State, error) {
 	state.Revision = response.Header.Revision
 	for _, got := range response.Responses {
 		for _, kv := range got.GetResponseRange().Kvs {
-			codec.Apply(state, entryOf(kv))
+			s.apply(state, kv)
 		}
 	}
 	return state, nil
 }
 
-func entryOf(kv *mvccpb.KeyValue) codec.Entry {
-	return codec.Entry{
-		Key: record.ParseKey(strings.TrimPrefix(string(kv.Key), prefix)), Value: kv.Value,
-		Lease: kv.Lease, Revision: kv.ModRevision, Deleted: kv.Version == 0,
+// apply brings a state up to date with a key, and reports whether that is one of the cluster's records.
+func (s *Store) apply(state *record.State, kv *mvccpb.KeyValue) bool {
+	key, isRecord := s.prefix.KeyAt(string(kv.Key))
+	if isRecord {
+		codec.Apply(state, codec.Entry{Key: key, Value: kv.Value, Lease: kv.Lease, Revision: kv.ModRevision, Deleted: kv.Version == 0})
 	}
+	return isRecord
 }

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"sync"
 	"time"
 
@@ -18,6 +19,8 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+
+	"steward/internal/record"
 )
 
 const callTimeout = 3 * time.Second
@@ -35,9 +38,14 @@ type Store struct {
 	dial      func(endpoint string) (*clientv3.Client, error)
 	// ownsClients is false for an embedded server, which closes its own client.
 	ownsClients bool
+	prefix      record.Prefix
+	// login is nil without a password.
+	login *login
+	// quota is nil for a store on steward's own servers, which look after their space themselves.
+	quota *quotaReader
+	// whyNoQuorum is what an embedded server knows of the others. It is empty if that explains nothing.
+	whyNoQuorum func() string
 
-	// dialing lets one caller dial at a time, without holding mu while it does.
-	dialing sync.Mutex
 	// mu guards the fields below.
 	mu sync.Mutex
 	// current is the index of the endpoint in use.
@@ -45,65 +53,89 @@ type Store struct {
 	// conn is nil until that endpoint has been dialled.
 	conn   *connection
 	closed bool
+	// failures has the latest cause for each endpoint that has failed since one last answered.
+	failures map[string]string
 }
 
 // A connection is a client of one endpoint.
 type connection struct {
 	*clientv3.Client
+	endpoint string
 	// ctx ends when the store moves to another endpoint, or is closed.
 	ctx    context.Context
 	cancel context.CancelFunc
 }
 
-// Credentials are how a client proves itself to etcd.
-type Credentials struct {
+// External says how to reach a cluster's records in an etcd that steward does not run.
+type External struct {
+	Endpoints      []string
+	Prefix         record.Prefix
 	TLS            *tls.Config
 	User, Password string
 }
 
-// Dial returns a store on etcd's client URLs. It connects when it is first used.
-func Dial(endpoints []string, creds Credentials) *Store {
+// DialExternal returns a store on an external etcd. It connects when it is first used.
+func DialExternal(etcd External) *Store {
+	s := Dial(etcd.Endpoints, etcd.TLS)
+	s.prefix = etcd.Prefix
+	if etcd.User != "" {
+		s.login = newLogin(etcd.User, etcd.Password)
+		// The client cannot log in itself, and would send a token that etcd has refused a hundred times more.
+		s.dial = func(endpoint string) (*clientv3.Client, error) { return dialEndpoint(endpoint, etcd.TLS, 1) }
+	}
+	s.quota = &quotaReader{client: &http.Client{
+		Timeout:       renewTimeout,
+		Transport:     &http.Transport{TLSClientConfig: etcd.TLS.Clone(), DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	return s
+}
+
+// Dial returns a store on the client URLs of steward's servers. It connects when it is first used.
+func Dial(endpoints []string, settings *tls.Config) *Store {
 	return &Store{
 		endpoints:   endpoints,
-		dial:        func(endpoint string) (*clientv3.Client, error) { return dialEndpoint(endpoint, creds) },
+		dial:        func(endpoint string) (*clientv3.Client, error) { return dialEndpoint(endpoint, settings, 0) },
 		ownsClients: true,
+		prefix:      record.DefaultPrefix,
+		whyNoQuorum: func() string { return "" },
 		current:     rand.IntN(len(endpoints)),
+		failures:    map[string]string{},
 	}
 }
 
-func dialEndpoint(endpoint string, creds Credentials) (*clientv3.Client, error) {
+// dialEndpoint waits for nothing: the client connects when it is first used. attempts bounds how often the
+// client sends one request, and is 0 for its own limit.
+func dialEndpoint(endpoint string, settings *tls.Config, attempts uint) (*clientv3.Client, error) {
 	reconnect := backoff.DefaultConfig
 	reconnect.BaseDelay = 100 * time.Millisecond
 	reconnect.MaxDelay = 800 * time.Millisecond
-	// With a password, dialling makes a call, which can fail like any other.
-	var cause lastCause
-	client, err := clientv3.New(clientv3.Config{
-		Context:              context.WithValue(context.Background(), causeKey{}, &cause),
+	return clientv3.New(clientv3.Config{
 		Endpoints:            []string{endpoint},
-		TLS:                  creds.TLS,
-		Username:             creds.User,
-		Password:             creds.Password,
-		DialTimeout:          renewTimeout,
+		TLS:                  settings,
 		DialKeepAliveTime:    10 * time.Second,
 		DialKeepAliveTimeout: callTimeout,
+		MaxUnaryRetries:      attempts,
 		Logger:               zap.NewNop(),
 		DialOptions: []grpc.DialOption{
 			grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: callTimeout}),
 			grpc.WithNoProxy(), // HTTPS_PROXY is meant for Git.
 			grpc.WithChainUnaryInterceptor(keepCause),
+			grpc.WithChainStreamInterceptor(keepStreamCause),
 		},
 	})
-	if err != nil {
-		return nil, errors.New(cause.explain(err))
-	}
-	return client, nil
 }
 
+// inProcess stands for the endpoint of a server in this process.
+const inProcess = "the embedded server"
+
 // Embedded returns a store on a server in this process. client fails until that server is ready.
-func Embedded(client func() (*clientv3.Client, error)) *Store {
+func Embedded(client func() (*clientv3.Client, error), whyNoQuorum func() string) *Store {
 	return &Store{
-		endpoints: []string{"the embedded server"},
-		dial:      func(string) (*clientv3.Client, error) { return client() },
+		endpoints:   []string{inProcess},
+		dial:        func(string) (*clientv3.Client, error) { return client() },
+		prefix:      record.DefaultPrefix,
+		whyNoQuorum: whyNoQuorum,
 	}
 }
 
@@ -129,6 +161,7 @@ func (s *Store) disconnect() {
 
 // rotate moves to the next endpoint, which ends the calls and watches on the present one.
 func (s *Store) rotate() {
+	s.login.doubt()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ownsClients {
@@ -137,35 +170,30 @@ func (s *Store) rotate() {
 	}
 }
 
-// connect returns the connection to the present endpoint, and dials it if there is none.
-func (s *Store) connect() (*connection, error) {
-	s.dialing.Lock()
-	defer s.dialing.Unlock()
-	s.mu.Lock()
-	conn := s.conn
-	endpoint := s.endpoints[s.current]
-	closed := s.closed
-	s.mu.Unlock()
-	if conn != nil {
-		return conn, nil
-	}
-	if closed {
-		return nil, fmt.Errorf("%w: the connection is closed", ErrUnavailable)
-	}
-	client, err := s.dial(endpoint)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %s: %w", ErrUnavailable, endpoint, err)
-	}
-	conn = &connection{Client: client}
-	conn.ctx, conn.cancel = context.WithCancel(context.Background())
+// endpoint is the one in use.
+func (s *Store) endpoint() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.conn = conn
-	if s.closed || s.endpoints[s.current] != endpoint {
-		s.disconnect()
-		return nil, fmt.Errorf("%w: the connection to %s is closed", ErrUnavailable, endpoint)
+	return s.endpoints[s.current]
+}
+
+// connect returns the connection to the present endpoint, and dials it if there is none.
+func (s *Store) connect() (*connection, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, fmt.Errorf("%w: the connection is closed", ErrUnavailable)
 	}
-	return conn, nil
+	if s.conn == nil {
+		endpoint := s.endpoints[s.current]
+		client, err := s.dial(endpoint)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %s: %w", ErrUnavailable, endpoint, err)
+		}
+		s.conn = &connection{Client: client, endpoint: endpoint}
+		s.conn.ctx, s.conn.cancel = context.WithCancel(context.Background())
+	}
+	return s.conn, nil
 }
 
 // use runs f on the present endpoint, under a context that ends when the store moves on.
@@ -174,26 +202,49 @@ func (s *Store) use(ctx context.Context, f func(context.Context, *clientv3.Clien
 	if err != nil {
 		return err
 	}
+	return s.useOn(ctx, conn, f)
+}
+
+// useOn runs f a second time if etcd refuses the token that it had the first time.
+func (s *Store) useOn(ctx context.Context, conn *connection, f func(context.Context, *clientv3.Client) error) error {
 	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
 	defer cancel()
 	stopWatching := context.AfterFunc(conn.ctx, cancel)
 	defer stopWatching()
-	return f(ctx, conn.Client)
+	return s.login.do(ctx, conn.Client, func(ctx context.Context) error { return f(ctx, conn.Client) })
+}
+
+// watch runs f with a watcher that has a stream of its own. etcd checks a new watch against the token that
+// its stream was opened with, and in a shared stream that one has long run out.
+func (s *Store) watch(ctx context.Context, f func(context.Context, clientv3.Watcher) error) error {
+	return s.use(ctx, func(ctx context.Context, client *clientv3.Client) error {
+		watcher := clientv3.NewWatcher(client)
+		defer watcher.Close()
+		return f(ctx, watcher)
+	})
 }
 
 // call makes one request with a deadline. Any failure but a missing lease wraps [ErrUnavailable].
 func call[T comparable](ctx context.Context, s *Store, f func(context.Context, *clientv3.Client) (T, error)) (response T, err error) {
+	conn, err := s.connect()
+	if err != nil {
+		return response, err
+	}
 	var cause lastCause
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, causeKey{}, &cause), callTimeout)
 	defer cancel()
-	err = s.use(ctx, func(ctx context.Context, client *clientv3.Client) error {
+	err = s.useOn(ctx, conn, func(ctx context.Context, client *clientv3.Client) error {
 		response, err = f(ctx, client)
-		if err == nil || errors.Is(err, rpctypes.ErrLeaseNotFound) {
-			return err
-		}
-		return fmt.Errorf("%w: %s", ErrUnavailable, cause.explain(err))
+		return err
 	})
-	return response, err
+	switch {
+	case err == nil, errors.Is(err, rpctypes.ErrLeaseNotFound):
+		s.answered()
+		return response, err
+	case conn.ctx.Err() != nil:
+		return response, s.unavailable(conn.endpoint, "") // The call that made the store move on has noted why.
+	}
+	return response, s.unavailable(conn.endpoint, s.explain(err, cause))
 }
 
 // Client runs f with the etcd client, for what only the embedded package knows how to ask.

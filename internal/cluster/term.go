@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -20,30 +19,35 @@ type Term struct {
 }
 
 // Campaign waits until there is no leader, or tries to become it if there is none. It returns nil
-// unless it has won, and is then to be called again.
+// unless it has won, and is then to be called again: after a pause, if there was an error.
 func (s *Session) Campaign(ctx context.Context, eligible func(context.Context) (bool, error)) (*Term, error) {
 	state, err := s.store.Read(ctx, Scope{record.LeaderKey})
 	if err != nil {
 		return nil, err
 	}
 	if state.LeaderLease != 0 && state.LeaderLease != s.Lease {
-		return nil, s.store.use(ctx, func(ctx context.Context, client *clientv3.Client) error {
-			<-client.Watch(ctx, path(record.LeaderKey), clientv3.WithRev(state.Revision+1), clientv3.WithFilterPut())
-			return nil
-		})
+		return nil, s.store.awaitNoLeader(ctx, state.Revision)
 	}
 	if ok, err := eligible(ctx); !ok {
 		wake.Pause(ctx, time.Second)
 		return nil, err
 	}
 	revision, err := s.store.write(ctx, s.Claim.Campaign(state))
-	switch {
-	case errors.Is(err, ErrConflict):
-		return nil, nil
-	case err != nil:
+	if err != nil {
 		return nil, err
 	}
 	return &Term{Session: s, Written: revision}, nil
+}
+
+// awaitNoLeader waits until the leader key is deleted after a revision. A watch that ends without that is an error.
+func (s *Store) awaitNoLeader(ctx context.Context, revision int64) error {
+	return s.watch(ctx, func(ctx context.Context, watcher clientv3.Watcher) error {
+		response := <-watcher.Watch(ctx, s.prefix.Path(record.LeaderKey), clientv3.WithRev(revision+1), clientv3.WithFilterPut())
+		if len(response.Events) == 0 {
+			return ErrUnavailable
+		}
+		return nil
+	})
 }
 
 // Leads reports whether the store answers that a machine is the leader. It reads two keys,

@@ -16,17 +16,17 @@ var ErrConflict = errors.New("the records changed meanwhile")
 func (s *Store) write(ctx context.Context, t txn.Txn) (revision int64, err error) {
 	var when []clientv3.Cmp
 	for key, revision := range t.Unchanged {
-		when = append(when, clientv3.Compare(clientv3.ModRevision(path(key)), "=", revision))
+		when = append(when, clientv3.Compare(clientv3.ModRevision(s.prefix.Path(key)), "=", revision))
 	}
 	for key, lease := range t.Leased {
-		when = append(when, clientv3.Compare(clientv3.LeaseValue(path(key)), "=", lease))
+		when = append(when, clientv3.Compare(clientv3.LeaseValue(s.prefix.Path(key)), "=", lease))
 	}
 	ops := make([]clientv3.Op, len(t.Ops))
 	for i, op := range t.Ops {
 		if op.Delete {
-			ops[i] = clientv3.OpDelete(path(op.Key))
+			ops[i] = clientv3.OpDelete(s.prefix.Path(op.Key))
 		} else {
-			ops[i] = clientv3.OpPut(path(op.Key), string(op.Value), clientv3.WithLease(clientv3.LeaseID(op.Lease)))
+			ops[i] = clientv3.OpPut(s.prefix.Path(op.Key), string(op.Value), clientv3.WithLease(clientv3.LeaseID(op.Lease)))
 		}
 	}
 	response, err := s.txn(ctx, when, ops...)

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"steward/internal/record"
 )
 
 // defaultSocket is where the CLI finds stewardd.
@@ -33,6 +35,7 @@ type Config struct {
 	KeyFile string
 
 	EtcdEndpoints                            []string
+	EtcdPrefix                               string
 	EtcdCAFile, EtcdCertFile, EtcdKeyFile    string
 	EtcdUser, EtcdPassword, EtcdPasswordFile string
 
@@ -61,7 +64,7 @@ func (c *Config) Flags() *pflag.FlagSet {
 	f.StringVar(&c.Branch, "branch", "", "the `branch` to follow (default: the remote's HEAD)")
 	f.StringVar(&c.Path, "path", "", "the `folder` of the repository that steward reads (default: its root)")
 	f.StringVar(&c.Env, "env", "", "apply the presets of envs/`NAME`.yaml")
-	f.DurationVar(&c.Poll, "poll", 5*time.Second, "how often the leader asks for new commits")
+	DurationVar(f, &c.Poll, "poll", 5*time.Second, "how often the leader asks for new commits")
 	f.StringVar(&c.GitToken, "git-token", "", "the token for HTTPS")
 	f.StringVar(&c.GitTokenFile, "git-token-file", "", "a `file` that holds the token for HTTPS")
 	f.StringVar(&c.GitUsername, "git-username", "", "the `user` to send with the token")
@@ -78,14 +81,15 @@ func (c *Config) Flags() *pflag.FlagSet {
 	f.StringSliceVar(&c.Servers, "servers", nil, "the `addresses` of the hosts that run the embedded etcd")
 	f.StringVar(&c.KeyFile, "key-file", "", "the cluster key `file`, made by keygen")
 	f.StringSliceVar(&c.EtcdEndpoints, "etcd-endpoints", nil, "the `URLs` of an external etcd")
+	f.StringVar(&c.EtcdPrefix, "etcd-prefix", string(record.DefaultPrefix), "the `prefix` of this cluster's keys in the external etcd")
 	f.StringVar(&c.EtcdCAFile, "etcd-ca-file", "", "the `file` of the external etcd's certificate authority")
 	f.StringVar(&c.EtcdCertFile, "etcd-cert-file", "", "the client certificate `file` for the external etcd")
 	f.StringVar(&c.EtcdKeyFile, "etcd-key-file", "", "the private key `file` of that certificate")
 	f.StringVar(&c.EtcdUser, "etcd-user", "", "the `user` for the external etcd")
 	f.StringVar(&c.EtcdPassword, "etcd-password", "", "that user's password")
 	f.StringVar(&c.EtcdPasswordFile, "etcd-password-file", "", "a `file` that holds that user's password")
-	f.DurationVar(&c.FenceDelay, "fence-delay", 0, "how long fenced units run without etcd (default: 10s, or 5m with one or two servers)")
-	f.DurationVar(&c.ForgetAfter, "forget-after", time.Hour, "how long a machine without an overlay may be absent before it is forgotten")
+	DurationVar(f, &c.FenceDelay, "fence-delay", 0, "how long fenced units run without etcd (default: 10s, or 5m with one or two servers)")
+	DurationVar(f, &c.ForgetAfter, "forget-after", time.Hour, "how long a machine without an overlay may be absent before it is forgotten")
 
 	f.StringVar(&c.Listen, "listen", "", "serve the status page, metrics and the webhook on this `address`")
 	f.StringVar(&c.ListenCertFile, "listen-cert-file", "", "the certificate `file` with which --listen speaks HTTPS")
@@ -125,6 +129,12 @@ func Secret(value, file string) (string, error) {
 
 // Lone reports whether this machine is a cluster of its own.
 func (c *Config) Lone() bool { return len(c.Servers) == 0 && len(c.EtcdEndpoints) == 0 }
+
+// Prefix is the prefix of the cluster's keys. It is empty if the setting is not valid.
+func (c *Config) Prefix() record.Prefix {
+	prefix, _ := record.ParsePrefix(c.EtcdPrefix) // Validate reports it.
+	return prefix
+}
 
 // Fence is the fence delay in force. With one or two servers, a server's reboot takes etcd away
 // from everybody, and must stop nothing.

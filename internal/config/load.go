@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -144,29 +143,20 @@ func setFlag(flag *pflag.Flag, from sourcedValue) error {
 		return fmt.Errorf("%s takes one value, not a list", flag.Name)
 	}
 	value := strings.TrimSpace(from.values[0])
-	if err := flag.Value.Set(value); err == nil {
-		return nil
+	if err := flag.Value.Set(value); err != nil {
+		// Only durations can fail. The text is not shown, since it could be a misplaced secret.
+		return fmt.Errorf("%s: the value is not a duration; %w", flag.Name, err)
 	}
-	// Only durations can fail. Any other text than a number in a variable could be a misplaced secret.
-	shown := "the value"
-	if _, err := strconv.ParseUint(value, 10, 16); err == nil && from.origin != fromFile {
-		shown = strconv.Quote(value)
-	}
-	return fmt.Errorf("%s: %s is not a duration; write a number and a unit, as in 30s or 5m", flag.Name, shown)
+	return nil
 }
 
 // Misspelt returns a warning for each STEWARD_* variable that is close to a setting's but is not one.
 func Misspelt(environ []string) []string {
-	known := []string{variableName("config")}
-	for _, name := range settingNames() {
-		known = append(known, variableName(name))
-	}
 	var warnings []string
 	for _, entry := range environ {
 		name, _, _ := strings.Cut(entry, "=")
-		meant := diag.Suggest(name, known)
-		if strings.HasPrefix(name, "STEWARD_") && meant != "" && meant != name {
-			warnings = append(warnings, fmt.Sprintf("variable %s is no setting; did you mean %s?", name, meant))
+		if meant := meantVariables(name); len(meant) > 0 {
+			warnings = append(warnings, fmt.Sprintf("variable %s is no setting; did you mean %s?", name, strings.Join(meant, " or ")))
 		}
 	}
 	return warnings

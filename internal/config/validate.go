@@ -38,8 +38,11 @@ func (c *Config) Validate() error {
 		refuseIf(!strings.Contains(endpoint, "@") && !strings.HasPrefix(endpoint, "http://") && !strings.HasPrefix(endpoint, "https://"),
 			"--etcd-endpoints: endpoint %d has no scheme; write it as https://HOST:PORT", i+1)
 	}
+	prefix, err := record.ParsePrefix(c.EtcdPrefix)
+	refuseIf(err != nil, "--etcd-prefix: %w", err)
+	hasOwnPrefix := err == nil && prefix != record.DefaultPrefix
 	needsTLS := c.EtcdUser != "" || c.EtcdCertFile != "" || c.EtcdCAFile != ""
-	refuseIf(needsTLS && len(c.EtcdEndpoints) == 0, "the --etcd-* settings are for an external etcd; give --etcd-endpoints too")
+	refuseIf((needsTLS || hasOwnPrefix) && len(c.EtcdEndpoints) == 0, "the --etcd-* settings are for an external etcd; give --etcd-endpoints too")
 	refuseIf(needsTLS && anyUnencrypted, "an http:// endpoint is not encrypted, so no password or certificate is used with it; use https:// in --etcd-endpoints")
 	refuseIf((c.EtcdCertFile == "") != (c.EtcdKeyFile == ""), "--etcd-cert-file and --etcd-key-file go together; give both")
 	refuseIf((c.EtcdUser == "") != (c.EtcdPassword == "" && c.EtcdPasswordFile == ""), "--etcd-user and --etcd-password-file go together; give both")

@@ -79,7 +79,10 @@ func parseSettings(path string, data []byte) (settingsFile, []*FileError) {
 // may be a token without its key, or a secret's key and its value run together.
 func reportUnknown(r yamlnode.Reader, field yamlnode.Node, meant string) {
 	isSecret := slices.Contains(secretSettings, strings.TrimSuffix(meant, "-file"))
+	resembling := Resembling(field.Key)
 	switch {
+	case meant == "" && len(resembling) > 0:
+		r.Errorf(field.Position, diag.Suggestion(strings.Join(resembling, `" or "`)), "unknown setting")
 	case meant == "":
 		r.Errorf(field.Position, "`stewardd run --help` lists the settings; put a space after a key's colon", "unknown setting")
 	case isSecret:

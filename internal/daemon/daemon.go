@@ -41,7 +41,7 @@ func Check(c *config.Config) error {
 		return err
 	}
 	_, err := embeddedConfig(c, nil)
-	return errors.Join(err, gitsync.CheckURL(c.Repo))
+	return errors.Join(err, gitsync.CheckURL(c.Repo), checkPrefix(c))
 }
 
 // Run is `stewardd run`, with settings that have passed Check. It returns when ctx ends or it

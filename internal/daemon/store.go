@@ -35,7 +35,7 @@ type store struct {
 // Restore is `stewardd restore`. With no snapshot, it takes the server's own data.
 func Restore(c *config.Config, snapshot string, log *slog.Logger) error {
 	if len(c.EtcdEndpoints) > 0 {
-		return errors.New("this host uses an external etcd; restore that with `etcdutl snapshot restore`")
+		return errors.New("this host uses an external etcd; restore that with `etcdutl snapshot restore`, which takes back every cluster in it")
 	}
 	unlock, err := lockStateDir(c.StateDir)
 	if err != nil {
@@ -79,19 +79,22 @@ func openStore(ctx context.Context, c *config.Config, log *slog.Logger) (store, 
 	if s.isServer {
 		s.Store, s.run = embedded.Store(member)
 	} else {
-		s.Store = cluster.Dial(s.endpoints, cluster.Credentials{TLS: member.Key.ClientTLS()})
+		s.Store = cluster.Dial(s.endpoints, member.Key.ClientTLS())
 		s.run = func(ctx context.Context) error { return embedded.Leave(ctx, member) }
 	}
 	return s, nil
 }
 
 func openExternalStore(c *config.Config) (store, error) {
-	creds, err := externalCredentials(c)
+	etcd, err := externalEtcd(c)
 	if err != nil {
 		return store{}, err
 	}
+	if err := notePrefix(c); err != nil {
+		return store{}, err
+	}
 	return store{
-		Store:     cluster.Dial(c.EtcdEndpoints, creds),
+		Store:     cluster.DialExternal(etcd),
 		endpoints: c.EtcdEndpoints,
 		run:       func(context.Context) error { return nil },
 	}, nil
@@ -114,29 +117,29 @@ func isServer(ctx context.Context, servers []string, log *slog.Logger) (bool, er
 	}
 }
 
-func externalCredentials(c *config.Config) (cluster.Credentials, error) {
+func externalEtcd(c *config.Config) (cluster.External, error) {
 	password, err := config.Secret(c.EtcdPassword, c.EtcdPasswordFile)
-	creds := cluster.Credentials{User: c.EtcdUser, Password: password}
+	etcd := cluster.External{Endpoints: c.EtcdEndpoints, Prefix: c.Prefix(), User: c.EtcdUser, Password: password}
 	if err != nil {
-		return creds, fmt.Errorf("--etcd-password-file: %w", err)
+		return etcd, fmt.Errorf("--etcd-password-file: %w", err)
 	}
-	creds.TLS = &tls.Config{MinVersion: tls.VersionTLS12} // etcd's client drops it for http:// endpoints.
+	etcd.TLS = &tls.Config{MinVersion: tls.VersionTLS12} // etcd's client drops it for http:// endpoints.
 	if c.EtcdCAFile != "" {
 		pem, err := os.ReadFile(c.EtcdCAFile)
 		if err != nil {
-			return creds, fmt.Errorf("--etcd-ca-file: %w", err)
+			return etcd, fmt.Errorf("--etcd-ca-file: %w", err)
 		}
-		creds.TLS.RootCAs = x509.NewCertPool()
-		if ok := creds.TLS.RootCAs.AppendCertsFromPEM(pem); !ok {
-			return creds, fmt.Errorf("--etcd-ca-file: %s holds no certificate; give one in PEM form", c.EtcdCAFile)
+		etcd.TLS.RootCAs = x509.NewCertPool()
+		if ok := etcd.TLS.RootCAs.AppendCertsFromPEM(pem); !ok {
+			return etcd, fmt.Errorf("--etcd-ca-file: %s holds no certificate; give one in PEM form", c.EtcdCAFile)
 		}
 	}
 	if c.EtcdCertFile != "" {
 		pair, err := tls.LoadX509KeyPair(c.EtcdCertFile, c.EtcdKeyFile)
 		if err != nil {
-			return creds, fmt.Errorf("--etcd-cert-file and --etcd-key-file: %w", err)
+			return etcd, fmt.Errorf("--etcd-cert-file and --etcd-key-file: %w", err)
 		}
-		creds.TLS.Certificates = []tls.Certificate{pair}
+		etcd.TLS.Certificates = []tls.Certificate{pair}
 	}
-	return creds, nil
+	return etcd, nil
 }

@@ -6,6 +6,10 @@ const (
 	StaleView Code = "stale-view"
 	// StoreAlarm has etcd's alarm in Value.
 	StoreAlarm Code = "store-alarm"
+	// StoreFilling says that an external etcd uses Count percent of its quota, which is Value MiB.
+	StoreFilling Code = "store-filling"
+	// StoreUncompacted is StoreFilling for an etcd that has never been compacted.
+	StoreUncompacted Code = "store-uncompacted"
 	// StoreRecovering says that the store was wiped or restored, and has not been resumed.
 	StoreRecovering Code = "store-recovering"
 	// LeaderCannotFetch has the failed fetch as its cause.

@@ -125,8 +125,10 @@ func (v *View) Status() Status {
 		}
 	}
 	slices.SortStableFunc(s.Notices, func(a, b Notice) int { return a.Verdict.rank() - b.Verdict.rank() })
-	if warning := signerWarning(head, v.now); !warning.IsZero() {
-		s.Notices = append(s.Notices, Notice{Worded: words.Of(warning)})
+	for _, warning := range []record.Reason{v.SpaceWarning, signerWarning(head, v.now)} {
+		if !warning.IsZero() {
+			s.Notices = append(s.Notices, Notice{Worded: words.Of(warning)})
+		}
 	}
 	return s
 }

@@ -48,8 +48,8 @@ type View struct {
 	Next step.Result
 	// Stale says why State has only this host's own records.
 	Stale record.Reason
-	// Alarm is etcd's, if the caller has asked for it.
-	Alarm record.Reason
+	// Alarm and SpaceWarning are etcd's, if the caller has asked for them.
+	Alarm, SpaceWarning record.Reason
 
 	clone Clone
 	now   time.Time

@@ -4,8 +4,12 @@ import "steward/internal/record"
 
 func init() {
 	define(map[record.Code]string{
-		record.StaleView:         "stale: showing only this host, because {value}",
-		record.StoreAlarm:        "{value}",
+		record.StaleView:  "stale: showing only this host, because {value}",
+		record.StoreAlarm: "{value}",
+		record.StoreFilling: "etcd uses {count}% of its quota of {value} MiB, and nothing can fail over once that is full; " +
+			"compact it more often, or raise its --quota-backend-bytes",
+		record.StoreUncompacted: "etcd has never been compacted and uses {count}% of its quota of {value} MiB, and nothing can fail over once that is full; " +
+			"start it with --auto-compaction-retention=1h",
 		record.StoreRecovering:   "the store was wiped or restored; nothing stops or moves, and no one-copy unit starts, until `stewardd resume`",
 		record.LeaderCannotFetch: "the leader {cause}",
 		record.TipRejected:       "commit {commit} rejected; {cause}",

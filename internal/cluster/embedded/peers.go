@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
@@ -193,7 +194,12 @@ func (s *Server) askOne(ctx context.Context, method, url string) (state, error) 
 	return st, nil
 }
 
-var errNotSteward = errors.New("something other than steward answers on its peer port")
+var (
+	errNotSteward  = errors.New("something other than steward answers on its peer port")
+	errUnresolved  = errors.New("its name does not resolve")
+	errRefused     = errors.New("connection refused")
+	errUnreachable = errors.New("it is unreachable")
+)
 
 // stableError gives the same words for the same kind of failure, so that it is logged once.
 func stableError(err error) error {
@@ -206,9 +212,11 @@ func stableError(err error) error {
 	case errors.Is(err, clusterkey.ErrOtherKey), errors.As(err, &op) && op.Op == "remote error":
 		return clusterkey.ErrOtherKey
 	case errors.As(err, &dns):
-		return errors.New("its name does not resolve")
+		return errUnresolved
 	case errors.As(err, &record), errors.Is(err, http.ErrSchemeMismatch):
 		return errNotSteward
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return errRefused
 	}
-	return errors.New("it is unreachable")
+	return errUnreachable
 }

@@ -70,6 +70,8 @@ type Server struct {
 	changeRequested wake.Signal
 	waiting         conditionLog
 	errs            chan error
+	// noQuorum is what [Server.WhyNoQuorum] gives.
+	noQuorum atomic.Pointer[string]
 
 	// closing is set by Close. Errors are expected from then on, and are not reported.
 	closing   atomic.Bool
@@ -162,6 +164,9 @@ func (s *Server) start(ctx context.Context, cfg Config) (err error) {
 	}
 	ctx, s.stopLoops = context.WithCancel(context.WithoutCancel(ctx))
 	s.loops.Go(func() { s.maintainSpace(ctx) })
+	if !s.alone() {
+		s.loops.Go(func() { s.explainQuorum(ctx) })
+	}
 	s.loops.Go(func() {
 		err := s.maintainMembership(ctx)
 		if ctx.Err() == nil {

@@ -89,7 +89,7 @@ func TestFoundingWaitsForEveryServer(t *testing.T) {
 	b.cfg.Key = loadKey(t, newKeyFile(t))
 	a.launch(list(hosts...))
 	b.launch(list(hosts...))
-	a.says(b.cfg.Self + ": it has another cluster key; " + c.cfg.Self + ": it is unreachable")
+	a.says(b.cfg.Self + ": it has another cluster key; " + c.cfg.Self + ": connection refused")
 
 	// With two first servers, neither founds.
 	b.cfg.Key = a.cfg.Key

@@ -19,7 +19,7 @@ func Store(cfg Config) (*cluster.Store, func(context.Context) error) {
 			return server.Client(), nil
 		}
 		return nil, cluster.ErrStarting
-	})
+	}, func() string { return running.Load().WhyNoQuorum() }) // Only a call to a running server asks.
 	return store, func(ctx context.Context) error {
 		server, err := Start(ctx, cfg)
 		if err != nil {
