@@ -44,7 +44,7 @@ func dropExpiredWatches(copies []record.Copy, now time.Time) {
 // assign works out one machine's next assignment, except for its addresses.
 func (w *work) assign(s *site) record.Assignment {
 	next := record.Assignment{
-		Epoch: w.Head.Epoch, Serial: max(s.Assignment.Serial+1, w.Revision), Metadata: s.Merged.Metadata, Loss: s.Loss, Shutdown: w.answerShutdown(s),
+		Epoch: w.Head.Epoch, Serial: max(s.Assignment.Serial+1, w.Revision), Metadata: s.GivenMetadata(), Loss: s.Loss, Shutdown: w.answerShutdown(s),
 		Copies: make([]record.Copy, 0, len(s.wanted)+len(s.unwanted)), Exclusions: w.nextExclusions(s), Comeback: s.Comeback,
 	}
 	for _, t := range s.wanted {

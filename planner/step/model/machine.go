@@ -7,6 +7,7 @@ import (
 
 	"steward/internal/record"
 	"steward/manifest"
+	"steward/manifest/metadata"
 )
 
 // Machine is a member together with what the accepted commit makes of it.
@@ -61,11 +62,19 @@ func MachineOf(m *Member, repo *manifest.Repo, needs record.Features) *Machine {
 		machine.Merged.Metadata = m.Assignment.Metadata
 	}
 	machine.InDoubt = unknownMetadata.Or(OverlayConflict(machine.Merged))
-	machine.Frozen = unknownMetadata.Or(m.Damage(record.ReportKind)).Or(m.TooOld(needs))
+	machine.Frozen = machine.InDoubt.Or(m.Damage(record.ReportKind)).Or(m.TooOld(needs))
 	if m.MayHaveUnknownGrants() {
 		machine.Frozen = m.Damage(record.AssignmentKind)
 	}
 	return machine
+}
+
+// GivenMetadata is the metadata for the machine's assignment. While that is in doubt, it keeps what it has.
+func (m *Machine) GivenMetadata() metadata.Metadata {
+	if !m.InDoubt.IsZero() && m.Assignment.Exists() {
+		return m.Assignment.Metadata
+	}
+	return m.Merged.Metadata
 }
 
 // Name is the machine's name.
