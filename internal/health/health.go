@@ -45,13 +45,16 @@ type Memory map[string]history
 func Resume(last record.Report) Memory {
 	m := Memory{}
 	for _, c := range last.Copies {
-		m[c.Unit] = history{Verdict: Verdict{c.Health, c.Reason}, hash: c.Hash, filling: c.Filling, restart: c.Restart, serving: c.Active == "active"}
+		m[c.Unit] = history{
+			Verdict: Verdict{c.Health, c.Reason}, hash: c.Hash, filling: c.Filling, restart: c.Restart,
+			serving: c.Active == "active", hasPassed: c.Health == record.Healthy,
+		}
 	}
 	return m
 }
 
 // Verdict is the latest verdict on a unit.
-func (m Memory) Verdict(unit string) Verdict { return m[unit].Verdict }
+func (m Memory) Verdict(unit string) Verdict { return m[unit].told() }
 
 // Judge returns a memory of the subjects and no others, the checks that are to run from now on, and
 // when time alone changes a verdict, which is zero for never.

@@ -59,6 +59,8 @@ type history struct {
 	run     string
 	// serving says that the copy was up when it was last seen to be either up or at rest.
 	serving bool
+	// hasPassed says that the present run has passed its check at some time.
+	hasPassed bool
 	// since is when the deadline began to run.
 	since time.Time
 	// wellSince is when the present good spell began.
@@ -76,6 +78,10 @@ func (h history) judge(s Subject, check *Result, now time.Time) (next history, a
 	if h.run != "" && s.Run != h.run && s.up() && !s.Triggered {
 		h.endGoodSpell(record.Reason{})
 	}
+	if h.run != "" && s.Run != "" && s.Run != h.run {
+		h.hasPassed = false
+	}
+	h.hasPassed = h.hasPassed || check != nil && check.Passed
 	h.run = cmp.Or(s.Run, h.run)
 	h.earlierFailures = min(h.earlierFailures, s.Failures)
 
@@ -109,6 +115,15 @@ func (h history) judge(s Subject, check *Result, now time.Time) (next history, a
 		h.wellSince = now
 	}
 	return h.await(s, now)
+}
+
+// told is the verdict as it is reported. A check that fails while a run is starting is no fault yet.
+func (h history) told() Verdict {
+	isCheck := h.Reason.Code == record.CheckFails || h.Reason.Code == record.CheckTimedOut
+	if isCheck && h.Health == record.Undecided && !h.hasPassed {
+		return Verdict{Reason: record.Reason{Code: record.AwaitsCheck, Value: h.Reason.Value, Detail: h.Reason.Detail}}
+	}
+	return h.Verdict
 }
 
 // isRestart reports whether a copy that is neither up nor at rest was taken down by a job, or is coming back with no rest.

@@ -47,6 +47,31 @@ func TestJudge(t *testing.T) {
 	}
 }
 
+func TestACheckFailsOnlyOnceItHasPassedOrIsOverdue(t *testing.T) {
+	pass := &Result{Passed: true}
+	fail := &Result{Failures: strikes, Reason: record.Reason{Code: record.CheckFails, Value: "connection refused"}}
+	var h history
+	for _, m := range []struct {
+		second int64
+		run    string
+		check  *Result
+		want   record.Code
+	}{
+		{0, "1", fail, record.AwaitsCheck}, {1, "1", pass, ""}, {2, "1", fail, record.CheckFails},
+		{3, "2", fail, record.AwaitsCheck}, {70, "2", fail, record.DeadlinePassed},
+	} {
+		s := Subject{Run: m.run, Rules: manifest.Health{Deadline: time.Minute}}
+		s.State, s.Hash = record.Running, "hash"
+		h, _ = h.judge(s, m.check, time.Unix(m.second, 0))
+		if got := h.told().Reason; got.Code != m.want {
+			t.Errorf("at %d s the reason is %+v, want %q", m.second, got, m.want)
+		}
+	}
+	if cause := h.told().Reason.Causes[0]; cause.Code != record.CheckFails {
+		t.Errorf("the deadline passed because of %+v", cause)
+	}
+}
+
 // sighting is what is seen of a copy with HealthyAfter=0, and the verdict that it must then have.
 type sighting struct {
 	state       record.CopyState
