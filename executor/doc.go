@@ -90,6 +90,8 @@
 //
 //	Attempt     Event                                                 Becomes
 //	any         systemd accepts a start, restart or refresh           Started
+//	any         a oneshot is about to be started                      Started
+//	Started     it is found idle, with its ticket unused              None
 //	None,       a unit that is to be launched is found active         Started
 //	Skipped
 //	Started     a oneshot ends well                                   Finished

@@ -54,6 +54,7 @@ func (l *loop) queueJobs(ctx context.Context) error {
 
 // queueWave queues jobs whose order does not matter. If the connection is lost, it still notes the answers that came.
 func (l *loop) queueWave(ctx context.Context, wave []*entry) error {
+	l.recordStartsAhead(wave)
 	answers := make([]*decide.Answer, len(wave))
 	err := systemd.InParallel(len(wave), func(i int) error {
 		err := l.queue(ctx, wave[i])
@@ -74,6 +75,23 @@ func (l *loop) queueWave(ctx context.Context, wave []*entry) error {
 		}
 	}
 	return err
+}
+
+// recordStartsAhead saves the starts of oneshots before they are asked for, so that no run goes unrecorded if
+// stewardd is killed. If it is killed before it has asked, the unused ticket says so.
+func (l *loop) recordStartsAhead(wave []*entry) {
+	for _, e := range wave {
+		if e.step.Action != decide.Start || !l.record(e).TakesTickets() {
+			continue
+		}
+		if err := l.store.IssueTicket(e.name); err != nil {
+			l.log.Warn("cannot record a start ahead", "unit", e.name, "error", err)
+			continue
+		}
+		l.monitor.BeginRun(e.name)
+		l.store.Note(e.name, decide.Answered(e.facts, e.step, decide.Answer{Outcome: decide.Accepted}).Progress)
+	}
+	l.saveProgress()
 }
 
 func (l *loop) answerFrom(e *entry, err error) *decide.Answer {

@@ -74,6 +74,7 @@ func (l *loop) readInstalled(ctx context.Context, e *entry, r *install.Record, u
 	if err != nil {
 		return u, err
 	}
+	e.facts.UnusedTicket = r.TakesTickets() && l.store.HasUnusedTicket(e.name)
 	if unitfile.KindOf(e.name) == unitfile.Timer {
 		e.triggered = l.store.LastTrigger(e.name)
 	}

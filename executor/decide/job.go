@@ -27,7 +27,7 @@ func (f Facts) trace(p install.Progress) Trace {
 	}
 	isStarted := p.Attempt == install.AttemptStarted
 	hasRun := isStarted && u.Invocation != "" && p.RunVersion == content.Version
-	endedWell := isStarted && u.RunsOnce && u.Idle() && endedCleanly(u) && !wasSkipped(u)
+	endedWell := isStarted && u.RunsOnce && u.Idle() && endedCleanly(u) && !wasSkipped(u) && !f.cameToNothingUnseen()
 	succeeded := p.Attempt == install.AttemptFinished || endedWell || hasRun && u.Sub == "exited"
 	if !succeeded && !hasRun {
 		return Trace{}
@@ -38,6 +38,11 @@ func (f Facts) trace(p install.Progress) Trace {
 func endedCleanly(u systemd.Unit) bool { return u.Active == "inactive" && u.JobFailure == "" }
 
 func wasSkipped(u systemd.Unit) bool { return u.ConditionFailed || u.LastResult == "exec-condition" }
+
+// cameToNothingUnseen reports whether the last start of an idle oneshot has had no run, with no signal to tell of that.
+func (f Facts) cameToNothingUnseen() bool {
+	return f.UnusedTicket && endedCleanly(f.Unit) && f.Unit.LastResult == ""
+}
 
 // isSpent reports whether the wanted version has had its one run, on this machine or another.
 func (w *Want) isSpent() bool { return w.RunOnce && (w.Past == HasFinished || w.Past == HasBegun) }
@@ -113,6 +118,8 @@ func (f Facts) followRequest(s Step) Step {
 		r.failure = f.whyDown()
 	case wasSkipped(u):
 		r.failure = record.Reason{Code: record.ConditionUnmet}
+	case f.cameToNothingUnseen():
+		r.stage = requestOwed
 	case u.StoppedByJob && !u.RunsOnce:
 		r.failure = record.Reason{Code: record.StartJobFailed, Value: "canceled"}
 	}

@@ -20,6 +20,8 @@ type Facts struct {
 	// DaemonReloaded says that systemd has reloaded since the files were written, and that Unit was read after that.
 	DaemonReloaded bool
 	Unit           systemd.Unit
+	// UnusedTicket says that no run of a oneshot has ended since steward last started it. It is read after Unit.
+	UnusedTicket bool
 	// Diagnosis is that of the installed content, made after Unit was read if [Facts.NeedsDiagnosis].
 	Diagnosis preflight.Diagnosis
 	// Awaits names a neighbour that a start must wait for; see [Want.Awaits].

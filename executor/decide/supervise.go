@@ -163,6 +163,8 @@ func (f Facts) accountForEnd(s Step) Step {
 	case clean && wasSkipped(u):
 		s.Progress.Attempt = install.AttemptSkipped
 		s.noteNoRun()
+	case f.cameToNothingUnseen():
+		// It is started again, and that shows what is in its way.
 	case clean && u.RunsOnce:
 		s.Progress.Attempt = install.AttemptFinished
 		s.Progress.Execution = record.Executed

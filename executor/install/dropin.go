@@ -81,7 +81,7 @@ func Generate(c *manifest.Content, settings, extra []unitfile.Setting) (g Genera
 			return g, err
 		}
 	}
-	g.DropIn, err = dropIn(c.Name, slices.Concat(settings, credentials(c), extra))
+	g.DropIn, err = dropIn(c.Name, slices.Concat(settings, credentials(c), ticketSettings(c), extra))
 	return g, err
 }
 

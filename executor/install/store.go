@@ -85,6 +85,9 @@ func (s *Store) Forget(name string) error {
 	if err := s.Bar(name, false); err != nil {
 		return err
 	}
+	if err := remove(s.at(ticketPath(name))); err != nil {
+		return err
+	}
 	if err := remove(s.at(recordDir, name)); err != nil {
 		return err
 	}

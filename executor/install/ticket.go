@@ -1,0 +1,46 @@
+package install
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"steward/manifest"
+	"steward/manifest/unitfile"
+)
+
+// systemd forgets an inactive unit at once, so a oneshot that has succeeded looks like one that never began.
+// A ticket tells them apart for a stewardd that was away meanwhile. It is an empty file that steward makes
+// before a start and names as the unit's PIDFile=, which systemd deletes when a run ends.
+
+const ticketDir = runtimeDir + "/tickets"
+
+// ticketPath has a digest for a name, since that needs no escaping in a unit file.
+func ticketPath(name string) string { return ticketDir + "/" + digestOf([]byte(name)) }
+
+// ticketSettings gives a ticket to a oneshot that steward launches, unless it has a PIDFile= of its own.
+func ticketSettings(c *manifest.Content) []unitfile.Setting {
+	if !c.Start || !mayBeOneshot(c) || !c.IsOneshot() || c.Entries().Last("Service", "PIDFile").Value != "" {
+		return nil
+	}
+	return []unitfile.Setting{
+		{Section: "Service", Key: "PIDFile", Value: ticketPath(c.Name)},
+		// systemd passes the path on to the commands, which may have another use for that variable.
+		{Section: "Service", Key: "UnsetEnvironment", Value: "PIDFILE=" + ticketPath(c.Name)},
+	}
+}
+
+// mayBeOneshot spares most units a parse each time that their drop-ins are generated.
+func mayBeOneshot(c *manifest.Content) bool {
+	return slices.ContainsFunc(c.Files, func(f manifest.File) bool { return bytes.Contains(f.Data, []byte("oneshot")) }) ||
+		slices.ContainsFunc(c.Settings, func(s unitfile.Setting) bool { return s.Value == "oneshot" })
+}
+
+// TakesTickets reports whether systemd deletes the copy's ticket at the end of a run.
+func (r *Record) TakesTickets() bool { return strings.Contains(r.DropIn, "\nPIDFile="+ticketDir+"/") }
+
+// IssueTicket must come before a start, and before the record says that there has been one.
+func (s *Store) IssueTicket(name string) error { return write(s.at(ticketPath(name)), nil, 0o600) }
+
+// HasUnusedTicket reports whether no run has ended since a copy's ticket was issued.
+func (s *Store) HasUnusedTicket(name string) bool { return s.exists(ticketPath(name)) }
