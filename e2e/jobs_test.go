@@ -173,6 +173,41 @@ func TestJobsOnOneHost(t *testing.T) {
 	w.hasRun(a, "backup.service", "ran, ran, ran, ran, ran")
 }
 
+func TestStartOfGlobalsAndTemplates(t *testing.T) {
+	never := timerAt(time.Now().AddDate(10, 0, 0))
+	w := newWorld(t, files{
+		"units/all.service":    countedJob("%H", "test ! -e /broken", "Global=true"),
+		"units/shard@.service": countedJob("ran", "true", "Instances=x y"),
+		"units/tick@.service":  countedJob("ran", "true"), "units/tick@.timer": never + "Instances=1 2\n",
+		"units/each@.service": countedJob("ran", "true"), "units/each@.timer": never + "Global=true\n",
+	})
+	hosts := w.external(w.Etcd(), "a", "b")
+	a, b := hosts[0], hosts[1]
+
+	w.contains(a.MustSteward("start", "all"), "all.service succeeded on a", "all.service succeeded on b")
+	w.contains(a.MustSteward("start", "shard@"), "shard@x.service succeeded", "shard@y.service succeeded")
+	w.contains(a.MustSteward("start", "tick@.timer"), "tick@1.service succeeded", "tick@2.service succeeded")
+	w.contains(a.MustSteward("start", "each@.timer"), "each@a.service succeeded on a", "each@b.service succeeded on b")
+	for _, name := range []string{"shard@x", "tick@1.timer", "each@b.timer"} {
+		a.MustSteward("start", name)
+	}
+	for unit, runs := range map[string]int{"all": 4, "shard@x": 3, "shard@y": 2, "tick@1": 2, "tick@2": 1, "each@a": 1, "each@b": 2} {
+		if got := w.history(a, unit+".service"); len(strings.Fields(got)) != runs {
+			t.Errorf("the runs of %s are %q, want %d", unit, got, runs)
+		}
+	}
+
+	a.Must("touch", "/broken")
+	w.contains(w.fails(a, "start", "all"), "did not succeed on a", "did not succeed on b: it was not run")
+	a.Must("rm", "/broken")
+	w.converged(a, 2)
+
+	b.Shutdown()
+	w.awaitLost(a, "b")
+	w.contains(a.MustSteward("start", "all"), "all.service succeeded on a")
+	w.contains(w.fails(a, "start", "each@b"), "each@b.service is on no live machine")
+}
+
 func TestEditOfTimerThatHasFiredRunsNothing(t *testing.T) {
 	w := newWorld(t, files{"units/web.service": service()})
 	a := w.lone()

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"steward/internal/record"
 	"steward/internal/view"
 	"steward/internal/words"
+	"steward/planner/place"
 )
 
 // Runs are the runs that a start has asked for, once they have all ended.
@@ -63,17 +65,21 @@ func (s *Server) start(v *view.View, r *http.Request) (Runs, error) {
 	return Runs{slices.SortedFunc(maps.Values(ended), func(a, b Run) int { return strings.Compare(a.Unit+" "+a.Machine, b.Unit+" "+b.Machine) })}, nil
 }
 
+func tooOldToRunJobs(machine string) error {
+	return refuse(http.StatusConflict, "the stewardd on %s is too old to run a job on request; upgrade it", machine)
+}
+
 // runsToAsk finds the copies of a job, or says why they cannot run now. A trigger stands for its service.
 func runsToAsk(v *view.View, name string) (job string, asked []askedRun, err error) {
-	for _, p := range v.Next.Plan.Placements {
-		if p.Spec.Starts != "" && p.Spec.Name == name {
-			name = p.Spec.Starts
-		}
+	placed := placementsOf(v, name)
+	if len(placed) > 0 && placed[0].Spec.Starts != "" {
+		name = startedBy(v, name, placed[0])
+		placed = placementsOf(v, name)
 	}
-	for _, p := range v.Next.Plan.Placements {
-		if p.Unit != name && p.Spec.Name != name && p.Spec.Template != name {
-			continue
-		}
+	if len(placed) == 0 {
+		return "", nil, notPlaced(name)
+	}
+	for _, p := range placed {
 		held, _ := v.State.Assignments[p.Machine].Copy(p.Unit)
 		reported := v.State.Reports[p.Machine].Copy(p.Unit)
 		switch {
@@ -84,16 +90,26 @@ func runsToAsk(v *view.View, name string) (job string, asked []askedRun, err err
 		case !v.State.Alive(p.Machine) || held.Phase != record.Run || reported.Hash == "":
 			return "", nil, refuse(http.StatusConflict, "%s cannot run on %s yet; `stewardd status` says why", p.Unit, p.Machine)
 		case !v.State.Machines[p.Machine].Features.Has(record.RunsJobs):
-			return "", nil, refuse(http.StatusConflict, "the stewardd on %s is too old to run a job on request; upgrade it", p.Machine)
+			return "", nil, tooOldToRunJobs(p.Machine)
 		case reported.RunUnderWay():
 			return "", nil, refuse(http.StatusConflict, "%s is in the middle of a run on %s; start it when that has ended", p.Unit, p.Machine)
 		}
 		asked = append(asked, askedRun{record.CopyID{Unit: p.Unit, Machine: p.Machine}, held.Restart, v.State.Leases[p.Machine]})
 	}
 	if len(asked) == 0 {
-		return "", nil, refuse(http.StatusConflict, "%s is not placed; see `stewardd why %[1]s`", name)
+		return "", nil, refuse(http.StatusConflict, "%s is on no live machine; see `stewardd machines`", name)
 	}
 	return name, asked, nil
+}
+
+// startedBy names the service of a trigger, given one of its copies. A template stands for the template of its
+// instances' services, and a global's instance for its own machine's.
+func startedBy(v *view.View, name string, p place.Placement) string {
+	service := v.Repo.Unit(p.Spec.Starts)
+	if name == p.Unit {
+		return service.NameOn(p.Machine)
+	}
+	return cmp.Or(service.Template, service.Name)
 }
 
 // result says how the run has ended, or why that will not be known. The failure is zero for a success.

@@ -11,6 +11,7 @@ import (
 	"steward/internal/record"
 	"steward/internal/view"
 	"steward/internal/words"
+	"steward/planner/place"
 )
 
 // maxPauseText is for who paused and why, together.
@@ -69,20 +70,32 @@ func (s *Server) restart(v *view.View, r *http.Request) (Done, error) {
 	if err != nil {
 		return Done{}, err
 	}
-	copies := 0
-	for _, p := range v.Next.Plan.Placements {
-		if p.Unit == name || p.Spec.Name == name || p.Spec.Template == name {
-			copies++
-			if p.Spec.IsJob() && !p.Spec.Launched() && v.State.Alive(p.Machine) && !v.State.Machines[p.Machine].Features.Has(record.RunsJobs) {
-				return Done{}, refuse(http.StatusConflict, "the stewardd on %s is too old to run a job on request; upgrade it", p.Machine)
-			}
+	placed := placementsOf(v, name)
+	if len(placed) == 0 {
+		return Done{}, notPlaced(name)
+	}
+	for _, p := range placed {
+		if p.Spec.IsJob() && !p.Spec.Launched() && v.State.Alive(p.Machine) && !v.State.Machines[p.Machine].Features.Has(record.RunsJobs) {
+			return Done{}, tooOldToRunJobs(p.Machine)
 		}
 	}
-	if copies == 0 {
-		return Done{}, refuse(http.StatusConflict, "%s is not placed; see `stewardd why %[1]s`", name)
-	}
-	done := Done{fmt.Sprintf("restarting %s (copies: %d); follow it with `stewardd wait`", name, copies)}
+	done := Done{fmt.Sprintf("restarting %s (copies: %d); follow it with `stewardd wait`", name, len(placed))}
 	return done, s.requestRestart(r, name)
+}
+
+// placementsOf lists the copies of a unit, of a template, or of one machine's instance of a global.
+func placementsOf(v *view.View, name string) []place.Placement {
+	var placed []place.Placement
+	for _, p := range v.Next.Plan.Placements {
+		if p.Unit == name || p.Spec.Name == name || p.Spec.Template == name {
+			placed = append(placed, p)
+		}
+	}
+	return placed
+}
+
+func notPlaced(name string) error {
+	return refuse(http.StatusConflict, "%s is not placed; see `stewardd why %[1]s`", name)
 }
 
 func (s *Server) requestRestart(r *http.Request, name string) error {
