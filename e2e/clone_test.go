@@ -10,11 +10,25 @@ import (
 
 // cloneOf boots a host with another's machine ID and state directory, but a host name of its own.
 func (w *world) cloneOf(original *testenv.Host, name string) *testenv.Host {
+	clone := w.copyDisk(original, name)
+	w.startExternal(clone)
+	return clone
+}
+
+func (w *world) startExternal(h *testenv.Host) {
+	h.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", w.etcd.URL)
+}
+
+func (w *world) copyDisk(original *testenv.Host, name string) *testenv.Host {
 	original.Must("sh", "-c", "mkdir /shared/disk && cp -a /etc/machine-id /var/lib/steward /shared/disk")
 	clone := w.Boot(name)
 	clone.Must("sh", "-c", "cp /shared/disk/machine-id /etc && mv /shared/disk/steward /var/lib && rm -r /shared/disk")
-	clone.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", w.etcd.URL)
 	return clone
+}
+
+// giveHardware has a host's firmware name it, for the rest of its boot. Test hosts otherwise share one computer's.
+func (w *world) giveHardware(h *testenv.Host, uuid string) {
+	w.shell(h, "mount -t tmpfs tmpfs /sys/class; mkdir -p /sys/class/dmi/id; echo "+uuid+" >/sys/class/dmi/id/product_uuid")
 }
 
 func (w *world) awaitRefusal(h *testenv.Host, text string) {
@@ -73,4 +87,40 @@ func TestCloneWaitsOutItsOriginalsFence(t *testing.T) {
 	if got := w.history(clone, "db.service"); strings.Contains(got, "overlap") {
 		t.Fatalf("db.service did %q", got)
 	}
+}
+
+// With one server, the fence is five minutes.
+func TestManualUnitIsBackAfterAPowerCutBeforeTheFenceHasPassed(t *testing.T) {
+	const onB = "MachineMetadata=hostname=b"
+	w := newWorld(t, files{"units/lock.service": service(onB), "units/db.service": with(service(onB), "StateDirectory=db")})
+	b := w.cluster("a").Join("b")
+	w.awaitOn("db.service", "b")
+	w.awaitOn("lock.service", "b")
+	w.converged(b, 2)
+
+	b.PowerOff()
+	b.PowerOn()
+	w.awaitOn("db.service", "b")
+	w.runsOn("lock.service", "")
+	before := w.runs("db.service")
+	b.MustSteward("reclaim")
+	w.awaitOn("lock.service", "b")
+	w.undisturbed("db.service", before)
+}
+
+func TestCloneThatBootsWithoutEtcdStartsNoManualUnit(t *testing.T) {
+	w := newWorld(t, files{"units/db.service": with(service(), "StateDirectory=db"), "units/all.service": service("Global=true")})
+	w.etcd = w.Etcd()
+	b := w.Boot("b")
+	w.giveHardware(b, "1")
+	w.startExternal(b)
+	w.joined(b)
+
+	clone := w.copyDisk(b, "twin")
+	w.giveHardware(clone, "2")
+	clone.CutOff()
+	w.startExternal(clone)
+	w.awaitOn("all.service", "b twin")
+	w.awaitLog(clone, "may be a clone")
+	w.Consistently("db.service runs once", time.Second, func() bool { return w.where("db.service") == "b" })
 }

@@ -94,7 +94,10 @@ func New(c Config) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	identity := Identity{Name: c.Name, ID: c.Machine.ID, Source: c.Machine.Source, Version: c.Machine.Version, Features: c.Machine.Features, GuardUnit: c.GuardContent}
+	identity := Identity{
+		Name: c.Name, ID: c.Machine.ID, Hardware: hardwareID(), Source: c.Machine.Source,
+		Version: c.Machine.Version, Features: c.Machine.Features, GuardUnit: c.GuardContent,
+	}
 	lastReport, _ := reportFile(c.RunDir).Load() // Without it, the copies are only judged afresh.
 	timeouts, _ := c.GuardFiles.Timeouts()       // A damaged file is written again before it matters.
 	memory := NewMemory(identity, saved, lastReport.Record(), timeouts, time.Now())

@@ -21,8 +21,10 @@ const retryEvery = 5 * time.Second
 
 // Identity is what stays the same for as long as stewardd runs.
 type Identity struct {
-	Name     string
-	ID       string
+	Name string
+	ID   string
+	// Hardware is the firmware's name for the computer or the virtual machine. It is empty if there is none.
+	Hardware string
 	Source   record.Source
 	Version  string
 	Features record.Features
@@ -47,10 +49,23 @@ const (
 	AwaitingEarlierBoot
 )
 
+// Refused gives a [Snapshot]'s Standing and Cleared after a join has failed. The refusal is zero if the store gave none.
+func Refused(refusal record.Reason) (standing Standing, cleared []string) {
+	switch {
+	case txn.NameTaken(refusal):
+		return NameTaken, nil
+	case refusal.Code == record.AwaitsEarlierBoot:
+		return AwaitingEarlierBoot, refusal.Names
+	}
+	return OutOfTouch, nil
+}
+
 // Snapshot is all that the agent knows of the world at one moment.
 type Snapshot struct {
 	Identity
 	Standing Standing
+	// Cleared names the one-copy units that may run while the machine is AwaitingEarlierBoot.
+	Cleared []string
 	// Claim is the machine's present one. It is zero while the machine has no lease.
 	Claim txn.Claim
 	// State has the head and the machine's own lease and assignment. It is nil until they have been read
@@ -96,7 +111,9 @@ type Memory struct {
 	sync    Sync
 	// confirmedBy is the claim under which the store last gave the assignment.
 	confirmedBy txn.Claim
-	head        record.Head
+	// cleared is the snapshot's Cleared, as of the store's last refusal.
+	cleared []string
+	head    record.Head
 	// seenEpoch and seenUnreadable are as in record.Report.
 	seenEpoch, seenUnreadable int64
 

@@ -16,7 +16,8 @@
 //	Waiting             the store answers with no assignment that can be      Holding
 //	                    used, and one is saved
 //	Waiting, Holding    10 s have passed, and one is saved                    FromDisk
-//	Waiting, Holding    the same, while another boot is being waited out      Displaced
+//	Waiting, Holding    the same, while another boot is being waited out,     Displaced
+//	                    or if it was saved on other hardware
 //	any                 the store gives one under the present lease           Confirmed
 //	Confirmed           that lease is gone                                    FromDisk
 //	any                 another host has the name, and one is saved           Displaced
@@ -26,7 +27,8 @@
 //	Holding     what is installed, with nothing new             no
 //	FromDisk    the saved assignment                            no
 //	Confirmed   the store's assignment                          once what the machine lost has stopped
-//	Displaced   the saved assignment, less one-copy units       no
+//	Displaced   the saved assignment, less the one-copy units   no
+//	            that the store has not cleared
 //
 // # The guard
 //

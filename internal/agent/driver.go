@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -69,20 +68,15 @@ func (a *Agent) snapshot(l *link, prober *health.Prober) Snapshot {
 		s.Claim = l.session.Claim
 		s.State = l.mirror.State()
 	}
-	s.Standing = a.standing()
+	s.Standing, s.Cleared = a.standing()
 	return s
 }
 
-func (a *Agent) standing() Standing {
-	switch err := a.joinError.Get(); {
-	case err == nil:
-		return InTouch
-	case errors.Is(err, cluster.ErrNameTaken):
-		return NameTaken
-	case refusalIn(err).Code == record.AwaitsEarlierBoot:
-		return AwaitingEarlierBoot
+func (a *Agent) standing() (standing Standing, cleared []string) {
+	if err := a.joinError.Get(); err != nil {
+		return Refused(refusalIn(err))
 	}
-	return OutOfTouch
+	return InTouch, nil
 }
 
 // realHost is the [Host] that stewardd runs on.

@@ -26,7 +26,7 @@ func (s *situation) goal() []executor.Copy {
 	}
 	copies := make([]executor.Copy, 0, len(s.assignment().Copies)+1)
 	for _, c := range s.assignment().Copies {
-		yielded := s.memory.sync == Displaced && c.Exclusive()
+		yielded := s.memory.sync == Displaced && c.Exclusive() && !slices.Contains(s.memory.cleared, c.Unit)
 		if c.Phase == record.Run && !yielded {
 			copies = append(copies, s.goalFor(c))
 		}

@@ -79,7 +79,7 @@ func (s *scene) doHost(command string, args []string) bool {
 			s.t.Fatal(err)
 		}
 		s.now = s.now.Add(d)
-	case "boot": // [+lone] [+elsewhere] starts the host, and stewardd on it.
+	case "boot": // [+lone] [+elsewhere] [+cloned] starts the host, and stewardd on it.
 		s.systemd, s.lastReport, s.timeouts = executor.Status{}, record.Report{}, nil
 		s.snapshot.GuardHasTime = false
 		s.start(args)
@@ -134,7 +134,8 @@ func (s *scene) doStore(command string, args []string) bool {
 		delete(s.store.Leases, "a")
 	case "leave": // The machine knows that it has no lease.
 		s.snapshot.Claim, s.snapshot.Standing = txn.Claim{}, OutOfTouch
-	case "earlier-boot":
+	case "earlier-boot": // [UNIT...] are cleared.
+		s.snapshot.Cleared = args
 		s.snapshot.Claim, s.snapshot.Standing = txn.Claim{}, AwaitingEarlierBoot
 	case "name-taken":
 		s.snapshot.Claim, s.snapshot.Standing = txn.Claim{}, NameTaken
@@ -194,6 +195,10 @@ func (s *scene) start(flags []string) {
 	}
 	if slices.Contains(flags, "+elsewhere") {
 		id.Source.Branch = "other"
+	}
+	id.Hardware = "original"
+	if slices.Contains(flags, "+cloned") {
+		id.Hardware = "clone"
 	}
 	var saved record.Saved
 	if err := json.Unmarshal(s.saved, &saved); err != nil {

@@ -14,7 +14,7 @@ import (
 func (a *Agent) HandOver(ctx context.Context) {
 	hasCopies := len(a.held.Get().Assignment.Copies) > 0
 	isLone := !a.identity.fences()
-	if isLone || !hasCopies || a.standing() != InTouch || !a.Systemd.ShuttingDown(ctx) || !a.leaderMayAnswer(ctx) {
+	if isLone || !hasCopies || a.JoinError() != nil || !a.Systemd.ShuttingDown(ctx) || !a.leaderMayAnswer(ctx) {
 		return
 	}
 	a.Log.Info("handing over before the units stop", "reason", "the host is shutting down", "limit", HandOverTime)
@@ -23,7 +23,8 @@ func (a *Agent) HandOver(ctx context.Context) {
 	handOver := BeginHandOver(time.Now())
 	for {
 		answer := a.held.Get().Assignment.Shutdown
-		next, end, wakeAt := handOver.Next(answer, a.standing(), time.Now())
+		standing, _ := a.standing()
+		next, end, wakeAt := handOver.Next(answer, standing, time.Now())
 		if next.Stage != handOver.Stage && !answer.Done {
 			a.Log.Warn("withdrawing this machine's addresses anyway", "reason", "some replica's successor is not healthy in time")
 		}

@@ -44,10 +44,18 @@ func (m Memory) follow(s Snapshot, now time.Time, again *wake.Deadline) (Memory,
 	if s.State != nil {
 		m = m.read(s)
 	}
+	switch s.Standing {
+	case AwaitingEarlierBoot:
+		m.cleared = s.Cleared
+	case NameTaken:
+		m.cleared = nil
+	case OutOfTouch, InTouch:
+	}
 	hasLease := s.Claim.Lease != 0
 	switch {
 	case hasLease && m.confirmedBy == s.Claim:
 		m.sync = Confirmed
+		m.cleared = nil
 	case !m.held.Exists():
 	case s.Standing == NameTaken || m.sync == Displaced:
 		m.sync = Displaced
@@ -55,6 +63,9 @@ func (m Memory) follow(s Snapshot, now time.Time, again *wake.Deadline) (Memory,
 		m.sync = FromDisk
 	case s.Standing == AwaitingEarlierBoot && again.Reached(m.started.Add(storeTimeout), now):
 		m.sync = Displaced
+	case m.isOnOtherHardware(s.Identity) && again.Reached(m.started.Add(storeTimeout), now):
+		m.sync = Displaced
+		return m, []record.Event{{Kind: record.RunningFromDisk, Reason: record.Reason{Code: record.OtherHardware}}}
 	case again.Reached(m.started.Add(storeTimeout), now):
 		m.sync = FromDisk
 		return m, []record.Event{{Kind: record.RunningFromDisk, Reason: record.Reason{Code: record.NoNewAssignment}}}
@@ -62,6 +73,11 @@ func (m Memory) follow(s Snapshot, now time.Time, again *wake.Deadline) (Memory,
 		m.sync = Holding
 	}
 	return m, nil
+}
+
+// isOnOtherHardware reports whether the disk has come from another host, which may still be running its units.
+func (m Memory) isOnOtherHardware(id Identity) bool {
+	return m.held.Hardware != "" && m.held.Hardware != id.Hardware
 }
 
 // read takes the head from the store, and the assignment too if that can be used.
@@ -87,6 +103,10 @@ func (m Memory) read(s Snapshot) Memory {
 		m.disk = Outdated
 	}
 	m.confirmedBy = s.Claim
+	if m.held.Hardware != s.Hardware {
+		m.held.Hardware = s.Hardware
+		m.disk = max(m.disk, Incomplete)
+	}
 	if accepted := state.Head.Accepted; accepted != "" && accepted != m.held.Commit {
 		m.held.Commit = accepted
 		m.disk = max(m.disk, Incomplete)

@@ -70,4 +70,6 @@ const (
 	AbsentTooLong Code = "absent-too-long"
 	// NoNewAssignment says that etcd has given a starting machine no assignment.
 	NoNewAssignment Code = "no-new-assignment"
+	// OtherHardware says the same of a host whose assignment was saved on another computer or virtual machine.
+	OtherHardware Code = "other-hardware"
 )

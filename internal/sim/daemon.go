@@ -40,6 +40,7 @@ type daemon struct {
 	feeder     fence.Feeder
 	allowance  fence.Allowance
 	standing   agent.Standing
+	cleared    []string
 	succession txn.Succession
 	// refusal is why the last attempt to join was turned away.
 	refusal record.Reason
@@ -130,7 +131,7 @@ func (d *daemon) pass() {
 	}
 	now, systemd := d.w.now(), d.host.systemd
 	snapshot := agent.Snapshot{
-		Identity: d.identity, Standing: d.standing, Systemd: systemd.status, Checks: d.checks,
+		Identity: d.identity, Standing: d.standing, Cleared: d.cleared, Systemd: systemd.status, Checks: d.checks,
 		GuardHasTime: d.host.instant() < d.feeder.Deadline(), FetchErrors: d.fetchErrors, ShuttingDown: d.shuttingDown,
 	}
 	if d.session != nil {

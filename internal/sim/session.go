@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -68,12 +69,13 @@ func (d *daemon) join() {
 		case d.leaving:
 		case err != nil:
 			d.joinAgain(agent.OutOfTouch, agent.RetryPause)
-		case txn.NameTaken(d.refusal):
-			d.joinAgain(agent.NameTaken, agent.RenewEvery)
-		case d.refusal.Code == record.AwaitsEarlierBoot:
-			d.joinAgain(agent.AwaitingEarlierBoot, agent.RenewEvery)
 		case !d.refusal.IsZero():
-			d.joinAgain(agent.OutOfTouch, agent.RenewEvery)
+			standing, cleared := agent.Refused(d.refusal)
+			if !slices.Equal(cleared, d.cleared) {
+				d.cleared = cleared
+				d.wake()
+			}
+			d.joinAgain(standing, agent.RenewEvery)
 		default:
 			d.claim(state, txn.Publication{Machine: &machine, Report: &report, Enabled: state.Head.Enabled}, sent)
 		}

@@ -40,5 +40,6 @@ func init() {
 		record.CannotReadCommit: "it cannot read the accepted commit {commit}{: cause}",
 		record.AbsentTooLong:    "absent for {wait}",
 		record.NoNewAssignment:  "etcd has not given a new one",
+		record.OtherHardware:    "etcd has not given a new one; its one-copy units wait for that, because this disk was last in other hardware and may be a clone",
 	})
 }

@@ -14,6 +14,9 @@ const (
 	overlapProof = 2 * record.Lease
 	// unknownStopTimeout stands for that of the copies in an assignment that is lost. It is systemd's default.
 	unknownStopTimeout = 90 * time.Second
+	// unfencedWait is how long after the lapse of its lease another boot keeps this one's manual units down. No wait
+	// ends them, so this only gives a host that was cut off the time to return that the usual fence would.
+	unfencedWait = 3 * record.Lease
 )
 
 // Succession decides when a boot may take over the name that another boot with its machine ID has. Nothing
@@ -43,6 +46,7 @@ type recordVersion struct {
 
 // Refusal is [JoinRefusal], followed by the wait for another boot. now must be no earlier than the read of the
 // state. The verdict holds for as long as the machine's record is unchanged, which [Claim.Join] requires.
+// While it waits, the refusal's Names are the one-copy units that the new boot may run already.
 func (s *Succession) Refusal(state *record.State, name string, machine record.Machine, report record.Report, rivalFading bool, now time.Time) record.Reason {
 	holder := state.Machines[name]
 	isSuccessor := holder.ID == machine.ID && holder.Boot != machine.Boot
@@ -71,10 +75,24 @@ func (s *Succession) Refusal(state *record.State, name string, machine record.Ma
 	if mayBeUp && len(unfenced) > 0 {
 		return record.Reason{Code: record.EarlierBootMayRun, Machine: name, Value: holder.Boot, Names: unfenced}
 	}
+	if earlier.LostFor >= unfencedWait {
+		awaited.Names = grantedUnfenced(earlier.Assignment)
+	}
 	if wait > 0 || keepsItsPlace(earlier, now) {
 		return awaited
 	}
 	return record.Reason{}
+}
+
+// grantedUnfenced names the one-copy units that an assignment lets run, and that need no guard.
+func grantedUnfenced(a record.Assignment) []string {
+	var units []string
+	for _, c := range a.Copies {
+		if c.Phase == record.Run && c.Exclusive() && !c.Fenced() && !c.Bound() {
+			units = append(units, c.Unit)
+		}
+	}
+	return units
 }
 
 func (s *Succession) noteFresh(now time.Time) {

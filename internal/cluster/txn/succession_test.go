@@ -1,6 +1,7 @@
 package txn_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -69,6 +70,25 @@ func TestANewBootWaitsOutTheEarlierOne(t *testing.T) {
 		}
 		if joinsAt != c.joinsAt {
 			t.Errorf("%s: it joins after %d s, want %d", c.name, joinsAt, c.joinsAt)
+		}
+	}
+}
+
+func TestManualUnitsDoNotWaitOutALongFence(t *testing.T) {
+	manual := record.Fencing{Token: 1}
+	state := record.NewState()
+	state.Machines["a"] = record.Machine{ID: "1", Boot: "1", FenceDelay: 5 * time.Minute}
+	state.Modified[record.MachineKind.Of("a")] = 1
+	state.Assignments["a"] = record.Assignment{Serial: 1, Copies: []record.Copy{
+		{Unit: "db.service", Phase: record.Run, Fencing: manual},
+		{Unit: "lock.service", Version: record.Version{Fence: time.Second}, Phase: record.Run, Fencing: manual},
+		{Unit: "moved.service", Phase: record.Leave, Fencing: manual},
+	}}
+	var succession txn.Succession
+	for second, want := range []string{0: "", 17: "", 18: "db.service"} {
+		refusal := succession.Refusal(state, "a", record.Machine{ID: "1", Boot: "2"}, record.Report{}, true, time.Unix(int64(second), 0))
+		if refusal.Code != record.AwaitsEarlierBoot || strings.Join(refusal.Names, " ") != want {
+			t.Errorf("after %d s the refusal is %+v, want a wait that clears %q", second, refusal, want)
 		}
 	}
 }
