@@ -86,7 +86,8 @@ func TestFencedUnitIsDeadBeforeItsSuccessorStarts(t *testing.T) {
 var mixedUnits = files{
 	"units/x-global.service": service("Global=true"),
 	"units/x-web@.service":   service("Replicas=6"),
-	"units/x-data.service":   with(service(), "StateDirectory=data"),
+	"units/x-data.service":   with(service("MachineOf=x-apps.slice"), "StateDirectory=data", "Slice=x-apps.slice"),
+	"units/x-apps.slice":     "[Slice]\nTasksMax=100\n[X-Steward]\nHealthyAfter=0\nMachineMetadata=hostname=b\n",
 	"units/fenced@.service":  service("Instances=one two three"),
 }
 

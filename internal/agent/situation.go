@@ -100,13 +100,14 @@ func (s *situation) content(c record.Copy) *manifest.Content {
 	return cmp.Or(held.Contents[c.Hash], held.Contents[held.Last[c.Unit]])
 }
 
-// fenced reports whether a copy is to be bound to the guard.
+// fenced reports whether a copy is to be bound to the guard. A slice never is: it runs nothing that could run
+// twice, and its stop would take along members that are not fenced.
 func (s *situation) fenced(c record.Copy) bool {
 	if !s.fences() || !c.Phase.NeedsContent() {
 		return false
 	}
 	content := s.content(c)
-	return content != nil && content.Fence > 0
+	return content != nil && content.Fence > 0 && !content.IsSlice()
 }
 
 // stoppedWhatItLost reports whether nothing is left that the leader takes for dead, and that a

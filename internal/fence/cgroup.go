@@ -52,19 +52,21 @@ func (c cgroup) unit() string { return strings.TrimPrefix(filepath.Base(string(c
 
 func (c cgroup) isSlice() bool { return unitfile.KindOf(c.unit()) == unitfile.Slice }
 
-// units adds the units in a slice, and in the slices within it, to a map.
+// units adds the units in a slice, and in the slices within it, to a map. It leaves out the slices themselves,
+// since their processes are their members'.
 func (c cgroup) units(found map[string]cgroup) map[string]cgroup {
 	for _, child := range c.children() {
-		found[child.unit()] = child
 		if child.isSlice() {
 			child.units(found)
+		} else {
+			found[child.unit()] = child
 		}
 	}
 	return found
 }
 
-// processes lists all that is in a cgroup or beneath it, but for those members of a slice that are set apart.
-func (c cgroup) processes(isSetApart func(unit string) bool) []int {
+// processes lists all that is in a cgroup or beneath it.
+func (c cgroup) processes() []int {
 	if c == "" {
 		return nil
 	}
@@ -77,9 +79,7 @@ func (c cgroup) processes(isSetApart func(unit string) bool) []int {
 		}
 	}
 	for _, child := range c.children() {
-		if !c.isSlice() || !isSetApart(child.unit()) {
-			pids = append(pids, child.processes(isSetApart)...)
-		}
+		pids = append(pids, child.processes()...)
 	}
 	return pids
 }

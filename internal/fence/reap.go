@@ -89,7 +89,7 @@ func (r *reaper) enforce(ctx context.Context) {
 		s, now := r.schedule(), Now()
 		for unit, group := range r.root.units(map[string]cgroup{}) {
 			if s.due(unit, now) == killAll && r.isBound(unit) {
-				r.kill(unit, group.processes(r.isBound), s.allowed(unit, killAll))
+				r.kill(unit, group.processes(), s.allowed(unit, killAll))
 			}
 		}
 		if !wake.Pause(ctx, reapInterval) {
@@ -131,7 +131,7 @@ func (r *reaper) survey(ctx context.Context, names []string, s schedule) ([]stop
 	for i, name := range names {
 		units[i] = stopping{name: name, due: s.due(name, now)}
 		if units[i].due != killNothing {
-			units[i].pids = groups[name].processes(r.isBound)
+			units[i].pids = groups[name].processes()
 		}
 	}
 	states, err := r.manager.List(ctx, names)
@@ -142,7 +142,7 @@ func (r *reaper) survey(ctx context.Context, names []string, s schedule) ([]stop
 		units[i].Unit = state
 	}
 	groups = r.root.units(map[string]cgroup{})
-	return slices.DeleteFunc(units, func(u stopping) bool { return u.Down() && len(groups[u.name].processes(r.isBound)) == 0 }), nil
+	return slices.DeleteFunc(units, func(u stopping) bool { return u.Down() && len(groups[u.name].processes()) == 0 }), nil
 }
 
 // pass does what needs systemd's answers, and reports whether the reaper may end.

@@ -33,7 +33,7 @@ func (r *reaper) makeWay(ctx context.Context, units []stopping) (bool, error) {
 	for _, u := range units {
 		if u.Down() {
 			// The next run is about to start, and must not meet what this one has left behind.
-			r.killLeftovers(u.name, groups[u.name].processes(r.isBound))
+			r.killLeftovers(u.name, groups[u.name].processes())
 		} else {
 			names = append(names, u.name)
 		}
@@ -98,7 +98,7 @@ func (r *reaper) finishPass(ctx context.Context, runs map[string]string, known m
 	// The order matters: processes that were listed before a run was seen to be the latest are that run's.
 	units := make([]stopping, len(names))
 	for i, name := range names {
-		units[i] = stopping{name: name, due: s.due(name, now), pids: groups[name].processes(r.isBound)}
+		units[i] = stopping{name: name, due: s.due(name, now), pids: groups[name].processes()}
 	}
 	states, err := r.manager.List(ctx, names)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"steward/manifest"
 	"steward/manifest/diag"
 	"steward/manifest/metadata"
+	"steward/manifest/unitfile"
 	"steward/planner/place"
 	"steward/planner/step"
 	"steward/planner/step/model"
@@ -179,7 +180,7 @@ func (s Scenario) WithoutEtcd(p Preview) Preview {
 	}
 	p.Changes = nil
 	p.Placements = slices.DeleteFunc(p.Placements, func(placed place.Placement) bool {
-		stops := placed.Spec.Failover == manifest.Fenced && fencing[placed.Machine]
+		stops := placed.Spec.Failover == manifest.Fenced && unitfile.KindOf(placed.Unit) != unitfile.Slice && fencing[placed.Machine]
 		if stops {
 			p.Changes = append(p.Changes, Change{Action: Stop, Unit: placed.Unit, Machine: placed.Machine, Explanation: because(record.StopsWithoutEtcd)})
 		}
