@@ -100,7 +100,8 @@ func TestPackageFromGettingStartedToRemoval(t *testing.T) {
 	w.runsOn(testenv.StewardUnit, "")
 	w.contains(w.shell(a, "stat -c %a "+settingsFile+"; ls /usr/share/man/man1/stewardd.1.gz /usr/share/*/*/*stewardd*"), "600", "bash", "zsh", "fish")
 
-	w.contains(w.follow("getting-started.md", "One host"), "hello from a")
+	w.follow("getting-started.md", "One host")
+	w.Await("hello.service has said hello", func() bool { return strings.Contains(w.shell(a, "journalctl -u hello.service"), "hello from a") })
 	w.follow("getting-started.md", "Three hosts", func(script string) {
 		if strings.Contains(script, "keygen") {
 			key := a.Must("cat", testenv.KeyFile) + "\n"
