@@ -124,6 +124,25 @@ func TestJobRunsOnceInTheCluster(t *testing.T) {
 	w.hasRun(a, "finder.service", "ran")
 }
 
+func TestJobThatTheReleaseFinishedStaysFinished(t *testing.T) {
+	w := newWorld(t, files{"units/job.service": countedJob("ran", "true")})
+	w.Release = release
+	a := w.Boot("a")
+	a.StartSteward("--repo", w.repo.URL)
+	w.awaitRuns(a, "job.service", "ran")
+	a.MustSteward("wait")
+
+	a.InstallUpgrade()
+	a.RestartSteward()
+	w.Await("the machine has saved the success", func() bool {
+		saved, _ := a.ReadFile("/var/lib/steward/assignment.json")
+		return strings.Contains(saved, `"succeeded"`)
+	})
+	a.Reboot()
+	w.awaitOnly(a, "job.service", record.Done)
+	w.hasRun(a, "job.service", "ran")
+}
+
 func TestJobsOnOneHost(t *testing.T) {
 	const secondTry = "test -e /shared/tried || { touch /shared/tried; exit 1; }"
 	never := timerAt(time.Now().AddDate(10, 0, 0))
