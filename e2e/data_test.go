@@ -59,12 +59,13 @@ func TestAUnitComesBackToItsData(t *testing.T) {
 	b.MustSteward("move", "pg", "b", "--force")
 	w.awaitOn("pg.service", "b")
 
-	// The old directory is not empty, so the way back needs no force.
+	// The old directory is out of date by now, so the way back needs force too.
 	a.PowerOn()
 	w.converged(b, 2)
 	w.runsOn("pg.service", "b")
 	w.awaitOn("aide.service", "b")
-	b.MustSteward("move", "pg", "a")
+	w.contains(w.fails(b, "move", "pg", "a"), "no current copy on a")
+	b.MustSteward("move", "pg", "a", "--force")
 	w.awaitOn("pg.service", "a")
 
 	w.deploy(b, files{"units/pg.service": db("State=inactive")})
@@ -73,6 +74,52 @@ func TestAUnitComesBackToItsData(t *testing.T) {
 	b.MustSteward("forget", "a")
 	w.repo.Push(files{"units/pg.service": db()})
 	w.awaitOn("pg.service", "b")
+}
+
+func TestDataOfTheReleaseIsLearntAndOutlastsItsMachinesAbsence(t *testing.T) {
+	const quick = "TimeoutStopSec=1"
+	tree := func(options ...string) files {
+		return files{
+			"steward.yaml":        "",
+			"units/db.service":    with(service(options...), "StateDirectory=db"),
+			"units/cache.service": with(service(append(options, "Failover=fenced")...), "StateDirectory=cache", quick),
+		}
+	}
+	w := newWorld(t, tree())
+	w.Release = release
+	w.etcd = w.Etcd()
+	flags := []string{"--repo", w.repo.URL, "--etcd-endpoints", w.etcd.URL, "--forget-after", "1s"}
+	a := w.Boot("a")
+	a.StartSteward(flags...)
+	w.awaitOn("db.service", "a")
+	w.awaitOn("cache.service", "a")
+	a.InstallUpgrade()
+	a.RestartSteward()
+	w.Release = ""
+	b := w.Boot("b")
+	b.StartSteward(flags...)
+	w.converged(b, 2)
+
+	b.MustSteward("wait", w.repo.Remove("units/db.service", "units/cache.service"))
+	w.deploy(b, crowd("a"))
+	w.deploy(b, tree())
+	w.runsOn("db.service", "a")
+	w.runsOn("cache.service", "a")
+
+	// A machine that holds nothing is forgotten, although it went later.
+	w.repo.Git("rm", "units/crowd@.service")
+	w.deploy(b, tree("State=inactive"))
+	c := w.Boot("c")
+	c.StartSteward(flags...)
+	w.converged(b, 3)
+	a.Shutdown()
+	c.Shutdown()
+	w.awaitStatus(b, "only c is forgotten", func(s view.Status) bool { return len(s.Machines) == 2 && s.Machines[0].Name == "a" })
+	w.contains(w.fails(b, "wait", w.repo.Push(tree())), "its data is on a, which is away")
+	w.awaitOn("cache.service", "b")
+	w.runsOn("db.service", "")
+	w.deploy(b, tree("MachineID=b"))
+	w.runsOn("db.service", "b")
 }
 
 func TestReplicasWithStateWaitForAHostThatReboots(t *testing.T) {

@@ -48,6 +48,8 @@ const (
 	Latest Standing = ""
 	// Outdated is data that the unit left behind when it failed over, or moved for want of a choice.
 	Outdated Standing = "outdated"
+	// PerMachine is a global's data. Each machine has its own, so it holds back neither a machine's name nor its records.
+	PerMachine Standing = "per-machine"
 	// Released is data that an operator has sent the unit away from. It draws no unit back.
 	Released Standing = "released"
 )

@@ -44,7 +44,7 @@ func (v *View) placeOrHome(places map[string]string, unit string) string {
 	return cmp.Or(places[unit], v.Next.Plan.Homes[unit])
 }
 
-// DataLeftBehind says why some moves would start a unit on an empty directory. It is nil if they would not.
+// DataLeftBehind says why some moves would start a unit on an empty directory, or on one that it was sent away from. It is nil if they would not.
 func (v *View) DataLeftBehind(outcome []record.Move) error {
 	for _, move := range outcome {
 		var left []string
@@ -59,7 +59,7 @@ func (v *View) DataLeftBehind(outcome []record.Move) error {
 			}
 		}
 		if len(left) > 0 {
-			return fmt.Errorf("the data of %s is in %s on %s, and steward knows of none of it on %s; give --force to start it there with what the directory holds, which is nothing unless you have copied the data",
+			return fmt.Errorf("the data of %s is in %s on %s, and steward knows of no current copy on %s; give --force to start it there with what the directory holds, which is old data or none unless you have copied it",
 				move.Unit, strings.Join(left, " and "), move.From, move.To)
 		}
 	}
@@ -67,9 +67,10 @@ func (v *View) DataLeftBehind(outcome []record.Move) error {
 }
 
 // hasHad reports whether a machine holds data in a store that a unit has left, under this name or one that is gone.
+// Released data does not count: the unit has run on without it, and the operator may have deleted it.
 func (v *View) hasHad(unit string, store manifest.StoreID, machine string) bool {
 	return slices.ContainsFunc(v.Next.Input.Holdings[machine], func(h record.Holding) bool {
-		return h.Store.Overlaps(store) && (h.Unit == unit || v.Repo.Unit(h.Unit) == nil)
+		return h.Standing != record.Released && h.Store.Overlaps(store) && (h.Unit == unit || v.Repo.Unit(h.Unit) == nil)
 	})
 }
 

@@ -176,7 +176,7 @@ func (d *deposits) bestSpare(u *unit, lists ...[]*deposit) *deposit {
 func (d *deposits) serves(dep *deposit, u *unit) bool {
 	m := d.machineNamed[dep.machine]
 	switch {
-	case u.group.isPinnedAwayFrom(dep.machine, m):
+	case u.isPinnedAwayFrom(dep.machine, m):
 		return false
 	case u.Failover == manifest.Manual:
 		return true
@@ -184,10 +184,10 @@ func (d *deposits) serves(dep *deposit, u *unit) bool {
 	return m != nil && !m.Lost && !m.closed && m.checkMachine(&u.constraints, staying).none()
 }
 
-// isPinnedAwayFrom reports whether some unit of the group has a MachineID= that is not the named machine.
-// That is nil if the input lacks it.
-func (g *group) isPinnedAwayFrom(name string, m *machine) bool {
-	return slices.ContainsFunc(g.units, func(u *unit) bool {
+// isPinnedAwayFrom reports whether the unit, or one that it must be beside, has a MachineID= that is not the named
+// machine. That is nil if the input lacks it. A follower's pin does not count, since the unit can run without that.
+func (u *unit) isPinnedAwayFrom(name string, m *machine) bool {
+	return slices.ContainsFunc(u.withPrincipals(), func(u *unit) bool {
 		if m == nil {
 			return u.machineID != "" && u.machineID != name
 		}
@@ -195,9 +195,25 @@ func (g *group) isPinnedAwayFrom(name string, m *machine) bool {
 	})
 }
 
+// withPrincipals lists a unit and all that its ties lead to.
+func (u *unit) withPrincipals() []*unit {
+	units := []*unit{u}
+	for i := 0; i < len(units); i++ {
+		for _, principal := range units[i].ties {
+			if !slices.Contains(units, principal) {
+				units = append(units, principal)
+			}
+		}
+	}
+	return units
+}
+
 // isTaken reports whether a unit outside u's group has that machine's copy of the store. An inactive unit
 // keeps its data only from the other instances of its template. To any other unit it is as good as removed.
 func (d *deposits) isTaken(dep *deposit, u *unit) bool {
+	if m := d.machineNamed[dep.machine]; m != nil && slices.ContainsFunc(m.currentGlobals, func(g *unit) bool { return g.Uses(dep.Store) }) {
+		return true
+	}
 	return slices.ContainsFunc(d.onMachine[dep.machine], func(other *deposit) bool {
 		if other.Standing != record.Latest || !u.Uses(other.Store) {
 			return false

@@ -98,6 +98,28 @@ func TestAUnitComesBackToItsData(t *testing.T) {
 	}
 }
 
+func TestTheDataOfAGlobalIsFoundByItsSuccessor(t *testing.T) {
+	for _, successor := range []string{"db.service", "pg.service"} {
+		w := &world{t: t}
+		w.add("a", "b", "c")
+		w.withData("db.service", "db", "Global=true", "MachineID=c")
+		w.crowd("c")
+		w.apply()
+		w.withData("twin.service", "db")
+		w.apply()
+		w.want("twin.service", "a")
+		if units := w.cluster.Holdings["c"].LatestUnits(); len(units) > 0 {
+			t.Errorf("c cannot be forgotten or reinstalled, for the sake of %v", units)
+		}
+
+		w.drop("db.service")
+		w.apply()
+		w.withData(successor, "db")
+		w.apply()
+		w.want(successor, "c")
+	}
+}
+
 func TestOtherDataDrawsNoUnit(t *testing.T) {
 	w := dataWorld(t, "db/one")
 	w.withData("twin.service", "db/one")
@@ -293,6 +315,25 @@ func TestAUnitWithDataDoesNotStartWithoutItsPrincipal(t *testing.T) {
 	w.apply()
 	w.want("db.service", "a")
 	w.want("new.service", "a")
+}
+
+func TestOnlyThePinOfAUnitOrItsPrincipalTakesItFromItsData(t *testing.T) {
+	w := dataWorld(t, "db")
+	w.service("aide.service", "ExecStart=/bin/aide", "MachineOf=db.service", "MachineID=b")
+	w.apply()
+	w.withData("db.service", "db", "State=inactive")
+	w.apply()
+	w.withData("db.service", "db")
+	w.apply()
+	w.want("db.service", "a")
+
+	w.drop("db.service")
+	w.drop("aide.service")
+	w.apply()
+	w.service("app.service", "ExecStart=/bin/app", "MachineID=c")
+	w.withData("db.service", "db", "MachineOf=app.service")
+	w.apply()
+	w.want("db.service", "c")
 }
 
 func TestAFollowerWithoutStateGoesToItsPrincipal(t *testing.T) {

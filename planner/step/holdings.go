@@ -72,12 +72,18 @@ func (h holdings) of(unit, machine string) record.Holdings {
 	return list[first:end]
 }
 
-// hasLatest reports whether a machine is known to have the latest data of all a unit's stores.
-func (h holdings) hasLatest(u *manifest.Unit, machine string) bool {
+// covers reports whether a machine is known to have all a unit's stores in use.
+func (h holdings) covers(u *manifest.Unit, machine string) bool {
 	own := h.of(u.Name, machine)
 	return !slices.ContainsFunc(u.Stores, func(s manifest.Store) bool {
-		return !slices.ContainsFunc(own, func(held record.Holding) bool { return held.Store == s.ID && held.Standing == record.Latest })
+		return !slices.ContainsFunc(own, func(held record.Holding) bool { return held.Store == s.ID && isInUse(held, u) })
 	})
+}
+
+// isInUse reports whether a unit's holding stands as data that it runs on. What a unit had before it became a
+// global stays its latest, in case that is reverted.
+func isInUse(h record.Holding, u *manifest.Unit) bool {
+	return h.Standing == record.Latest || h.Standing == record.PerMachine && u.Global
 }
 
 // noteHoldings brings the holdings up to date with the next assignments, which are in the order of the sites.
@@ -89,26 +95,30 @@ func (w *work) noteHoldings(next []record.Assignment) {
 	owners := map[string]*task{}
 	additions := holdings{}
 	add := func(u *manifest.Unit, machine string) {
+		standing := record.Latest
+		if u.Global {
+			standing = record.PerMachine
+		}
 		for _, store := range u.Stores {
-			additions[machine] = append(additions[machine], record.Holding{Unit: u.Name, Store: store.ID, Since: w.token()})
+			additions[machine] = append(additions[machine], record.Holding{Unit: u.Name, Store: store.ID, Standing: standing, Since: w.token()})
 		}
 	}
 	for i := range w.tasks {
 		t := &w.tasks[i]
-		if t.Spec.Global || !t.Spec.HasState() || !w.hasArrived(t, assigned) {
+		if !t.Spec.HasState() || !w.hasArrived(t, assigned) {
 			continue
 		}
-		owners[t.Unit] = t
-		if !w.holdings.hasLatest(t.Spec, t.On.Name()) && !neverStarted(t.On, t.Current) {
+		if !t.Spec.Global {
+			owners[t.Unit] = t
+		}
+		if !w.holdings.covers(t.Spec, t.On.Name()) && !neverStarted(t.On, t.Current) {
 			add(t.Spec, t.On.Name())
 		}
 	}
-	// A copy that an older leader granted may be switched off before this one has seen it settled.
 	for _, s := range w.sites {
 		for _, c := range s.unwanted {
-			spec := w.Repo.Unit(c.Unit)
-			if spec != nil && !spec.Global && spec.HasState() && c.Phase == record.Run && len(w.holdings.of(c.Unit, s.Name())) == 0 && !neverStarted(s.Machine, c) {
-				add(spec, s.Name())
+			if w.leavesUnnotedData(s.Machine, c) {
+				add(w.Repo.Unit(c.Unit), s.Name())
 			}
 		}
 	}
@@ -121,6 +131,13 @@ func (w *work) noteHoldings(next []record.Assignment) {
 	for i, s := range w.sites {
 		next[i].Holdings = w.holdings[s.Name()]
 	}
+}
+
+// leavesUnnotedData reports whether a copy that is no longer wanted has state and no holding. An older leader has
+// then granted it, and this one has not seen it settled.
+func (w *work) leavesUnnotedData(m *model.Machine, c record.Copy) bool {
+	spec := w.Repo.Unit(c.Unit)
+	return spec != nil && spec.HasState() && c.Phase == record.Run && len(w.holdings.of(spec.Name, m.Name())) == 0 && !neverStarted(m, c)
 }
 
 // awaitsUpgrade reports whether a copy must be granted as an immediate one would be, although it is placed as
@@ -189,7 +206,7 @@ func (w *work) trimmed(list record.Holdings) record.Holdings {
 	}
 	var present, past record.Holdings
 	for _, h := range list {
-		if spec := w.Repo.Unit(h.Unit); h.Standing == record.Latest && spec != nil && spec.Uses(h.Store) {
+		if spec := w.Repo.Unit(h.Unit); spec != nil && isInUse(h, spec) && spec.Uses(h.Store) {
 			present = append(present, h)
 		} else {
 			past = append(past, h)
