@@ -107,7 +107,7 @@ func TestDataOfTheReleaseIsLearntAndOutlastsItsMachinesAbsence(t *testing.T) {
 	w.runsOn("cache.service", "a")
 
 	// A machine that holds nothing is forgotten, although it went later.
-	w.repo.Git("rm", "units/crowd@.service")
+	b.MustSteward("wait", w.repo.Remove("units/crowd@.service"))
 	w.deploy(b, tree("State=inactive"))
 	c := w.Boot("c")
 	c.StartSteward(flags...)
