@@ -82,3 +82,48 @@ func BenchmarkLargeRepository(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkIdlePoll counts what a server with 20,000 pull requests sends for a poll that finds nothing new.
+func BenchmarkIdlePoll(b *testing.B) {
+	for _, transport := range append([]string{"git", "https", "ssh"}, oldServers...) {
+		b.Run(transport, func(b *testing.B) {
+			f := serve(b, transport)
+			tip := f.commit(nil)
+			f.addPullRequests(b, 20_000)
+			s := open(b, f.cfg)
+			wantTip(b, s, tip)
+			received := f.bytesDuring(func() {
+				for b.Loop() {
+					wantTip(b, s, tip)
+				}
+			})
+			b.ReportMetric(float64(received)/float64(b.N), "B/poll")
+		})
+	}
+}
+
+// BenchmarkLongSeries fetches the last 1,000 commits of the large repository one by one.
+func BenchmarkLongSeries(b *testing.B) {
+	const series, mib = 1000, 1 << 20
+	large := largeRepository(b)
+	commits := strings.Fields(large.git("rev-list", "--reverse", "-n", fmt.Sprint(series+1), "main"))
+	f := serve(b, "git")
+	check(b, os.RemoveAll(f.bare()))
+	f.Git("clone", "--bare", large.dir, f.bare())
+	f.cfg.Dir = ""
+	for b.Loop() {
+		s := open(b, f.cfg)
+		follow := func(commits []string) {
+			for _, commit := range commits {
+				f.moveBranch(b, commit)
+				wantTip(b, s, commit)
+				s.background.Wait()
+			}
+		}
+		b.ReportMetric(float64(f.bytesDuring(func() { follow(commits[:1]) }))/mib, "MiB-first")
+		requests := f.Requests()
+		b.ReportMetric(float64(f.bytesDuring(func() { follow(commits[1:]) }))/mib, "MiB-series")
+		b.ReportMetric(float64(f.Requests()-requests), "requests")
+		b.ReportMetric(float64(packBytes(b, s))/mib, "MiB-disk")
+	}
+}

@@ -30,7 +30,8 @@ type Config struct {
 	Token     string
 	TokenFile string
 	Username  string
-	// CAFile lists authorities that are trusted beside the system's.
+	// CAFile lists authorities that are trusted beside the system's. It and the
+	// files below count as they are at each fetch.
 	CAFile string
 
 	// SSHKey defaults to ~/.ssh/id_ed25519, id_ecdsa and id_rsa.

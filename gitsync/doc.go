@@ -25,8 +25,8 @@
 //
 // # Layout
 //
-// This package decides when to fetch and when to rebuild the clone. The work is
-// done beneath it, in internal: wire and local bring packs, store keeps them,
-// signers checks a commit, and treefs shows its files. Each says what it leaves
-// to go-git, and why it does the rest itself.
+// This package decides when to fetch, and when to compact or rebuild the clone.
+// The work is done beneath it, in internal: wire and local bring packs, store
+// keeps them, signers checks a commit, and treefs shows its files. Each says what
+// it leaves to go-git, and why it does the rest itself.
 package gitsync

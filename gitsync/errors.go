@@ -36,6 +36,8 @@ const (
 	FetchNoRepository = FetchKind(failure.NoRepository)
 	// FetchNoBranch means that the repository is empty, or lacks the branch.
 	FetchNoBranch = FetchKind(failure.NoBranch)
+	// FetchRateLimited means that the server has asked for fewer requests.
+	FetchRateLimited = FetchKind(failure.RateLimited)
 	// FetchRefused means that the server answered with an error of its own. Over
 	// SSH and git://, that is also how it reports a missing repository.
 	FetchRefused = FetchKind(failure.Refused)
@@ -43,7 +45,7 @@ const (
 	FetchProtocol = FetchKind(failure.Protocol)
 	// FetchUnsupported means that the repository or the server is of a sort that steward cannot read.
 	FetchUnsupported = FetchKind(failure.Unsupported)
-	// FetchSettings means that this host's token, SSH key or known hosts cannot be used.
+	// FetchSettings means that this host's token, authorities, SSH key or known hosts cannot be used.
 	FetchSettings = FetchKind(failure.Settings)
 	// FetchStorage means that the clone could not be written, or that it or a local repository could not be read.
 	FetchStorage = FetchKind(failure.Storage)

@@ -88,7 +88,7 @@ func TestErrorsNeverQuoteAHostsFiles(t *testing.T) {
 
 	overSSH := func(t *testing.T) Config {
 		f := serve(t, "ssh")
-		f.Push(nil)
+		f.commit(nil)
 		return f.cfg
 	}
 	overHTTPS := func(*testing.T) Config { return Config{URL: echo.URL, CAFile: echoCA} }

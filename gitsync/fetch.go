@@ -2,63 +2,100 @@ package gitsync
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"math/rand/v2"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"steward/gitsync/internal/store"
 )
 
-const (
-	// A clone is compacted at between minPacks packs and twice as many,
-	minPacks = 128
-	// or when it has doubled, and grown by minGrowth bytes.
-	minGrowth = 32 << 20
-)
-
-// randomMaxPacks differs between machines, so that they do not all compact on the same push.
-func randomMaxPacks() int { return minPacks + rand.N(minPacks) }
-
-// needsCompaction decides whether a clone has grown enough to be worth cloning afresh.
-func needsCompaction(usage store.Usage, maxPacks int) bool {
-	return usage.Packs > maxPacks || usage.AddedBytes > max(minGrowth, usage.InitialBytes)
-}
-
 // Fetch brings the clone up to date and returns the branch's tip. It gives up
 // on a remote that falls silent, so ctx needs no deadline. Any error is a [*FetchError].
+//
+// After a failure it leaves a server alone for a while, and returns that failure
+// again. So callers may retry as often as they like.
 func (s *Source) Fetch(ctx context.Context) (commit string, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stop := context.AfterFunc(s.lifetime, cancel)
 	defer stop()
-	if err := s.fetch(ctx); err != nil {
+	if err := s.fetching.Acquire(ctx, 1); err != nil {
 		return "", newFetchError(ctx, s.cfg.URL, err)
+	}
+	defer s.fetching.Release(1)
+	if err := s.lifetime.Err(); err != nil {
+		return "", newFetchError(ctx, s.cfg.URL, err)
+	}
+	if failed := s.fetchUnlessPaused(ctx); failed != nil {
+		return "", failed
 	}
 	return s.store.Current().Tip().String(), nil
 }
 
-func (s *Source) fetch(ctx context.Context) error {
-	if err := s.fetching.Acquire(ctx, 1); err != nil {
-		return err
+// EndPause makes the next Fetch that begins ask the server, even if that has asked for a pause.
+// It is for when a person wants to know now.
+func (s *Source) EndPause() { s.pauseEnded.Store(true) }
+
+// fetchUnlessPaused keeps to the backoff, of which a local repository needs none. The caller holds s.fetching.
+func (s *Source) fetchUnlessPaused(ctx context.Context) *FetchError {
+	if s.server == nil {
+		return s.fetch(ctx)
 	}
-	defer s.fetching.Release(1)
-	if err := s.lifetime.Err(); err != nil {
-		return err
+	credentials := s.server.Credentials()
+	pauseEnded := s.pauseEnded.Swap(false)
+	if !pauseEnded && s.backoff.holds(time.Now(), credentials) {
+		return s.backoff.last.err
 	}
+	failed := s.fetch(ctx)
+	if failed == nil {
+		s.backoff = backoff{}
+		return nil
+	}
+	if failed.Kind == FetchCanceled && pauseEnded {
+		s.EndPause() // The person has had no answer yet.
+	}
+	if failed.Kind.isRefusal() {
+		failed.Cause = fmt.Errorf("%w; the next try may be minutes away, or at once with `stewardd sync`", failed.Cause)
+	}
+	s.backoff = s.backoff.after(attempt{err: failed, ended: time.Now(), credentials: credentials}, rand.Float64())
+	return failed
+}
+
+func (s *Source) fetch(ctx context.Context) *FetchError {
+	update := s.update
 	if s.store.Current().Damaged() {
-		rebuild := s.store.NewRebuild()
-		defer rebuild.Close()
-		return s.finishRebuild(ctx, rebuild, "it was damaged")
+		update = s.rebuild
 	}
-	moved, err := s.store.Update(s.pullFunc(ctx))
-	if err != nil || !moved {
+	if err := update(s.pullFunc(ctx)); err != nil {
+		return newFetchError(ctx, s.cfg.URL, err)
+	}
+	return nil
+}
+
+// update adds what is new to the clone.
+func (s *Source) update(pull store.PullFunc) error {
+	moved, err := s.store.Update(pull)
+	if moved {
+		s.saveInBackground()
+		s.compactIfDue()
+	}
+	return err
+}
+
+// rebuild clones afresh, and swaps the new clone in.
+func (s *Source) rebuild(pull store.PullFunc) error {
+	rebuild := s.store.NewRebuild()
+	defer rebuild.Close()
+	if err := rebuild.Pull(pull); err != nil {
 		return err
 	}
-	s.saveInBackground()
-	if needsCompaction(s.store.Current().Usage(), s.maxPacks) {
-		s.compactInBackground()
+	if err := rebuild.Commit(); err != nil {
+		return err
 	}
+	s.cfg.Log.Info("rebuilt the clone", "reason", "it was damaged")
 	return nil
 }
 
@@ -74,46 +111,4 @@ func (s *Source) pullFunc(ctx context.Context) store.PullFunc {
 		}
 		return tip, s.local.Export(tip, have, w)
 	}
-}
-
-// compactInBackground starts a compaction, unless one is running.
-func (s *Source) compactInBackground() {
-	alreadyRunning := s.compacting.Swap(true)
-	if alreadyRunning {
-		return
-	}
-	s.inBackground(func() {
-		defer s.compacting.Store(false)
-		err := s.compact(s.lifetime)
-		if err != nil && s.lifetime.Err() == nil {
-			s.cfg.Log.Warn("cannot compact the clone", "error", err)
-		}
-	})
-}
-
-// compact clones afresh. Fetches go on meanwhile, and wait only for the last step.
-func (s *Source) compact(ctx context.Context) error {
-	rebuild := s.store.NewRebuild()
-	defer rebuild.Close()
-	if err := rebuild.Pull(s.pullFunc(ctx)); err != nil {
-		return err
-	}
-	if err := s.fetching.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer s.fetching.Release(1)
-	return s.finishRebuild(ctx, rebuild, "it had grown")
-}
-
-// finishRebuild brings a new clone up to date and swaps it in. The caller holds
-// s.fetching, so the new tip is never older than one that Fetch has returned.
-func (s *Source) finishRebuild(ctx context.Context, rebuild *store.Rebuild, reason string) error {
-	if err := rebuild.Pull(s.pullFunc(ctx)); err != nil {
-		return err
-	}
-	if err := rebuild.Commit(); err != nil {
-		return err
-	}
-	s.cfg.Log.Info("rebuilt the clone", "reason", reason)
-	return nil
 }

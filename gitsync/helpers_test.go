@@ -1,14 +1,18 @@
 package gitsync
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -31,38 +35,135 @@ type files = map[string]string
 // A fixture is a repository behind one real transport.
 type fixture struct {
 	*testenv.Repo
-	env    *testenv.Env
+	env *testenv.Env
+	// remote runs git in the server's repository. branch is where commits go, and tip the latest.
+	remote      *workTree
+	branch, tip string
+	commits     int
+
 	cfg    Config
 	server interface {
 		Start()
 		Stop()
 	}
 	dials atomic.Int32
+	// received counts the bytes from the server, with those of TLS or SSH.
+	received atomic.Int64
 }
 
-var transports = []string{"git", "https", "ssh", "local"}
+var (
+	transports = []string{"git", "https", "ssh", "local"}
+	// oldServers speak only version 0 of Git's protocol.
+	oldServers = []string{"old-git", "old-https", "old-ssh"}
+	allServers = slices.Concat(transports, oldServers)
+)
 
 func serve(t testing.TB, transport string) *fixture {
 	env := testenv.New(t)
-	f := &fixture{env: env, Repo: env.Repo()}
+	f := &fixture{env: env, Repo: env.Repo(), branch: "main"}
+	f.remote = &workTree{t: t, dir: f.bare()}
 	switch transport {
-	case "git":
+	case "git", "old-git":
 		f.cfg.URL, f.server = f.URL, f.Server
 	case "https":
-		s := f.HTTPS()
-		f.cfg, f.server = Config{URL: s.URL, TokenFile: f.shared(s.TokenFile), CAFile: f.shared(s.CAFile)}, s
+		f.useHTTPS(nil)
+	case "old-https":
+		f.useHTTPS(dropVersionHeader)
 	case "ssh":
-		s := f.SSH()
-		f.cfg, f.server = Config{URL: s.URL, SSHKey: f.shared(s.KeyFile), KnownHosts: f.shared(s.KnownHostsFile)}, s
+		f.useSSH(f.SSH())
+	case "old-ssh":
+		f.useSSH(f.OldSSH())
 	case "local":
 		f.cfg.URL, f.server = f.bare(), movable{t, f.bare()}
 	}
 	f.cfg.Dir = t.TempDir()
 	f.cfg.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		f.dials.Add(1)
-		return env.Dial(ctx, network, address)
+		conn, err := env.Dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		if transport == "old-git" {
+			conn = versionlessConn{conn}
+		}
+		return countedConn{conn, &f.received}, nil
 	}
 	return f
+}
+
+// commit adds a commit to the server's branch. It takes one run of git, where a push takes about ten.
+func (f *fixture) commit(content files) string { return f.commitOn(f.tip, content) }
+
+// commitOn is commit as a force-push makes it, with any parent.
+func (f *fixture) commitOn(parent string, content files) string {
+	f.commits++
+	var script strings.Builder
+	fmt.Fprintf(&script, "commit refs/heads/%s\nmark :1\ncommitter test <test@example.com> %d +0000\ndata 0\n", f.branch, f.commits)
+	if parent != "" {
+		fmt.Fprintf(&script, "from %s\n", parent)
+	}
+	for name, text := range content {
+		fmt.Fprintf(&script, "M 644 inline %s\ndata %d\n%s\n", name, len(text), text)
+	}
+	f.tip = f.remote.run(script.String()+"\nget-mark :1\n", "git", "fast-import", "--quiet", "--force")
+	return f.tip
+}
+
+func (f *fixture) useHTTPS(front testenv.Front) {
+	s := f.HTTPS()
+	s.SetFront(front)
+	f.cfg, f.server = Config{URL: s.URL, TokenFile: f.shared(s.TokenFile), CAFile: f.shared(s.CAFile)}, s
+}
+
+func (f *fixture) useSSH(s *testenv.GitSSH) {
+	f.cfg, f.server = Config{URL: s.URL, SSHKey: f.shared(s.KeyFile), KnownHosts: f.shared(s.KnownHostsFile)}, s
+}
+
+func dropVersionHeader(_ http.ResponseWriter, r *http.Request) (answered bool) {
+	r.Header.Del("Git-Protocol")
+	return false
+}
+
+// A versionlessConn renames the parameter that asks for version 2, which git daemon then ignores as an old one would.
+type versionlessConn struct{ net.Conn }
+
+func (c versionlessConn) Write(b []byte) (int, error) {
+	return c.Conn.Write(bytes.Replace(b, []byte("version=2"), []byte("unknown=2"), 1))
+}
+
+type countedConn struct {
+	net.Conn
+	received *atomic.Int64
+}
+
+func (c countedConn) Read(b []byte) (int, error) {
+	n, err := c.Conn.Read(b)
+	c.received.Add(int64(n))
+	return n, err
+}
+
+// bytesDuring returns how much the server sends while work runs.
+func (f *fixture) bytesDuring(work func()) int64 {
+	before := f.received.Load()
+	work()
+	return f.received.Load() - before
+}
+
+// addPullRequests gives the server refs as a forge makes them.
+func (f *fixture) addPullRequests(t testing.TB, count int) {
+	var refs strings.Builder
+	for i := range count {
+		fmt.Fprintf(&refs, "%s refs/pull/%d/head\n", f.tip, i+1)
+	}
+	write(t, filepath.Join(f.bare(), "packed-refs"), refs.String())
+	f.remote.git("pack-refs")
+}
+
+// moveBranch sets the server's branch to a commit that it has.
+func (f *fixture) moveBranch(t testing.TB, commit string) string {
+	f.tip = commit
+	write(t, filepath.Join(f.bare(), "refs/heads/main"), commit+"\n")
+	return commit
 }
 
 func (f *fixture) shared(inHost string) string {
@@ -94,7 +195,10 @@ func (f *fixture) stop() {
 }
 
 // prune makes the server forget what a force-push dropped.
-func (f *fixture) prune() { f.Git("--git-dir", f.bare(), "gc", "--prune=now") }
+func (f *fixture) prune() {
+	f.remote.git("repack", "-a", "-d", "-n", "--no-write-bitmap-index")
+	f.remote.git("prune")
+}
 
 type movable struct {
 	t   testing.TB
@@ -123,7 +227,7 @@ type workTree struct {
 
 func newWorkTree(t testing.TB, initArgs ...string) *workTree {
 	w := &workTree{t: t, dir: t.TempDir()}
-	w.git(append([]string{"init", "--initial-branch=main"}, initArgs...)...)
+	w.git(append([]string{"init", "--template=", "--initial-branch=main"}, initArgs...)...)
 	return w
 }
 
@@ -190,9 +294,15 @@ func open(t testing.TB, cfg Config) *Source {
 	return s
 }
 
+// fetchNow fetches as stewardd sync does, whatever has failed before.
+func fetchNow(t testing.TB, s *Source) (string, error) {
+	s.EndPause()
+	return s.Fetch(t.Context())
+}
+
 func wantTip(t testing.TB, s *Source, want string) {
 	t.Helper()
-	if got, err := s.Fetch(t.Context()); got != want {
+	if got, err := fetchNow(t, s); got != want {
 		t.Fatalf("fetched %q, %v; want %s", got, err, want)
 	}
 }
@@ -237,13 +347,13 @@ func wantCommitError(t testing.TB, err error, kind CommitKind, words string) {
 // wantFetchError also checks that the words are the same each time.
 func wantFetchError(t testing.TB, s *Source, kind FetchKind, words string) {
 	t.Helper()
-	_, first := s.Fetch(t.Context())
+	_, first := fetchNow(t, s)
 	wantError(t, first, words)
 	failed, ok := errors.AsType[*FetchError](first)
 	if !ok || failed.Kind != kind || failed.Remote != Redact(s.cfg.URL) {
 		t.Fatalf("got %#v, %q; want a FetchError of kind %s", first, first, kind)
 	}
-	if _, second := s.Fetch(t.Context()); cmp.Or(second, errors.New("")).Error() != first.Error() {
+	if _, second := fetchNow(t, s); cmp.Or(second, errors.New("")).Error() != first.Error() {
 		t.Fatalf("the error changed from %q to %q", first, second)
 	}
 }
@@ -252,4 +362,14 @@ func packFiles(t testing.TB, s *Source) []string {
 	names, err := filepath.Glob(filepath.Join(s.cfg.Dir, "*"+packExt))
 	check(t, err)
 	return names
+}
+
+// packBytes is the size of a clone's packs.
+func packBytes(t testing.TB, s *Source) (total int64) {
+	for _, name := range packFiles(t, s) {
+		info, err := os.Stat(name)
+		check(t, err)
+		total += info.Size()
+	}
+	return total
 }

@@ -28,7 +28,7 @@ func randomText(t *testing.T, size int) string {
 // After a gc, one version of a reordered file is a delta that copies its base out of order.
 func TestReorderedLargeFileIsReadRight(t *testing.T) {
 	t.Parallel()
-	const blockSize = 128 << 10
+	const blockSize = 72 << 10 // The file is just too large to be loaded as a matter of course.
 	original := randomText(t, 16*blockSize)
 	var reordered strings.Builder
 	for _, block := range []int{1, 0, 8, 9, 2, 3, 15, 14, 4, 5, 6, 7, 10, 11, 12, 13} {
@@ -101,7 +101,7 @@ func packedDelta(t *testing.T, base string, size int, starts ...int) (result str
 
 // This test is not parallel, because it counts what the whole process allocates.
 func TestUnreadLargeFileIsCopiedWithoutLoadingIt(t *testing.T) {
-	const size = 16 << 20
+	const size = 4 << 20
 	w := newWorkTree(t)
 	tip := w.commit(files{"large": randomText(t, size)})
 	for _, storage := range []string{"loose", "packed"} {

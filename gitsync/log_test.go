@@ -10,9 +10,12 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
+// emptyTree is what git mktree stores when it is given nothing.
+const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
 // commitOn makes a commit with no files on some parents.
 func (w *workTree) commitOn(message string, parents ...string) string {
-	args := []string{"commit-tree", "-m", message, w.git("mktree")}
+	args := []string{"commit-tree", "-m", message, emptyTree}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
@@ -31,6 +34,7 @@ func idsOf(log []LogEntry) []string {
 func TestLogListsWhatTheTipAddsWithParentsFirst(t *testing.T) {
 	t.Parallel()
 	w, random := newWorkTree(t), rand.New(rand.NewPCG(1, 2))
+	w.git("mktree")
 	ids := []string{w.commitOn("Begin")}
 	history := map[string][]string{ids[0]: {ids[0]}}
 	for i := range 25 {
@@ -40,11 +44,19 @@ func TestLogListsWhatTheTipAddsWithParentsFirst(t *testing.T) {
 		ids = append(ids, id)
 		history[id] = strings.Fields(w.git("rev-list", id))
 	}
+	// A clone has the commits in its cache, where the work tree would read a file each time.
+	s := open(t, Config{URL: w.dir})
+	w.git("update-ref", "refs/heads/main", w.commitOn("Join them all", ids...))
+	wantTip(t, s, w.git("rev-parse", "main"))
 	for _, tip := range ids {
-		snap, err := At(w.dir, tip)
+		inPlace, err := At(w.dir, tip)
 		check(t, err)
+		baseInPlace := ids[random.IntN(len(ids))]
 		for _, base := range ids {
-			log, err := snap.LogSince(base)
+			log, err := s.Log(base, tip)
+			if base == baseInPlace {
+				log, err = inPlace.LogSince(base)
+			}
 			check(t, err)
 			got := idsOf(log)
 			want := slices.DeleteFunc(slices.Clone(history[tip]), func(id string) bool { return slices.Contains(history[base], id) })
@@ -63,6 +75,7 @@ func TestLogListsWhatTheTipAddsWithParentsFirst(t *testing.T) {
 func TestLogIsTheTipAloneWhenTheRestCannotBeTold(t *testing.T) {
 	t.Parallel()
 	w := newWorkTree(t)
+	w.git("mktree")
 	line := []string{w.commitOn("Begin")}
 	for i := range 6 {
 		line = append(line, w.commitOn(fmt.Sprint("Change ", i), line[i]))

@@ -32,6 +32,9 @@ type Source struct {
 	// fetching lets one goroutine at a time move the clone's tip. It is the only
 	// lock that is held while waiting for the network, and no reader takes it.
 	fetching *semaphore.Weighted
+	// backoff is guarded by fetching. pauseEnded lets one fetch pass it.
+	backoff    backoff
+	pauseEnded atomic.Bool
 	// maxPacks is how many packs the clone may have before it is compacted.
 	maxPacks   int
 	compacting atomic.Bool
@@ -51,7 +54,7 @@ func Open(cfg Config) (*Source, error) {
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	s := &Source{cfg: cfg, fetching: semaphore.NewWeighted(1), maxPacks: randomMaxPacks()}
+	s := &Source{cfg: cfg, fetching: semaphore.NewWeighted(1), maxPacks: defaultMaxPacks}
 	if err := s.setRemote(); err != nil {
 		return nil, err
 	}

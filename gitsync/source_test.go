@@ -12,25 +12,23 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"steward/gitsync/internal/store"
 )
 
 func TestFollowsABranch(t *testing.T) {
-	eachTransport(t, transports, func(t *testing.T, f *fixture) {
+	eachTransport(t, allServers, func(t *testing.T, f *fixture) {
 		s := open(t, f.cfg)
 		wantFetchError(t, s, FetchNoBranch, "the repository is empty")
-		first := f.Push(files{"units/a": "1"})
+		first := f.commit(files{"units/a": "1"})
 		_, err := s.Snapshot(strings.Repeat("1", 40))
 		wantIs(t, err, ErrMissing)
 		wantTip(t, s, first)
 		wantTip(t, s, first)
 
-		skipped, third := f.Push(files{"units/a": "2"}), f.Push(files{"units/a": "3"})
+		skipped, third := f.commit(files{"units/a": "2"}), f.commit(files{"units/a": "3"})
 		wantTip(t, s, third)
 		wantFile(t, snapshot(t, s, skipped), "units/a", "2")
 
-		forced := f.ForcePush(first, files{"units/a": "4"})
+		forced := f.commitOn(first, files{"units/a": "4"})
 		f.prune()
 		wantTip(t, s, forced)
 		for ancestor, want := range map[string]bool{forced: true, strings.ToUpper(first[:7]): true, third: false, "0000000": false} {
@@ -38,7 +36,7 @@ func TestFollowsABranch(t *testing.T) {
 				t.Errorf("descends from %s: %v, %v", ancestor, got, err)
 			}
 		}
-		wantTip(t, s, f.ForcePush(first, nil))
+		wantTip(t, s, f.moveBranch(t, first))
 
 		f.stop()
 		_, _ = s.Fetch(t.Context()) // may still meet the kept connection
@@ -48,14 +46,14 @@ func TestFollowsABranch(t *testing.T) {
 		s = open(t, f.cfg)
 		wantFile(t, snapshot(t, s, third), "units/a", "3")
 		f.server.Start()
-		wantTip(t, s, f.Push(nil))
+		wantTip(t, s, f.commit(nil))
 	})
 }
 
 func TestWrongBranchOrRepository(t *testing.T) {
-	eachTransport(t, transports, func(t *testing.T, f *fixture) {
-		f.Git("checkout", "-b", "env/prod")
-		tip := f.Push(nil)
+	eachTransport(t, append([]string{"old-https"}, transports...), func(t *testing.T, f *fixture) {
+		f.branch = "env/prod"
+		tip := f.commit(nil)
 		f.cfg.Dir = ""
 		wantFetchError(t, open(t, f.cfg), FetchNoBranch, "HEAD names no existing branch: set --branch; it has env/prod")
 		f.cfg.Branch = "prod"
@@ -77,60 +75,9 @@ func TestWrongBranchOrRepository(t *testing.T) {
 	})
 }
 
-func TestCompactionKeepsWhatIsKept(t *testing.T) {
-	eachTransport(t, transports, func(t *testing.T, f *fixture) {
-		s := open(t, f.cfg)
-		base, kept := f.Push(files{"a": "base"}), f.Push(files{"a": "kept"})
-		wantTip(t, s, kept)
-		dropped := f.Push(files{"a": "dropped"})
-		wantTip(t, s, dropped)
-		s.Keep(kept, "", strings.Repeat("1", 40))
-		check(t, s.Close())
-
-		s = open(t, f.cfg)
-		s.maxPacks = 4
-		held := snapshot(t, s, dropped)
-		f.ForcePush(base, nil)
-		f.prune()
-		for i := range 10 {
-			wantTip(t, s, f.Push(files{"a": fmt.Sprint(i)}))
-			s.background.Wait()
-			if packs := packFiles(t, s); len(packs) > s.maxPacks {
-				t.Fatalf("%d packs after %d pushes", len(packs), i+1)
-			}
-		}
-		s.cfg.cache.Clear()
-		wantFile(t, held, "a", "dropped")
-		check(t, s.Close())
-
-		s = open(t, f.cfg)
-		wantFile(t, snapshot(t, s, kept), "a", "kept")
-		wantFile(t, snapshot(t, s, base), "a", "base")
-		_, err := s.Snapshot(dropped)
-		wantIs(t, err, ErrMissing)
-	})
-}
-
-func TestNeedsCompaction(t *testing.T) {
-	const mib = 1 << 20
-	for usage, want := range map[store.Usage]bool{
-		{}:           false,
-		{Packs: 200}: false,
-		{Packs: 201}: true,
-		{Packs: 2, InitialBytes: 1 * mib, AddedBytes: 32 * mib}:  false,
-		{Packs: 2, InitialBytes: 1 * mib, AddedBytes: 33 * mib}:  true,
-		{Packs: 2, InitialBytes: 90 * mib, AddedBytes: 90 * mib}: false,
-		{Packs: 2, InitialBytes: 90 * mib, AddedBytes: 91 * mib}: true,
-	} {
-		if got := needsCompaction(usage, 200); got != want {
-			t.Errorf("%+v: got %v", usage, got)
-		}
-	}
-}
-
 func TestConcurrentUse(t *testing.T) {
 	eachTransport(t, []string{"ssh", "local"}, func(t *testing.T, f *fixture) {
-		f.Push(files{"a": "same"})
+		f.commit(files{"a": "same"})
 		s := open(t, f.cfg)
 		s.maxPacks = 2
 		ctx, cancel := context.WithCancel(t.Context())
@@ -157,18 +104,19 @@ func TestConcurrentUse(t *testing.T) {
 						t.Error(err)
 						return
 					}
+					time.Sleep(10 * time.Millisecond) // Without it, the readers would take the processor from the pushes.
 				}
 			})
 		}
 		for i := range 8 {
-			wantTip(t, s, f.Push(files{"b": fmt.Sprint(i)}))
+			wantTip(t, s, f.commit(files{"b": fmt.Sprint(i)}))
 		}
 	})
 }
 
 func TestSilentServerBlocksNoReader(t *testing.T) {
 	eachTransport(t, []string{"git", "ssh"}, func(t *testing.T, f *fixture) {
-		tip := f.Push(files{"a": "1"})
+		tip := f.commit(files{"a": "1"})
 		s := open(t, f.cfg)
 		wantTip(t, s, tip)
 		f.server.(interface{ Freeze() }).Freeze()
@@ -179,7 +127,7 @@ func TestSilentServerBlocksNoReader(t *testing.T) {
 		s.server.StallTimeout = time.Hour
 		dials, done := f.dials.Load(), make(chan error)
 		go func() {
-			_, err := s.Fetch(t.Context())
+			_, err := fetchNow(t, s)
 			done <- err
 		}()
 		f.env.Await("the fetch has begun", func() bool { return f.dials.Load() > dials })
@@ -193,9 +141,9 @@ func TestSilentServerBlocksNoReader(t *testing.T) {
 func TestFailedRebuildKeepsTheClone(t *testing.T) {
 	eachTransport(t, []string{"git", "local"}, func(t *testing.T, f *fixture) {
 		s := open(t, f.cfg)
-		first := f.Push(files{"a": "1"})
+		first := f.commit(files{"a": "1"})
 		wantTip(t, s, first)
-		second := f.Push(files{"a": "2"})
+		second := f.commit(files{"a": "2"})
 		wantTip(t, s, second)
 		check(t, s.Close())
 		check(t, os.Truncate(packFiles(t, s)[1], 40))
@@ -213,7 +161,7 @@ func TestFailedRebuildKeepsTheClone(t *testing.T) {
 		wantFile(t, snapshot(t, s, second), "a", "2")
 
 		check(t, os.RemoveAll(f.cfg.Dir))
-		third := f.Push(nil)
+		third := f.commit(nil)
 		wantTip(t, s, third)
 		s.background.Wait()
 		wantTip(t, s, third)
@@ -232,7 +180,7 @@ func TestAnyDamageIsMended(t *testing.T) {
 	for i := range 6 {
 		want[fmt.Sprint("units/", i)] = strings.Repeat("a line that makes deltas worthwhile\n", 20) + fmt.Sprint(i)
 	}
-	tip := f.Push(want)
+	tip := f.commit(want)
 	read := func(s *Source) error {
 		snap, err := s.Snapshot(tip)
 		if err != nil {

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"steward/gitsync/internal/hostfile"
+	"steward/testenv"
 )
 
 // expected is the failure that a case should end in.
@@ -28,41 +29,84 @@ type expected struct {
 }
 
 func TestConnectionIsKept(t *testing.T) {
-	eachTransport(t, []string{"https", "ssh"}, func(t *testing.T, f *fixture) {
+	eachTransport(t, []string{"https", "ssh", "old-https", "old-ssh"}, func(t *testing.T, f *fixture) {
 		s := open(t, f.cfg)
 		for range 3 {
-			wantTip(t, s, f.Push(nil))
-			wantTip(t, s, f.Head())
+			wantTip(t, s, f.commit(nil))
+			wantTip(t, s, f.tip)
 		}
 		if n := f.dials.Load(); n != 1 {
 			t.Errorf("%d connections, want 1", n)
 		}
 		f.stop()
 		f.server.Start()
-		wantTip(t, s, f.Push(nil))
+		wantTip(t, s, f.commit(nil))
 	})
 }
 
 func TestFetchTakesOnlyWhatIsNew(t *testing.T) {
-	t.Parallel()
-	f := serve(t, "git")
-	s := open(t, f.cfg)
-	base := f.Push(files{"a": "1", "b": "2", "c": "3"})
-	wantTip(t, s, f.Push(files{"a": "4"}))
-	tip := f.ForcePush(base, files{"a": "5"})
-	f.prune()
-	wantTip(t, s, tip)
-	pack, err := os.ReadFile(packFiles(t, s)[1])
-	check(t, err)
-	if n := binary.BigEndian.Uint32(pack[8:]); n != 3 || f.Requests() != 2 {
-		t.Errorf("%d objects and %d requests; want a commit, a tree and a file, and 2 requests", n, f.Requests())
-	}
+	eachTransport(t, []string{"git", "old-git"}, func(t *testing.T, f *fixture) {
+		s := open(t, f.cfg)
+		base := f.commit(files{"a": "1", "b": "2", "c": "3"})
+		wantTip(t, s, f.commit(files{"a": "4"}))
+		tip := f.commitOn(base, files{"a": "5"})
+		f.prune()
+		wantTip(t, s, tip)
+		pack, err := os.ReadFile(packFiles(t, s)[1])
+		check(t, err)
+		if n := binary.BigEndian.Uint32(pack[8:]); n != 3 || f.Requests() != 2 {
+			t.Errorf("%d objects and %d requests; want a commit, a tree and a file, and 2 requests", n, f.Requests())
+		}
+	})
+}
+
+func TestPollAsksForTheOneBranch(t *testing.T) {
+	eachTransport(t, append([]string{"git", "https", "ssh"}, oldServers...), func(t *testing.T, f *fixture) {
+		const pullRequests, bytesPerRef = 1000, 60
+		base := f.commit(nil)
+		f.remote.git("branch", "main-too")
+		f.remote.git("tag", "main")
+		f.addPullRequests(t, pullRequests)
+		tip := f.commit(nil)
+		f.cfg.Dir = ""
+		for _, f.cfg.Branch = range []string{"", "main"} {
+			s := open(t, f.cfg)
+			wantTip(t, s, tip)
+			received := f.bytesDuring(func() { wantTip(t, s, tip) })
+			if isOld := strings.Contains(t.Name(), "/old-"); isOld && received < pullRequests*bytesPerRef {
+				t.Errorf("the server sent only %d bytes, so it is not an old one", received)
+			} else if !isOld && received > 2000 {
+				t.Errorf("an idle poll of %q took %d bytes", f.cfg.Branch, received)
+			}
+		}
+		f.cfg.Branch = "main-too"
+		wantTip(t, open(t, f.cfg), base)
+		f.cfg.Branch = "mai"
+		wantFetchError(t, open(t, f.cfg), FetchNoBranch, "the repository has main, main-too")
+	})
+}
+
+func TestShallowServer(t *testing.T) {
+	eachTransport(t, []string{"https", "old-https"}, func(t *testing.T, f *fixture) {
+		f.commit(files{"a": "1"})
+		edge := f.commit(files{"a": "2"})
+		write(t, filepath.Join(f.bare(), "shallow"), edge+"\n")
+		s := open(t, f.cfg)
+		s.maxPacks = 1
+		wantTip(t, s, edge)
+		wantTip(t, s, f.commit(files{"a": "3"}))
+		s.background.Wait()
+		wantFile(t, snapshot(t, s, edge), "a", "2")
+		if clone := s.store.Current(); clone.Damaged() || len(clone.Usage()) != 1 {
+			t.Errorf("the compaction left %v, damaged: %v", clone.Usage(), clone.Damaged())
+		}
+	})
 }
 
 func TestHTTPSCredentials(t *testing.T) {
 	t.Parallel()
 	f := serve(t, "https")
-	tip := f.Push(nil)
+	tip := f.commit(nil)
 	token, err := hostfile.Read(f.cfg.TokenFile)
 	check(t, err)
 	token = strings.TrimSpace(token)
@@ -137,7 +181,7 @@ func TestHTTPRedirectsAndStrangeAnswers(t *testing.T) {
 
 func TestSSHKeys(t *testing.T) {
 	f := serve(t, "ssh")
-	tip := f.Push(nil)
+	tip := f.commit(nil)
 	w := &workTree{t: t, dir: t.TempDir()}
 	newKey := func(name, kind, passphrase string) (file, knownHosts string) {
 		w.run("", "ssh-keygen", "-t", kind, "-N", passphrase, "-f", name)
@@ -168,6 +212,58 @@ func TestSSHKeys(t *testing.T) {
 	w.run("", "cp", f.cfg.KnownHosts, sshDir+"/known_hosts")
 	w.run("", "ssh-keygen", "-H", "-f", sshDir+"/known_hosts")
 	wantTip(t, open(t, Config{URL: f.cfg.URL, dial: f.cfg.dial}), tip)
+}
+
+// A forge lets in every key that it knows, and only then asks whether that may read the repository.
+func TestReplacedSSHKeyIsUsed(t *testing.T) {
+	t.Parallel()
+	f := serve(t, "ssh")
+	tip := f.commit(nil)
+	w := &workTree{t: t, dir: t.TempDir()}
+	authorizedKeys := f.server.(*testenv.GitSSH).AuthorizedKeys
+	allowed := w.run("", "cat", authorizedKeys) + "\n"
+	w.run("", "ssh-keygen", "-t", "ed25519", "-N", "", "-f", "other")
+	other := w.run("", "cat", "other.pub") + "\n"
+	withoutAccess := `command="no access" ` // git-shell refuses this, and quotes it.
+	write(t, authorizedKeys, allowed+withoutAccess+other)
+
+	goodKey := f.cfg.SSHKey
+	f.cfg.SSHKey = filepath.Join(w.dir, "key")
+	useKey := func(file string) { w.run("", "cp", file, f.cfg.SSHKey) }
+	useKey("other")
+	s := open(t, f.cfg)
+	wantFetchError(t, s, FetchRefused, "no access")
+	useKey(goodKey)
+	if got, err := s.Fetch(t.Context()); got != tip {
+		t.Fatalf("with the new key: %v", err)
+	}
+
+	// The key counts at once even if the old one still works, and so do rights that it is given later.
+	useKey("other")
+	wantFetchError(t, s, FetchRefused, "no access")
+	write(t, authorizedKeys, other)
+	wantTip(t, s, tip)
+
+	write(t, f.cfg.KnownHosts, "")
+	wantFetchError(t, s, FetchHostKey, "is unknown")
+}
+
+func TestReplacedAuthorityIsUsed(t *testing.T) {
+	t.Parallel()
+	f := serve(t, "https")
+	tip := f.commit(nil)
+	right, err := hostfile.Read(f.cfg.CAFile)
+	check(t, err)
+	wrong, err := hostfile.Read(f.shared(f.HTTPS().CAFile))
+	check(t, err)
+	s := open(t, f.cfg)
+	wantTip(t, s, tip)
+	write(t, f.cfg.CAFile, wrong)
+	wantFetchError(t, s, FetchTLS, "unknown authority")
+	write(t, f.cfg.CAFile, "s3cret")
+	wantFetchError(t, s, FetchSettings, "holds no PEM certificate")
+	write(t, f.cfg.CAFile, right)
+	wantTip(t, s, tip)
 }
 
 func TestSlowFetchFinishes(t *testing.T) {

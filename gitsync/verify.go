@@ -2,9 +2,11 @@ package gitsync
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"steward/gitsync/internal/objects"
 	"steward/gitsync/internal/signers"
@@ -32,10 +34,18 @@ func (s *Source) Verify(commit string) (expires time.Time, err error) {
 		return time.Time{}, err
 	}
 	expires, err = allowed.Verify(content, parsed.Committer.When)
+	if err != nil && mayBeAForges(parsed) && !errors.Is(err, signers.ErrExpired) {
+		err = fmt.Errorf("%w; if a forge made this commit, do not allow the forge's key, but push a signed commit on top", err)
+	}
 	if err != nil {
 		return expires, &CommitError{Kind: CommitUnsigned, Commit: id.String(), Cause: err}
 	}
 	return expires, nil
+}
+
+// mayBeAForges reports whether a commit looks like a forge's merge, squash, rebase or edit. It only chooses a hint.
+func mayBeAForges(commit *object.Commit) bool {
+	return len(commit.ParentHashes) > 1 || commit.Committer.Email != commit.Author.Email
 }
 
 // checkUsable is the test for a commit that content is taken from. What the cluster runs must stay usable

@@ -49,6 +49,37 @@ func TestAVerifiedCommitStaysUsableWithoutItsKey(t *testing.T) {
 	wantUnsigned(t, err, "not in --allowed-signers")
 }
 
+// This follows the ways that docs/git.md gives.
+func TestCommitsThatAForgeMerges(t *testing.T) {
+	t.Parallel()
+	w := newWorkTree(t)
+	key := w.signWithSSH("ed25519")
+	keyFile := w.git("config", "user.signingKey")
+	base := w.commit(files{"a": "1"})
+	w.git("checkout", "-b", "change")
+	change := w.commit(files{"a": "2"})
+	w.git("checkout", "main")
+	verdict := judge(t, w, key)
+
+	w.signWithSSH("ed25519") // The forge has a key of its own.
+	for _, byTheForge := range [][]string{
+		{"merge", "--no-ff", "--no-edit", change},
+		{"cherry-pick", change},
+		{"cherry-pick", "--no-gpg-sign", change},
+	} {
+		w.git("reset", "--hard", base)
+		w.env = []string{"GIT_COMMITTER_EMAIL=forge@example.com"}
+		w.git(byTheForge...)
+		w.env = nil
+		wantUnsigned(t, verdict(w.git("rev-parse", "HEAD"), key), "do not allow the forge's key")
+		w.git("commit", "--allow-empty", "--gpg-sign="+keyFile, "-m", "Release")
+		check(t, verdict(w.git("rev-parse", "HEAD"), key))
+	}
+	w.git("reset", "--hard", base)
+	w.git("merge", "--ff-only", change)
+	check(t, verdict(w.git("rev-parse", "HEAD"), key))
+}
+
 func wantUnsigned(t *testing.T, err error, words string) {
 	t.Helper()
 	wantIs(t, err, ErrUnsigned)

@@ -10,6 +10,7 @@ import (
 	"net/http/cgi"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 )
 
 // GitHTTPS serves a repository through git http-backend. It takes Token as a
@@ -25,7 +26,19 @@ type GitHTTPS struct {
 	backend http.Handler
 	server  *http.Server // Nil while stopped.
 	serving sync.WaitGroup
+
+	front    atomic.Pointer[Front]
+	requests atomic.Int64
 }
+
+// A Front stands before a server as a proxy would. It may change a request, or answer it and report so.
+type Front func(http.ResponseWriter, *http.Request) (answered bool)
+
+// SetFront passes later requests through front, or through none if that is nil.
+func (s *GitHTTPS) SetFront(front Front) { s.front.Store(&front) }
+
+// Requests counts the HTTP requests that have come, whatever their answer.
+func (s *GitHTTPS) Requests() int { return int(s.requests.Load()) }
 
 // HTTPS starts an HTTPS server for the repository, with a new token and certificate authority.
 func (r *Repo) HTTPS() *GitHTTPS {
@@ -45,6 +58,7 @@ func (r *Repo) HTTPS() *GitHTTPS {
 		Path: e.program("git"), Args: []string{"http-backend"}, Stderr: io.Discard,
 		Env: []string{"GIT_PROJECT_ROOT=" + e.Shared, "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_NOSYSTEM=1"},
 	}
+	s.SetFront(nil)
 	s.Start()
 	e.t.Cleanup(s.Stop)
 	return s
@@ -76,6 +90,10 @@ func (s *GitHTTPS) Stop() {
 }
 
 func (s *GitHTTPS) serve(w http.ResponseWriter, r *http.Request) {
+	s.requests.Add(1)
+	if front := *s.front.Load(); front != nil && front(w, r) {
+		return
+	}
 	if _, password, _ := r.BasicAuth(); password != s.Token && r.Header.Get("Authorization") != "Bearer "+s.Token {
 		w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 		http.Error(w, "wrong or missing token", http.StatusUnauthorized)

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -31,20 +32,35 @@ func (e *Env) Repo() *Repo {
 		Server: s, URL: "git://" + s.Address + "/" + name, LocalPath: filepath.Join(SharedDir, name),
 		Dir: e.mkdir("work-" + s.port()), bare: e.mkdir("shared", name),
 	}
-	r.Git("init", "--bare", "--initial-branch=main", r.bare)
-	r.Git("--git-dir", r.bare, "config", "receive.autogc", "false")
-	r.Git("init", "--initial-branch=main")
-	r.Git("remote", "add", "origin", r.bare)
-	for key, value := range map[string]string{
-		"user.name": "testenv", "user.email": "testenv@example.com",
-		"push.default": "current", "maintenance.auto": "false",
-	} {
-		r.Git("config", key, value)
-	}
+	r.Git("init", "--bare", "--template=", "--initial-branch=main", r.bare)
+	r.Git("init", "--template=", "--initial-branch=main")
+	r.configure(r.bare, "[receive]\nautogc = false\n")
+	r.configure(filepath.Join(r.Dir, ".git"), fmt.Sprintf(workTreeConfig, r.bare))
 	s.args = gitCommand("daemon", "--verbose", "--reuseaddr", "--export-all", "--max-connections=0",
 		"--listen="+HubIP, "--port="+s.port(), "--base-path="+e.Shared, r.bare)
 	s.Start()
 	return r
+}
+
+const workTreeConfig = `[remote "origin"]
+url = %q
+fetch = +refs/heads/*:refs/remotes/origin/*
+[user]
+name = testenv
+email = testenv@example.com
+[push]
+default = current
+[maintenance]
+auto = false
+`
+
+// configure adds to a repository's settings, without the process that git config takes for each.
+func (r *Repo) configure(gitDir, settings string) {
+	r.env.t.Helper()
+	file := filepath.Join(gitDir, "config")
+	existing, err := os.ReadFile(file)
+	r.env.check(err)
+	r.env.check(os.WriteFile(file, append(existing, settings...), 0o644))
 }
 
 // gitCommand keeps the machine's Git settings out; without HOME there are no personal ones.

@@ -1,10 +1,10 @@
-# Usage: sshd.sh DIR TOOLS SSHD PORT ADDRESS, in a new mount namespace.
+# Usage: sshd.sh DIR TOOLS SSHD PORT ADDRESS [OPTION]..., in a new mount namespace.
 #
 # Runs sshd with the keys in DIR. It needs an account and a directory that only
 # an installed sshd has, so it gets its own /etc/passwd and /run.
 set -eu
 dir=$1 tools=$2 sshd=$3 port=$4 address=$5
-options=()
+options=("${@:6}")
 
 if [[ $sshd == "$tools"/* ]]; then
   # The checkout may be under /run, which is about to be hidden.
@@ -21,7 +21,7 @@ if [[ $sshd == "$tools"/* ]]; then
 fi
 
 cat >"$dir/passwd" <<END
-git:*:0:0::$dir:/bin/sh
+git:*:0:0::$dir:$(command -v git-shell)
 sshd:*:65534:65534::/run/sshd:/bin/false
 END
 mount -n --bind "$dir/passwd" /etc/passwd
@@ -32,5 +32,4 @@ mount -n -t tmpfs tmpfs /var/log
 
 exec "$sshd" -D -e -f /dev/null -p "$port" -h "$dir/host_key" "${options[@]}" \
   -o "ListenAddress=$address" -o "AuthorizedKeysFile=$dir/key.pub" -o PidFile=none \
-  -o StrictModes=no -o AuthenticationMethods=publickey -o DisableForwarding=yes -o MaxStartups=100 \
-  -o 'ForceCommand=exec git-shell -c "$SSH_ORIGINAL_COMMAND"'
+  -o StrictModes=no -o AuthenticationMethods=publickey -o DisableForwarding=yes -o MaxStartups=100

@@ -9,6 +9,7 @@ package failure
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // A Kind classifies a failed fetch. Package gitsync exports and documents the values.
@@ -22,6 +23,7 @@ const (
 	TLS            Kind = "tls"
 	NoRepository   Kind = "no-repository"
 	NoBranch       Kind = "no-branch"
+	RateLimited    Kind = "rate-limited"
 	Refused        Kind = "refused"
 	Protocol       Kind = "protocol"
 	Unsupported    Kind = "unsupported"
@@ -55,4 +57,22 @@ func KindOf(err error) Kind {
 func HasKind(err error) bool {
 	_, ok := errors.AsType[*classified](err)
 	return ok
+}
+
+type delayed struct {
+	error
+	pause time.Duration
+}
+
+func (d *delayed) Unwrap() error { return d.error }
+
+// WithRetryAfter adds to err how long the server has asked to be left alone. The text stays the same.
+func WithRetryAfter(err error, pause time.Duration) error { return &delayed{error: err, pause: pause} }
+
+// RetryAfter returns what [WithRetryAfter] has added, or 0.
+func RetryAfter(err error) time.Duration {
+	if d, ok := errors.AsType[*delayed](err); ok {
+		return d.pause
+	}
+	return 0
 }

@@ -4,7 +4,7 @@
 // It keeps two kinds of error apart. One that wraps [ErrDamaged] blames the
 // holder, and a fresh copy mends it. Any other blames the object itself.
 //
-// go-git decodes and encodes. The walks are ours because go-git's follow every
+// go-git decodes the objects. The walks are ours because go-git's follow every
 // parent and every tree: they fail at the edge of a shallow repository, and
 // cannot leave out the files of older commits.
 package objects
@@ -72,6 +72,11 @@ func Content(from Reader, id plumbing.Hash) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return ContentOf(encoded)
+}
+
+// ContentOf is [Content] for an object that is at hand.
+func ContentOf(encoded plumbing.EncodedObject) ([]byte, error) {
 	r, err := encoded.Reader()
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)

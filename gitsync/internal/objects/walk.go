@@ -1,15 +1,11 @@
 package objects
 
 import (
-	"bufio"
-	"io"
 	"iter"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
-	"github.com/go-git/go-git/v5/plumbing/storer"
 )
 
 // History yields tip and its ancestors, nearest first. It stops at the edge of
@@ -75,28 +71,4 @@ func Missing(from, dest Reader, id plumbing.Hash) ([]plumbing.Hash, error) {
 		}
 	}
 	return missing, nil
-}
-
-// WritePack writes the objects as a pack without deltas. If there are none, it writes nothing.
-func WritePack(w io.Writer, from Reader, ids []plumbing.Hash) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	const deltaWindow = 0
-	buffered := bufio.NewWriterSize(w, 64<<10)
-	encoder := packfile.NewEncoder(buffered, encoderSource{from: from}, false)
-	if _, err := encoder.Encode(ids, deltaWindow); err != nil {
-		return err
-	}
-	return buffered.Flush()
-}
-
-// encoderSource has the one method that go-git's encoder calls when it makes no deltas.
-type encoderSource struct {
-	storer.EncodedObjectStorer
-	from Reader
-}
-
-func (s encoderSource) EncodedObject(_ plumbing.ObjectType, id plumbing.Hash) (plumbing.EncodedObject, error) {
-	return s.from.Object(id)
 }

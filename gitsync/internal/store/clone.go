@@ -13,7 +13,8 @@ import (
 
 // A Clone is an immutable list of packs, and an [objects.Reader]. Where it has
 // a tree it has everything below it, and where it has a commit it has the
-// commits before it, though perhaps not their files.
+// commits before it, though perhaps not their files. The same holds for its first
+// few packs alone, however many are taken.
 type Clone struct {
 	packs []*pack // oldest first
 	tip   plumbing.Hash
@@ -60,24 +61,14 @@ func (c *Clone) Recent(limit int) ([]plumbing.Hash, error) {
 	return recent, nil
 }
 
-// Usage is what a clone takes up on disk.
-type Usage struct {
-	Packs int
-	// InitialBytes is the size of the first pack, which came from cloning in full.
-	InitialBytes int64
-	// AddedBytes is the size of all later packs.
-	AddedBytes int64
-}
+// PackUsage is what a pack holds, and what it takes up on disk.
+type PackUsage struct{ Objects, Bytes int64 }
 
-// Usage returns the figures by which the caller decides when to rebuild.
-func (c *Clone) Usage() Usage {
-	usage := Usage{Packs: len(c.packs)}
+// Usage returns the figures by which the caller decides on a [Compaction], for the oldest pack first.
+func (c *Clone) Usage() []PackUsage {
+	usage := make([]PackUsage, len(c.packs))
 	for i, p := range c.packs {
-		if i == 0 {
-			usage.InitialBytes = p.size
-		} else {
-			usage.AddedBytes += p.size
-		}
+		usage[i] = PackUsage{Objects: p.objects, Bytes: p.size}
 	}
 	return usage
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"io"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -10,7 +11,7 @@ import (
 // largeObjectSize is the size above which a copy streams an object instead of loading it.
 const largeObjectSize = 1 << 20
 
-// A copySource reads a clone for a [Rebuild], which copies every file of a
+// A copySource reads a clone for a [Rebuild] or a [Compaction], which copy every file of a
 // commit, even those that are too large for steward to read. go-git can stream
 // an object too, but then it does not check the hash.
 type copySource struct{ *Clone }
@@ -41,6 +42,30 @@ func (c copySource) Object(id plumbing.Hash) (plumbing.EncodedObject, error) {
 	object.SetType(header.Type)
 	object.SetSize(header.Length)
 	return object, nil
+}
+
+// storedDelta returns how an object is stored if that is as a delta. Otherwise patch is nil.
+func (c copySource) storedDelta(id plumbing.Hash) (base plumbing.Hash, patch []byte, err error) {
+	p := c.packWith(id)
+	if p == nil {
+		return base, nil, c.markDamaged(id)
+	}
+	scanner, header, err := p.scanAt(id)
+	if err != nil {
+		return base, nil, c.markDamaged(id)
+	}
+	if !header.Type.IsDelta() {
+		return base, nil, nil
+	}
+	base, err = p.baseOf(header)
+	if err != nil {
+		return base, nil, c.markDamaged(id)
+	}
+	var inflated bytes.Buffer
+	if _, _, err := scanner.NextObject(&inflated); err != nil {
+		return base, nil, c.markDamaged(id)
+	}
+	return base, inflated.Bytes(), nil
 }
 
 // verify returns an error unless every one of the objects can be read.
@@ -81,4 +106,14 @@ func (p *pack) scanAt(id plumbing.Hash) (*packfile.Scanner, *packfile.ObjectHead
 	scanner := packfile.NewScanner(io.NewSectionReader(p.raw, 0, p.size))
 	header, err := scanner.SeekObjectHeader(offset)
 	return scanner, header, err
+}
+
+// baseOf returns the object that a delta of either type applies to.
+func (p *pack) baseOf(delta *packfile.ObjectHeader) (plumbing.Hash, error) {
+	if delta.Type == plumbing.REFDeltaObject {
+		return delta.Reference, nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.file.FindHash(delta.OffsetReference)
 }

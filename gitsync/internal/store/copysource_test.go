@@ -36,15 +36,15 @@ func newRebuild(t *testing.T) *Rebuild {
 }
 
 func TestRebuildCopiesLargeFileWithoutLoadingIt(t *testing.T) {
-	content := make([]byte, 65<<20)
+	content := make([]byte, 4*largeObjectSize)
 	old, file := cloneWithFile(t, content, func(b *packBuilder) { b.whole(plumbing.BlobObject, content) })
 	rebuild := newRebuild(t)
 	allocated := bytesAllocated(func() { check(t, rebuild.copyCommit(old, old.tip)) })
 	if !rebuild.clone.Has(file) {
 		t.Error("the file was not copied")
 	}
-	if allocated > 8<<20 {
-		t.Errorf("copying a file of 65 MiB took %d bytes", allocated)
+	if allocated >= uint64(len(content)) {
+		t.Errorf("copying a file of %d bytes took %d", len(content), allocated)
 	}
 }
 

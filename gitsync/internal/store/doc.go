@@ -7,8 +7,11 @@
 // checked against its hash when it is read from disk. One that fails marks the
 // clone as damaged, and the rest of it serves until a [Rebuild] is committed.
 //
-// The caller lets one call of [Store.Update] or [Rebuild.Commit] run at a time,
-// and calls [Store.Save] after a change. All else is safe for concurrent use.
+// Each update adds a pack, and a [Compaction] merges them again.
+//
+// The caller lets one call of [Store.Update], [Rebuild.Commit] or [Compaction.Commit]
+// run at a time, has at most one Compaction, and calls [Store.Save] after a change.
+// All else is safe for concurrent use.
 //
 // # On disk
 //

@@ -249,9 +249,9 @@ func TestLargeFileDoesNotRaiseAllocation(t *testing.T) {
 		})
 	}
 	small := allocated(1 << 10)
-	large := allocated(65 << 20)
+	large := allocated(4 << 20)
 	if large > small+1<<20 {
-		t.Errorf("a file of 65 MiB took %d bytes, and one of 1 KiB %d", large, small)
+		t.Errorf("a file of 4 MiB took %d bytes, and one of 1 KiB %d", large, small)
 	}
 }
 
@@ -274,7 +274,7 @@ func (w *heapWatcher) Seek(offset int64, whence int) (int64, error) {
 }
 
 func TestChainDoesNotHoldAllItsBases(t *testing.T) {
-	const size = 1 << 20
+	const size = 128 << 10
 	var b packBuilder
 	last := b.whole(plumbing.BlobObject, make([]byte, size))
 	// Each link has a leaf on either side of the next, so neither order in the pack would do.

@@ -24,10 +24,11 @@ var errIndexMismatch = errors.New("the pack does not match its index")
 
 // A pack is an open, self-contained Git pack and its index.
 type pack struct {
-	path   string // without an extension
-	size   int64
-	synced bool        // guarded by Store.saving
-	raw    io.ReaderAt // the open file, for reads that need no lock
+	path    string // without an extension
+	size    int64
+	objects int64
+	synced  bool        // guarded by Store.saving
+	raw     io.ReaderAt // the open file, for reads that need no lock
 
 	mu   sync.Mutex // go-git's reads are not safe for concurrent use
 	file *packfile.Packfile
@@ -63,7 +64,8 @@ func openPack(path string, index *idxfile.MemoryIndex, objectCache cache.Object)
 		_ = file.Close() // It was only read.
 		return nil, errIndexMismatch
 	}
-	return &pack{path: path, size: info.Size(), raw: file, file: packfile.NewPackfileWithCache(index, nil, file, objectCache, 0)}, nil
+	count, _ := index.Count() // It cannot fail for an index in memory.
+	return &pack{path: path, size: info.Size(), objects: count, raw: file, file: packfile.NewPackfileWithCache(index, nil, file, objectCache, 0)}, nil
 }
 
 // removePack deletes a pack's files. What it cannot delete is met again at the next start.

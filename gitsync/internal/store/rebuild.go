@@ -14,6 +14,8 @@ import (
 type Rebuild struct {
 	store *Store
 	clone *Clone // nil once it has become the current one
+	// shared is how many of its first packs are also the old clone's.
+	shared int
 }
 
 // NewRebuild starts from an empty clone.
@@ -54,17 +56,21 @@ func (r *Rebuild) Commit() error {
 		return err
 	}
 	// The old packs stay open for their readers. The garbage collector closes each after its last.
-	for _, p := range old.packs {
+	// The newest goes first, so that no pack which a crash leaves has lost what it builds on.
+	for _, p := range slices.Backward(old.packs[r.shared:]) {
 		removePack(p.path)
 	}
 	return nil
 }
 
-// copyCommit copies what the remote did not send of a commit, as after a
+// copyCommit copies what the new clone lacks of a commit, as after a
 // force-push. A commit that old cannot give whole is left behind.
 func (r *Rebuild) copyCommit(old *Clone, id plumbing.Hash) error {
 	if !old.Has(id) {
 		return nil
+	}
+	if commit, err := objects.Commit(old, id); err == nil && !old.Has(commit.TreeHash) {
+		return nil // Its files were never here, which is no damage.
 	}
 	source := copySource{old}
 	missing, err := objects.Missing(old, r.clone, id)
@@ -88,7 +94,7 @@ func (r *Rebuild) Close() {
 	if r.clone == nil {
 		return
 	}
-	for _, p := range r.clone.packs {
+	for _, p := range slices.Backward(r.clone.packs[r.shared:]) {
 		p.close()
 		removePack(p.path)
 	}

@@ -58,8 +58,8 @@ func (s *Store) load() error {
 		return err
 	}
 	clone := newClone(s.cfg.Cache)
-	for _, file := range files {
-		path := filepath.Join(s.cfg.Dir, strings.TrimSuffix(file, packExt))
+	for _, name := range inOrderOfAge(files, saved.Packs) {
+		path := filepath.Join(s.cfg.Dir, name)
 		loaded, err := loadPack(path, s.cfg.Cache)
 		if err != nil {
 			removePack(path)
@@ -79,6 +79,23 @@ func (s *Store) load() error {
 	s.kept = saved.Keep
 	s.verified = saved.Verified
 	return nil
+}
+
+// inOrderOfAge returns the names of the packs in files. The listed ones come first and in the list's
+// order, since the time in a name is wrong if the clock was.
+func inOrderOfAge(files, listed []string) []string {
+	var names []string
+	for _, name := range listed {
+		if slices.Contains(files, name+packExt) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	for _, file := range files {
+		if name := strings.TrimSuffix(file, packExt); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Save makes the current clone and the lists of kept and of verified commits durable. If a pack

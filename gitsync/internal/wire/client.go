@@ -31,20 +31,20 @@ var (
 // A DialFunc opens a connection, as [net.Dialer.DialContext] does.
 type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
 
-// Config says how to reach a repository. Only URL is required.
+// Config says how to reach a repository. Only URL is required. A change to one of the files counts from the next pull.
 type Config struct {
 	// URL has the scheme https, http, ssh or git.
 	URL *url.URL
 	// Branch is empty to follow the remote's HEAD.
 	Branch string
 
-	// These are for HTTPS. TokenFile is read for each pull, and CAFile once.
+	// These are for HTTPS.
 	Token     string
 	TokenFile string
 	Username  string
 	CAFile    string
 
-	// These files are for SSH, and are read for each new connection.
+	// These files are for SSH.
 	SSHKey     string
 	KnownHosts string
 
@@ -55,19 +55,21 @@ func (c Config) hasCredentials() bool {
 	return c.URL.User != nil || c.Token != "" || c.TokenFile != ""
 }
 
-// A transport reaches git-upload-pack. It is safe for concurrent use.
+// A transport reaches git-upload-pack, and asks it for version 2 of the protocol.
 type transport interface {
 	// open starts a session, whose reads fail once ctx ends.
 	open(ctx context.Context) (session, error)
 	// closeIdle closes any connection that is kept for the next session.
 	closeIdle()
+	// credentialFiles names the files that it authenticates with. Some may be missing or unnamed.
+	credentialFiles() []string
 }
 
 // A session is one run of git-upload-pack. Reading gives first the server's
 // advertisement and then, after send, the response to that request.
 type session interface {
 	io.ReadCloser
-	send(request []byte) error
+	send(v version, request []byte) error
 }
 
 // Local is what the caller already has.
@@ -78,13 +80,15 @@ type Local interface {
 	Recent(limit int) ([]plumbing.Hash, error)
 }
 
-// A Client pulls from one repository. It is safe for concurrent use.
+// A Client pulls from one repository. The caller makes one call at a time.
 type Client struct {
 	// StallTimeout is how long the server may send nothing. It may be changed while no pull runs.
 	StallTimeout time.Duration
 
+	cfg       Config
 	transport transport
-	branch    string
+	// madeWith has the credentials as they were before transport read them. It is zero until the first pull.
+	madeWith Fingerprint
 }
 
 // NewClient checks the configuration. It does not use the network.
@@ -96,7 +100,7 @@ func NewClient(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{StallTimeout: stallTimeout, transport: t, branch: cfg.Branch}, nil
+	return &Client{StallTimeout: stallTimeout, cfg: cfg, transport: t}, nil
 }
 
 func newTransport(cfg Config) (transport, error) {
@@ -125,7 +129,14 @@ func (c *Client) Pull(ctx context.Context, have Local, w io.Writer) (plumbing.Ha
 	})
 	defer stall.Stop()
 
+	if err := c.renewTransport(); err != nil {
+		return plumbing.ZeroHash, err
+	}
 	tip, err := c.pull(ctx, have, w, func() { stall.Reset(timeout) })
+	if err != nil && failure.KindOf(err) != failure.NoBranch {
+		// The fault may lie with the connection: a forge decides at the login whose rights it has.
+		c.transport.closeIdle()
+	}
 	if err != nil && ctx.Err() != nil {
 		return plumbing.ZeroHash, context.Cause(ctx)
 	}
@@ -138,7 +149,7 @@ func (c *Client) pull(ctx context.Context, have Local, w io.Writer, onProgress f
 		return plumbing.ZeroHash, explainNetwork(err)
 	}
 	defer opened.Close()
-	return uploadPack(monitoredSession{session: opened, onProgress: onProgress}, c.branch, have, w)
+	return uploadPack(monitoredSession{session: opened, onProgress: onProgress}, c.cfg.Branch, have, w)
 }
 
 // Close closes the connection that is kept between pulls.
@@ -158,8 +169,8 @@ func (s monitoredSession) Read(b []byte) (int, error) {
 	return n, explainNetwork(err)
 }
 
-func (s monitoredSession) send(request []byte) error {
-	return explainNetwork(s.session.send(request))
+func (s monitoredSession) send(v version, request []byte) error {
+	return explainNetwork(s.session.send(v, request))
 }
 
 func hostPort(u *url.URL, defaultPort string) string {

@@ -19,7 +19,7 @@ func (t *daemonTransport) open(ctx context.Context) (session, error) {
 		return nil, err
 	}
 	opened := newStreamSession(ctx, conn, conn)
-	greeting := packp.GitProtoRequest{RequestCommand: "git-upload-pack", Pathname: t.url.Path, Host: t.url.Host}
+	greeting := packp.GitProtoRequest{RequestCommand: "git-upload-pack", Pathname: t.url.Path, Host: t.url.Host, ExtraParams: []string{askForVersion2}}
 	if err := greeting.Encode(conn); err != nil {
 		_ = opened.Close()
 		return nil, err
@@ -28,3 +28,5 @@ func (t *daemonTransport) open(ctx context.Context) (session, error) {
 }
 
 func (*daemonTransport) closeIdle() {}
+
+func (*daemonTransport) credentialFiles() []string { return nil }

@@ -14,6 +14,8 @@ import (
 	"steward/gitsync/internal/failure"
 )
 
+var errNoPack = failure.Errorf(failure.Protocol, "the server sent no pack")
+
 var errNotGit = failure.Errorf(failure.Protocol, "the answer is not from a Git server: check --repo (Git's dumb HTTP protocol is not supported)")
 
 // serverRefused passes on the start of a server's own message.

@@ -8,7 +8,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+	"time"
 
 	"steward/gitsync/internal/failure"
 )
@@ -56,19 +58,21 @@ func (t *httpTransport) open(ctx context.Context) (session, error) {
 	refs := t.cfg.URL.JoinPath(refsPath)
 	refs.User = nil
 	refs.RawQuery = "service=git-upload-pack"
-	response, err := t.do(ctx, user, http.MethodGet, refs, nil)
+	response, err := t.do(ctx, user, http.MethodGet, refs, version2, nil)
 	if err != nil {
 		return nil, err
 	}
 	// After a redirect, the request goes to where the references came from.
 	service := serviceURL(*response.Request.URL)
-	post := func(request []byte) (*http.Response, error) {
-		return t.do(ctx, user, http.MethodPost, service, request)
+	post := func(v version, request []byte) (*http.Response, error) {
+		return t.do(ctx, user, http.MethodPost, service, v, request)
 	}
 	return &httpSession{body: response.Body, post: post}, nil
 }
 
 func (t *httpTransport) closeIdle() { t.client.CloseIdleConnections() }
+
+func (t *httpTransport) credentialFiles() []string { return []string{t.cfg.TokenFile, t.cfg.CAFile} }
 
 // serviceURL turns the address of the references into that of git-upload-pack.
 func serviceURL(u url.URL) *url.URL {
@@ -79,12 +83,15 @@ func serviceURL(u url.URL) *url.URL {
 }
 
 // do returns a response only if it is a good one from a Git server. user may be nil.
-func (t *httpTransport) do(ctx context.Context, user *url.Userinfo, method string, u *url.URL, body []byte) (*http.Response, error) {
+func (t *httpTransport) do(ctx context.Context, user *url.Userinfo, method string, u *url.URL, v version, body []byte) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, withoutURL(err)
 	}
 	request.Header.Set("User-Agent", "git/steward") // Some servers speak Git only to this prefix.
+	if v == version2 {
+		request.Header.Set("Git-Protocol", askForVersion2)
+	}
 	if method == http.MethodPost {
 		request.Header.Set("Content-Type", "application/x-git-upload-pack-request")
 		request.Header.Set("Accept", "application/x-git-upload-pack-result")
@@ -101,7 +108,7 @@ func (t *httpTransport) do(ctx context.Context, user *url.Userinfo, method strin
 	}
 	if err := t.checkResponse(response, user); err != nil {
 		_ = response.Body.Close()
-		return nil, err
+		return nil, failure.WithRetryAfter(err, retryAfter(response.Header, time.Now()))
 	}
 	return response, nil
 }
@@ -137,6 +144,9 @@ func (t *httpTransport) checkResponse(response *http.Response, user *url.Userinf
 	code := response.StatusCode
 	denied := code == http.StatusUnauthorized || code == http.StatusForbidden
 	switch {
+	// GitHub also gives 403 for too many requests.
+	case code == http.StatusTooManyRequests, code == http.StatusForbidden && response.Header.Get("Retry-After") != "":
+		return failure.Errorf(failure.RateLimited, "the server asks for fewer requests (HTTP %d): raise its limit, or lengthen --poll and use the webhook", code)
 	case denied && user == nil:
 		return failure.Errorf(failure.Authentication, "the server wants credentials (HTTP %d): set --git-token-file or STEWARD_GIT_TOKEN", code)
 	case denied && !t.mayReceiveCredentials(response.Request.URL):
@@ -154,17 +164,35 @@ func (t *httpTransport) checkResponse(response *http.Response, user *url.Userinf
 	}
 }
 
+// retryAfter returns the pause that a response asks for, or 0. A date is compared with the
+// response's own, so that a wrong clock on either side does not matter.
+func retryAfter(header http.Header, now time.Time) time.Duration {
+	value := header.Get("Retry-After")
+	seconds, err := strconv.ParseUint(value, 10, 32)
+	if err == nil || errors.Is(err, strconv.ErrRange) { // The result is then the largest there is.
+		return time.Duration(seconds) * time.Second
+	}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	if sent, err := http.ParseTime(header.Get("Date")); err == nil {
+		now = sent
+	}
+	return max(0, until.Sub(now))
+}
+
 // An httpSession is a GET for the advertisement, and then a POST for each request.
 type httpSession struct {
 	body io.ReadCloser // of the latest response
-	post func(request []byte) (*http.Response, error)
+	post func(v version, request []byte) (*http.Response, error)
 }
 
 func (s *httpSession) Read(b []byte) (int, error) { return s.body.Read(b) }
 
-func (s *httpSession) send(request []byte) error {
+func (s *httpSession) send(v version, request []byte) error {
 	_ = s.Close() // All that matters of the last response has been read.
-	response, err := s.post(request)
+	response, err := s.post(v, request)
 	if err != nil {
 		return err
 	}

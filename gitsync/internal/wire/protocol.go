@@ -3,38 +3,56 @@ package wire
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"io"
+	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
-	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
-	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 
 	"steward/gitsync/internal/failure"
 )
 
+// A version is a version of Git's protocol.
+type version int
+
+const (
+	version0 version = 0
+	version2 version = 2
+)
+
+// askForVersion2 is the parameter that each transport passes on in its own way. An older server ignores it.
+const askForVersion2 = "version=2"
+
+const (
+	branchPrefix = "refs/heads/"
+	sha256Format = "object-format=sha256"
+)
+
 // maxHaves is how many commits are offered as a base. The tip alone would not do after a force-push.
 const maxHaves = 32
 
-// maxAdvertisementSize bounds the server's list of refs, all of which go-git's
-// decoder holds in memory. It has room for about four million.
-const maxAdvertisementSize = 256 << 20
+// maxRefsSize bounds a list of the server's refs, which is held in memory. It has room for about four million.
+const maxRefsSize = 256 << 20
 
-// wantedCapabilities are asked for if the server offers them. thin-pack is not
-// among them, because a thin pack could not be stored as it comes.
-var wantedCapabilities = []capability.Capability{
-	capability.MultiACKDetailed, capability.Sideband64k, capability.OFSDelta, capability.NoProgress,
+var errTooManyRefs = failure.Errorf(failure.Unsupported,
+	"the server's list of refs is over %d MiB: delete some, or hide them with its uploadpack.hideRefs", maxRefsSize>>20)
+
+// A conversation is the rest of a session, in the version that the server has chosen.
+type conversation interface {
+	// tip returns the tip of a branch, or of HEAD if branch is empty.
+	tip(branch string) (plumbing.Hash, error)
+	// fetch asks for a pack in one round trip, and returns the response from where the pack's side band begins.
+	fetch(want plumbing.Hash, haves []plumbing.Hash) (io.Reader, error)
 }
 
 // uploadPack is [Client.Pull] within an open session, whose errors already have a kind.
 func uploadPack(s session, branch string, have Local, w io.Writer) (plumbing.Hash, error) {
-	refs, err := readAdvertisement(s)
+	server, err := readAdvertisement(s)
 	if err != nil {
 		return plumbing.ZeroHash, err
 	}
-	tip, err := branchTip(refs, branch)
+	tip, err := server.tip(branch)
 	if err != nil || tip == have.Tip() {
 		return tip, err
 	}
@@ -42,98 +60,84 @@ func uploadPack(s session, branch string, have Local, w io.Writer) (plumbing.Has
 	if err != nil {
 		return plumbing.ZeroHash, err
 	}
-	request, err := encodeRequest(tip, haves, refs.Capabilities)
+	response, err := server.fetch(tip, haves)
 	if err != nil {
 		return plumbing.ZeroHash, err
 	}
-	if err := s.send(request); err != nil {
-		return plumbing.ZeroHash, err
-	}
-	return tip, readPack(s, w)
+	return tip, copyPack(w, response)
 }
 
-func readAdvertisement(r io.Reader) (*packp.AdvRefs, error) {
-	refs := packp.NewAdvRefs()
-	limited := &io.LimitedReader{R: r, N: maxAdvertisementSize + 1}
-	err := refs.Decode(bufio.NewReader(limited))
-	if limited.N == 0 {
-		return nil, failure.Errorf(failure.Unsupported,
-			"the server's list of refs is over %d MiB: delete some, or hide them with its uploadpack.hideRefs", maxAdvertisementSize>>20)
-	}
-	if err == nil || errors.Is(err, packp.ErrEmptyAdvRefs) {
-		return refs, nil
-	}
-	// The decoder stumbles over a longer hash, on the line that also names the format.
-	if unexpected, ok := errors.AsType[*packp.ErrUnexpectedData](err); ok && bytes.Contains(unexpected.Data, []byte("object-format=sha256")) {
-		return nil, failure.ErrSHA256
-	}
-	return nil, explainDecoding(err, errNotGit)
-}
-
-func branchTip(refs *packp.AdvRefs, branch string) (plumbing.Hash, error) {
-	var tip plumbing.Hash
-	if branch != "" {
-		tip = refs.References[plumbing.NewBranchReferenceName(branch).String()]
-	} else if refs.Head != nil {
-		tip = *refs.Head
-	}
-	if !tip.IsZero() {
-		return tip, nil
-	}
-	var branches []string
-	for name := range refs.References {
-		if ref := plumbing.ReferenceName(name); ref.IsBranch() {
-			branches = append(branches, name[len("refs/heads/"):])
-		}
-	}
-	return plumbing.ZeroHash, failure.MissingBranch(branch, branches)
-}
-
-// encodeRequest asks for a pack in one round trip, with no further negotiation.
-func encodeRequest(want plumbing.Hash, haves []plumbing.Hash, offered *capability.List) ([]byte, error) {
-	if !offered.Supports(capability.Sideband64k) {
-		return nil, failure.Errorf(failure.Unsupported, "the server's Git is too old: it lacks side-band-64k")
-	}
-	request := packp.NewUploadPackRequest()
-	request.Wants = []plumbing.Hash{want}
-	request.Haves = haves
-	for _, wanted := range wantedCapabilities {
-		if !offered.Supports(wanted) {
-			continue
-		}
-		if err := request.Capabilities.Set(wanted); err != nil {
-			return nil, err
-		}
-	}
-
-	var body bytes.Buffer
-	if err := request.UploadRequest.Encode(&body); err != nil {
+// readAdvertisement reads what the server says first, whose first line shows the version.
+func readAdvertisement(s session) (conversation, error) {
+	advertisement := bufio.NewReader(&cappedReader{from: s, left: maxRefsSize})
+	var start bytes.Buffer
+	first, err := readFirstLine(io.TeeReader(advertisement, &start))
+	if err != nil {
 		return nil, err
 	}
-	if err := request.UploadHaves.Encode(&body, false); err != nil {
-		return nil, err
+	if first == "version 2" {
+		return beginVersion2(s, advertisement)
 	}
-	if err := pktline.NewEncoder(&body).EncodeString("done\n"); err != nil {
-		return nil, err
-	}
-	return body.Bytes(), nil
+	return beginVersion0(s, io.MultiReader(&start, advertisement))
 }
 
-// readPack skips the server's acknowledgements, and copies the pack that follows them to w.
-func readPack(r io.Reader, w io.Writer) error {
-	response := bufio.NewReader(r)
-	// The decoder reads multi_ack_detailed's lines too. Its flag only rewords errors.
-	var acknowledgements packp.ServerResponse
-	if err := acknowledgements.Decode(response, false); err != nil {
-		return explainDecoding(err, errNotGit)
+// readFirstLine skips the heading and the flush-pkt that may come first over HTTP.
+func readFirstLine(r io.Reader) (string, error) {
+	line, err := readLine(r)
+	if err != nil || !strings.HasPrefix(line, "# service=") {
+		return line, err
 	}
+	line, err = readLine(r)
+	if err != nil || line != "" {
+		return line, err
+	}
+	return readLine(r)
+}
+
+// readLine returns a pkt-line without its newline. That of a flush-pkt is empty.
+func readLine(r io.Reader) (string, error) {
+	scanner := pktline.NewScanner(r)
+	if !scanner.Scan() {
+		return "", explainDecoding(scanner.Err(), errNotGit)
+	}
+	return strings.TrimSuffix(string(scanner.Bytes()), "\n"), nil
+}
+
+// A cappedReader fails with errTooManyRefs instead of reading more than it has left.
+type cappedReader struct {
+	from io.Reader
+	left int
+}
+
+func (r *cappedReader) Read(b []byte) (int, error) {
+	if r.left == 0 {
+		return 0, errTooManyRefs
+	}
+	n, err := r.from.Read(b[:min(len(b), r.left)])
+	r.left -= n
+	return n, err
+}
+
+// missingBranch is the failure for a server whose refs lack the branch.
+func missingBranch(branch string, refs map[string]plumbing.Hash) error {
+	var existing []string
+	for ref := range refs {
+		if name, ok := strings.CutPrefix(ref, branchPrefix); ok {
+			existing = append(existing, name)
+		}
+	}
+	return failure.MissingBranch(branch, existing)
+}
+
+// copyPack copies the pack out of a response's side band.
+func copyPack(w io.Writer, response io.Reader) error {
 	size, err := io.Copy(w, sideband.NewDemuxer(sideband.Sideband64k, response))
 	if err != nil {
 		// An error without a type is how the demultiplexer passes on the server's own message.
 		return explainDecoding(err, serverRefused(err.Error()))
 	}
 	if size == 0 {
-		return failure.Errorf(failure.Protocol, "the server sent no pack")
+		return errNoPack
 	}
 	return nil
 }

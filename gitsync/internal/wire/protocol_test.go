@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math"
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -19,6 +23,10 @@ var (
 	advertisement = packets(newTip+" HEAD\x00multi_ack_detailed thin-pack side-band-64k ofs-delta agent=git/2\n",
 		newTip+" refs/heads/main\n", oldTip+" refs/pull/1/head\n", "")
 	response = packets("ACK "+oldTip+" common\n", "ACK "+oldTip+"\n", "\x01", "\x02counting", "\x01PA", "\x01CK", "")
+
+	capabilities = packets("version 2\n", "agent=git/2\n", "ls-refs=unborn\n", "fetch=shallow\n", "object-format=sha1\n", "")
+	listing      = packets(oldTip+" refs/heads/main-too\n", newTip+" refs/heads/main symref-target:refs/heads/x\n", "")
+	sections     = packets("shallow-info\n", "shallow "+oldTip) + delimiter + packets("packfile\n", "\x01", "\x01PA", "\x01CK", "")
 )
 
 // packets encodes pkt-lines. An empty one is a flush-pkt.
@@ -37,13 +45,16 @@ func packets(lines ...string) string {
 // A scriptedSession plays a server that gives fixed answers and then hangs up.
 type scriptedSession struct {
 	io.Reader
-	response string
-	request  string
+	responses []string
+	requests  string
 }
 
-func (s *scriptedSession) send(request []byte) error {
-	s.request = string(request)
-	s.Reader = strings.NewReader(s.response)
+func (s *scriptedSession) send(_ version, request []byte) error {
+	s.requests += string(request)
+	s.Reader = strings.NewReader("")
+	if len(s.responses) > 0 {
+		s.Reader, s.responses = strings.NewReader(s.responses[0]), s.responses[1:]
+	}
 	return nil
 }
 
@@ -57,11 +68,11 @@ func (atOldTip) Recent(int) ([]plumbing.Hash, error) {
 	return []plumbing.Hash{plumbing.NewHash(oldTip)}, nil
 }
 
-func pullScripted(advertisement, response string) (request, pack string, err error) {
-	server := &scriptedSession{Reader: strings.NewReader(advertisement), response: response}
+func pullScripted(advertisement string, responses ...string) (requests, pack string, err error) {
+	server := &scriptedSession{Reader: strings.NewReader(advertisement), responses: responses}
 	var received bytes.Buffer
 	_, err = uploadPack(monitoredSession{session: server, onProgress: func() {}}, "main", atOldTip{}, &received)
-	return server.request, received.String(), err
+	return server.requests, received.String(), err
 }
 
 func TestAsksForMultiACKAndNoThinPack(t *testing.T) {
@@ -69,6 +80,58 @@ func TestAsksForMultiACKAndNoThinPack(t *testing.T) {
 	want := packets("want "+newTip+" multi_ack_detailed side-band-64k ofs-delta\n", "", "have "+oldTip+"\n", "done\n")
 	if request != want || pack != "PACK" || err != nil {
 		t.Errorf("sent %q, and got %q, %v", request, pack, err)
+	}
+}
+
+func TestVersion2AsksForOneRefAndNoThinPack(t *testing.T) {
+	want := packets("command=ls-refs\n") + delimiter + packets("ref-prefix refs/heads/main\n", "") +
+		packets("command=fetch\n") + delimiter + packets("ofs-delta\n", "no-progress\n", "want "+newTip+"\n", "have "+oldTip+"\n", "done\n", "")
+	// Git leaves the heading out in version 2, and other servers do not.
+	for _, heading := range []string{"", packets("# service=git-upload-pack\n", "")} {
+		requests, pack, err := pullScripted(heading+capabilities, listing, sections)
+		if requests != want || pack != "PACK" || err != nil {
+			t.Errorf("sent %q, and got %q, %v", requests, pack, err)
+		}
+	}
+}
+
+func TestBadAnswersInVersion2(t *testing.T) {
+	for _, c := range []struct {
+		listing, next string
+		kind          failure.Kind
+		words         string
+	}{
+		{"<html>", "", failure.Protocol, "not from a Git server"},
+		{packets("main\n", ""), "", failure.Protocol, "not from a Git server"},
+		{packets("ERR go\naway"), "", failure.Refused, "refused: go away ("},
+		{packets(""), packets(""), failure.NoBranch, "is empty"},
+		{packets(""), packets(oldTip+" refs/heads/prod\n", oldTip+" refs/tags/v1\n", ""), failure.NoBranch, "the repository has prod"},
+		{listing, packets("ERR not our ref"), failure.Refused, "not our ref"},
+		{listing, packets("acknowledgments\n", "NAK\n", ""), failure.Protocol, "no pack"},
+		{listing, packets("packfile\n", "\x01PA", "\x03out of memory\n"), failure.Refused, "out of memory"},
+	} {
+		_, _, err := pullScripted(capabilities, c.listing, c.next)
+		if failure.KindOf(err) != c.kind || !strings.Contains(err.Error(), c.words) {
+			t.Errorf("%q, %q: got %s: %v", c.listing, c.next, failure.KindOf(err), err)
+		}
+	}
+}
+
+func TestRetryAfter(t *testing.T) {
+	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	at := func(d time.Duration) string { return now.Add(d).Format(http.TimeFormat) }
+	for _, c := range []struct {
+		value, date string
+		want        time.Duration
+	}{
+		{"", "", 0}, {"soon", "", 0}, {"-5", "", 0}, {"120", "", 2 * time.Minute},
+		{"99999999999999999999", "", math.MaxUint32 * time.Second},
+		{at(time.Minute), "", time.Minute}, {at(-time.Minute), "", 0},
+		{at(-time.Hour), at(-time.Hour - time.Minute), time.Minute},
+	} {
+		if got := retryAfter(http.Header{"Retry-After": {c.value}, "Date": {c.date}}, now); got != c.want {
+			t.Errorf("%q sent at %q: got %v, want %v", c.value, c.date, got, c.want)
+		}
 	}
 }
 
@@ -97,14 +160,14 @@ func TestBadAnswers(t *testing.T) {
 
 // go-git's decoders take the end of the input for the end of the answer.
 func TestCutConnectionIsNeverSuccess(t *testing.T) {
-	for cut := range len(advertisement) {
-		if _, _, err := pullScripted(advertisement[:cut], response); failure.KindOf(err) != failure.Unreachable {
-			t.Errorf("the advertisement cut at %d: %v", cut, err)
-		}
-	}
-	for cut := range len(response) {
-		if _, _, err := pullScripted(advertisement, response[:cut]); failure.KindOf(err) != failure.Unreachable {
-			t.Errorf("the response cut at %d: %v", cut, err)
+	for _, answers := range [][]string{{advertisement, response}, {capabilities, listing, sections}} {
+		for i, answer := range answers {
+			for cut := range len(answer) {
+				script := append(slices.Clone(answers[:i]), answer[:cut])
+				if _, _, err := pullScripted(script[0], script[1:]...); failure.KindOf(err) != failure.Unreachable {
+					t.Errorf("%q: %v", script, err)
+				}
+			}
 		}
 	}
 }
@@ -118,10 +181,10 @@ func TestAdvertisementIsCapped(t *testing.T) {
 			parts = append(parts, strings.NewReader(ref))
 		}
 		parts = append(parts, strings.NewReader("0000"))
-		_, err := readAdvertisement(io.MultiReader(parts...))
+		_, err := readAdvertisement(&scriptedSession{Reader: io.MultiReader(parts...)})
 		return err
 	}
-	most := (maxAdvertisementSize - len(advertisement)) / len(ref)
+	most := (maxRefsSize - len(advertisement)) / len(ref)
 	if err := read(most); err != nil {
 		t.Errorf("below the cap: %v", err)
 	}
@@ -132,11 +195,13 @@ func TestAdvertisementIsCapped(t *testing.T) {
 
 // Whatever a server says, a failure has a kind and is one line of plain text.
 func FuzzAnswers(f *testing.F) {
-	f.Add(advertisement, response)
-	f.Add(packets(newTip+" refs/heads/other\x00side-band-64k\n", "shallow "+oldTip+"\n", ""), "")
-	f.Add(advertisement, packets("NAK\n", "\x03no\r\n"))
-	f.Fuzz(func(t *testing.T, advertisement, response string) {
-		_, _, err := pullScripted(advertisement, response)
+	f.Add(advertisement, response, "")
+	f.Add(packets(newTip+" refs/heads/other\x00side-band-64k\n", "shallow "+oldTip+"\n", ""), "", "")
+	f.Add(advertisement, packets("NAK\n", "\x03no\r\n"), "")
+	f.Add(capabilities, listing, sections)
+	f.Add(capabilities, packets(""), packets(oldTip+" refs/heads/a\rb\n", ""))
+	f.Fuzz(func(t *testing.T, advertisement, first, second string) {
+		_, _, err := pullScripted(advertisement, first, second)
 		if err == nil {
 			return
 		}

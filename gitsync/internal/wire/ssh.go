@@ -116,6 +116,10 @@ func (t *sshTransport) keep(client *ssh.Client) {
 
 func (t *sshTransport) closeIdle() { t.keep(nil) }
 
+func (t *sshTransport) credentialFiles() []string {
+	return append(t.auth.keyFiles(), t.auth.knownHostsFiles()...)
+}
+
 // A remoteCommand is the input and output of a command that runs on the server.
 type remoteCommand struct {
 	session *ssh.Session
@@ -140,6 +144,11 @@ func startCommand(client *ssh.Client, command string) (*remoteCommand, error) {
 	}
 	stderr, err := sshSession.StderrPipe()
 	if err != nil {
+		return nil, err
+	}
+	// No answer is awaited, as in OpenSSH. A server that ignores the variable speaks version 0.
+	variable := struct{ Name, Value string }{"GIT_PROTOCOL", askForVersion2}
+	if _, err := sshSession.SendRequest("env", false, ssh.Marshal(variable)); err != nil {
 		return nil, err
 	}
 	if err := sshSession.Start(command); err != nil {

@@ -45,12 +45,23 @@ func (a sshAuth) clientConfig() (*ssh.ClientConfig, error) {
 	}, nil
 }
 
+func (a sshAuth) keyFiles() []string {
+	if a.keyFile != "" {
+		return []string{a.keyFile}
+	}
+	return hostfile.Existing(inSSHDir("id_ed25519"), inSSHDir("id_ecdsa"), inSSHDir("id_rsa"))
+}
+
+func (a sshAuth) knownHostsFiles() []string {
+	if a.knownHosts != "" {
+		return []string{a.knownHosts}
+	}
+	return hostfile.Existing(inSSHDir("known_hosts"), "/etc/ssh/ssh_known_hosts")
+}
+
 // privateKeys returns the keys that can be used. It fails only if there is none.
 func (a sshAuth) privateKeys() ([]ssh.Signer, error) {
-	files := []string{a.keyFile}
-	if a.keyFile == "" {
-		files = hostfile.Existing(inSSHDir("id_ed25519"), inSSHDir("id_ecdsa"), inSSHDir("id_rsa"))
-	}
+	files := a.keyFiles()
 	if len(files) == 0 {
 		return nil, failure.Errorf(failure.Settings, "there is no SSH key in %s: set --ssh-key", inSSHDir(""))
 	}
@@ -90,10 +101,7 @@ func readPrivateKey(file string) (ssh.Signer, error) {
 // readKnownHosts drops the parser's error, which may quote the file. The parser
 // skips bad lines, and fails only on a file that has nothing else.
 func (a sshAuth) readKnownHosts() (*knownhosts.HostKeyDB, error) {
-	files := []string{a.knownHosts}
-	if a.knownHosts == "" {
-		files = hostfile.Existing(inSSHDir("known_hosts"), "/etc/ssh/ssh_known_hosts")
-	}
+	files := a.knownHostsFiles()
 	hosts, err := knownhosts.NewDB(files...)
 	if err == nil {
 		return hosts, nil

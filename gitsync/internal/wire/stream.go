@@ -12,7 +12,6 @@ type streamSession struct {
 	stream io.ReadWriteCloser
 	// stopAbort stops the context from closing the connection.
 	stopAbort func() bool
-	requested bool
 }
 
 // newStreamSession takes over a stream. If ctx ends before the session is
@@ -28,17 +27,14 @@ func closeWhenDone(ctx context.Context, conn io.Closer) (stop func() bool) {
 
 func (s *streamSession) Read(b []byte) (int, error) { return s.stream.Read(b) }
 
-func (s *streamSession) send(request []byte) error {
-	s.requested = true
+func (s *streamSession) send(_ version, request []byte) error {
 	_, err := s.stream.Write(request)
 	return err
 }
 
 func (s *streamSession) Close() error {
 	defer s.stopAbort()
-	if !s.requested {
-		// This says that nothing is wanted. Without it, the server logs an error for each poll.
-		_ = s.send(pktline.FlushPkt)
-	}
+	// This says that nothing more is wanted. Without it, the server may log an error for each poll.
+	_, _ = s.stream.Write(pktline.FlushPkt)
 	return s.stream.Close()
 }
