@@ -43,6 +43,7 @@ type Store interface {
 type Commits interface {
 	Find(id string) *commits.Commit
 	Obtain(ctx context.Context, id string) error
+	EndPause()
 	Descends(commit, ancestor string) (bool, error)
 }
 

@@ -38,6 +38,7 @@ func (s *Server) sync(r *http.Request) (Synced, error) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), syncTimeout)
 	defer cancel()
+	s.Commits.EndPause() // This machine may be waiting to fetch too.
 	request, err := s.Store.RequestSync(ctx)
 	if err != nil {
 		return Synced{}, err

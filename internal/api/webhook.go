@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"steward/internal/cluster"
+	"steward/internal/record"
 	"steward/internal/wake"
 )
 
@@ -34,14 +36,27 @@ type Webhook struct {
 // NewWebhook returns a webhook that takes deliveries which prove the secret.
 func NewWebhook(secret string) *Webhook { return &Webhook{[]byte(secret), wake.NewSignal()} }
 
-// Run calls fetch after deliveries, until ctx ends.
-func (h *Webhook) Run(ctx context.Context, fetch func(context.Context) (int64, error), log *slog.Logger) {
+// Run asks the leader to fetch after deliveries, until ctx ends.
+func (h *Webhook) Run(ctx context.Context, store Store, log *slog.Logger) {
 	for h.pushed.Wait(ctx) {
-		if _, err := fetch(ctx); err != nil && ctx.Err() == nil {
+		if err := passOn(ctx, store); err != nil && ctx.Err() == nil {
 			log.Warn("cannot pass a webhook on to the leader; it will poll", "error", err)
 		}
 		wake.Pause(ctx, hookSpacing)
 	}
+}
+
+// passOn waits for as long as the leader's fetches fail. A request ends the leader's pause between them,
+// so the pushes to a busy repository would otherwise get it banned for an expired token.
+func passOn(ctx context.Context, store Store) error {
+	err := store.Await(ctx, cluster.HeadOnly, func(state *record.State) (bool, error) {
+		return state.Head.FetchError.IsZero(), nil
+	})
+	if err != nil {
+		return err
+	}
+	_, err = store.RequestSync(ctx)
+	return err
 }
 
 func (h *Webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -54,7 +69,7 @@ func (h *Webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	send(w, http.StatusAccepted, Done{"the leader will fetch"})
 }
 
-// verify takes GitHub's and Gitea's HMAC of the body, or GitLab's token.
+// verify takes the HMAC of the body from GitHub, Gitea or Bitbucket, or GitLab's token.
 func (h *Webhook) verify(r *http.Request) error {
 	if len(h.secret) == 0 {
 		return refuse(http.StatusForbidden, "the webhook is off; give stewardd --webhook-secret-file")
@@ -64,7 +79,9 @@ func (h *Webhook) verify(r *http.Request) error {
 	if hmac.Equal(given[:], expected[:]) {
 		return nil
 	}
-	signature, _ := hex.DecodeString(cmp.Or(strings.TrimPrefix(r.Header.Get("X-Hub-Signature-256"), "sha256="), r.Header.Get("X-Gitea-Signature")))
+	// The last header is Bitbucket's. GitHub sends it too, but with SHA-1, which is not accepted.
+	header := cmp.Or(r.Header.Get("X-Hub-Signature-256"), r.Header.Get("X-Gitea-Signature"), r.Header.Get("X-Hub-Signature"))
+	signature, _ := hex.DecodeString(strings.TrimPrefix(header, "sha256="))
 	if len(signature) == sha256.Size {
 		mac := hmac.New(sha256.New, h.secret)
 		_, err := io.Copy(mac, http.MaxBytesReader(nil, r.Body, maxDelivery))

@@ -103,6 +103,8 @@ func (h *storyHost) Obtain(_ context.Context, id string) error {
 	return nil
 }
 
+func (h *storyHost) EndPause() {}
+
 func (h *storyHost) Descends(commit, ancestor string) (bool, error) {
 	return h.Find(commit) != nil && leadersSources{h.story}.Descends(commit, ancestor), nil
 }

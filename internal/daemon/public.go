@@ -32,7 +32,7 @@ func (d *daemon) servePublic(ctx context.Context, group *errgroup.Group, server 
 	mux.Handle("/", page.Handler(server.Recent, token))
 	d.addMonitoringRoutes(mux, server)
 	group.Go(func() error {
-		webhook.Run(ctx, d.etcd.RequestSync, d.log)
+		webhook.Run(ctx, server.Store, d.log)
 		return nil
 	})
 	group.Go(func() error { return defaultPatience.servePort(ctx, listener, mux) })

@@ -29,6 +29,7 @@ const (
 // Content is where the leader gets commits.
 type Content interface {
 	Fetch(ctx context.Context) (string, error)
+	EndPause()
 	Load(id string) (*commits.Commit, error)
 	Signature(id string) (commits.Signature, error)
 	Descends(commit, ancestor string) (bool, error)
@@ -99,7 +100,7 @@ func (c Config) lead(ctx context.Context, term *cluster.Term) record.Reason {
 		if state == nil || state.Revision < term.Written {
 			continue // Its own last write is on the way.
 		}
-		poller.request(state.Intent.Sync)
+		poller.request(state.Intent.Sync, state.Head.Synced)
 		snapshot := Snapshot{Settings: c.Settings, Claim: term.Claim, Joined: term.Began, State: state, Fetch: poller.latest.Get()}
 		var decision Decision
 		decision, memory = Consult(sources{ctx, c.Content, c.Store}, snapshot, memory, time.Now())

@@ -10,13 +10,18 @@ import (
 	"steward/internal/wake"
 )
 
+// retryEvery bounds the wait after a failed fetch, however long --poll is, since webhooks are held back
+// meanwhile. The content decides whether the server is really asked.
+const retryEvery = 30 * time.Second
+
 // poller fetches on a timer and on request, beside the leader's loop, so that a slow remote delays no failover.
 type poller struct {
-	content   Content
-	every     time.Duration
-	now       wake.Signal
-	requested atomic.Int64
-	latest    *wake.Latest[Fetch]
+	content Content
+	every   time.Duration
+	now     wake.Signal
+	// requested is the latest request to fetch, and answered the latest that any leader has answered.
+	requested, answered atomic.Int64
+	latest              *wake.Latest[Fetch]
 }
 
 func newPoller(content Content, every time.Duration, changed wake.Signal) *poller {
@@ -24,7 +29,8 @@ func newPoller(content Content, every time.Duration, changed wake.Signal) *polle
 }
 
 // request fetches at once, unless that request has been made before.
-func (p *poller) request(sync int64) {
+func (p *poller) request(sync, answered int64) {
+	p.answered.Store(answered)
 	if p.requested.Swap(sync) != sync {
 		p.now.Notify()
 	}
@@ -40,6 +46,9 @@ func (p *poller) watch(ctx context.Context, log *slog.Logger) {
 func (p *poller) run(ctx context.Context) {
 	for {
 		last, sync := p.latest.Get(), p.requested.Load()
+		if sync != last.Sync && sync > p.answered.Load() {
+			p.content.EndPause()
+		}
 		tip, err := p.fetch(ctx)
 		if ctx.Err() != nil {
 			return
@@ -53,11 +62,15 @@ func (p *poller) run(ctx context.Context) {
 			next.Signature = signature
 			p.latest.Set(next)
 		}
+		pause := p.every
+		if err != nil {
+			pause = min(pause, retryEvery)
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-p.now:
-		case <-time.After(p.every):
+		case <-time.After(pause):
 		}
 	}
 }
