@@ -42,7 +42,7 @@ func TestAnAcceptedCommitWithAVitalDestinationStaysInForce(t *testing.T) {
 	w.converged(a, 1)
 	w.undisturbed("app.service", before)
 
-	commit := w.repo.Push(files{"units/new.service": service()})
+	commit := w.repo.Push(files{"units/id.service": vital + "# An edit.\n", "units/new.service": service()})
 	w.contains(w.fails(a, "wait", "--timeout", "2m", commit), "units/id.service", `"/etc/machine-id" in Files=`)
 	w.deploy(a, files{"units/id.service": service()})
 	w.runsOn("new.service", "a")

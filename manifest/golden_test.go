@@ -81,6 +81,10 @@ func mustLoad(t testing.TB, tree fs.FS) *Repo {
 // describe gives the problems, each unit, and each machine with the units whose content is its own.
 func describe(repo *Repo, problems diag.Problems) string {
 	var b strings.Builder
+	if repo != nil {
+		problems = slices.Concat(problems, repo.Objections(nil))
+		problems.Sort()
+	}
 	for _, p := range problems {
 		fmt.Fprintln(&b, p)
 	}

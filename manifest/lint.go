@@ -7,34 +7,21 @@ import (
 	"strings"
 
 	"steward/manifest/diag"
-	"steward/manifest/internal/catalog"
 	"steward/manifest/internal/strs"
 	"steward/manifest/metadata"
 	"steward/manifest/unitfile"
 )
 
-// lintDefinition checks the definition of a unit that runs, as systemd will see it.
+// lintDefinition checks the definition of a unit as systemd will see it.
 func (l *loader) lintDefinition(b *unitBuilder) {
+	l.verifyUnit(b)
 	if b.State == Inactive {
 		return
 	}
 	def := b.definition
-	def.once(loadableCheck, func() {
-		l.checkLoadable(b)
-		if b.connectionTemplate != nil {
-			l.checkLoadable(b.connectionTemplate)
-		}
-	})
 	// A pinned unit has no other machine to run a second time on.
 	if !b.Replica && b.Failover != Immediate && b.MachineID == "" {
 		def.once(cgroupCheck, func() { l.warnOfCgroupEscape(def.entries) })
-	}
-}
-
-func (l *loader) checkLoadable(b *unitBuilder) {
-	def := b.definition
-	if !slices.ContainsFunc(def.files(), func(f *catalog.File) bool { return f.Broken }) {
-		def.entries.CheckLoadable(l.Collector, b.name.Kind, def.main.Path)
 	}
 }
 

@@ -52,6 +52,8 @@ type loader struct {
 
 	// objections are for [Repo.Objections].
 	objections diag.Collector
+	// reverified counts towards maxReverified.
+	reverified int
 
 	// These keep work from being repeated for each instance.
 	definitions map[string]*definition
@@ -65,6 +67,7 @@ func load(fsys fs.FS, env string) (*Repo, diag.Problems) {
 		Collector: t.Collector, totals: t.Totals, tree: t, catalog: catalog.New(t, isOption), assets: assets.NewStore(t),
 		byName: map[string]*unitBuilder{}, templates: map[string]*unitBuilder{}, instantiated: map[string]bool{},
 		definitions: map[string]*definition{}, lookups: newLookupCache(), optionsUsed: map[string]bool{},
+		objections: diag.Collector{MaxErrors: maxObjections},
 	}
 	l.readFiles(env)
 	l.makeUnits()
@@ -72,10 +75,11 @@ func load(fsys fs.FS, env string) (*Repo, diag.Problems) {
 		l.relateUnits()
 	}
 	if l.HasErrors() {
-		return nil, l.Problems()
+		return nil, l.problemsWithObjections()
 	}
 	repo := &Repo{overlays: l.overlays, envs: l.envs, optionsUsed: strs.SortedKeys(l.optionsUsed), silencers: l.Silencers()}
 	repo.objections = l.objections.Problems().Errors()
+	repo.objectedFiles = hashFiles(fsys, repo.objections)
 	repo.unusedTemplates = l.unusedTemplates()
 	for _, b := range l.units {
 		repo.Units = append(repo.Units, b.finish())

@@ -12,7 +12,8 @@ import (
 	"steward/manifest/unitfile"
 )
 
-// matchRules marks the units that overlays set something for, and finds the settings that several roles give them.
+// matchRules marks the units that overlays set something for, verifies those settings, and finds the ones that
+// several roles give.
 func (l *loader) matchRules() {
 	for _, b := range l.units {
 		// A glob may match some copies of a global template without matching its name.
@@ -26,6 +27,7 @@ func (l *loader) matchRules() {
 		if len(matched[rule.Glob]) == 0 && !l.totals.Exceeded() {
 			l.Warnf(rule.Position, diag.NoEffect, cmp.Or(l.hintForUnknownUnit(rule.Glob), "correct the name, or remove the entry"), "%q matches no unit", rule.Glob)
 		}
+		l.verifyRule(rule, matched[rule.Glob])
 		return matched[rule.Glob]
 	}
 

@@ -21,13 +21,11 @@ type Repo struct {
 	optionsUsed []string
 	silencers   diag.Silencers
 	objections  diag.Problems
+	// objectedFiles has, by path, the hash of each file that has objections.
+	objectedFiles map[string]string
 	// unusedTemplates is sorted.
 	unusedTemplates []string
 }
-
-// Objections lists the errors that reject a new commit, but that a release has let pass. A commit
-// which is accepted already stays in force in spite of them, so that an upgraded cluster can still lead.
-func (r *Repo) Objections() diag.Problems { return slices.Clone(r.objections) }
 
 // IsUnusedTemplate reports whether the repository has a template with no instances, although neither
 // Replicas= nor State= says so.

@@ -99,6 +99,7 @@ func (l *loader) loadShipping(b *unitBuilder) {
 		l.loadSecrets(from)
 		l.checkHealth(from)
 		l.checkServiceOptions(from)
+		l.warnOfStaleMounts(from)
 		l.checkTemplates(from)
 	}
 	b.shipping = from.shipping

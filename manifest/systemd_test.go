@@ -87,8 +87,8 @@ func TestSystemdAgrees(t *testing.T) {
 			"blind.path":     "[Path]\nMakeDirectory=yes\n",
 		} {
 			install(t, name, text)
-			repo, problems := load(files("-- units/"+name+" --\n"+text), "")
-			if state := property(t, name, "LoadState"); (state == "loaded") != (repo != nil) {
+			problems := mustLoad(t, files("-- units/"+name+" --\n"+text)).Objections(nil)
+			if state := property(t, name, "LoadState"); (state == "loaded") != (len(problems) == 0) {
 				t.Errorf("%s is %s, but its problems are: %v", name, state, problems)
 			}
 		}

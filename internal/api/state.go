@@ -17,6 +17,8 @@ const maxCopyList = 64 << 20
 type Live struct {
 	*record.State
 	Baseline step.Baseline `json:"baseline"`
+	// Excuses are the accepted commit's.
+	Excuses manifest.Excuses `json:"excuses,omitempty"`
 }
 
 func (s *Server) state(r *http.Request) (Live, error) {
@@ -25,7 +27,7 @@ func (s *Server) state(r *http.Request) (Live, error) {
 		return Live{}, err
 	}
 	accepted := s.clone(state.Head).Repo(state.Head.Accepted)
-	return Live{state, step.BaselineOf(accepted, view.Cluster(state, accepted, s.now()))}, nil
+	return Live{state, step.BaselineOf(accepted, view.Cluster(state, accepted, s.now())), accepted.Excuses()}, nil
 }
 
 // contents gives the present content of copies, or null for one that this host cannot render.

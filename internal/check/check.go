@@ -55,7 +55,7 @@ func read(tree fs.FS, env string) reading {
 	if r.repo == nil {
 		return r
 	}
-	r.problems = append(r.problems, r.repo.Objections()...)
+	r.problems = append(r.problems, r.repo.Objections(nil)...)
 	r.silencers = r.repo.Silencers()
 	warned := map[diag.Position]bool{}
 	for _, p := range r.problems {

@@ -106,10 +106,11 @@ func (o planOptions) preview(cmd *cobra.Command, dir string) (preview.Preview, e
 	return plan, err
 }
 
-func loadValid(tree fs.FS, env string) (*manifest.Repo, error) {
+// loadValid reads a tree that a cluster would accept after a commit with the given excuses.
+func loadValid(tree fs.FS, env string, excuses manifest.Excuses) (*manifest.Repo, error) {
 	repo, problems := manifest.Load(tree, env)
 	if repo != nil {
-		problems = repo.Objections()
+		problems = repo.Objections(excuses)
 	}
 	if len(problems.Errors()) > 0 {
 		return nil, errors.New("this tree would be rejected:\n" + problems.Errors().String())
@@ -118,7 +119,11 @@ func loadValid(tree fs.FS, env string) (*manifest.Repo, error) {
 }
 
 func (o planOptions) offlineScenario(dir string) (preview.Scenario, error) {
-	next, err := loadValid(os.DirFS(dir), o.env)
+	base, baseID, err := o.loadBase(dir)
+	if err != nil {
+		return preview.Scenario{}, fmt.Errorf("--base: %w", err)
+	}
+	next, err := loadValid(os.DirFS(dir), o.env, base.Excuses())
 	switch {
 	case err != nil:
 		return preview.Scenario{}, err
@@ -126,18 +131,6 @@ func (o planOptions) offlineScenario(dir string) (preview.Scenario, error) {
 		return preview.Offline(next, next), nil
 	case o.base == "":
 		return preview.Offline(nil, next), nil
-	}
-	// A pull request may be the one that adds the folder, or mends a rejected commit.
-	var base *manifest.Repo
-	var baseID string
-	snapshot, err := gitsync.At(dir, o.base)
-	if err == nil {
-		baseID = snapshot.Commit
-		base, _ = manifest.Load(snapshot, o.env)
-		err = snapshot.Err()
-	}
-	if err != nil && !errors.Is(err, gitsync.ErrNoPath) {
-		return preview.Scenario{}, fmt.Errorf("--base: %w", err)
 	}
 	scenario := preview.Offline(base, next)
 	scenario.ApprovesRemoval = approvesRemoval(dir, baseID)
@@ -147,6 +140,23 @@ func (o planOptions) offlineScenario(dir string) (preview.Scenario, error) {
 	return scenario, nil
 }
 
+// loadBase reads the commit that --base names. The repository is nil without the flag, and if that commit has no
+// valid one: a pull request may be the one that adds the folder, or mends a rejected commit.
+func (o planOptions) loadBase(dir string) (base *manifest.Repo, id string, err error) {
+	if o.base == "" {
+		return nil, "", nil
+	}
+	snapshot, err := gitsync.At(dir, o.base)
+	if errors.Is(err, gitsync.ErrNoPath) {
+		return nil, "", nil
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	base, _ = manifest.Load(snapshot, o.env)
+	return base, snapshot.Commit, snapshot.Err()
+}
+
 func (o planOptions) liveScenario(cmd *cobra.Command, dir string) (preview.Scenario, error) {
 	live, err := get[api.Live](cmd, o.daemon, "/v1/state")
 	if err != nil {
@@ -154,7 +164,7 @@ func (o planOptions) liveScenario(cmd *cobra.Command, dir string) (preview.Scena
 	}
 	env := cmp.Or(o.env, live.Head.Source.Env)
 	now := time.Now()
-	next, err := loadValid(os.DirFS(dir), env)
+	next, err := loadValid(os.DirFS(dir), env, live.Excuses)
 	return preview.Scenario{
 		Cluster: view.Cluster(live.State, next, now), Baseline: live.Baseline, Now: now, ApprovesRemoval: approvesRemoval(dir, live.Head.Accepted),
 		Contents: func(copies []record.CopyID) ([]*manifest.Content, error) {

@@ -20,8 +20,8 @@ const maxErrors = 200
 type Commit struct {
 	ID, Subject, Message string
 	Time                 time.Time
-	// Repo is nil if the commit must be rejected, and Errors then says why. With both, it is rejected
-	// unless it is accepted already: see [manifest.Repo.Objections].
+	// Repo is nil if the commit cannot be read, and Errors then says why. [Commit.Rejections] has the other
+	// causes to reject one.
 	Repo   *manifest.Repo
 	Errors []record.Reason
 	// Needs has the features that a machine must support to read it.
@@ -30,12 +30,44 @@ type Commit struct {
 
 // Of describes a commit by what [manifest.Load] made of its tree.
 func Of(id string, repo *manifest.Repo, problems diag.Problems) *Commit {
-	commit := &Commit{ID: id, Repo: repo, Errors: reasonsOf(problems.Errors())}
-	if repo != nil {
-		commit.Needs = NeedsOf(repo)
-		commit.Errors = reasonsOf(repo.Objections())
+	if repo == nil {
+		// Objections are left out, since the accepted commit may excuse them.
+		errors := slices.DeleteFunc(problems.Errors(), func(p diag.Problem) bool { return p.Objection })
+		return &Commit{ID: id, Errors: reasonsOf(errors)}
 	}
-	return commit
+	return &Commit{ID: id, Repo: repo, Needs: NeedsOf(repo)}
+}
+
+// Rejections says why the commit may not follow the accepted one, which is nil if there is none or it is not at hand.
+func (c *Commit) Rejections(accepted *Commit) []record.Reason {
+	if c.Repo == nil {
+		return c.Errors
+	}
+	return reasonsOf(c.Repo.Objections(accepted.Valid().Excuses()))
+}
+
+// WithQuotes returns the reasons that are stored for the commit's rejection, with the messages that the store
+// leaves out. A nil commit adds none.
+func (c *Commit) WithQuotes(stored []record.Reason) []record.Reason {
+	switch {
+	case c == nil:
+		return stored
+	case c.Repo == nil:
+		return c.Errors
+	}
+	var paths []string
+	for _, reason := range stored {
+		paths = append(paths, reason.At.Path)
+	}
+	quoted := reasonsOf(c.Repo.ObjectionsIn(paths))
+	if len(quoted) == 0 {
+		return stored
+	}
+	// The count of those that are not listed covers other files too.
+	if last := stored[len(stored)-1]; last.Code == record.MoreErrors {
+		return append(quoted[:min(len(quoted), maxErrors)], last)
+	}
+	return quoted
 }
 
 // NeedsOf lists the features that a machine must support to read a repository.

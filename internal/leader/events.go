@@ -81,7 +81,7 @@ func headEvents(before, head record.Head, fetch Fetch) []record.Event {
 	if refusedAnew(before, head) {
 		kind, reasons := record.CommitHeld, head.Refusal.Reasons
 		if !head.Refusal.Held && fetch.Tip != nil {
-			kind, reasons = record.CommitRejected, fetch.Tip.Errors // These have the messages, which the head leaves out.
+			kind, reasons = record.CommitRejected, fetch.Tip.WithQuotes(reasons)
 		}
 		for _, reason := range reasons {
 			events = append(events, record.Event{Kind: kind, Commit: head.Announced, Reason: reason})

@@ -119,10 +119,15 @@ func withFetch(s Snapshot, cluster step.Cluster, fetch Fetch, now time.Time) (re
 		head.Refusal = &record.Refusal{Reasons: record.Unquoted(tip.Errors)}
 		return head, Questions{}
 	}
-	// Errors that leave a repository readable reject only a commit that is not accepted yet.
-	if tip.ID != head.Accepted && len(tip.Errors) > 0 {
-		head.Refusal = &record.Refusal{Reasons: record.Unquoted(tip.Errors)}
-		return head, Questions{}
+	if tip.ID != head.Accepted {
+		accepted, questions := s.Answers.commit(head.Accepted)
+		if questions.Any() {
+			return head, questions
+		}
+		if rejections := tip.Rejections(accepted); len(rejections) > 0 {
+			head.Refusal = &record.Refusal{Reasons: record.Unquoted(rejections)}
+			return head, Questions{}
+		}
 	}
 	if refusal := fetch.Signature.Refusal; tip.ID != head.Accepted && !refusal.IsZero() {
 		head.Refusal = &record.Refusal{Reasons: []record.Reason{refusal}}

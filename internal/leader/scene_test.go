@@ -182,6 +182,10 @@ func (s *scene) doStore(command string, args []string) bool {
 		s.put(record.ParseKey(args[0]), []byte("{"))
 	case "newer": // KEY is written by a release with a later format.
 		s.put(record.ParseKey(args[0]), []byte(`{"format":2,"record":{}}`))
+	case "accepted-earlier": // An earlier release has accepted the tip.
+		head := s.state.Head
+		head.Accepted, head.Announced, head.Refusal = s.git.Tip.ID, s.git.Tip.ID, nil
+		s.put(record.HeadKey, codec.Head(head))
 	case "back-up":
 		s.backup = s.state.Clone()
 	case "wipe":

@@ -14,10 +14,7 @@ func refusalWithQuotes(head record.Head, clone Clone) []record.Reason {
 	if head.Refusal.Held {
 		return head.Refusal.Reasons
 	}
-	if commit := clone(head.Announced); commit != nil && len(commit.Errors) > 0 {
-		return commit.Errors
-	}
-	return head.Refusal.Reasons
+	return clone(head.Announced).WithQuotes(head.Refusal.Reasons)
 }
 
 // problemWithQuotes completes a machine's rejection of a commit.

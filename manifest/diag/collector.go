@@ -1,6 +1,7 @@
 package diag
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -11,6 +12,9 @@ const maxProblems = 1000
 // Collector gathers problems. It drops repeats, since all instances of a template share its lines.
 // The zero value is ready to use.
 type Collector struct {
+	// MaxErrors replaces the usual limit on errors, unless it is 0.
+	MaxErrors int
+
 	seen      map[Problem]bool
 	problems  Problems
 	errors    int
@@ -67,7 +71,7 @@ func (c *Collector) Add(p Problem) {
 func (c *Collector) HasErrors() bool { return c.errors > 0 }
 
 // ErrorsFull reports whether further errors would be dropped.
-func (c *Collector) ErrorsFull() bool { return c.errors >= maxProblems }
+func (c *Collector) ErrorsFull() bool { return c.errors >= cmp.Or(c.MaxErrors, maxProblems) }
 
 // WarningsFull reports whether further warnings would be dropped.
 func (c *Collector) WarningsFull() bool { return len(c.problems)-c.errors >= maxProblems }

@@ -35,6 +35,8 @@ type Problem struct {
 	Name    WarningName `json:"name,omitempty"`
 	Message string      `json:"message"`
 	Hint    string      `json:"hint,omitempty"`
+	// Objection marks an error that would not by itself keep the repository from being read.
+	Objection bool `json:"-"`
 	// Via is the line that brings the problem's file into use, if a comment there may silence it too.
 	Via Position `json:"-"`
 }

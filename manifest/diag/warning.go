@@ -6,6 +6,8 @@ type WarningName string
 // The warnings. docs/repository.md describes each.
 const (
 	IgnoredSetting     WarningName = "ignored-setting"
+	DoubtfulValue      WarningName = "doubtful-value"
+	StaleMount         WarningName = "stale-mount"
 	UnreadFile         WarningName = "unread-file"
 	NoEffect           WarningName = "no-effect"
 	NoInstances        WarningName = "no-instances"
@@ -33,7 +35,7 @@ func SilenceableNames() []string {
 	var names []string
 	for _, name := range []WarningName{
 		IgnoredSetting, UnreadFile, NoEffect, NoInstances, UnknownUnit, UnknownRole, UnknownResource, UnsetMetadata, EmptyField,
-		EncryptedFile, EscapesFence, RestartsOnDiscover, NoMachine, RemoteDependency, StatefulReplicas,
+		EncryptedFile, EscapesFence, RestartsOnDiscover, NoMachine, RemoteDependency, StatefulReplicas, DoubtfulValue, StaleMount,
 	} {
 		names = append(names, string(name))
 	}

@@ -3,9 +3,12 @@ package catalog
 
 import (
 	"bytes"
+	"path"
+	"strings"
 
 	"steward/manifest/diag"
 	"steward/manifest/internal/limit"
+	"steward/manifest/internal/strs"
 	"steward/manifest/internal/tree"
 	"steward/manifest/unitfile"
 )
@@ -147,6 +150,7 @@ func (c *Catalog) reportMisnamed(it tree.Item) {
 	if it.Ext() != ".txt" || !unitfile.KindOf(meant).Known() {
 		kind := unitfile.SuggestKind(it.Ext())
 		if kind == "" {
+			c.reportExtraEnding(it)
 			return
 		}
 		meant += string(kind)
@@ -154,6 +158,29 @@ func (c *Catalog) reportMisnamed(it tree.Item) {
 	if f := c.peek(it); f.HasSection("Unit") || f.HasSection(unitfile.KindOf(meant).Section()) {
 		c.tree.Errorf(it.At(), "rename it to "+meant+", or list it under ignore in steward.yaml", "it looks like a unit, but %q is no type of unit", it.Ext())
 	}
+}
+
+// templateEndings are those of the usual programs that fill in templates.
+var templateEndings = strs.Set(".j2 .jinja .jinja2 .tmpl .gotmpl .tpl .tftpl .template .in .erb .epp .mustache .hbs")
+
+// reportExtraEnding warns of a unit with a name such as web.service.j2. It is no error, since the unit that is
+// made of it may lie beside it. It looks inside what may be a unit's companion, such as web.service.env.
+func (c *Catalog) reportExtraEnding(it tree.Item) {
+	meant := it.Stem()
+	for meant != "" && !unitfile.KindOf(meant).Known() && path.Ext(meant) != "" {
+		meant = strings.TrimSuffix(meant, path.Ext(meant))
+	}
+	kind := unitfile.KindOf(meant)
+	if !kind.Known() || it.IsDocOrScript() {
+		return
+	}
+	hint := "rename it to " + meant + ", or list it under ignore in steward.yaml"
+	if templateEndings[it.Ext()] {
+		hint = "steward fills in no templates of units: commit the result as " + meant + ", and list this file under ignore in steward.yaml"
+	} else if f := unitfile.Parse(&diag.Collector{}, it.Path, c.tree.Glance(it, maxFileSize)); !f.HasSection("Unit") && !f.HasSection(kind.Section()) {
+		return
+	}
+	c.tree.Warnf(it.At(), diag.UnreadFile, hint, "it looks like a unit, but is passed over: %q is no type of unit", it.Ext())
 }
 
 // peek parses a file that may be anything, and reports nothing.

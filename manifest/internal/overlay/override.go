@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"steward/manifest/diag"
 	"steward/manifest/unitfile"
 )
 
@@ -55,6 +56,20 @@ func Override(own unitfile.Entries, changes []Change) []unitfile.Setting {
 		}
 	}
 	return settings
+}
+
+// Apply returns the entries of a unit of the given kind, followed by what the rule alone adds to them.
+func (r *Rule) Apply(own unitfile.Entries, kind unitfile.Kind) unitfile.Entries {
+	changes := slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return !c.AppliesTo(kind) })
+	positions := map[string]diag.Position{}
+	for _, c := range changes {
+		positions[c.KeyID()] = c.Position
+	}
+	entries := slices.Clip(own)
+	for _, s := range Override(own, changes) {
+		entries = append(entries, unitfile.Entry{Setting: s, Position: positions[s.Section+"."+s.Key]})
+	}
+	return entries
 }
 
 // isRedundant reports whether the unit already gives a plain setting the same value, so that nothing need restart.

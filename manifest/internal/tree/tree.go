@@ -37,6 +37,8 @@ type Tree struct {
 	// listed counts the files and folders so far, and size the bytes that have been read.
 	listed int
 	size   int64
+	// glances counts what [Tree.Glance] has read.
+	glances *Tree
 }
 
 // New returns the tree in fsys, with a collector and totals of its own.
@@ -200,6 +202,15 @@ func (t *Tree) Read(it Item, maxSize int64) ([]byte, bool) {
 func (t *Tree) Peek(it Item, maxSize int64) []byte {
 	data, _ := t.read(it, maxSize)
 	return data
+}
+
+// Glance is like [Tree.Peek], but counts towards a total of its own, past which it returns nothing. It is for
+// files that earlier releases did not read, and that must not take a repository over its limit.
+func (t *Tree) Glance(it Item, maxSize int64) []byte {
+	if t.glances == nil {
+		t.glances = t.Scratch()
+	}
+	return t.glances.Peek(it, maxSize)
 }
 
 func (t *Tree) read(it Item, maxSize int64) ([]byte, error) {
