@@ -75,6 +75,9 @@ func TestCommitsThatAForgeMerges(t *testing.T) {
 		w.git("commit", "--allow-empty", "--gpg-sign="+keyFile, "-m", "Release")
 		check(t, verdict(w.git("rev-parse", "HEAD"), key))
 	}
+	w.git("switch", "--create", "release", base)
+	w.git("merge", "--no-ff", "--no-edit", "--gpg-sign="+keyFile, change)
+	check(t, verdict(w.git("rev-parse", "HEAD"), key))
 	w.git("reset", "--hard", base)
 	w.git("merge", "--ff-only", change)
 	check(t, verdict(w.git("rev-parse", "HEAD"), key))
