@@ -52,6 +52,10 @@ func (c *Conn) ReadRun(ctx context.Context, name string, listed Unit) (Run, erro
 	}
 	if run.Result != "" && unitfile.KindOf(name) == unitfile.Service {
 		run.MainExit = Exit{get[int32](ctx, p, "Service", "ExecMainCode"), get[int32](ctx, p, "Service", "ExecMainStatus")}
+		// Restart= may have begun the next run between the two, which would pair one run's code with another's status.
+		if hex.EncodeToString(get[[]byte](ctx, p, "Unit", "InvocationID")) != run.Invocation {
+			run.MainExit = Exit{}
+		}
 	}
 	return run, p.err
 }
