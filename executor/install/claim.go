@@ -1,7 +1,6 @@
 package install
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -163,7 +162,7 @@ func (s *Store) keepOriginal(path string) (*claim, error) {
 	slices.Reverse(c.Dirs)
 
 	dir := s.claimDir(path)
-	err = cmp.Or(s.makeDirs(s.missingDirs(dir+"/original")), os.Chmod(s.at(dir), 0o700))
+	err = s.makePrivateDirs(dir, filepath.Join(dir, "original"))
 	if err == nil && info != nil {
 		err = s.copyOriginal(c)
 	}

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -135,7 +134,7 @@ func (s *Store) setAsideEdit(c *claim) error { return s.setAside(c, s.at(c.Locat
 func (s *Store) setAside(c *claim, file, name string, extra attributes) error {
 	top := filepath.Join(s.stateDir, "displaced")
 	to := filepath.Join(top, c.Location, name)
-	if err := cmp.Or(s.makeDirs(s.missingDirs(to)), os.Chmod(s.at(top), 0o700)); err != nil {
+	if err := s.makePrivateDirs(top, to); err != nil {
 		return err
 	}
 	if err := clone(file, s.at(to), extra); err != nil {

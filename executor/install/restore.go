@@ -1,7 +1,6 @@
 package install
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -101,7 +100,10 @@ func (s *Store) vacate(c *claim) error {
 	case steward:
 	}
 	if !c.Kept {
-		return cmp.Or(remove(s.at(c.Location)), statefile.Sync(s.at(filepath.Dir(c.Location))))
+		if err := remove(s.at(c.Location)); err != nil {
+			return err
+		}
+		return statefile.Sync(s.at(filepath.Dir(c.Location)))
 	}
 	if kept, err := fingerprintOf(s.original(c.Path)); err != nil || kept.Digest == "" {
 		return err // If it is gone, someone has taken it back by hand.
@@ -109,5 +111,8 @@ func (s *Store) vacate(c *claim) error {
 	if _, err := s.fileAt(c.Location); err != nil {
 		return err
 	}
-	return cmp.Or(s.makeDirs(s.missingDirs(c.Location)), clone(s.original(c.Path), s.at(c.Location), c.Attributes))
+	if err := s.makeDirs(s.missingDirs(c.Location)); err != nil {
+		return err
+	}
+	return clone(s.original(c.Path), s.at(c.Location), c.Attributes)
 }

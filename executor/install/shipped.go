@@ -189,7 +189,10 @@ func (s *Store) overwrite(c *claim, f manifest.Shipped) error {
 		return failure(record.CannotWrite, err, f.Path)
 	}
 	err = replace(s.at(c.Location), func(temp string) error {
-		if err := cmp.Or(create(temp, bytes.NewReader(f.Data), f.Mode, -1, -1), s.label(c).applyTo(temp)); err != nil {
+		if err := create(temp, bytes.NewReader(f.Data), f.Mode, -1, -1); err != nil {
+			return err
+		}
+		if err := s.label(c).applyTo(temp); err != nil {
 			return err
 		}
 		next, err := fingerprintOf(temp)
@@ -219,6 +222,14 @@ func (s *Store) missingDirs(path string) (dirs []string) {
 		dirs = append(dirs, dir)
 	}
 	return dirs
+}
+
+// makePrivateDirs makes the parents of a file, and closes one of them to all but root.
+func (s *Store) makePrivateDirs(private, file string) error {
+	if err := s.makeDirs(s.missingDirs(file)); err != nil {
+		return err
+	}
+	return os.Chmod(s.at(private), 0o700)
 }
 
 // makeDirs makes directories durably, and readable by all whatever the umask.
