@@ -79,7 +79,8 @@ umount -l /.machine
 # Units get their credentials through mount propagation, which ends at the host.
 mount --make-rshared /
 
-rm -f /etc/{hostname,hosts,machine-id,resolv.conf}
+# A machine that comes from a container image forbids packages to start services.
+rm -f /etc/{hostname,hosts,machine-id,resolv.conf} /usr/sbin/policy-rc.d
 echo "$name" >/etc/hostname
 echo "127.0.0.1 localhost" >/etc/hosts
 echo "$machine_id" >/etc/machine-id
