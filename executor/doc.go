@@ -11,7 +11,7 @@
 //
 //   - decide says what to do next for each copy, and does no I/O;
 //   - install keeps the files that steward owns, and the record of them;
-//   - preflight looks at the host for what keeps a command from being executed;
+//   - preflight looks at the host for what keeps a command from being executed, and at what systemd is too old for;
 //   - systemd is the D-Bus client.
 //
 // What a change does to a copy is decided by [steward/manifest.Diff], which plan uses too.
@@ -37,8 +37,9 @@
 //	Written     systemd has not read the files.       reloads systemd     A later row.
 //	Unloadable  systemd refuses the files.            waits               Changed, with other content.
 //	Releasing   steward launched it, and it is no     stops it            StandingBy, or Finished.
-//	            longer to be launched; or its
-//	            attempt is called off.
+//	            longer to be launched; its attempt
+//	            is called off; or Restart= would
+//	            repeat a start that was skipped.
 //	Outdated    The run is older than the version or  restarts it         Active or StandingBy.
 //	            a request for a restart, and is not
 //	            a triggered job's.
@@ -59,10 +60,11 @@
 // To withdraw a copy, steward bars it from starting, stops it or lets it finish, removes its files, clears its failed state,
 // reloads systemd, starts the host's original if that had been active, and deletes the record. The files of a one-copy
 // unit that is leaving stay until its cgroup is empty, and what is in it after its stop timeout is killed.
+// A service that is barred and left running also loses its Restart=, which gets past the bar from systemd 254 on.
 //
 // A start, restart or refresh waits out the backoff after a failure, and is not made while the copy is on hold
 // or a required glob has no match. A start also waits for the units that the copy is bound to.
-// If the goal's content cannot have its secrets or its shipped paths, or would go untried and cannot start,
+// If the goal's content cannot have its secrets or its shipped paths, would go untried and cannot start, or needs a newer systemd,
 // the installed content goes through the phases in its place. A slice is never restarted, nor stopped while it has members.
 //
 // A copy reports a [record.CopyState], which is coarser than its phase:

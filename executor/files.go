@@ -21,6 +21,8 @@ func (l *loop) changeFiles() (changed bool) {
 			l.setBar(e)
 		case e.step.Action == decide.Install:
 			err = l.install(e)
+		case e.step.Action == decide.ForbidRestart:
+			err = l.store.ForbidRestart(e.name)
 		case e.step.Action == decide.Remove:
 			err = l.remove(e)
 		case e.step.Action == decide.Forget:

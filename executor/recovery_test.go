@@ -167,14 +167,18 @@ func unmetCondition(r *rig) {
 	copies := []Copy{
 		copyOf("a.service", "[Unit]\nConditionPathExists=/nowhere\n"+sleeper),
 		copyOf("b.service", sleeper+"ExecCondition=false\n"),
+		copyOf("soon.service", sleeper+"ExecCondition=false\nRestart=always\nRestartSec=0\n"),
+		copyOf("late.service", sleeper+"ExecCondition=false\nRestart=always\nRestartSec=1h\n"),
 	}
 	for range 2 {
 		r.set(copies...)
-		r.awaitState("a.service", record.Loaded, "condition")
-		r.awaitState("b.service", record.Loaded, "condition")
+		for _, c := range copies {
+			r.awaitState(c.Name, record.Loaded, "condition")
+			equal(r, "failures of "+c.Name, r.copy(c.Name).Failures, 0)
+		}
 		r.restart()
 	}
-	equal(r, "starts", r.logged("starting unit"), 2)
+	equal(r, "starts", r.logged("starting unit"), len(copies))
 }
 
 func TestShutdown(t *testing.T) {

@@ -1,10 +1,13 @@
 package decide
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"steward/executor/install"
 	"steward/internal/record"
+	"steward/manifest/unitfile"
 )
 
 // Next says what to do next for a copy, and what state it is in.
@@ -95,6 +98,9 @@ func (f Facts) next() Step {
 	}
 
 	s.Retries.daemonReloadTried = false
+	if f.repeatsSkip() {
+		return f.endSkip(s)
+	}
 	s = f.withoutDoubtedRun(f.supervise(s))
 	s.Reason = s.Reason.Or(f.hostDropIns())
 	return s
@@ -168,7 +174,7 @@ func (f Facts) withdraw(s Step) Step {
 	u, p := f.Unit, &s.Progress
 	s.Barred = s.Phase == Leaving && f.isOurs() && !f.Record.Content.IsSlice()
 	if f.isFinishing() {
-		return s
+		return f.finish(s)
 	}
 	p.Attempt = install.AttemptNone
 	busy := f.isOurs() && !u.Idle() && len(u.Members) == 0
@@ -196,11 +202,24 @@ func (f Facts) withdraw(s Step) Step {
 	return s.do(Forget, "")
 }
 
-// hostDropIns notes the drop-ins that apply to the unit and are not steward's, if there are any.
+// finish leaves a job's run to end by itself, and sees to it that systemd begins no other.
+func (f Facts) finish(s Step) Step {
+	switch {
+	case !f.Trouble.IsZero() || !f.isOurs():
+		return s
+	case f.Record.MayRestart():
+		return s.do(ForbidRestart, "")
+	case s.Progress.Definition == install.DefinitionStale:
+		return s.do(DaemonReload, "")
+	}
+	return s
+}
+
+// hostDropIns notes the drop-ins that apply to the unit and are neither steward's nor the distribution's defaults.
 func (f Facts) hostDropIns() record.Reason {
 	var paths []string
 	for _, path := range f.Unit.DropIns {
-		if !slices.Contains(f.Record.Paths, path) {
+		if !slices.Contains(f.Record.Paths, path) && !isDefaultForKind(path, f.Want.Name) {
 			paths = append(paths, path)
 		}
 	}
@@ -208,4 +227,11 @@ func (f Facts) hostDropIns() record.Reason {
 		return record.Reason{}
 	}
 	return record.Reason{Code: record.HostDropIns, Names: paths}
+}
+
+// isDefaultForKind reports whether a drop-in is for all units of a kind, as those in service.d are, and comes from
+// a package or a generator. People put theirs under /etc.
+func isDefaultForKind(dropIn, unit string) bool {
+	forAll := "."+filepath.Base(filepath.Dir(dropIn)) == string(unitfile.KindOf(unit))+".d"
+	return forAll && !strings.HasPrefix(dropIn, "/etc/")
 }

@@ -75,6 +75,8 @@ const (
 	Nothing Action = ""
 	Install Action = "install"
 	Remove  Action = "remove"
+	// ForbidRestart takes Restart= away from a service that is barred.
+	ForbidRestart Action = "forbid-restart"
 	// Forget deletes the record.
 	Forget Action = "forget"
 )

@@ -32,6 +32,8 @@ type Copy struct {
 	Past Past
 	// RunOnce says that the copy is a job which only a new version or a request runs again.
 	RunOnce bool
+	// Tolerates names what the unit has run without on another machine, for want of a newer systemd.
+	Tolerates []string
 	// Triggered is when a timer is known to have fired last, on any machine. It does not fire for an earlier time.
 	Triggered time.Time
 }
@@ -131,6 +133,9 @@ func Resolve(copies []Copy, host Host) map[string]*Want {
 		w.boundTo = near.boundTo(w)
 		generated, err := install.Generate(w.Content, slices.Concat(w.Content.Settings, dependencies, pulledIn[name]), w.Extra)
 		w.Generated = generated
+		if !w.unmatched.IsZero() {
+			w.Generated = generated.WithoutRestart(w.Content)
+		}
 		w.invalid = install.ReasonOf(err)
 	}
 	return wants

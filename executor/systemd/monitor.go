@@ -157,9 +157,12 @@ func (w *watchedUnit) beginRun() {
 
 // jobEnded takes in a job's result. A start job, too, is done with the unit down, if the program has exited by then.
 func (w *watchedUnit) jobEnded(job uint32, result string) {
-	if result == "done" {
+	switch {
+	case w.history.wasSkipped() && (result == "skipped" || result == "failed"):
+		// An old systemd ends the job so for an unmet ExecCondition=, or for the start limit after several.
+	case result == "done":
 		w.history.StoppedByJob = isDown(w.active) && job != w.startJob
-	} else if w.active != "active" && w.active != "reloading" {
+	case w.active != "active" && w.active != "reloading":
 		w.history.JobFailure = result
 	}
 }
@@ -175,7 +178,7 @@ func (w *watchedUnit) update(properties map[string]dbus.Variant) bool {
 		return false
 	}
 	changed := active != w.active || sub != w.sub
-	if changed && sub == "auto-restart" {
+	if changed && sub == "auto-restart" && !w.history.wasSkipped() {
 		w.history.Crashes++
 		w.history.CrashResult = w.history.LastResult
 	}
@@ -198,8 +201,10 @@ func (w *watchedUnit) update(properties map[string]dbus.Variant) bool {
 }
 
 func (h History) endedWell() bool {
-	return h.LastResult == "success" || h.LastResult == "exec-condition"
+	return h.LastResult == "success" || h.wasSkipped()
 }
+
+func (h History) wasSkipped() bool { return h.LastResult == "exec-condition" }
 
 // jobNumber takes the number out of a unit's Job property, which pairs it with a path.
 func jobNumber(job dbus.Variant) (number uint32) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -177,7 +178,7 @@ func (a Answer) Equal(b Answer) bool { return a.Restart == b.Restart && a.Failur
 func (r CopyReport) RunUnderWay() bool {
 	switch r.Active {
 	case "activating":
-		return r.Sub != "auto-restart"
+		return !strings.HasPrefix(r.Sub, "auto-restart")
 	case "active", "reloading", "deactivating":
 		return r.Sub != "exited"
 	}

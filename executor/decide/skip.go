@@ -1,0 +1,13 @@
+package decide
+
+// repeatsSkip reports whether Restart=always is about to start a service again that its ExecCondition= has
+// skipped. systemd does that before release 251, for ever if RestartSec= is long enough to avoid the start limit.
+func (f Facts) repeatsSkip() bool {
+	return f.Unit.AutoRestarting() && f.Unit.Result == "exec-condition"
+}
+
+// endSkip leaves such a service down, as a later systemd does.
+func (f Facts) endSkip(s Step) Step {
+	s.Phase = Releasing
+	return f.release(s, "its ExecCondition= is not met")
+}
