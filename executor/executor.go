@@ -85,6 +85,7 @@ func (e *Executor) Run(ctx context.Context) error {
 		return fmt.Errorf("read the record of installed units: %w", err)
 	}
 	l := &loop{Executor: e, store: store, entries: map[string]*entry{}, traces: map[string]decide.Trace{}, needsResolve: true}
+	l.loadRefusals()
 	l.monitor = systemd.NewMonitor(e.wake.Notify)
 	l.files = newFileWatcher(e.wake.Notify, l.monitor.Watches)
 	stopWatching, err := l.files.start()

@@ -36,6 +36,8 @@ type loop struct {
 	// unfit and traces are as in [Status].
 	unfit  map[string]record.Reason
 	traces map[string]decide.Trace
+	// refusals are kept on disk as well.
+	refusals refusals
 
 	// needsResolve is set when the goal, the host's units or the set of installed copies has changed.
 	needsResolve bool
@@ -61,6 +63,8 @@ type entry struct {
 	installedAt time.Time
 	// triggered is the time of a timer's stamp, which is read along with the unit.
 	triggered time.Time
+	// ignored is what systemd ignores of the installed content.
+	ignored ignoredNote
 
 	// These say which of the facts must be read again: Intact, Unit, and Unit.Definition.
 	filesStale, unitStale, definitionStale bool

@@ -44,7 +44,7 @@ func (l *loop) newInspector() *preflight.Inspector {
 func (p preparation) obstacles() map[string]record.Reason {
 	obstacles := map[string]record.Reason{}
 	for _, c := range p.current.Copies {
-		obstacle := install.ReasonOf(p.prepareFiles(c))
+		obstacle := p.checkAge(c).Or(install.ReasonOf(p.prepareFiles(c)))
 		if obstacle.IsZero() {
 			obstacle = p.checkUntried(c)
 		}
@@ -91,7 +91,8 @@ func (p preparation) unfit(wants map[string]*decide.Want) map[string]record.Reas
 	// A oneshot that comes along may be what installs the others' programs, and it cannot run before they are all ready.
 	oneshots := slices.DeleteFunc(slices.Clone(p.current.Candidates), func(c Copy) bool { return !c.Content.Start || !c.Content.IsOneshot() })
 	for _, c := range p.current.Candidates {
-		reason := install.ReasonOf(p.store.CheckShipped(c.Shipped, p.options.AgeIdentity)).
+		reason := p.checkCandidateAge(c).
+			Or(install.ReasonOf(p.store.CheckShipped(c.Shipped, p.options.AgeIdentity))).
 			Or(install.ReasonOf(p.store.CheckWritable(c.Shipped))).
 			Or(conflicts[c.Name]).
 			Or(install.ReasonOf(p.store.CheckSecrets(c.Content.Secrets, p.options.AgeIdentity)))

@@ -18,7 +18,7 @@ func (l *loop) report() {
 		status.Serial = l.current.Serial
 	}
 	for _, e := range l.sorted {
-		status.Copies = append(status.Copies, copyStatus(e.name, e.facts, e.step))
+		status.Copies = append(status.Copies, l.withIgnored(e, copyStatus(e.name, e.facts, e.step)))
 	}
 	old := l.status.Load()
 	l.logSetbacks(old.Copies, status.Copies)

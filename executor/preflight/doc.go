@@ -4,5 +4,7 @@
 // and whether any command can have run. systemd cannot tell that by itself: it reports a step that failed as an
 // exit status from 200 up, and a program may exit with the same number.
 //
-// Both err on one side: what they cannot see into, such as an image or a specifier that depends on the host, is sound.
+// [Lacking] says what of a unit the host's systemd is too old for.
+//
+// Check and Diagnose err on one side: what they cannot see into, such as an image or a specifier that depends on the host, is sound.
 package preflight

@@ -22,6 +22,14 @@ const (
 	PathMissing Code = "path-missing"
 )
 
+// The reasons about an old systemd. Value is its release, Names are what it lacks, and Count is the first release with them all.
+const (
+	// SystemdTooOld refuses content that would not work as it is written.
+	SystemdTooOld Code = "systemd-too-old"
+	// SystemdIgnores notes what has no effect in a copy that is installed. It is no failure. Its cause is another note.
+	SystemdIgnores Code = "systemd-ignores"
+)
+
 // KeepsBeingStopped says that something other than steward stops a unit soon after each start.
 const KeepsBeingStopped Code = "keeps-being-stopped"
 

@@ -96,7 +96,7 @@ func (r Reason) Unfit() bool {
 	switch r.Code {
 	case CannotDecrypt, CannotReadIdentity, InvalidIdentity, NoMatchingKey, SecretsOnDisk, TemplateFails,
 		PathIsTheHosts, PathIsStewards, PathIsNoFile, PathIsAlias, PathIsShared, CannotStart,
-		SecretsTooLarge, CannotWrite:
+		SecretsTooLarge, CannotWrite, SystemdTooOld:
 		return true
 	}
 	return false
