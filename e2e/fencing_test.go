@@ -231,7 +231,6 @@ func TestReplacedOrRenamedHostRunsNothingTwice(t *testing.T) {
 	flags, before := []string{"--repo", w.repo.URL, "--etcd-endpoints", etcd.URL}, w.runs("db.*")
 
 	b.StopSteward()
-	w.contains(w.fails(b, slices.Concat([]string{"run", "--name", "other"}, flags)...), `knows this host as "b"`)
 	b.Must("hostname", "renamed")
 	b.StartSteward()
 	w.converged(b, 2)

@@ -84,13 +84,9 @@ type Agent struct {
 	held *wake.Latest[record.Saved]
 }
 
-// New reads what the last run left on disk.
+// New reads what the last run left on disk. The name must be one that [SettleName] has given.
 func New(c Config) (*Agent, error) {
 	saved, err := loadSaved(c.StateDir, c.Machine.ID, c.Log)
-	if err != nil {
-		return nil, err
-	}
-	c.Name, err = nameOf(c, saved)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -38,18 +37,4 @@ func loadSaved(stateDir, machineID string, log *slog.Logger) (record.Saved, erro
 		return record.Saved{}, err
 	}
 	return saved, err
-}
-
-// nameOf is what the machine is called. To the cluster a new name is a new machine, which must stop
-// what the old one still seems to run. So a new host name changes nothing, and a new --name is refused.
-func nameOf(c Config, saved record.Saved) (string, error) {
-	switch {
-	case saved.Name == c.Name || len(saved.Assignment.Copies) == 0:
-		return c.Name, nil
-	case c.NameIsDefault:
-		c.Log.Warn("keeping the name that the cluster knows, although the host name has changed", "machine", saved.Name, "hostname", c.Name)
-		return saved.Name, nil
-	}
-	return "", fmt.Errorf("the cluster knows this host as %q, not %q; to rename it, which restarts its units, remove %s, start stewardd, and run `stewardd forget --force %[1]s`",
-		saved.Name, c.Name, savedFile(c.StateDir).Path)
 }

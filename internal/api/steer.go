@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
+	"steward/internal/config"
 	"steward/internal/record"
 	"steward/internal/view"
 	"steward/internal/words"
@@ -29,7 +29,7 @@ func (s *Server) pause(r *http.Request) (Done, error) {
 		return Done{}, refuse(http.StatusBadRequest, "give a reason of up to %d bytes, so that others know when they may resume", maxPauseText)
 	}
 	if query.Has("for") {
-		length, err := time.ParseDuration(query.Get("for"))
+		length, err := config.ParseDuration(query.Get("for"))
 		if err != nil || length <= 0 {
 			return Done{}, refuse(http.StatusBadRequest, "%q is no length of time; write it as in 30m or 2h", query.Get("for"))
 		}

@@ -52,10 +52,7 @@ type Session struct {
 // Every attempt of one process must be given the same succession.
 func (s *Store) Join(ctx context.Context, name string, machine record.Machine, report record.Report, succession *txn.Succession) (*Session, error) {
 	session, err := s.join(ctx, name, machine, report, succession)
-	if errors.Is(err, ErrUnavailable) {
-		s.rotate()
-	}
-	return session, err
+	return session, s.rotateIfUnavailable(err)
 }
 
 func (s *Store) join(ctx context.Context, name string, machine record.Machine, report record.Report, succession *txn.Succession) (*Session, error) {

@@ -170,6 +170,14 @@ func (s *Store) rotate() {
 	}
 }
 
+// rotateIfUnavailable returns err. It is for the calls of a machine that has no lease, whose renewals would rotate.
+func (s *Store) rotateIfUnavailable(err error) error {
+	if errors.Is(err, ErrUnavailable) {
+		s.rotate()
+	}
+	return err
+}
+
 // endpoint is the one in use.
 func (s *Store) endpoint() string {
 	s.mu.Lock()

@@ -85,10 +85,21 @@ func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger
 		commits:  commits.New(source, c.Env),
 		executor: units,
 	}
-	if err := d.makeAgent(); err != nil {
-		return err
-	}
-	return d.serve(ctx, hangups)
+	// The store runs for longer than the agent, which needs it for a new name and while it shuts down.
+	running := etcd.start(ctx)
+	defer running.stop()
+	group, work := errgroup.WithContext(ctx)
+	group.Go(func() error { return running.failure(work) })
+	group.Go(func() error {
+		switch err := d.makeAgent(work); {
+		case err == nil:
+			return d.serve(work, hangups)
+		case work.Err() == nil:
+			return err
+		}
+		return nil // It was stopped while it waited for the store.
+	})
+	return group.Wait()
 }
 
 // A daemon holds the parts of a running stewardd.
@@ -103,7 +114,9 @@ type daemon struct {
 	executor *executor.Executor
 	// machine is the part of this machine's record that stays the same while stewardd runs.
 	machine record.Machine
-	agent   *agent.Agent
+	// nameRefusal says why the machine does not have the name in its settings. It is zero if it has.
+	nameRefusal record.Reason
+	agent       *agent.Agent
 	// publishing keeps an older record of the machine from replacing a newer one.
 	publishing sync.Mutex
 }
@@ -116,7 +129,7 @@ func gitConfig(c *config.Config, log *slog.Logger) gitsync.Config {
 	}
 }
 
-func (d *daemon) makeAgent() (err error) {
+func (d *daemon) makeAgent(ctx context.Context) (err error) {
 	c := d.config
 	d.machine, err = describeHost()
 	if err != nil {
@@ -153,6 +166,11 @@ func (d *daemon) makeAgent() (err error) {
 			},
 		}.Run
 	}
+	settings.Name, d.nameRefusal, err = agent.SettleName(ctx, settings)
+	if err != nil {
+		return err
+	}
+	settings.Machine = d.machineRecord()
 	d.agent, err = agent.New(settings)
 	return err
 }
@@ -166,6 +184,9 @@ func (d *daemon) machineRecord() record.Machine {
 	m.Settings = host.Layer
 	m.Sources = host.Sources
 	m.Shadowed = host.Shadowed
+	if !d.nameRefusal.IsZero() {
+		m.Problems = append(m.Problems, d.nameRefusal)
+	}
 	for _, fault := range host.Errors {
 		// The message may quote the file, so it stays in this host's log.
 		m.Problems = append(m.Problems, record.Reason{Code: record.InvalidHostFile, At: diag.Position{Path: fault.Path, Line: fault.Line}})
@@ -180,8 +201,8 @@ func (d *daemon) publishMachine() {
 	d.agent.SetMachine(d.machineRecord())
 }
 
-// serve runs every part until ctx ends or one of them fails. etcd and the executor stop
-// only after the agent has, because it uses them while it shuts down.
+// serve runs every part until ctx ends or one of them fails. The executor stops
+// only after the agent has, because that uses it while it shuts down.
 func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	socket, err := listenSocket(d.config.Socket, d.config.SocketGroup)
 	if err != nil {
@@ -208,15 +229,13 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 		}
 	}
 	untilAgentStops, agentStopped := context.WithCancel(context.WithoutCancel(ctx))
-	for _, run := range []func(context.Context) error{d.etcd.run, d.executor.Run} {
-		group.Go(func() error {
-			err := run(untilAgentStops)
-			if untilAgentStops.Err() == nil {
-				return err
-			}
-			return nil
-		})
-	}
+	group.Go(func() error {
+		err := d.executor.Run(untilAgentStops)
+		if untilAgentStops.Err() == nil {
+			return err
+		}
+		return nil
+	})
 	group.Go(func() error {
 		defer agentStopped()
 		d.agent.Run(ctx)

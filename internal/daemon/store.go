@@ -32,6 +32,40 @@ type store struct {
 	run func(context.Context) error
 }
 
+// runningStore is the host's part in the store, while that runs.
+type runningStore struct {
+	cancel context.CancelFunc
+	// ended is closed once err is set.
+	ended chan struct{}
+	err   error
+}
+
+// start runs the host's part until stop is called, whatever becomes of ctx.
+func (s store) start(ctx context.Context) *runningStore {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	r := &runningStore{cancel: cancel, ended: make(chan struct{})}
+	go func() {
+		defer close(r.ended)
+		r.err = s.run(ctx)
+	}()
+	return r
+}
+
+// failure returns when the part has ended by itself or ctx has ended, and gives the part's error if it has one.
+func (r *runningStore) failure(ctx context.Context) error {
+	select {
+	case <-r.ended:
+		return r.err
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+func (r *runningStore) stop() {
+	r.cancel()
+	<-r.ended
+}
+
 // Restore is `stewardd restore`. With no snapshot, it takes the server's own data.
 func Restore(c *config.Config, snapshot string, log *slog.Logger) error {
 	if len(c.EtcdEndpoints) > 0 {

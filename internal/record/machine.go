@@ -31,7 +31,8 @@ type Machine struct {
 	Sources  map[string]string `json:"sources,omitempty"`
 	// Shadowed has, for each key of Settings, what weaker settings of the host say of it.
 	Shadowed map[string][]metadata.Source `json:"shadowed,omitempty"`
-	// Problems are the faults in the host's own metadata files, whose last good values stay in force.
+	// Problems are the faults in the host's own metadata files, whose last good values stay in force,
+	// and a name in its settings that it has not taken.
 	Problems []Reason `json:"problemCauses,omitempty"`
 
 	// FenceDelay bounds how long the machine's guard lasts after the last renewal of its lease.
