@@ -41,7 +41,7 @@ func (r *rig) forgetUnits() {
 
 func refusesTooNew(r *rig) {
 	r.needOlderThan(258)
-	why := fmt.Sprint("it needs systemd 258 for ConditionVersion=, and the machine has ", r.SystemdVersion())
+	why := fmt.Sprintf("it needs systemd 258, not %d, for ConditionVersion=", r.SystemdVersion())
 	c := copyOf("a.service", sleeper+newCondition)
 	r.serial++
 	r.Set(Goal{Serial: r.serial, Candidates: []Copy{c}})
@@ -83,7 +83,8 @@ func keepsWhatRanWithout(r *rig) {
 	r.deploy(edited)
 	r.awaitVersion("a.service", 2)
 	r.set(copyOf("a.service", sleeper+newCondition+newAssertion))
-	r.awaitState("a.service", record.Blocked, "for AssertKernelModuleLoaded=, and")
+	r.awaitState("a.service", record.Blocked, "for AssertKernelModuleLoaded=")
+	equal(r, "lines refused", len(r.copy("a.service").Cause.Names), 1)
 
 	r.forgetUnits()
 	r.deploy(withPast(edited, decide.Resumed))
@@ -100,7 +101,7 @@ func notesIgnoredTuning(r *rig) {
 func credentialsBeforeStart(r *rig) {
 	r.set(copyOf("a.service", sleeper+"SetCredential=key:value\nExecStartPre="+r.script("cp $$CREDENTIALS_DIRECTORY/key seen")))
 	if r.SystemdVersion() < 252 {
-		r.awaitState("a.service", record.Blocked, "it needs systemd 252 for credentials in ExecStartPre=")
+		r.awaitState("a.service", record.Blocked, "for $CREDENTIALS_DIRECTORY in ExecStartPre=")
 		return
 	}
 	r.awaitState("a.service", record.Running, "")

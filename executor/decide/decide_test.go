@@ -48,6 +48,9 @@ func TestDecide(t *testing.T) {
 	}{
 		{"settled", nil, Active, Nothing, running, "", ""},
 		{"restarted by systemd", given{rerun}, Active, Nothing, running, "", "Invocation=run2"},
+		{"skipped, and about to be restarted by systemd", given{func(f *Facts) {
+			f.Unit.Active, f.Unit.Sub, f.Unit.Result = "activating", "auto-restart", "exec-condition"
+		}}, Releasing, Stop, pending, "", "Attempt=skipped"},
 		{"running on hold", given{onHold}, Active, Nothing, running, "", ""},
 
 		{"without content", given{unknown, inactive, noContent}, NoContent, Nothing, pending, record.ContentNotHere, ""},

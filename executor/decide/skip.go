@@ -1,5 +1,7 @@
 package decide
 
+import "steward/executor/install"
+
 // repeatsSkip reports whether Restart=always is about to start a service again that its ExecCondition= has
 // skipped. systemd does that before release 251, for ever if RestartSec= is long enough to avoid the start limit.
 func (f Facts) repeatsSkip() bool {
@@ -9,5 +11,10 @@ func (f Facts) repeatsSkip() bool {
 // endSkip leaves such a service down, as a later systemd does.
 func (f Facts) endSkip(s Step) Step {
 	s.Phase = Releasing
+	// The skip is noted now, since the stop may meet the next try, whose end says nothing of the condition.
+	if s.Progress.Attempt == install.AttemptStarted {
+		s.Progress.Attempt = install.AttemptSkipped
+		s.noteNoRun()
+	}
 	return f.release(s, "its ExecCondition= is not met")
 }

@@ -12,6 +12,13 @@ import (
 // credentialsBeforeStart is the first release of systemd in which ExecStartPre= gets the unit's credentials.
 const credentialsBeforeStart = 252
 
+var (
+	// namedCredentials is for a command that is known to need them.
+	namedCredentials = unitfile.Addition{Name: "$CREDENTIALS_DIRECTORY in ExecStartPre=", Since: credentialsBeforeStart, Essential: true}
+	// possibleCredentials is for a program that may look for them by itself.
+	possibleCredentials = unitfile.Addition{Name: "credentials in ExecStartPre=", Since: credentialsBeforeStart}
+)
+
 // Lacking lists what some content uses that a release of systemd does not have.
 func Lacking(c *manifest.Content, release int) []unitfile.Addition {
 	name, service := c.Service()
@@ -21,9 +28,7 @@ func Lacking(c *manifest.Content, release int) []unitfile.Addition {
 	}
 	lacking := entries.AdditionsAfter(release)
 	if release < credentialsBeforeStart && (len(c.Secrets) > 0 || hasCredentials(service)) {
-		if addition, used := credentialsInStartPre(service); used {
-			lacking = append(lacking, addition)
-		}
+		lacking = append(lacking, credentialsInStartPre(service)...)
 	}
 	return lacking
 }
@@ -32,18 +37,24 @@ func hasCredentials(service unitfile.Entries) bool {
 	return len(service.List("Service", "LoadCredential"))+len(service.List("Service", "SetCredential")) > 0
 }
 
-// credentialsInStartPre is essential for a command that names the credentials. Any other program may read them, too.
-func credentialsInStartPre(service unitfile.Entries) (addition unitfile.Addition, used bool) {
-	addition = unitfile.Addition{Name: "credentials in ExecStartPre=", Since: credentialsBeforeStart}
+// credentialsInStartPre lists what a service with credentials would miss in its ExecStartPre=.
+func credentialsInStartPre(service unitfile.Entries) []unitfile.Addition {
+	var missed []unitfile.Addition
 	for _, e := range service.List("Service", "ExecStartPre") {
-		namesThem := strings.Contains(e.Value, "CREDENTIALS_DIRECTORY") || strings.Contains(e.Value, "/credentials/") ||
-			strings.Contains(strings.ReplaceAll(e.Value, "%%", ""), "%d")
-		if namesThem {
-			addition.Essential = true
-			return addition, true
+		if namesCredentials(e.Value) {
+			return []unitfile.Addition{namedCredentials}
 		}
 		commands, _ := unitfile.ParseCommands(e.Value)
-		used = used || slices.ContainsFunc(commands, func(c unitfile.Command) bool { return !slices.Contains(inertPrograms, path.Base(c.Program)) })
+		if slices.ContainsFunc(commands, mayReadCredentials) {
+			missed = []unitfile.Addition{possibleCredentials}
+		}
 	}
-	return addition, used
+	return missed
 }
+
+func namesCredentials(line string) bool {
+	withSpecifier := strings.Contains(strings.ReplaceAll(line, "%%", ""), "%d")
+	return withSpecifier || strings.Contains(line, "CREDENTIALS_DIRECTORY") || strings.Contains(line, "/run/credentials/")
+}
+
+func mayReadCredentials(c unitfile.Command) bool { return !slices.Contains(inertPrograms, path.Base(c.Program)) }

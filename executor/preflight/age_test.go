@@ -43,13 +43,13 @@ func TestLacking(t *testing.T) {
 		{"ExitType=cgroup", 249, "ExitType=cgroup!"},
 		{"ExecStart=date +%%d", 247, ""},
 		{"SetCredential=format:%d", 247, ""},
-		{"[Unit]\nDescription=%q", 247, "the specifier %q"},
-		{"[Unit]\nDescription=%q\n[Service]\nEnvironment=A=%q", 247, "the specifier %q!"},
+		{"[Unit]\nDescription=%q", 247, "%q in Description="},
+		{"[Unit]\nDescription=%q\n[Service]\nEnvironment=A=%q", 247, "%q in Description=, %q in Environment=!"},
 		{"[Unit]\nUpholds=a.service\nUpholds=", 247, "Upholds=!"},
 		{"[Install]\nUpheldBy=a.service\n[X-Other]\nOpenFile=%d", 247, ""},
 		{"LoadCredential=a:/a\nLoadCredential=b:%E/b\nStateDirectory=a b/c", 247, ""},
-		{"LoadCredential=a:/a\nExecStartPre=cat ${CREDENTIALS_DIRECTORY}/a", 249, "credentials in ExecStartPre=!"},
-		{"LoadCredential=a:/a\nExecStartPre=cat %d/a", 251, "credentials in ExecStartPre=!"},
+		{"LoadCredential=a:/a\nExecStartPre=cat ${CREDENTIALS_DIRECTORY}/a", 249, "$CREDENTIALS_DIRECTORY in ExecStartPre=!"},
+		{"LoadCredential=a:/a\nExecStartPre=cat %d/a", 251, "$CREDENTIALS_DIRECTORY in ExecStartPre=!"},
 		{"LoadCredential=a:/a\nExecStartPre=cat %d/a", 252, ""},
 		{"LoadCredential=a:/a\nExecStartPre=/opt/app migrate", 249, "credentials in ExecStartPre="},
 		{"LoadCredential=a:/a\nExecStartPre=/bin/mkdir -p /srv/a", 249, ""},
@@ -66,7 +66,7 @@ func TestLackingCoversSecretsPresetsAndConnections(t *testing.T) {
 	c.Files = append(c.Files, manifest.File{Path: "a@.service", Data: []byte("[Service]\nExecStartPre=ls $CREDENTIALS_DIRECTORY\n")})
 	c.Settings = []unitfile.Setting{{Section: "Socket", Key: "PollLimitBurst", Value: "5"}}
 	c.Secrets = []manifest.Secret{{Name: "key"}}
-	if got, want := describeLack(c, 249), "PollLimitBurst=, credentials in ExecStartPre=!"; got != want {
+	if got, want := describeLack(c, 249), "PollLimitBurst=, $CREDENTIALS_DIRECTORY in ExecStartPre=!"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -16,7 +16,7 @@ func init() {
 		record.GroupMissing:         "its group does not exist{: detail}",
 		record.PathMissing:          "a path in its {value}= does not exist{: detail}",
 
-		record.SystemdTooOld:  "it needs systemd {count} for {names}, and the machine has {value}",
+		record.SystemdTooOld:  "it needs systemd {count}, not {value}, for {names}",
 		record.SystemdIgnores: "it runs without {names}: that needs systemd {count}, and the machine has {value}{; cause}",
 
 		record.KeepsBeingStopped: "something stops it soon after each start, such as StopWhenUnneeded= or a unit that conflicts with it",

@@ -13,6 +13,7 @@ import (
 // Addition is something that systemd has gained since release 247. An older systemd ignores it, or refuses the unit.
 type Addition struct {
 	// Name says what it is, as in "OpenFile=" or "Type=notify-reload". It never quotes a unit's own text.
+	// Names are stored, so none may change.
 	Name string
 	// Since is the first release that has it.
 	Since int
@@ -137,14 +138,8 @@ func (es Entries) AdditionsAfter(release int) []Addition {
 	var lacking []Addition
 	for _, e := range es {
 		for _, addition := range e.additions() {
-			if addition.Since <= release || !es.isInForce(e) {
-				continue
-			}
-			i := slices.IndexFunc(lacking, func(known Addition) bool { return known.Name == addition.Name })
-			if i < 0 {
+			if addition.Since > release && !slices.Contains(lacking, addition) && es.isInForce(e) {
 				lacking = append(lacking, addition)
-			} else if addition.Essential {
-				lacking[i] = addition
 			}
 		}
 	}
@@ -180,7 +175,7 @@ func (s Setting) additions() []Addition {
 	}
 	for _, specifier := range anySpecifier.FindAllString(s.Value, -1) {
 		if since := addedSpecifiers[specifier]; since != 0 {
-			used = append(used, Addition{Name: "the specifier " + specifier, Since: since, Essential: !descriptiveKeys[s.Key]})
+			used = append(used, Addition{Name: specifier + " in " + s.Key + "=", Since: since, Essential: !descriptiveKeys[s.Key]})
 		}
 	}
 	return used
