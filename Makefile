@@ -2,7 +2,7 @@
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || git describe --always --dirty 2>/dev/null | sed "s/^/0.0.$$(git rev-list --count HEAD 2>/dev/null)-g/" | grep . || echo 0.0.0)
 # Read once, so that all of one run has one version.
 VERSION := $(VERSION)
-# Further arguments for test, sim, chaos, bench and scale, as in: make test ARGS='-run Failover -v ./e2e'
+# Further arguments for test, test-distros, sim, chaos, bench and scale, as in: make test ARGS='-run Failover -v ./e2e'
 ARGS ?=
 # Where make install puts steward.
 PREFIX ?= /usr/local
@@ -24,7 +24,7 @@ STEWARDD ?= bin/stewardd
 # The stewardd that is packaged for an architecture, which is %.
 PACKAGED ?= bin/linux-%/stewardd
 
-.PHONY: build install uninstall package test lint sim chaos bench scale demo FORCE
+.PHONY: build install uninstall package test test-distros lint sim chaos bench scale demo FORCE
 
 build: bin/stewardd
 
@@ -48,6 +48,9 @@ package-%: $(PACKAGED) $(STEWARDD) $(NFPM) FORCE
 
 test: $(NFPM)
 	scripts/test $(or $(ARGS),./...)
+
+test-distros: build
+	scripts/test-distros $(ARGS)
 
 lint: $(LINT)
 	$(LINT) run ./...
