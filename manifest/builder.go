@@ -39,8 +39,15 @@ type unitBuilder struct {
 	// copiedFrom is the instance whose options this one has copied, if any.
 	copiedFrom *unitBuilder
 
+	// isMadeForCaller marks an instance that exists only because a unit names it as its handler.
+	isMadeForCaller bool
+	// isRequired is set if another unit cannot run without it.
+	isRequired bool
+
 	// restartsWith becomes the trait of that name.
 	restartsWith []string
+	// conflictsWith becomes the trait Conflicts.
+	conflictsWith []string
 	// starts is the unit of the repository that this trigger starts.
 	starts *unitBuilder
 	// connectionTemplate is the service template of a socket with Accept=yes.

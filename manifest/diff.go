@@ -49,7 +49,7 @@ func Diff(old, next Content) Effect {
 // DiffRun is [Diff] for a copy that is known to be active, so it never returns EffectStart.
 func DiffRun(old, next Content) Effect {
 	switch {
-	case old.Hash == next.Hash:
+	case old.Hash == next.Hash && old.Start == next.Start:
 		return EffectNone
 	case next.IsSlice() && (old.Version != next.Version || old.Start != next.Start):
 		return EffectInPlace

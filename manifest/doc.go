@@ -10,6 +10,7 @@
 //
 //	diag               problems, with positions and hints
 //	unitfile           systemd's names, kinds, syntax and directives
+//	unitfile/verify    what systemd would refuse or ignore in values
 //	metadata           keys, layers, selectors and amounts
 //	template           the .tmpl files that units ship
 //	yamlnode           YAML as texts with positions
@@ -31,16 +32,20 @@
 //  1. readFiles (layout.go) reads steward.yaml, envs/, roles/, machines/, the folders of units and secrets/.
 //     steward.yaml is first, since it has the globs to ignore, the policy for overlays and the folders of units.
 //  2. makeUnits (instances.go) makes a builder for each plain unit, instance and global template, and reads
-//     its options (options.go) from its definition (definition.go, presets.go). From here on the set of units
+//     its options (options.go) from its definition (definition.go, presets.go). It ends with the instances that
+//     OnFailure= and OnSuccess= ask for (handlers.go). From here on the set of units
 //     is fixed and sorted, so names and globs can be looked up (lookup.go).
 //  3. tieTriggers (triggers.go) pairs each timer, socket and path with its service. It sets Triggered, gives
 //     the members of a group each other's constraints, Global, State and Failover, and adds them to MachineOf.
 //  4. resolveRelations (relations.go) brings MachineOf, MachineOfAll, Conflicts and Replaces into their final
 //     form, and checkPlacement reports options that exclude each other. Both need what pass 3 has shared.
 //  5. inheritFailover (failover.go) follows the final MachineOf, and settles Stores (state.go), Failover and Replica.
+//     Only then do settleUses (handlers.go) and readTies (ties.go) set Use, Brings, Ties, Rivals and LooseLinks,
+//     so that none of these changes a hash.
 //  6. For each unit, readDependencies (dependencies.go) sets Needs, restartsWith, Globs, BoundTo and Install
 //     from MachineOf and Triggered. lintDefinition (lint.go) and defaultRollout (rollout.go) read Replica and Failover.
 //     loadShipping (shipping.go) sets Shipped and Secrets, and gives each template a dry run (dryrun.go).
+//     lintDefinition also verifies values (values.go); what systemd refuses is an objection (objections.go).
 //  7. breakBindingCycles (dependencies.go) needs the BoundTo of all units, and checkPaths (paths.go) needs
 //     the Shipped of all units with their final constraints. settleRunOnce (jobs.go) needs their Install.
 //  8. matchRules (overlays.go) marks the units that overlays set something for, and finds the settings that

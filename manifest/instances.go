@@ -50,6 +50,10 @@ func (l *loader) makeUnits() {
 		}
 	}
 	l.propagateInstances(followers, propagated)
+	if l.readsLinks {
+		l.instantiateHandlers()
+		l.settleMadeHandlers()
+	}
 	slices.SortFunc(l.units, func(a, b *unitBuilder) int { return strings.Compare(a.Name, b.Name) })
 }
 

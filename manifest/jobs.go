@@ -13,7 +13,7 @@ const onceDigits = 16
 func (u *Unit) IsJob() bool { return u.definition.isOneshot || u.content.Timed }
 
 // Launched reports whether steward starts the unit, rather than a trigger or nothing.
-func (u *Unit) Launched() bool { return u.content.Start }
+func (u *Unit) Launched() bool { return u.content.Start && !u.Use.Handler }
 
 func (b *unitBuilder) readRunOnce(word string) error {
 	runOnce, err := parseBool("RunOnce", word)

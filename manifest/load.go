@@ -50,6 +50,9 @@ type loader struct {
 	// optionsUsed has every key of [X-Steward] that any pass has read.
 	optionsUsed map[string]bool
 
+	// readsLinks is set unless ties, handlers and slices are to be passed over. hasLinks says that there were some.
+	readsLinks, hasLinks bool
+
 	// objections are for [Repo.Objections].
 	objections diag.Collector
 	// reverified counts towards maxReverified.
@@ -61,14 +64,39 @@ type loader struct {
 	dryRuns     dryRunCache
 }
 
+// load reads a repository. A commit may have been accepted before links were followed, so an error that only
+// they lead to, as in a handler's template, is an objection, and the repository is then read without them.
 func load(fsys fs.FS, env string) (*Repo, diag.Problems) {
+	l := newLoader(fsys)
+	l.readsLinks = true
+	repo, problems := l.read(fsys, env)
+	if repo != nil || !l.hasLinks {
+		return repo, problems
+	}
+	repo, warnings := newLoader(fsys).read(fsys, env)
+	if repo == nil {
+		return nil, problems
+	}
+	for _, p := range problems.Errors() {
+		if !p.Objection {
+			repo.objections = append(repo.objections, p)
+		}
+	}
+	repo.objectedFiles = hashFiles(fsys, repo.objections)
+	return repo, warnings
+}
+
+func newLoader(fsys fs.FS) *loader {
 	t := tree.New(fsys)
-	l := &loader{
+	return &loader{
 		Collector: t.Collector, totals: t.Totals, tree: t, catalog: catalog.New(t, isOption), assets: assets.NewStore(t),
 		byName: map[string]*unitBuilder{}, templates: map[string]*unitBuilder{}, instantiated: map[string]bool{},
 		definitions: map[string]*definition{}, lookups: newLookupCache(), optionsUsed: map[string]bool{},
 		objections: diag.Collector{MaxErrors: maxObjections},
 	}
+}
+
+func (l *loader) read(fsys fs.FS, env string) (*Repo, diag.Problems) {
 	l.readFiles(env)
 	l.makeUnits()
 	if !l.tooLarge() {
@@ -96,6 +124,11 @@ func (l *loader) relateUnits() {
 	l.checkPlacement()
 
 	l.inheritFailover()
+	if l.readsLinks {
+		l.markRequired()
+		l.settleUses()
+		l.readTies()
+	}
 
 	for _, b := range l.units {
 		l.readDependencies(b)

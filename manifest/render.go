@@ -76,6 +76,7 @@ func (b *unitBuilder) finish() *Unit {
 		c.Version = digest.Fields{}.Text(c.Version).Text(b.shippedDigest).Number(int64(c.Port)).Sum()
 	}
 	c.Hash = c.hash()
+	b.applyUse()
 	return b.Unit
 }
 

@@ -8,7 +8,6 @@ import (
 	"steward/manifest/internal/overlay"
 	"steward/manifest/internal/strs"
 	"steward/manifest/metadata"
-	"steward/manifest/unitfile"
 )
 
 // Repo is a valid repository. It never changes after [Load], and is safe for concurrent use.
@@ -49,7 +48,12 @@ func (r *Repo) Unit(name string) *Unit {
 	if u := r.named(name); u != nil {
 		return u
 	}
-	return r.named(unitfile.ParseName(name).Template())
+	for _, template := range MachineTemplates(name) {
+		if u := r.named(template); u != nil {
+			return u
+		}
+	}
+	return nil
 }
 
 func (r *Repo) named(name string) *Unit {

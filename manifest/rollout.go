@@ -52,7 +52,7 @@ func shareRollout(group []*unitBuilder) {
 
 // defaultRollout applies the defaults, once it is settled what is a replica.
 func (b *unitBuilder) defaultRollout() {
-	interchangeable := b.Global || b.Replica
+	interchangeable := b.Global || b.Replica || b.Use.OnDemand
 	switch {
 	case b.rollback == nil && !interchangeable:
 		b.Rollback = RollbackUnlessRun

@@ -17,14 +17,6 @@ func (u *Unit) IsCounted() bool {
 	return slices.ContainsFunc(u.definition.options, func(e unitfile.Entry) bool { return isCountOption(e.Key) || e.Key == "Global" })
 }
 
-// Stops names the units that systemd stops when steward starts a copy of this one, for a Conflicts= in [Unit].
-func (u *Unit) Stops(copyName string) []string {
-	if !u.content.Start {
-		return nil
-	}
-	return u.named("Conflicts", copyName)
-}
-
 // PartOf names the units whose stop makes systemd stop a copy of this one, although it can run without them.
 func (u *Unit) PartOf(copyName string) []string { return u.named("PartOf", copyName) }
 

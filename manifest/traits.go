@@ -27,6 +27,8 @@ type Traits struct {
 	// RestartsWith has the names and globs of the units whose restart or stop on its machine makes systemd
 	// restart or stop it too. It is sorted.
 	RestartsWith []string
+	// Conflicts has the names in systemd's Conflicts=, whether or not the repository has those units. It is sorted.
+	Conflicts []string
 	// Shared has a digest of each drop-in, preset, shipped file and secret that another family has too,
 	// and of each setting from an overlay. It is sorted.
 	Shared []string
@@ -76,6 +78,7 @@ func setTraits(units []*unitBuilder) {
 			b.content.Traits = b.copiedFrom.content.Traits
 		}
 		b.content.Traits.RestartsWith = strs.SortedSet(b.restartsWith)
+		b.content.Traits.Conflicts = strs.SortedSet(b.conflictsWith)
 		b.setJobTraits()
 		b.content.Traits.Marks = b.marks()
 	}

@@ -62,6 +62,16 @@ type Unit struct {
 	Needs []Need
 	// HostNeeds lists those that name any other unit, which is taken for one of the host's own.
 	HostNeeds []Need
+	// Ties lead to the units that systemd needs on its machine, and that placement therefore keeps it beside.
+	// Rivals lead to those that systemd's Conflicts= keeps it from, whichever of the two has the line.
+	// Each is sorted by target, and has one link for each.
+	Ties, Rivals []Link
+	// LooseLinks lead to the units that it refers to, and that nothing keeps it beside.
+	LooseLinks []Link
+	// Use says whether it is a handler, and whether it is installed on demand. The latter is also Global.
+	Use Use
+	// Brings names the on-demand units that are installed wherever it is. It is sorted.
+	Brings []string
 	// Starts names the unit of the repository that a trigger starts.
 	Starts string
 
@@ -111,13 +121,14 @@ const (
 	Manual    Failover = "manual"
 )
 
-// NameOn is the name of the unit's copy on a machine. Only a global template's differs from Name.
+// NameOn is the name of the unit's copy on a machine. Only that of a global template, or of its
+// handler, differs from Name.
 func (u *Unit) NameOn(machine string) string {
 	if !u.Global || !strings.Contains(u.Name, "@.") {
 		return u.Name
 	}
-	if n := unitfile.ParseName(u.Name); n.IsTemplate() {
-		return n.WithInstance(machine)
+	if u.Use.OnDemand || unitfile.ParseName(u.Name).IsTemplate() {
+		return strings.Replace(u.Name, "@.", "@"+machine+".", 1)
 	}
 	return u.Name
 }
@@ -126,7 +137,7 @@ func (u *Unit) NameOn(machine string) string {
 func (u *Unit) Family() string { return cmp.Or(u.Template, u.Name) }
 
 // LongRunning reports whether steward starts the unit, and it is then meant to stay active.
-func (u *Unit) LongRunning() bool { return u.content.Start && !u.definition.isOneshot }
+func (u *Unit) LongRunning() bool { return u.Launched() && !u.definition.isOneshot }
 
 // Position says where an option or one of systemd's keys is last written. If it is not, it gives the unit's file.
 func (u *Unit) Position(key string) diag.Position {

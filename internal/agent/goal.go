@@ -78,17 +78,26 @@ func (s *situation) goalFor(c record.Copy) executor.Copy {
 // version, so it says which is in force, and counts its failures apart.
 const fillingMark = "+"
 
+// useMark joins a filling and a copy's Use, which is other content to the executor in the same way.
+const useMark = "/"
+
 // withFilling returns a copy's content as the executor is to have it. [copyReport] parts the two again.
 func withFilling(content *manifest.Content, c record.Copy) *manifest.Content {
 	if content == nil {
 		return nil
 	}
 	v := versionOf(content, c)
-	if v.Filling == "" {
+	if v.Filling == "" && c.Use == (manifest.Use{}) {
 		return content
 	}
 	filled := *content
 	filled.Hash += fillingMark + v.Filling
+	if c.Use.Handler {
+		filled.Hash += useMark + "handler"
+	}
+	if c.Use.OnDemand {
+		filled.Hash += useMark + "on-demand"
+	}
 	return &filled
 }
 

@@ -52,6 +52,7 @@ func (s *situation) report(acted bool) record.Report {
 
 func copyReport(c executor.CopyStatus) record.CopyReport {
 	hash, filling, _ := strings.Cut(c.Hash, fillingMark)
+	filling, _, _ = strings.Cut(filling, useMark)
 	return record.CopyReport{
 		Unit: c.Name, Hash: hash, Filling: filling, State: c.State, Load: c.Load, Active: c.Active, Sub: c.Sub, Reason: c.Cause, Restart: c.Restart,
 		Execution: c.Execution, Crashes: c.Crashes, Answer: c.Answer,
@@ -137,7 +138,7 @@ func (m Memory) subjects(systemd executor.Status) []health.Subject {
 		content := cmp.Or(m.held.Contents[reported.Hash], m.held.Contents[c.Hash], &manifest.Content{})
 		subject := health.Subject{
 			CopyReport: reported, Run: status.Run, Failures: status.Failures, Unloadable: status.Unloadable,
-			Rules: content.Health, Triggered: content.Triggered, OnDemand: !content.Start, Interrupted: status.Interrupted,
+			Rules: content.Health, Triggered: content.Triggered, OnDemand: !content.In(c.Use).Start, Interrupted: status.Interrupted,
 		}
 		subject.Port = c.Port
 		subjects = append(subjects, subject)

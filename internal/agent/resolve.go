@@ -143,7 +143,7 @@ func (m Memory) withContents(f findings) Memory {
 	m.resolved = f.resolution
 	m.resolved.hasStopPost = map[string]bool{}
 	for _, c := range m.held.Assignment.Copies {
-		if content := f.contents[c.Hash]; c.Phase.NeedsContent() && content != nil && content.Fence > 0 {
+		if content := f.contents[c.Hash]; c.Phase.NeedsContent() && content != nil && content.In(c.Use).Fence > 0 {
 			m.resolved.hasStopPost[c.Unit] = content.HasStopPost()
 		}
 	}

@@ -97,7 +97,15 @@ func (s *situation) isInstalled(unit string) bool { return s.installed(unit).Nam
 // content is a copy's or, while that is not to be had, the last that the machine did have for it.
 func (s *situation) content(c record.Copy) *manifest.Content {
 	held := &s.memory.held
-	return cmp.Or(held.Contents[c.Hash], held.Contents[held.Last[c.Unit]])
+	return inUse(cmp.Or(held.Contents[c.Hash], held.Contents[held.Last[c.Unit]]), c)
+}
+
+// inUse returns some content as it acts for a copy that is a handler, or is installed on demand.
+func inUse(content *manifest.Content, c record.Copy) *manifest.Content {
+	if content == nil || c.Use == (manifest.Use{}) {
+		return content
+	}
+	return new(content.In(c.Use))
 }
 
 // fenced reports whether a copy is to be bound to the guard. A slice never is: it runs nothing that could run

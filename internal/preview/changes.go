@@ -22,6 +22,8 @@ type comparison struct {
 	granted map[record.CopyID]model.Held
 	// hosts has the machines on which each unit is granted.
 	hosts map[string][]string
+	// fixesUse has the machines whose handlers stay as they are until an upgrade is complete.
+	fixesUse map[string]bool
 
 	changes   []Change
 	replaced  []replacement
@@ -32,7 +34,7 @@ func (s Scenario) compare(steps step.Result) *comparison {
 	repo := s.Cluster.Repo
 	c := &comparison{
 		repo: repo, heads: model.NewHeads(repo, ""), machines: map[string]*model.Machine{}, quarantine: quarantineOf(repo, steps),
-		causes: steps.Plan.Causes, granted: map[record.CopyID]model.Held{}, hosts: map[string][]string{},
+		causes: steps.Plan.Causes, granted: map[record.CopyID]model.Held{}, hosts: map[string][]string{}, fixesUse: map[string]bool{},
 	}
 	for i, member := range s.Cluster.Members {
 		m := &model.Machine{Member: &s.Cluster.Members[i], Copies: member.Assignment.Copies}
@@ -46,6 +48,7 @@ func (s Scenario) compare(steps step.Result) *comparison {
 	}
 	for _, m := range steps.Input.Machines {
 		c.machines[m.Name].Merged = m.Machine
+		c.fixesUse[m.Name] = m.FixesOnDemand
 	}
 	return c
 }
@@ -63,7 +66,11 @@ func (c *comparison) add(placed place.Placement) {
 	delete(c.granted, from)
 
 	on := c.machines[placed.Machine]
-	content := c.repo.Render(placed.Spec, on.Merged)
+	use := placed.Spec.Use
+	if known && (c.fixesUse[placed.Machine] || slices.Contains(old.Waived, placed.Spec.Name)) {
+		use = old.Use
+	}
+	content := c.repo.Render(placed.Spec, on.Merged).In(use)
 	target := model.Target{Unit: placed.Unit, Spec: placed.Spec, On: on}
 	if known {
 		target.Current = *old.Copy
@@ -78,7 +85,7 @@ func (c *comparison) add(placed place.Placement) {
 		change.Action = Start
 	case !known:
 		change.Action = Install
-	case !old.Same(target.Head) && !c.quarantine.families[placed.Spec.Family()]:
+	case !old.Same(target.Head) && !c.quarantine.families[placed.Spec.Family()], old.Use.Handler != use.Handler:
 		old.Copy = &target.Current
 		c.replaced = append(c.replaced, replacement{change, old, target, content})
 		return

@@ -196,7 +196,7 @@ func settingLines(overlaid, plain manifest.Content) string {
 func optionLines(u *manifest.Unit, diff string) string {
 	var lines strings.Builder
 	for _, option := range [][2]string{
-		{"Global", fmt.Sprint(u.Global)}, {"State", string(u.State)}, {"Failover", string(u.Failover)}, {"Spread", u.Spread},
+		{"Global", fmt.Sprint(u.Global && !u.Use.OnDemand)}, {"State", string(u.State)}, {"Failover", string(u.Failover)}, {"Spread", u.Spread},
 		{"Role", strings.Join(u.Roles, " ")}, {"MachineID", u.MachineID}, {"Resources", resourcesText(u.Resources)},
 		{"MachineMetadata", u.MachineMetadata.String()}, {"PlacementMetadata", u.PlacementMetadata.String()},
 		{"MachineOf", strings.Join(u.MachineOf, " ")}, {"MachineOfAll", strings.Join(u.MachineOfAll, " ")},

@@ -39,6 +39,9 @@ func (s Scenario) updates(c *comparison) ([]Change, error) {
 	for i, r := range c.replaced {
 		changes[i] = r.change
 		old := contents[i]
+		if old != nil {
+			old = new(old.In(r.old.Use))
+		}
 		if changes[i].Action == "" {
 			changes[i].Action, changes[i].Explanation = inPlace(old, r.content, c.refills(r), r.old.On.Report.Copy(r.old.Unit))
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"steward/manifest"
 	"steward/manifest/metadata"
 	"steward/manifest/template"
 )
@@ -28,6 +29,8 @@ type Assignment struct {
 	Comeback   Comeback    `json:"comeback,omitzero"`
 	// Holdings repeats the record of the machine's data, so that the machine can tell a store that has lost it.
 	Holdings Holdings `json:"holdings,omitempty"`
+	// KnowsTies is set by a leader that places units by their ties. One that does not drops it.
+	KnowsTies bool `json:"knowsTies,omitempty"`
 }
 
 // Addresses has a list for each of some entries of Discover=.
@@ -80,7 +83,7 @@ func (a Assignment) Exclusive() []string {
 
 // SameOrders reports whether two assignments differ in nothing but their epochs and serials.
 func (a Assignment) SameOrders(b Assignment) bool {
-	return a.Loss.Noticed.Equal(b.Loss.Noticed) && a.Loss.Mass == b.Loss.Mass && a.Shutdown == b.Shutdown &&
+	return a.Loss.Noticed.Equal(b.Loss.Noticed) && a.Loss.Mass == b.Loss.Mass && a.Shutdown == b.Shutdown && a.KnowsTies == b.KnowsTies &&
 		maps.Equal(a.Metadata, b.Metadata) && a.Addresses.Equal(b.Addresses) &&
 		slices.EqualFunc(a.Exclusions, b.Exclusions, Exclusion.Equal) && a.Comeback.Equal(b.Comeback) && slices.Equal(a.Holdings, b.Holdings) &&
 		slices.EqualFunc(a.Copies, b.Copies, Copy.Equal)
@@ -131,6 +134,8 @@ type Version struct {
 	Discover []string      `json:"discover,omitempty"`
 	// RestartsWith has the names and globs of the units that systemd restarts or stops it with.
 	RestartsWith []string `json:"restartsWith,omitempty"`
+	// Conflicts has the names of the units that systemd stops when it starts, and whose start stops it.
+	Conflicts []string `json:"conflicts,omitempty"`
 	// RestartsForAddresses is set for content that discovers addresses and cannot reload them.
 	RestartsForAddresses bool `json:"restartsForAddresses,omitempty"`
 
@@ -157,7 +162,7 @@ func (v Version) Equal(w Version) bool {
 	return v.Same(w) && v.Commit == w.Commit && v.Fence == w.Fence && v.BasePort == w.BasePort &&
 		slices.Equal(v.Discover, w.Discover) && slices.Equal(v.RestartsWith, w.RestartsWith) && v.RestartsForAddresses == w.RestartsForAddresses &&
 		(v.Reads == nil) == (w.Reads == nil) && maps.Equal(v.Reads, w.Reads) && slices.Equal(v.Shared, w.Shared) && v.RunOnce == w.RunOnce &&
-		slices.Equal(v.Marks, w.Marks)
+		slices.Equal(v.Marks, w.Marks) && slices.Equal(v.Conflicts, w.Conflicts)
 }
 
 // Copy is one unit in an assignment.
@@ -166,6 +171,11 @@ type Copy struct {
 	Version
 	Phase Phase `json:"phase"`
 	Port  int   `json:"port,omitempty"`
+	// Use says what other units make of it, which its hash does not cover.
+	Use manifest.Use `json:"use,omitzero"`
+	// Waived names the units whose ties and rivalries with it do not count, since it ran well before they did.
+	// A handler's own name means that it goes on running as a service.
+	Waived []string `json:"waived,omitempty"`
 	// Restart asks for one restart whenever it rises.
 	Restart int64 `json:"restart,omitempty"`
 	Trial
@@ -210,6 +220,7 @@ func (c Copy) Equal(d Copy) bool {
 		c.sameTrial(d.Trial) && c.Watch.equal(d.Watch) && c.Addresses.Equal(d.Addresses) && c.Turn == d.Turn &&
 		c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.MovingTo == d.MovingTo && c.HasLocalData == d.HasLocalData && c.Added == d.Added &&
 		slices.Equal(c.Origins, d.Origins) && c.ReplacesRunning == d.ReplacesRunning && c.Lingering == d.Lingering &&
+		c.Use == d.Use && slices.Equal(c.Waived, d.Waived) &&
 		c.WithdrawnAt == d.WithdrawnAt && c.Fencing == d.Fencing && c.Job.Equal(d.Job) && maps.Equal(c.Resources, d.Resources)
 }
 

@@ -6,8 +6,6 @@ const (
 	NoInstancesLeft Code = "no-instances-left"
 	// LeftToTrigger says that a running service would be started only by the timer or path Unit.
 	LeftToTrigger Code = "left-to-trigger"
-	// StoppedByConflict says that Unit, which is new on a copy's machine, names the copy in systemd's Conflicts=.
-	StoppedByConflict Code = "stopped-by-conflict"
 	// StoppedAsPart says that a copy is PartOf= Unit, which is removed.
 	StoppedAsPart Code = "stopped-as-part"
 )

@@ -28,6 +28,7 @@ const (
 	oneFirst   = "a change reaches one copy first"
 	allowance  = "steward keeps a unit within its allowance"
 	goesBack   = "a failed update is rolled back"
+	keepsTies  = "units keep to their ties"
 	planIsTrue = "the plan is what then happens"
 	waitIsTrue = "wait exits with 0 exactly when it should"
 )
@@ -146,6 +147,14 @@ var stormBugs = []bug{
 
 // releaseBugs show in a calm cluster.
 var releaseBugs = []bug{
+	{
+		"a tie places nothing", keepsTies, "planner/place/link.go",
+		"		u.follow(s.pattern(link.Target))", "if !planted { u.follow(s.pattern(link.Target)) }",
+	},
+	{
+		"a handler is started", keepsTies, "manifest/handlers.go",
+		"	if use.Handler {", "	if use.Handler && !planted {",
+	},
 	{
 		"a rollout waits for no verdict", oneFirst, "planner/step/rollout/slot.go",
 		"health != record.Healthy && !givenUp", "health != record.Healthy && !givenUp && !planted",

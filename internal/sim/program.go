@@ -44,6 +44,9 @@ type program struct {
 	// requires must be started first. stopsWith has the units whose stops and restarts reach it, and
 	// boundTo those that it cannot outlive.
 	requires, stopsWith, boundTo []string
+	// conflicts and handler are its Conflicts= and OnFailure=, as written.
+	conflicts []string
+	handler   string
 }
 
 // programOf reads each version of a unit once.
@@ -71,6 +74,7 @@ func readProgram(content *manifest.Content) program {
 		condition: entries.Last("Unit", "ConditionPathExists").Value,
 		oneshot:   service("Type") == "oneshot", restartsItself: service("Restart") != "",
 		requires: units("Requires", "BindsTo", "Slice"), stopsWith: units("Requires", "BindsTo", "Slice", "PartOf"), boundTo: units("BindsTo"),
+		conflicts: units("Conflicts"), handler: entries.Last("Unit", "OnFailure").Value,
 	}
 	var arguments string
 	p.before, _, _ = strings.Cut(service("ExecStartPre"), " ")

@@ -42,7 +42,7 @@ func (w *world) look() view.Status {
 	}
 	if status.Converged || status.Verdict == view.NotAllPlaced {
 		for _, u := range v.Repo.Units {
-			if !shown[u.Name] && u.State != manifest.Inactive {
+			if !shown[u.Name] && u.State != manifest.Inactive && !u.Use.OnDemand {
 				round.Unexplained = append(round.Unexplained, u.Name+", which is nowhere")
 			}
 		}
@@ -132,6 +132,7 @@ func (w *world) steer(status view.Status) {
 	}
 	mendRecords(w)
 	w.retryTriggered()
+	w.partRivals(status)
 	approve(w)
 	if status.Pause != nil || status.Recovering || !w.store.state.Damage(record.IntentKey).IsZero() {
 		resume(w)

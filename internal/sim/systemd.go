@@ -202,6 +202,7 @@ func (s *systemd) pullIn(u *unit, name string) activity {
 
 // begin starts a run, and lets it meet its fate.
 func (s *systemd) begin(u *unit) {
+	s.stopRivals(u)
 	u.activity = activating
 	u.loaded = u.Shipped
 	u.relapses = u.fate == crashesLate && u.crashes > 0
@@ -256,6 +257,7 @@ func (s *systemd) crash(u *unit) {
 	const startLimit, restartDelay = 5, 100 * time.Millisecond
 	s.end(u, history.Exited)
 	s.fail(u, record.RunFailed)
+	s.callHandler(u)
 	s.w.history.Setbacks = append(s.w.history.Setbacks, s.w.elapsed)
 	if u.longRunning() {
 		u.crashes = min(u.crashes+1, record.RepeatedCrashes)

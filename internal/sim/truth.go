@@ -12,6 +12,7 @@ import (
 	"steward/manifest"
 	"steward/manifest/metadata"
 	"steward/manifest/template"
+	"steward/manifest/unitfile"
 )
 
 // eachUnit visits every unit that is installed on a host, except the guard.
@@ -38,11 +39,11 @@ func (w *world) survey() history.Survey {
 		if f.Global {
 			copies = w.countCopies(f.Name)
 		}
-		s.Families[f.Name] = history.Family{
+		s.Families[f.Name] = withTies(history.Family{
 			Units: f.Units, Global: f.Global, Launched: f.Launched, Principal: f.Principal, HealthyAfter: f.HealthyAfter,
 			Allowance: f.Allowance(copies), NewBeforeOld: f.Replicated() && !slices.ContainsFunc(accepted.families, worktree.Family.Competes),
 			Rollback: f.Rollback(), Discovers: f.Option("Discover") != "", MayLackRoom: f.Global && f.Option("Resources") != "",
-		}
+		}, f)
 	}
 
 	machines := map[string]manifest.Machine{}
@@ -72,7 +73,7 @@ func (w *world) survey() history.Survey {
 func (w *world) countCopies(name string) int {
 	count := 0
 	w.eachUnit(func(_ *host, u *unit) {
-		if u.Name == name {
+		if unitfile.TemplateOf(u.Name) == name {
 			count++
 		}
 	})

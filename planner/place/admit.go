@@ -87,7 +87,7 @@ func (u *unit) givesWayTo(other *unit) bool {
 func (s *state) evictGlobalsFor(u *unit, m *machine) bool {
 	var evicted []*unit
 	for _, global := range m.globals {
-		if global.givesWayTo(u) {
+		if global.givesWayTo(u) && !global.waives(u.Name, m) {
 			evicted = append(evicted, global)
 		}
 	}

@@ -134,6 +134,11 @@ func (m *machine) checkConflicts(c *constraints) obstacle {
 			return obstacle{rule: ruleExcluded, pattern: p}
 		}
 	}
+	for _, p := range c.rivals {
+		if m.counts[p].matches > 0 && !c.waives(p.text, m) {
+			return obstacle{rule: ruleRival, pattern: p}
+		}
+	}
 	return obstacle{}
 }
 
@@ -175,7 +180,7 @@ func (m *machine) checkKeep(c *constraints) obstacle {
 // This is the one check that sees more than constraints, which is why a unit with ties has no fitKey.
 func (m *machine) checkAffinity(u *unit) obstacle {
 	for _, p := range u.follows {
-		if m.hasOtherMatch(u, p) {
+		if m.hasOtherMatch(u, p) || u.waives(p.text, m) {
 			continue
 		}
 		principal := p.only()

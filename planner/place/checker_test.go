@@ -15,17 +15,23 @@ type checker struct {
 	plan   place.Plan
 	active []*manifest.Unit
 	on     map[string][]*manifest.Unit // by machine
+	// brought has the on-demand units by machine, which no other field has.
+	brought map[string][]*manifest.Unit
 }
 
 func newChecker(in place.Input, plan place.Plan) *checker {
-	c := &checker{in: in, plan: plan, on: map[string][]*manifest.Unit{}}
+	c := &checker{in: in, plan: plan, on: map[string][]*manifest.Unit{}, brought: map[string][]*manifest.Unit{}}
 	for _, u := range in.Units {
-		if u.State != manifest.Inactive {
+		if u.State != manifest.Inactive && !u.Use.OnDemand {
 			c.active = append(c.active, u)
 		}
 	}
 	for _, p := range plan.Placements {
-		c.on[p.Machine] = append(c.on[p.Machine], p.Spec)
+		if p.Spec.Use.OnDemand {
+			c.brought[p.Machine] = append(c.brought[p.Machine], p.Spec)
+		} else {
+			c.on[p.Machine] = append(c.on[p.Machine], p.Spec)
+		}
 	}
 	return c
 }
@@ -34,6 +40,12 @@ func newChecker(in place.Input, plan place.Plan) *checker {
 func check(in place.Input, plan place.Plan) error {
 	c := newChecker(in, plan)
 	for _, u := range in.Units {
+		if u.Use.OnDemand {
+			if err := c.checkOnDemand(u); err != nil {
+				return err
+			}
+			continue
+		}
 		copies := 0
 		for _, m := range in.Machines {
 			if slices.Contains(c.on[m.Name], u) {
@@ -58,6 +70,26 @@ func check(in place.Input, plan place.Plan) error {
 		}
 	}
 	return nil
+}
+
+// checkOnDemand requires a unit on exactly the live machines where another brings it, and that lack one of their own.
+func (c *checker) checkOnDemand(u *manifest.Unit) error {
+	for _, m := range c.in.Machines {
+		isNeeded := slices.ContainsFunc(slices.Concat(c.on[m.Name], c.brought[m.Name]), func(user *manifest.Unit) bool { return slices.Contains(user.Brings, u.Name) })
+		isOpen := !m.Lost && m.Closed.IsZero() || c.ran(u, m)
+		if want := isNeeded && isOpen && !slices.Contains(m.Foreign, u.NameOn(m.Name)); slices.Contains(c.brought[m.Name], u) != want {
+			return fmt.Errorf("that %s is on %s should be %v", u.Name, m.Name, want)
+		}
+	}
+	return nil
+}
+
+// targets lists the units that some links lead to.
+func targets(links []manifest.Link) (names []string) {
+	for _, link := range links {
+		names = append(names, link.Target)
+	}
+	return names
 }
 
 func listed(reasons []place.Outcome, u *manifest.Unit) bool {
@@ -152,15 +184,15 @@ func names(globs []string, u *manifest.Unit) bool {
 }
 
 func conflict(u, v *manifest.Unit) bool {
-	return u != v && (names(u.Conflicts, v) || names(u.Replaces, v) || names(v.Conflicts, u) || names(v.Replaces, u))
+	return u != v && (names(u.Conflicts, v) || names(u.Replaces, v) || names(v.Conflicts, u) || names(v.Replaces, u) || names(targets(u.Rivals), v))
 }
 
 func follows(u, v *manifest.Unit) bool {
-	return u != v && (names(u.MachineOf, v) || names(u.MachineOfAll, v))
+	return u != v && (names(u.MachineOf, v) || names(u.MachineOfAll, v) || names(targets(u.Ties), v))
 }
 
 func (c *checker) accompanied(u *manifest.Unit, others []*manifest.Unit) bool {
-	for i, glob := range slices.Concat(u.MachineOf, u.MachineOfAll) {
+	for i, glob := range slices.Concat(u.MachineOf, u.MachineOfAll, targets(u.Ties)) {
 		exist, here := 0, 0
 		for _, v := range c.active {
 			if v != u && names([]string{glob}, v) {
@@ -183,7 +215,7 @@ func (c *checker) hasTie(u, v *manifest.Unit) bool {
 	meansOnlyV := func(glob string) bool {
 		return names([]string{glob}, v) && !slices.ContainsFunc(c.active, func(w *manifest.Unit) bool { return w != v && names([]string{glob}, w) })
 	}
-	return !u.Global && !v.Global && (names(u.MachineOfAll, v) || slices.ContainsFunc(u.MachineOf, meansOnlyV))
+	return !u.Global && !v.Global && (names(u.MachineOfAll, v) || names(targets(u.Ties), v) || slices.ContainsFunc(u.MachineOf, meansOnlyV))
 }
 
 // reachable lists a unit and all that some relation leads to from it.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"steward/manifest"
 	"steward/manifest/metadata"
 )
 
@@ -35,6 +36,12 @@ type constraints struct {
 	replaces []string
 	// follows are the patterns that each need a match beside it.
 	follows []*pattern
+	// rivals are the names of the units that systemd's Conflicts= keeps it from. Each of those has its name too.
+	rivals []*pattern
+	// tieLinks and rivalLinks are the lines behind some of follows, and behind rivals.
+	tieLinks, rivalLinks []manifest.Link
+	// waivers are those of its running copies.
+	waivers map[waiver]bool
 	// matchedBy are the patterns, of any unit, that its name matches.
 	matchedBy []*pattern
 	// ruledOut has the machines that do not take this very unit, each with the rule that says so.
@@ -49,18 +56,24 @@ const noKey = ""
 // key is equal for constraints that the same machines have room for, and that the others reject for
 // the same reasons.
 func (c *constraints) key() string {
-	if c.global || len(c.ruledOut) > 0 || c.dataOn != "" {
+	if c.global || len(c.ruledOut) > 0 || len(c.waivers) > 0 || c.dataOn != "" {
 		return noKey
 	}
 	key := []byte(c.selectors.key())
 	for _, d := range c.demands {
 		key = fmt.Appendf(key, "\n%s=%d", d.resource, d.amount)
 	}
-	for _, patterns := range [][]*pattern{c.excludes, c.follows, c.matchedBy} {
+	for _, patterns := range [][]*pattern{c.excludes, c.follows, c.rivals, c.matchedBy} {
 		key = append(key, '\n')
 		for _, p := range patterns {
 			key = append(key, p.text...)
 			key = append(key, ' ')
+		}
+	}
+	for _, links := range [][]manifest.Link{c.tieLinks, c.rivalLinks} {
+		key = append(key, '\n')
+		for _, link := range links {
+			key = fmt.Appendf(key, "%s %s ", link.Key, link.Position)
 		}
 	}
 	return string(key) + "\n" + strings.Join(c.replaces, " ")
@@ -97,11 +110,10 @@ func (s *state) readConstraints(u *unit) {
 		u.excludes = append(u.excludes, s.pattern(text))
 	}
 
-	anyOf, allOf := followedPatterns(u.Unit)
-	for _, text := range anyOf {
+	for _, text := range u.MachineOf {
 		u.follow(s.pattern(text))
 	}
-	for _, text := range allOf {
+	for _, text := range u.MachineOfAll {
 		all := s.pattern(text)
 		if len(all.matches) == 0 {
 			u.follow(all)
@@ -110,6 +122,7 @@ func (s *state) readConstraints(u *unit) {
 			u.follow(s.pattern(match.Name))
 		}
 	}
+	s.readLinks(u)
 }
 
 func (s *state) demandsOf(resources metadata.Resources) []demand {

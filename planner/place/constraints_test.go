@@ -18,18 +18,22 @@ func TestKeysCoverEveryField(t *testing.T) {
 	}
 	patterns := []*pattern{{text: "a.service"}}
 	changes := map[string]func(*constraints){
-		"machineID": func(c *constraints) { c.machineID = "a" },
-		"roles":     func(c *constraints) { c.roles = []string{"a"} },
-		"metadata":  func(c *constraints) { c.metadata = selector },
-		"placement": func(c *constraints) { c.placement = selector },
-		"global":    func(c *constraints) { c.global = true },
-		"demands":   func(c *constraints) { c.demands = []demand{{resource: "cpu", amount: 1}} },
-		"excludes":  func(c *constraints) { c.excludes = patterns },
-		"replaces":  func(c *constraints) { c.replaces = []string{"a.service"} },
-		"follows":   func(c *constraints) { c.follows = patterns },
-		"matchedBy": func(c *constraints) { c.matchedBy = patterns },
-		"dataOn":    func(c *constraints) { c.dataOn = "a" },
-		"ruledOut":  func(c *constraints) { c.ruleOut(&machine{}, ruleForeign) },
+		"machineID":  func(c *constraints) { c.machineID = "a" },
+		"roles":      func(c *constraints) { c.roles = []string{"a"} },
+		"metadata":   func(c *constraints) { c.metadata = selector },
+		"placement":  func(c *constraints) { c.placement = selector },
+		"global":     func(c *constraints) { c.global = true },
+		"demands":    func(c *constraints) { c.demands = []demand{{resource: "cpu", amount: 1}} },
+		"excludes":   func(c *constraints) { c.excludes = patterns },
+		"replaces":   func(c *constraints) { c.replaces = []string{"a.service"} },
+		"follows":    func(c *constraints) { c.follows = patterns },
+		"matchedBy":  func(c *constraints) { c.matchedBy = patterns },
+		"rivals":     func(c *constraints) { c.rivals = patterns },
+		"tieLinks":   func(c *constraints) { c.tieLinks = []manifest.Link{{Key: "Requires"}} },
+		"rivalLinks": func(c *constraints) { c.rivalLinks = []manifest.Link{{Key: "Conflicts"}} },
+		"waivers":    func(c *constraints) { c.waive("a.service", &machine{}) },
+		"dataOn":     func(c *constraints) { c.dataOn = "a" },
+		"ruledOut":   func(c *constraints) { c.ruleOut(&machine{}, ruleForeign) },
 	}
 
 	var plain constraints

@@ -16,9 +16,15 @@ func (s *state) locate(copies []Current) {
 			continue
 		}
 		u := s.unitOfCopy(c.Unit, m)
+		if u == nil {
+			continue // It is no longer wanted.
+		}
+		for _, target := range c.Waived {
+			u.waive(target, m)
+		}
 		switch {
-		case u == nil:
-			// It is no longer wanted.
+		case u.Use.OnDemand:
+			m.currentOnDemand = append(m.currentOnDemand, u)
 		case u.global:
 			if !slices.Contains(m.currentGlobals, u) {
 				m.currentGlobals = append(m.currentGlobals, u)
@@ -71,6 +77,11 @@ func (s *state) findAstray() {
 	}
 	var heirs []*unit
 	for _, u := range s.units {
+		// A unit that has yet to start for the first time has no data to stay with either.
+		if u.ungranted && u.home == "" && slices.ContainsFunc(u.ties, func(principal *unit) bool { return principal.current != u.current }) {
+			u.astray = true
+			continue
+		}
 		// One whose principals are all switched off has nowhere to go.
 		if u.InheritsManual && u.current != nil && slices.ContainsFunc(u.follows, func(p *pattern) bool { return len(p.matches) > 0 }) {
 			u.astray = true
@@ -90,6 +101,9 @@ func (s *state) findAstray() {
 	for ; len(staying) > 0; staying = staying[1:] {
 		// A principal that waits for its data counts as being with that.
 		m := cmp.Or(staying[0].current, s.machineNamed[staying[0].home])
+		if m != nil && m.isRepinned(&staying[0].selectors) {
+			continue
+		}
 		for _, p := range staying[0].matchedBy {
 			at := anchor{m, p}
 			for _, u := range followers[at] {
@@ -124,6 +138,20 @@ func (g *group) shareStrictestFailover() {
 			some := on[u.current]
 			u.held = some.held
 			u.sticky = some.manual && !some.repinned
+		}
+	}
+}
+
+// gatherAtSticky sends a group's new units to the machine where another of it must stay. A principal would
+// otherwise be placed with no regard to a follower that cannot come to it.
+func (g *group) gatherAtSticky() {
+	i := slices.IndexFunc(g.units, func(u *unit) bool { return u.sticky || len(u.waivers) > 0 })
+	if i < 0 {
+		return
+	}
+	for _, u := range g.units {
+		if u.current == nil && u.next == nil {
+			u.next = g.units[i].current
 		}
 	}
 }

@@ -14,6 +14,11 @@
 //   - A pattern is a unit's name or a glob, as an option holds it.
 //   - A follower must be beside a unit that its pattern matches, its principal. A follower without
 //     its principal is an orphan.
+//   - A link is a line of systemd's that refers to another unit (link.go). One such as Requires= makes a
+//     follower as MachineOf= does, and Conflicts= makes two rivals, which are kept apart. A waiver lets a
+//     running copy stay where it is in spite of a link.
+//   - An on-demand unit is a handler or a slice that is installed wherever a unit needs it. No pattern
+//     matches it, and no check but its own sees it.
 //   - A tie joins a follower to its principal if the pattern can mean only that one unit, and
 //     neither is global. Other patterns are met by any match, and join nothing.
 //   - A group is all the units that ties connect. It moves as one.
@@ -47,7 +52,8 @@
 //     let any unit with Replaces= displace another (replace.go).
 //  7. Move groups off excluded machines (exclusion.go), and crowded replicas back to their origins
 //     (return.go). If any moved, repeat stages 5 and 6.
-//  8. Read off the plan (plan.go), with a reason for each unit that is left out (unplaced.go).
+//  8. Add the on-demand units (ondemand.go).
+//  9. Read off the plan (plan.go), with a reason for each unit that is left out (unplaced.go).
 //
 // Every stage asks the same checks (check.go) whether a unit fits, mostly through admit (admit.go).
 //
@@ -57,8 +63,8 @@
 // they fit nowhere, and the reason for it. So that this stays true, the checks see a unit only as its
 // constraints (constraints.go), and a test fails if the keys of those caches overlook a field.
 //
-// A new tie between units needs no new check. Add its patterns to those that followedPatterns
-// gives (relation.go), and groups, caches and [Follows] all learn of it.
+// A new tie between units needs no new check. Add its link to [manifest.Unit.Ties], and groups,
+// caches and [Follows] all learn of it.
 //
 // To rule out certain machines for one unit, call ruleOut while the input is indexed, as
 // ruleOutForeign does. Such a unit shares nothing but its set of suitable machines. Then take steps

@@ -42,6 +42,8 @@ type Machine struct {
 	Foreign []string
 	// Settling marks a machine that has not been back for long enough for replicas to return to it.
 	Settling bool
+	// FixesOnDemand marks a machine that keeps the on-demand units which it has, and gets no others.
+	FixesOnDemand bool
 }
 
 // Current is a copy where it is now.
@@ -55,6 +57,9 @@ type Current struct {
 	Next string
 	// Origins are the machines that failovers and drains took it from, the latest first.
 	Origins []string
+	// Waived names the units whose ties and rivalries with it do not count while it stays on this machine.
+	// Its own name keeps an on-demand unit there.
+	Waived []string
 }
 
 // Offline returns the machines that the repository's overlays name, all alive and with no facts.

@@ -9,7 +9,9 @@ import (
 type claim int
 
 const (
-	claimSticky claim = iota
+	// claimWaived is that of a copy which runs well beside a rival. Of the two, the one that does not gives way.
+	claimWaived claim = iota
+	claimSticky
 	claimGlobal
 	claimReplacer
 	claimPinned
@@ -18,8 +20,10 @@ const (
 	claimReturning
 )
 
-func (u *unit) claim() claim {
+func (u *unit) claimOn(m *machine) claim {
 	switch {
+	case u.waivesRivalOn(m):
+		return claimWaived
 	case u.sticky:
 		return claimSticky
 	case u.global:
@@ -51,7 +55,7 @@ func (s *state) keepRunning() {
 // by name. The strongest claims come first.
 func (s *state) keepOn(m *machine, residents []*unit) {
 	running := slices.Concat(residents, slices.SortedFunc(slices.Values(m.currentGlobals), byName))
-	slices.SortStableFunc(running, func(x, y *unit) int { return cmp.Compare(x.claim(), y.claim()) })
+	slices.SortStableFunc(running, func(x, y *unit) int { return cmp.Compare(x.claimOn(m), y.claimOn(m)) })
 	for _, u := range running {
 		if u.global {
 			s.keepGlobal(u, m, residents)
@@ -66,7 +70,7 @@ func (s *state) keepOn(m *machine, residents []*unit) {
 // gives way to any resident that the machine could keep.
 func (s *state) keepGlobal(global *unit, m *machine, residents []*unit) {
 	givesWay := slices.ContainsFunc(residents, func(u *unit) bool {
-		return global.givesWayTo(u) && !u.failsOver() && m.checkMachine(&u.constraints, staying).none()
+		return global.givesWayTo(u) && !global.waives(u.Name, m) && !u.failsOver() && m.checkMachine(&u.constraints, staying).none()
 	})
 	if !givesWay && m.checkKeep(&global.constraints).none() {
 		s.put(global, m)

@@ -9,6 +9,7 @@ import (
 	"steward/manifest"
 	"steward/manifest/diag"
 	"steward/manifest/metadata"
+	"steward/manifest/unitfile"
 )
 
 // Lint warns of constraints that no known machine meets, and of dependencies that placement does not guarantee.
@@ -21,7 +22,11 @@ func Lint(units []*manifest.Unit, machines []Machine) diag.Problems {
 	l.formGroups()
 	for _, u := range l.units {
 		l.lintConstraints(u)
+		l.lintTies(u)
 		l.lintDependencies(u)
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.onDemand)) {
+		l.lintDependencies(l.onDemand[name])
 	}
 	return l.problems
 }
@@ -152,15 +157,64 @@ func (l *linter) vocabulary(r rejection) (written, known []string) {
 	return written, slices.Compact(known)
 }
 
-// lintDependencies warns of each unit that this one needs and that may be on another machine.
+// lintDependencies warns of each unit that this one refers to and that may be on another machine.
 func (l *linter) lintDependencies(u *unit) {
+	links := slices.Clip(u.LooseLinks)
 	for _, need := range u.Needs {
-		if l.warned[need.Position] || l.isGuaranteed(u, l.pattern(need.Target)) {
+		if unitfile.IsGlob(need.Target) {
+			links = append(links, manifest.Link{Key: need.Key, Value: need.Target, Target: need.Target, Position: need.Position})
+		}
+	}
+	// One warning is enough for a unit that is both required and ordered after.
+	isTold := map[string]bool{}
+	for _, link := range links {
+		if isTold[link.Target] || l.onDemand[link.Target] != nil || l.isGuaranteed(u, l.pattern(link.Target)) {
 			continue
 		}
-		message := fmt.Sprintf("%s has %s=%s, which may not be on the same machine", u.Name, need.Key, need.Target)
-		l.warn(need.Position, diag.RemoteDependency, message, fmt.Sprintf("add MachineOf=%s to it, or make that unit global", need.Target))
+		isTold[link.Target] = true
+		message, hint := looseWarning(u, link)
+		l.warn(link.Position, diag.RemoteDependency, message, hint)
 	}
+}
+
+func looseWarning(u *unit, link manifest.Link) (message, hint string) {
+	message = fmt.Sprintf("%s has %s, which may not be on the same machine", u.Name, link)
+	hint = fmt.Sprintf("add MachineOf=%s to it, or Global=true to that unit", link.Target)
+	if u.Use.OnDemand {
+		hint = "put that unit on every machine, with Global=true"
+	}
+	switch {
+	case link.IsHandler():
+		hint = "remove the options that place " + link.Target + " or start it, so that it is installed wherever it is needed"
+	case !link.IsTie():
+		message += ", and the line does nothing across machines"
+	case link.Value != link.Target:
+		message = fmt.Sprintf("%s has %s, and %s may not be on the same machine", u.Name, link, link.Target)
+	}
+	return message, hint
+}
+
+// lintTies warns of each unit that this one is kept beside, if no known machine suits both.
+func (l *linter) lintTies(u *unit) {
+	for _, link := range u.Ties {
+		other := l.unitNamed[link.Target]
+		if other == nil || l.warned[link.Position] {
+			continue
+		}
+		if keptApart(u, other) {
+			message := fmt.Sprintf("%s needs %s on its machine, and also conflicts with it", u.Name, other.Name)
+			l.warn(link.Position, diag.NoMachine, message, "remove one of the two")
+		} else if l.suitsOnlyApart(u, other) {
+			message := fmt.Sprintf("%s needs %s on its machine, and no known machine suits both", u.Name, other.Name)
+			l.warn(link.Position, diag.NoMachine, message, "let them share a machine, or remove the line")
+		}
+	}
+}
+
+// suitsOnlyApart reports whether some machines suit each of two units, and none suits both.
+func (l *linter) suitsOnlyApart(a, b *unit) bool {
+	forA, forB := l.eligible(a), l.eligible(b)
+	return forA.size > 0 && forB.size > 0 && !slices.ContainsFunc(l.machines, func(m *machine) bool { return forA.has(m) && forB.has(m) })
 }
 
 // isGuaranteed reports whether a match of a pattern is on every machine that a unit can be on.
@@ -176,8 +230,8 @@ func (l *linter) isAlwaysBeside(needed, u *unit) bool {
 		return true
 	case !needed.global:
 		return u.machineID != "" && u.machineID == needed.machineID
-	case len(needed.follows) > 0:
-		return len(needed.follows) == 1 && u.isMatchedBy(needed.follows[0])
+	case len(needed.follows) > len(needed.Ties):
+		return len(needed.follows) == len(needed.Ties)+1 && u.isMatchedBy(needed.follows[0])
 	}
 	var none selectors
 	if key := needed.selectors.key(); key == u.selectors.key() || key == none.key() {

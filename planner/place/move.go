@@ -63,6 +63,9 @@ func (s *state) arrive(moves []groupMove) (failed int, allFit bool) {
 	}
 	// Affinity is checked only now, since a principal may arrive after its follower.
 	for i, move := range moves {
+		if slices.ContainsFunc(move.units, func(u *unit) bool { return move.to.checkAffinity(u).found() }) {
+			s.addGlobals(move.to) // What is missing may be a global that comes with the group.
+		}
 		for _, u := range move.units {
 			if !move.to.has(u) || move.to.checkAffinity(u).found() {
 				return i, false

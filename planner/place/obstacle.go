@@ -15,6 +15,8 @@ const (
 	ruleExcludes
 	// ruleExcluded says that a unit on the machine excludes a pattern which this one matches.
 	ruleExcluded
+	// ruleRival says that a unit on the machine and this one would stop each other, for systemd's Conflicts=.
+	ruleRival
 	// ruleForeign says that the host has a unit of its own by this name.
 	ruleForeign
 	// ruleState says that the machine is cordoned or drained.
@@ -40,7 +42,7 @@ const (
 // compare, and becomes a reason only if someone is to read it.
 type obstacle struct {
 	rule rule
-	// pattern is set for ruleExcludes, ruleExcluded and ruleFollows.
+	// pattern is set for ruleExcludes, ruleExcluded, ruleRival and ruleFollows.
 	pattern *pattern
 	// demand is set for ruleCapacity.
 	demand *demand

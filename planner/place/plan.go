@@ -18,7 +18,7 @@ type Plan struct {
 	Causes map[string]record.Reason
 	// Unplaced lists by name the units that have no copy, and the globals that some machine has no room for.
 	Unplaced []Outcome
-	// Stays lists the Failover=manual units that remain on a machine which no longer suits them.
+	// Stays lists the units that remain on a machine which no longer suits them, for Failover=manual or a waiver.
 	Stays []Outcome
 	// Returns lists by name the replicas that go back to an origin once that has settled.
 	Returns []record.Move
@@ -78,7 +78,12 @@ func (s *state) placements(hosts map[*unit][]*machine) []Placement {
 			}
 		}
 	}
-	// Only the copies of a global template can be out of order.
+	for _, m := range s.machines {
+		for _, u := range m.onDemand {
+			copies = append(copies, namedCopy{u.NameOn(m.Name), u, m})
+		}
+	}
+	// Only these, and the copies of a global template, can be out of order.
 	slices.SortFunc(copies, func(x, y namedCopy) int {
 		return cmp.Or(strings.Compare(x.name, y.name), x.machine.index-y.machine.index)
 	})
@@ -102,10 +107,14 @@ func (s *state) causes() map[string]record.Reason {
 	return causes
 }
 
-// stays lists the sticky units that would otherwise have left their machines.
+// stays lists the sticky units, and those with waivers, that would otherwise have left their machines.
 func (s *state) stays() []Outcome {
 	var stays []Outcome
 	for _, u := range s.units {
+		if waived := u.whyWaived(); !waived.IsZero() {
+			stays = append(stays, Outcome{u.Name, waived})
+			continue
+		}
 		if !u.sticky || u.planned != u.current {
 			continue
 		}

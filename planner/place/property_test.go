@@ -51,6 +51,9 @@ func drawUnit(t *rapid.T, name string) string {
 		}[key]...)
 		options = append(options, strings.TrimPrefix(key+"="+value, "other="))
 	}
+	if key := pick(t, "", "", "", "Requires", "Requires", "Conflicts", "OnFailure"); key != "" {
+		options = append(options, "[Unit]", key+"="+pick(t, append([]string{"p@%i.service"}, someCopies...)...))
+	}
 	return "unit " + name + " " + strings.Join(options, "; ")
 }
 
@@ -268,7 +271,7 @@ func TestRelationsAgreeWithTheChecker(t *testing.T) {
 	forAllPlans(t, func(_ *rapid.T, in place.Input, _ place.Plan) error {
 		for _, u := range in.Units {
 			for _, v := range in.Units {
-				conflicts := u != v && (names(u.Conflicts, v) || names(v.Conflicts, u))
+				conflicts := u != v && (names(u.Conflicts, v) || names(v.Conflicts, u) || names(targets(v.Rivals), u))
 				if place.Conflicts(u, v) != conflicts || place.Follows(u, v.Name) != follows(u, v) {
 					return fmt.Errorf("the relation of %s to %s is wrong", u.Name, v.Name)
 				}

@@ -22,6 +22,8 @@ func (r rejection) generalReason() record.Reason {
 		return record.Reason{Code: record.Excludes, Value: r.pattern.text}
 	case ruleExcluded:
 		return record.Reason{Code: record.ExcludedBy, Value: r.pattern.text}
+	case ruleRival:
+		return linkReason(record.HasRival, u.rivalLinks, r.pattern.text)
 	case ruleForeign:
 		return record.Reason{Code: record.HasForeignUnit}
 	case ruleState:
@@ -86,6 +88,11 @@ func (r rejection) whyNotOn(m *machine) record.Reason {
 	case ruleMachineID:
 		return record.Reason{Code: record.PlacedByPin, Value: r.unit.machineID}
 	case ruleFollows:
+		if r.unit.isTiedBy(r.pattern) {
+			reason := linkReason(record.TiedAbsent, r.unit.tieLinks, r.pattern.text)
+			reason.Machine = m.Name
+			return reason
+		}
 		return record.Reason{Code: record.PrincipalAbsent, Value: r.pattern.text, Machine: m.Name}
 	}
 	return record.Reason{Code: record.UnfitOnMachine, Machine: m.Name}.Because(r.specificReason(m))
@@ -104,6 +111,8 @@ func shortage(code record.Code, d *demand, free int64) record.Reason {
 func missingPrincipal(follower *unit, p *pattern) record.Reason {
 	principal := p.only()
 	switch {
+	case follower.isTiedBy(p):
+		return missingTie(follower, p)
 	case len(p.matches) == 0:
 		return record.Reason{Code: record.PrincipalInactive, Value: p.text}
 	case len(p.matches) == 1 && keptApart(follower, p.matches[0]):

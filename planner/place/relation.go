@@ -7,14 +7,16 @@ import (
 	"steward/manifest/unitfile"
 )
 
-// Conflicts reports whether either unit has a Conflicts= that matches the other. No unit conflicts with itself.
+// Conflicts reports whether either unit has a Conflicts= that matches the other, be it steward's or systemd's.
+// No unit conflicts with itself.
 func Conflicts(a, b *manifest.Unit) bool {
-	return a.Name != b.Name && (MatchesAny(a.Conflicts, b.Name) || MatchesAny(b.Conflicts, a.Name))
+	_, areRivals := findLink(a.Rivals, b.Name)
+	return a.Name != b.Name && (areRivals || MatchesAny(a.Conflicts, b.Name) || MatchesAny(b.Conflicts, a.Name))
 }
 
 // keptApart reports whether two units may not be on one machine: they conflict, or one replaces the other.
 func keptApart(a, b *unit) bool {
-	if len(a.excludes) == 0 && len(b.excludes) == 0 {
+	if len(a.excludes) == 0 && len(b.excludes) == 0 && len(a.rivals) == 0 {
 		return false
 	}
 	return Conflicts(a.Unit, b.Unit) || slices.Contains(a.Replaces, b.Name) || slices.Contains(b.Replaces, a.Name)
@@ -29,16 +31,16 @@ func excludedPatterns(u *manifest.Unit) []string {
 	return slices.Concat(u.Conflicts, u.Replaces)
 }
 
-// followedPatterns lists the patterns that a unit follows. It needs one match of each in anyOf beside
-// it, and every match of each in allOf.
-func followedPatterns(u *manifest.Unit) (anyOf, allOf []string) {
-	return u.MachineOf, u.MachineOfAll
+// Follows reports whether follower must be beside another unit: it is tied to it, or has a MachineOf= or
+// MachineOfAll= that matches its name.
+func Follows(follower *manifest.Unit, name string) bool {
+	return follower.Name != name && (MatchesAny(follower.MachineOf, name) || MatchesAny(follower.MachineOfAll, name) || IsTied(follower, name))
 }
 
-// Follows reports whether follower has a MachineOf= or MachineOfAll= that matches another unit's name.
-func Follows(follower *manifest.Unit, name string) bool {
-	anyOf, allOf := followedPatterns(follower)
-	return follower.Name != name && (MatchesAny(anyOf, name) || MatchesAny(allOf, name))
+// IsTied reports whether a line of systemd's keeps a unit beside another.
+func IsTied(follower *manifest.Unit, name string) bool {
+	_, is := findLink(follower.Ties, name)
+	return is
 }
 
 // MatchesAny reports whether a unit's name matches one of some names or globs.

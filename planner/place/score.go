@@ -72,7 +72,7 @@ func (s *state) scorerFor(units []*unit) scorer {
 			sc.next = u.next
 		}
 		for _, p := range u.follows {
-			if p.only() == nil {
+			if p.only() == nil && !u.isTiedBy(p) {
 				sc.globs = append(sc.globs, p)
 			}
 		}

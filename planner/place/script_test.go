@@ -74,6 +74,12 @@ func (s *scene) edit(line string) bool {
 		if strings.HasSuffix(name, ".timer") {
 			text = []byte(strings.Replace(string(text), "[Service]\nExecStart=/bin/true", "[Timer]\nOnCalendar=daily", 1))
 		}
+		if path, isMount := strings.CutSuffix(name, ".mount"); isMount {
+			text = []byte("[Mount]\nWhat=tmpfs\nWhere=/" + strings.ReplaceAll(path, "-", "/") + "\n[X-Steward]\n" + rest + "\n")
+		}
+		if strings.HasSuffix(name, ".slice") {
+			text = []byte("[Slice]\nTasksMax=9\n[X-Steward]\n" + rest + "\n")
+		}
 		s.files["units/"+name] = &fstest.MapFile{Data: text}
 	case "remove":
 		delete(s.files, "units/"+name)

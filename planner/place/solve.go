@@ -17,6 +17,7 @@ func solve(in Input) *state {
 	s.findAstray()
 	for _, g := range groups {
 		g.shareStrictestFailover()
+		g.gatherAtSticky()
 	}
 
 	s.keepRunning()
@@ -40,6 +41,7 @@ func solve(in Input) *state {
 		s.placeRest(groups, replacers)
 	}
 	s.holdBackOrphans()
+	s.placeOnDemand()
 	return s
 }
 

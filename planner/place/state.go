@@ -17,6 +17,9 @@ type state struct {
 	globals  []*unit
 	machines []*machine
 
+	// onDemand has the units that are installed wherever they are needed, by name. No other field has them.
+	onDemand map[string]*unit
+
 	unitNamed    map[string]*unit
 	machineNamed map[string]*machine
 	patterns     map[string]*pattern
@@ -42,6 +45,8 @@ type machine struct {
 	closed, inDoubt bool
 	// currentGlobals are the globals that it has now, before the plan.
 	currentGlobals []*unit
+	// currentOnDemand are the on-demand units that it has now, and onDemand those that the plan has on it.
+	currentOnDemand, onDemand []*unit
 
 	// The plan has these globals and these other units on it. Their order depends on what was tried,
 	// so no result may depend on it.
@@ -97,6 +102,7 @@ func newState(in Input) *state {
 	s := &state{
 		unitNamed:     make(map[string]*unit, len(in.Units)),
 		machineNamed:  make(map[string]*machine, len(in.Machines)),
+		onDemand:      map[string]*unit{},
 		patterns:      map[string]*pattern{},
 		resourceIndex: map[string]int{},
 		eligibleSets:  map[string]*machineSet{},
@@ -115,12 +121,16 @@ func (s *state) addUnits(specs []*manifest.Unit) {
 	active := slices.DeleteFunc(slices.Clone(specs), func(spec *manifest.Unit) bool { return spec.State == manifest.Inactive })
 	slices.SortFunc(active, func(x, y *manifest.Unit) int { return strings.Compare(x.Name, y.Name) })
 	storage := make([]unit, len(active))
-	s.units = make([]*unit, len(active))
+	s.units = make([]*unit, 0, len(active))
 	for i, spec := range active {
 		u := &storage[i]
 		u.Unit = spec
 		u.global = spec.Global
-		s.units[i] = u
+		if spec.Use.OnDemand {
+			s.onDemand[spec.Name] = u
+			continue
+		}
+		s.units = append(s.units, u)
 		s.unitNamed[spec.Name] = u
 	}
 
@@ -178,15 +188,22 @@ func (s *state) ruleOutForeign() {
 
 // findUnit finds an active unit by its own name or, for a global template, by the name of any instance.
 func (s *state) findUnit(name string) *unit {
+	if u := s.named(name); u != nil {
+		return u
+	}
+	for _, template := range manifest.MachineTemplates(name) {
+		if u := s.named(template); u != nil {
+			return u
+		}
+	}
+	return nil
+}
+
+func (s *state) named(name string) *unit {
 	if u := s.unitNamed[name]; u != nil {
 		return u
 	}
-	at := strings.IndexByte(name, '@')
-	dot := strings.LastIndexByte(name, '.')
-	if at < 0 || dot < at {
-		return nil
-	}
-	return s.unitNamed[name[:at+1]+name[dot:]]
+	return s.onDemand[name]
 }
 
 // unitOfCopy finds the active unit whose copy on a machine has a name.

@@ -42,6 +42,9 @@ func (s *state) explain(name string) Explanation {
 		e.Reason = record.Reason{Code: record.UnitInactive}
 		return e
 	}
+	if u.Use.OnDemand {
+		return s.explainOnDemand(e, u)
+	}
 	for _, m := range s.machines {
 		if m.has(u) {
 			e.Machines = append(e.Machines, m.Name)
@@ -104,6 +107,8 @@ func (u *unit) whyPlaced(copies int) record.Reason {
 		return record.Reason{Code: record.PlacedByMachineOf, Names: u.MachineOf}
 	case len(u.MachineOfAll) > 0:
 		return record.Reason{Code: record.PlacedByMachineOfAll, Names: u.MachineOfAll}
+	case len(u.ties) > 0:
+		return linkReason(record.PlacedByTie, u.Ties, u.ties[0].Name)
 	case u.planned.Lost:
 		return record.Reason{Code: record.HeldOnLostMachine, Value: string(u.Failover)}
 	case u.planned == u.current:
@@ -117,16 +122,22 @@ func Refusals(in Input, globals []*manifest.Unit) map[record.CopyID]record.Reaso
 	s := solve(in)
 	reasons := map[record.CopyID]record.Reason{}
 	for _, spec := range globals {
-		u := s.unitNamed[spec.Name]
+		u := s.named(spec.Name)
 		if u == nil {
 			continue
 		}
 		for _, m := range s.machines {
-			if m.has(u) {
-				continue
-			}
-			if rejected := s.tryOn([]*unit{u}, m); rejected.found() {
-				reasons[record.CopyID{Unit: u.NameOn(m.Name), Machine: m.Name}] = rejected.whyNotOn(m)
+			id := record.CopyID{Unit: u.NameOn(m.Name), Machine: m.Name}
+			switch {
+			case m.has(u), slices.Contains(m.onDemand, u):
+			case u.Use.OnDemand && !slices.Contains(m.currentOnDemand, u):
+				// There can be as many of these as of all other units, so only those that go get a reason.
+			case u.Use.OnDemand:
+				reasons[id] = m.whyNotInstalled(u)
+			default:
+				if rejected := s.tryOn([]*unit{u}, m); rejected.found() {
+					reasons[id] = rejected.whyNotOn(m)
+				}
 			}
 		}
 	}

@@ -112,12 +112,12 @@ func TestAdmitHoldsTheLossOfWhatARunningUnitRequires(t *testing.T) {
 		edits      edits
 		held       bool
 	}{
-		"deleted":             {"Requires=base.service", edits{{"-base.service"}}, true},
-		"switched off":        {"BindsTo=base.service", edits{{"base.service", "Global=true", "State=inactive"}}, true},
-		"taken off a machine": {"Requires=base.service", edits{{"base.service", "Global=true", "MachineMetadata=ip=ip-a"}}, true},
-		"no longer required":  {"Requires=base.service", edits{{"-base.service"}, web("")}, false},
-		"only wanted":         {"Wants=base.service", edits{{"-base.service"}}, false},
-		"required by a glob":  {"Requires=bas*.service", edits{{"-base.service"}}, false},
+		"deleted":            {"Requires=base.service", edits{{"-base.service"}}, true},
+		"switched off":       {"BindsTo=base.service", edits{{"base.service", "Global=true", "State=inactive"}}, true},
+		"followed elsewhere": {"Requires=base.service", edits{{"base.service", "Global=true", "MachineMetadata=ip=ip-a"}}, false},
+		"no longer required": {"Requires=base.service", edits{{"-base.service"}, web("")}, false},
+		"only wanted":        {"Wants=base.service", edits{{"-base.service"}}, false},
+		"required by a glob": {"Requires=bas*.service", edits{{"-base.service"}}, false},
 	} {
 		w := worldOf(t, "a", "b")
 		w.commit(edits{{"base.service", "Global=true"}, web(c.dependency)})

@@ -45,7 +45,7 @@ func dropExpiredWatches(copies []record.Copy, now time.Time) {
 func (w *work) assign(s *site) record.Assignment {
 	next := record.Assignment{
 		Epoch: w.Head.Epoch, Serial: max(s.Assignment.Serial+1, w.Revision), Metadata: s.GivenMetadata(), Loss: s.Loss, Shutdown: w.answerShutdown(s),
-		Copies: make([]record.Copy, 0, len(s.wanted)+len(s.unwanted)), Exclusions: w.nextExclusions(s), Comeback: s.Comeback,
+		Copies: make([]record.Copy, 0, len(s.wanted)+len(s.unwanted)), Exclusions: w.nextExclusions(s), Comeback: s.Comeback, KnowsTies: true,
 	}
 	for _, t := range s.wanted {
 		var c record.Copy
@@ -124,7 +124,12 @@ func (w *work) grant(t *task) record.Copy {
 	}
 	c.Origins, c.ReplacesRunning = w.originsOf(t), t.replacesRunning()
 	c.Job = w.jobOrders(t)
-	if w.awaitsUpgrade(t) {
+	c.Use, c.Waived = w.useFor(t), t.Current.Waived
+	switch {
+	case w.awaitsUpgrade(t), c.Use.OnDemand:
+		return c
+	case t.Spec.Use.OnDemand:
+		c.Fencing = t.Current.Fencing // It runs on as the one-copy unit that it was.
 		return c
 	}
 	c.Token = w.tokenFor(t)
@@ -159,7 +164,7 @@ func killedWithin(t *task) time.Duration {
 	// A machine binds fenced content before it starts it. What was running already is bound only once
 	// the machine says so.
 	fresh := !m.MayRun(t.Current)
-	confirmed := t.Current.Hash == next.Hash && m.ActedOn(m.Assignment.Serial) && m.Report.Copy(t.Unit).Confirms(t.Current.Version)
+	confirmed := t.Current.Hash == next.Hash && !t.Current.Use.OnDemand && m.ActedOn(m.Assignment.Serial) && m.Report.Copy(t.Unit).Confirms(t.Current.Version)
 	switch {
 	case fresh || confirmed:
 		return next.Fence

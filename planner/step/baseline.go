@@ -16,6 +16,8 @@ type BaselineUnit struct {
 	Family string         `json:"family"`
 	State  manifest.State `json:"state"`
 	Global bool           `json:"global,omitempty"`
+	// OnDemand is set for a handler or a slice that comes and goes with the units that need it.
+	OnDemand bool `json:"onDemand,omitempty"`
 	// LongRunning and Counted are as [manifest.Unit] says.
 	LongRunning bool `json:"longRunning,omitempty"`
 	Counted     bool `json:"counted,omitempty"`
@@ -39,7 +41,7 @@ func BaselineOf(accepted *manifest.Repo, c Cluster) Baseline {
 		}
 		unit := BaselineUnit{
 			Family: spec.Family(), State: spec.State, Global: spec.Global, LongRunning: spec.LongRunning(), Counted: spec.IsCounted(),
-			StopsOn: baseline[held.Unit].StopsOn,
+			OnDemand: spec.Use.OnDemand, StopsOn: baseline[held.Unit].StopsOn,
 		}
 		if fate.Stops() {
 			unit.StopsOn = append(unit.StopsOn, held.On.Name())

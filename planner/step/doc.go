@@ -76,6 +76,11 @@
 // grant there, or from when an operator's move there has withdrawn the old copy. Its data on other machines
 // is then outdated, or released. predecessor.go has an added unit wait for the removed ones that it resembles.
 //
+// # Ties and upgrades
+//
+// The first release placed units with no regard to systemd's dependencies, and started handlers. waiver.go
+// lets the copies that it has left running well stay as they are, and gives no copy a Use while it may lead.
+//
 // # A turn's stages
 //
 // A copy that cannot reload its addresses keeps those that it has until it is its turn to restart. turns.go

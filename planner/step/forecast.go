@@ -116,7 +116,7 @@ func (f *forecast) placedFate(c model.Held) Fate {
 		return Stays
 	case placed:
 		return Moves
-	case f.served[spec]:
+	case f.served[spec], spec.Use.OnDemand:
 		return Dropped
 	case f.isSwitchedOff(spec):
 		return Unwanted

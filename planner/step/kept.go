@@ -20,12 +20,21 @@ func (w *work) whyKept(s *site, c record.Copy) record.Reason {
 	if w.lostItsDestination(c) {
 		return record.Reason{Code: record.SuccessorLost}
 	}
+	if user := w.lastUser(s, c); user != "" {
+		return record.Reason{Code: record.StillRequired, Unit: user}
+	}
 	if w.isAwaited(model.Held{Copy: &c, On: s.Machine}) {
 		return record.Reason{} // Its dependents cannot go on until the unit that succeeds it runs.
 	}
 	for _, d := range w.dependents.Serving(c.Unit, s.Machine) {
 		if w.onItsWay(s, d) {
 			return record.Reason{Code: record.StillRequired, Unit: d.Unit}
+		}
+	}
+	// The repository may have lost the dependent too, whose address must still leave the lists first.
+	for _, other := range s.unwanted {
+		if other.Phase == record.Run && s.names(other.RestartsWith, c.Unit) && w.listings.Has(other.Unit, s.Machine) {
+			return record.Reason{Code: record.StillRequired, Unit: other.Unit}
 		}
 	}
 	// A copy that fails its trial does not serve, and may go back to the version that needs the unit.
@@ -35,6 +44,38 @@ func (w *work) whyKept(s *site, c record.Copy) record.Reason {
 		}
 	}
 	return record.Reason{}
+}
+
+// lastUser names a copy that has yet to leave a machine, and for whose sake an on-demand unit is there. It is
+// empty if there is none.
+func (w *work) lastUser(s *site, c record.Copy) string {
+	spec := w.Repo.Unit(c.Unit)
+	if spec == nil || !spec.Use.OnDemand {
+		return ""
+	}
+	for _, other := range s.unwanted {
+		user := w.Repo.Unit(other.Unit)
+		if other.Phase == record.Run && user != nil && !user.Use.OnDemand && w.brings(user, spec.Name) {
+			return other.Unit
+		}
+	}
+	return ""
+}
+
+// brings reports whether an on-demand unit is installed for a unit, directly or for its handlers.
+func (w *work) brings(user *manifest.Unit, name string) bool {
+	brought := slices.Clone(user.Brings)
+	for i := 0; i < len(brought); i++ {
+		if brought[i] == name {
+			return true
+		}
+		for _, more := range w.Repo.Unit(brought[i]).Brings {
+			if !slices.Contains(brought, more) {
+				brought = append(brought, more)
+			}
+		}
+	}
+	return false
 }
 
 // lostItsDestination reports whether a copy that Git still wants was to move to a machine that is gone. If that

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"slices"
 
 	"steward/internal/record"
@@ -25,6 +26,8 @@ type move struct {
 	from string
 	// unready is a unit that moves with the copy, and whose content the new machine does not hold yet.
 	unready string
+	// lead is the task whose move decides for this one. It is nil if the copy moves alone.
+	lead *task
 	// run is set while a job that moves with the copy, or the copy itself, is in the middle of a run.
 	run *wait
 }
@@ -93,6 +96,7 @@ func isSkippedSuccessor(t *model.Target) bool {
 // beginMoves lets queued moves begin, as far as the budgets allow. A follower goes with its principal,
 // and neither begins until the new machine holds the content of both.
 func (w *work) beginMoves() {
+	w.findLeads()
 	var leads, followers []*task
 	for i := range w.tasks {
 		t := &w.tasks[i]
@@ -135,16 +139,59 @@ func (w *work) beginMoves() {
 	}
 }
 
-// movingLead follows a moving unit's MachineOf= to the principal whose move decides for it.
-func (w *work) movingLead(t *task) *task {
-	lead := model.Lead(&t.Target, func(unit string) *model.Target {
-		principal := w.byUnit[unit]
-		if principal == nil || principal.move.stage == notMoving {
-			return nil
+// movingLead gives the task whose move decides for a moving unit.
+func (w *work) movingLead(t *task) *task { return cmp.Or(t.move.lead, t) }
+
+// findLeads gives all the moving units that MachineOf= and ties connect one lead, so that none of them stops
+// before the new machine is ready for the rest. It is one that follows no other, or else the first by name.
+func (w *work) findLeads() {
+	var followers []*task
+	linked, follows := map[*task][]*task{}, map[*task]bool{}
+	for i := range w.tasks {
+		t := &w.tasks[i]
+		for _, principal := range w.movingPrincipals(t) {
+			linked[t], linked[principal] = append(linked[t], principal), append(linked[principal], t)
+			followers, follows[t] = append(followers, t), true
 		}
-		return &principal.Target
-	})
-	return w.byUnit[lead.Unit]
+	}
+	for _, first := range followers {
+		if first.move.lead != nil {
+			continue
+		}
+		group := []*task{first}
+		first.move.lead = first
+		for i := 0; i < len(group); i++ {
+			for _, t := range linked[group[i]] {
+				if t.move.lead == nil {
+					t.move.lead = first
+					group = append(group, t)
+				}
+			}
+		}
+		slices.SortFunc(group, func(a, b *task) int { return cmp.Compare(a.Unit, b.Unit) })
+		lead := group[max(0, slices.IndexFunc(group, func(t *task) bool { return !follows[t] }))]
+		for _, t := range group {
+			t.move.lead = lead
+		}
+	}
+}
+
+// movingPrincipals lists the moving units that a moving unit follows by name.
+func (w *work) movingPrincipals(t *task) []*task {
+	if t.move.stage == notMoving {
+		return nil
+	}
+	names := slices.Clip(t.Spec.MachineOf)
+	for _, link := range t.Spec.Ties {
+		names = append(names, link.Target)
+	}
+	var principals []*task
+	for _, name := range names {
+		if principal := w.byUnit[name]; principal != nil && principal.move.stage != notMoving {
+			principals = append(principals, principal)
+		}
+	}
+	return principals
 }
 
 // overlaps reports whether a unit starts in its new place before it stops in the old.

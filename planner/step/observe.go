@@ -37,6 +37,7 @@ func (c *Cluster) observe() []*model.Machine {
 		}
 		slices.SortFunc(m.Copies, byUnit)
 		withdrawLingering(m)
+		c.noteWaivers(m)
 	}
 	c.noteExclusions(machines)
 	c.noteComebacks(machines)
@@ -81,6 +82,9 @@ func (c *Cluster) adopt(m *model.Machine, reported record.CopyReport, elsewhere 
 	}
 	if exclusive(spec) {
 		adopted.Token = c.token()
+	}
+	if !runsFirstRelease(m) {
+		adopted.Use = spec.Use
 	}
 	head := m.VersionOf(c.Repo.Render(spec, m.Merged), c.Head.Accepted)
 	switch {

@@ -16,10 +16,11 @@ import (
 // for what fits nowhere else, since waiting for it beats stopping the unit.
 func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Held) (place.Input, place.Plan) {
 	in := place.Input{Units: c.Repo.Units, Moves: c.Intent.Moves, Exclusions: exclusionsInForce(machines, c.Now), Holdings: c.knownHoldings(machines)}
+	isTooEarly := awaitsHandlers(machines)
 	for _, m := range machines {
 		in.Machines = append(in.Machines, place.Machine{
 			Machine: m.Merged, Lost: !m.Alive || m.ShuttingDown(), Closed: m.Frozen.Or(m.Report.Problem), InDoubt: m.InDoubt, Foreign: m.Report.Foreign,
-			Settling: !c.SkipSettling && untilSettled(m.Comeback, c.Now) > 0,
+			Settling: !c.SkipSettling && untilSettled(m.Comeback, c.Now) > 0, FixesOnDemand: isTooEarly || runsFirstRelease(m),
 		})
 	}
 	for unit, held := range copies {
@@ -37,9 +38,15 @@ func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Hel
 		wider.Machines[i].Lost = !m.Present() || m.ShuttingDown()
 		wider.Machines[i].Closed = m.Frozen
 	}
+	waived := map[record.CopyID][]string{}
+	for _, current := range in.Current {
+		if len(current.Waived) > 0 {
+			waived[record.CopyID{Unit: current.Unit, Machine: current.Machine}] = current.Waived
+		}
+	}
 	for _, p := range plan.Placements {
 		// Whatever the first plan left on a lost machine is held there.
-		wider.Current = append(wider.Current, place.Current{Unit: p.Unit, Machine: p.Machine, Held: true})
+		wider.Current = append(wider.Current, place.Current{Unit: p.Unit, Machine: p.Machine, Held: true, Waived: waived[record.CopyID{Unit: p.Unit, Machine: p.Machine}]})
 	}
 	final := place.Solve(wider)
 	maps.Copy(final.Causes, plan.Causes) // The second plan took the first one's moves for where the units were.
@@ -73,7 +80,7 @@ func (c *Cluster) appendCurrent(current []place.Current, spec *manifest.Unit, co
 		if counts && held.Phase != record.Gone {
 			current = append(current, place.Current{
 				Unit: held.Unit, Machine: held.On.Name(), Held: outlastsLease(held, spec, c.Now), Next: movingTo, Origins: held.Origins,
-				Ungranted: held.Phase == record.Leave || !held.On.MayRun(*held.Copy),
+				Ungranted: held.Phase == record.Leave || !held.On.MayRun(*held.Copy), Waived: held.Waived,
 			})
 		}
 	}

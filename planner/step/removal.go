@@ -25,7 +25,7 @@ func (f *forecast) removal(baseline Baseline) removal {
 	r := removal{families: map[string]bool{}, affected: map[string]bool{}}
 	for c, fate := range f.copies() {
 		was := baseline.of(c.Unit)
-		if !countsAsRunning(c) || was.State != manifest.Launched {
+		if !countsAsRunning(c) || was.State != manifest.Launched || was.OnDemand {
 			continue
 		}
 		r.running++
@@ -33,7 +33,7 @@ func (f *forecast) removal(baseline Baseline) removal {
 		switch {
 		case fate == Unwanted, f.repo.Unit(c.Unit).State != manifest.Launched:
 			// The commit asks for this stop.
-		case !fate.Stops(), baseline.stopsAnyway(c):
+		case !fate.Stops(), f.repo.Unit(c.Unit).Use.OnDemand, baseline.stopsAnyway(c):
 			continue
 		case fate == Stranded:
 			r.stranded++

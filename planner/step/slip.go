@@ -14,8 +14,6 @@ type slips struct {
 	baseline Baseline
 	// triggers has a trigger of each unit that has one. It is a socket if any of them is.
 	triggers map[string]string
-	// rivals has, by unit and machine, a unit that is new there and whose start makes systemd stop the other.
-	rivals map[record.CopyID]string
 	// removed has the running copies whose units the commit deletes or switches off.
 	removed map[record.CopyID]bool
 }
@@ -23,26 +21,16 @@ type slips struct {
 func (f *forecast) slips(baseline Baseline) slips {
 	s := slips{
 		repo: f.repo, baseline: baseline,
-		triggers: map[string]string{}, rivals: map[record.CopyID]string{}, removed: map[record.CopyID]bool{},
+		triggers: map[string]string{}, removed: map[record.CopyID]bool{},
 	}
 	for _, u := range f.repo.Units {
 		if u.Starts != "" && (s.triggers[u.Starts] == "" || unitfile.KindOf(u.Name) == unitfile.Socket) {
 			s.triggers[u.Starts] = u.Name
 		}
 	}
-	had := map[record.CopyID]bool{}
 	for c, fate := range f.copies() {
-		had[c.ID()] = true
 		if fate == Unwanted && countsAsRunning(c) && !baseline.stopsAnyway(c) {
 			s.removed[c.ID()] = true
-		}
-	}
-	for _, p := range f.plan.Placements {
-		if had[record.CopyID{Unit: p.Unit, Machine: p.Machine}] {
-			continue
-		}
-		for _, stopped := range p.Spec.Stops(p.Unit) {
-			s.rivals[record.CopyID{Unit: stopped, Machine: p.Machine}] = p.Unit
 		}
 	}
 	return s
@@ -57,6 +45,8 @@ func (s slips) of(c model.Held, fate Fate) record.Reason {
 		if was.Counted && s.repo.IsUnusedTemplate(was.Family) {
 			return record.Reason{Code: record.NoInstancesLeft, Unit: was.Family}
 		}
+	case was.LongRunning && spec.Use.Handler && !spec.IsOneshot() && c.On.Report.Copy(c.Unit).State != record.Failed:
+		return record.Reason{Code: record.BecomesHandler}
 	case !was.LongRunning || fate.Stops() || spec.State != manifest.Launched || spec.IsOneshot():
 	case s.triggers[spec.Name] != "":
 		// A socket takes the service's requests meanwhile, and starts it for the first.
@@ -69,11 +59,8 @@ func (s slips) of(c model.Held, fate Fate) record.Reason {
 	return record.Reason{}
 }
 
-// byNeighbour says which unit's arrival or removal makes systemd stop a copy. It is zero if none does.
+// byNeighbour says which unit's removal makes systemd stop a copy. It is zero if none does.
 func (s slips) byNeighbour(c model.Held, spec *manifest.Unit) record.Reason {
-	if rival := s.rivals[c.ID()]; rival != "" {
-		return record.Reason{Code: record.StoppedByConflict, Unit: rival}
-	}
 	for _, whole := range spec.PartOf(c.Unit) {
 		if s.removed[record.CopyID{Unit: whole, Machine: c.On.Name()}] {
 			return record.Reason{Code: record.StoppedAsPart, Unit: whole}

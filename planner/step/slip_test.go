@@ -21,16 +21,17 @@ func TestAdmitHoldsWhatStopsAUnitAsASideEffect(t *testing.T) {
 		// want is part of the hold, or empty if there must be none.
 		want string
 	}{
-		"a lost Replicas=":      {edits: edits{{"web@.service"}}, want: "web@1.service, web@2.service (web@.service would have no instances"},
-		"a lost Global=":        {edits: edits{{"agent@.service"}}, want: "agent@.service would have no instances"},
-		"a preset that misses":  {edits: edits{{"steward.yaml", "presets:", "  - units: apj@.service", "    set: {X-Steward: {Replicas: 2}}"}}, want: "api@1.service, api@2.service ("},
-		"a timer":               {triggers: map[string]string{"db.timer": timer}, want: "db.service (it would stay down until db.timer starts it"},
-		"a path":                {triggers: map[string]string{"web@.path": "[Path]\nPathChanged=/etc/web\n"}, want: "until web@1.path starts it"},
-		"systemd's Conflicts=":  {edits: edits{{"new.service", "Global=true", "[Unit]", "Conflicts=db.service"}}, want: "db.service (systemd would stop it to start new.service"},
-		"a global's Conflicts=": {edits: edits{{"new.service", "MachineID=a", "[Unit]", "Conflicts=agent@a.service"}}, want: "to start new.service"},
-		"what it is a part of":  {deleted: "one.service", want: "part.service (systemd would stop it along with one.service"},
+		"a lost Replicas=":     {edits: edits{{"web@.service"}}, want: "web@1.service, web@2.service (web@.service would have no instances"},
+		"a lost Global=":       {edits: edits{{"agent@.service"}}, want: "agent@.service would have no instances"},
+		"a preset that misses": {edits: edits{{"steward.yaml", "presets:", "  - units: apj@.service", "    set: {X-Steward: {Replicas: 2}}"}}, want: "api@1.service, api@2.service ("},
+		"a timer":              {triggers: map[string]string{"db.timer": timer}, want: "db.service (it would stay down until db.timer starts it"},
+		"a path":               {triggers: map[string]string{"web@.path": "[Path]\nPathChanged=/etc/web\n"}, want: "until web@1.path starts it"},
+		"systemd's Conflicts=": {edits: edits{{"api@.service", "MachineID=a", "Failover=immediate", "[Unit]", "Conflicts=db.service"}}, want: "conflicts with db.service (Conflicts= at units/api@.service:7)"},
+		"a handler":            {edits: edits{{"new.service", "[Unit]", "OnFailure=db.service"}}, want: "db.service (OnFailure= or OnSuccess= names it"},
+		"what it is a part of": {deleted: "one.service", want: "part.service (systemd would stop it along with one.service"},
 
 		"a part that is one no more":     {edits: edits{{"part.service", "Global=true"}}, deleted: "one.service"},
+		"a new global that conflicts":    {edits: edits{{"new.service", "Global=true", "[Unit]", "Conflicts=db.service"}}},
 		"no replicas":                    {edits: edits{{"web@.service", "Replicas=0"}}},
 		"a deleted template":             {deleted: "agent@.service"},
 		"a deleted instance":             {deleted: "shard@eu.service"},

@@ -103,6 +103,7 @@ func Next(c Cluster) Result {
 	// has begun comes first in each family's budget, then the updates, then new moves, and then new turns.
 	w.findMoves()
 	w.findTurns()
+	w.awaitNeighbours()
 	rolled := rollout.Advance(rollout.Input{
 		Repo: c.Repo, Commit: c.Head.Accepted, Earlier: c.Earlier, Now: c.Now, Machines: machines, Targets: w.targets, Stored: c.Rollouts,
 		Restarts: c.Intent.Restarts, RestartID: c.token(), Listings: w.listings, Dependents: w.dependents, Budgets: w.budgets,

@@ -26,19 +26,20 @@ type wait struct {
 func (w *work) findWaits(s *site) {
 	var waiting, followers []*task
 	var leaving *departures
+	var rivals []*task
 	for _, t := range s.wanted {
 		if t.InPlace() {
 			continue
 		}
 		if leaving == nil {
-			leaving = departuresFrom(s, w.Repo)
+			leaving, rivals = departuresFrom(s, w.Repo), s.outdatedRivals()
 		}
-		forRoom := leaving.waitOf(t)
+		forRoom := cmp.Or(leaving.waitOf(t), s.waitForRivals(t, rivals))
 		t.wait = cmp.Or(w.waitForResume(t), waitForVersion(t), w.waitForOtherCopies(t), w.waitForUnknownCopies(t), forRoom, w.waitForPredecessors(t))
 		if t.wait != nil {
 			t.wait.needsRoom = forRoom != nil
 			waiting = append(waiting, t)
-		} else if len(t.Spec.MachineOf)+len(t.Spec.MachineOfAll) > 0 {
+		} else if len(t.Spec.MachineOf)+len(t.Spec.MachineOfAll)+len(t.Spec.Ties) > 0 {
 			followers = append(followers, t)
 		}
 	}
@@ -47,7 +48,7 @@ func (w *work) findWaits(s *site) {
 		principal := waiting[i]
 		var free []*task
 		for _, t := range followers {
-			if !place.Follows(t.Spec, principal.Unit) || s.hasOtherPrincipal(t, principal.Unit) {
+			if !place.Follows(t.Spec, principal.Unit) && !place.IsTied(t.Spec, principal.Spec.Name) || s.hasOtherPrincipal(t, principal) {
 				free = append(free, t)
 				continue
 			}
@@ -60,13 +61,13 @@ func (w *work) findWaits(s *site) {
 }
 
 // hasOtherPrincipal reports whether every glob by which a copy follows a unit has a match that runs on the machine.
-func (s *site) hasOtherPrincipal(t *task, principal string) bool {
-	if place.MatchesAny(t.Spec.MachineOfAll, principal) {
+func (s *site) hasOtherPrincipal(t, principal *task) bool {
+	if place.MatchesAny(t.Spec.MachineOfAll, principal.Unit) || place.IsTied(t.Spec, principal.Spec.Name) {
 		return false
 	}
 	for _, glob := range t.Spec.MachineOf {
 		runs := func(other *task) bool { return other.InPlace() && unitfile.Match(glob, other.Unit) }
-		if unitfile.Match(glob, principal) && !slices.ContainsFunc(s.wanted, runs) {
+		if unitfile.Match(glob, principal.Unit) && !slices.ContainsFunc(s.wanted, runs) {
 			return false
 		}
 	}

@@ -25,6 +25,8 @@ type work struct {
 	unknown []*model.Machine
 	// hasOlderMachine is set if some machine does not know the default for replicas with state.
 	hasOlderMachine bool
+	// awaitsHandlers is what the function of that name says.
+	awaitsHandlers bool
 	// removed lists the one-copy units' copies that are no longer wanted and may be running.
 	removed []model.Held
 	// holdings are the known ones until the next assignments are worked out, and then the next.
@@ -66,6 +68,7 @@ func (c *Cluster) aim(plan place.Plan, machines []*model.Machine, copies map[str
 	}
 	w.listings = model.ListingsOf(machines, w.dependents)
 	w.hasOlderMachine = slices.ContainsFunc(machines, runsFirstRelease)
+	w.awaitsHandlers = awaitsHandlers(machines)
 	w.siteNamed = make(map[string]*site, len(machines))
 	for _, m := range machines {
 		s := &site{Machine: m}

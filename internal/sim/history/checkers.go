@@ -31,6 +31,7 @@ var Promises = []Promise{
 	{"a failed update is rolled back", eachRelease(rolledBack)},
 	{"a change reaches one copy first", eachRelease(oneCopyFirst)},
 	{"nothing that Git wants is left with no copy", eachRelease(keepsWhatGitWants)},
+	{"units keep to their ties", eachRelease(keepsToTies)},
 	{"the plan is what then happens", eachRelease(planComesTrue)},
 	{"wait exits with 0 exactly when it should", eachRelease(verdictIsTrue)},
 	{"a failed commit stays failed", staysFailed},

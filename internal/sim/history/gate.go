@@ -35,7 +35,7 @@ func withinAllowance(h *History, r *Release) error {
 			return other.EndedBy != Propagated || other.Machine != run.Machine || other.Stopping != run.Stopping
 		})
 		before, after := r.Before.family(run.Unit), r.After.family(run.Unit)
-		if allowance := max(before.Allowance, after.Allowance); len(out) > allowance && !inOneGo {
+		if allowance := max(before.Allowance, after.Allowance); len(out) > allowance && !inOneGo && !r.movesWithPrincipal(out) {
 			return fmt.Errorf("at %.3f steward has %d copies out of service, and %d are allowed: %v", run.Stopping.Seconds(), len(out), allowance, out)
 		}
 		if run.EndedBy == Withdrawn && before.NewBeforeOld && after.NewBeforeOld && !r.hadSuccessor(run, runs) {
@@ -67,7 +67,7 @@ func (r *Release) takesDown(run Run) bool {
 
 // strands reports whether a unit that Git wants is nowhere at the end.
 func (r *Release) strands(unit string) bool {
-	return r.After.wants(unit) && len(r.After.copiesOf(unit)) == 0
+	return r.After.wants(unit) && !r.After.family(unit).OnDemand && len(r.After.copiesOf(unit)) == 0
 }
 
 // standsInFor reports whether one run does the work of another: it is of the same unit, and for a global on the same machine.
@@ -216,10 +216,13 @@ func (s Survey) wantsPrincipalOf(unit string) bool {
 	return principal == "" || s.wants(principal)
 }
 
-func (s Survey) countLaunched() int {
+// countLaunched leaves out the slices that are on demand, or that stop being global, here or in another survey.
+func (s Survey) countLaunched(other Survey) int {
 	count := 0
 	for _, c := range s.Copies {
-		if s.family(c.Unit).Launched {
+		here, there := s.family(c.Unit), other.family(c.Unit)
+		changesCount := strings.HasSuffix(c.Unit, ".slice") && other.wants(c.Unit) && here.Global != there.Global
+		if here.Launched && !here.OnDemand && !there.OnDemand && !changesCount {
 			count++
 		}
 	}
@@ -235,8 +238,8 @@ func held(h *History) error {
 		}
 	}
 	for _, r := range h.Releases {
-		before := r.Before.countLaunched()
-		removed := before - r.After.countLaunched()
+		before := r.Before.countLaunched(r.After)
+		removed := before - r.After.countLaunched(r.Before)
 		if removed >= 3 && 2*removed > before && r.Applied && !r.Approved && len(r.Before.Unfit) == 0 {
 			return fmt.Errorf("%s removed %d of %d copies, and was not held", r, removed, before)
 		}

@@ -64,7 +64,9 @@ func planComesTrue(h *History, r *Release) error {
 	foreseeable := r.Before.allSound() && r.Settled.allSound() && !r.Unforeseeable && !slices.ContainsFunc(h.Setbacks, r.beforeSettled)
 
 	for _, c := range happened {
-		listed := slices.ContainsFunc(planned, func(p PlannedChange) bool { return p.Change == c || r.Plan.racesWithSocket(p, c) || !foreseeable && p.Unit == c.Unit })
+		listed := slices.ContainsFunc(planned, func(p PlannedChange) bool {
+			return p.Change == c || r.Plan.racesWithSocket(p, c) || !foreseeable && p.Unit == c.Unit
+		})
 		mustBeListed := foreseeable || r.Before.allSound() && (c.Action == Restarts || c.Action == Reloads) && !r.Before.family(c.Unit).Discovers
 		// A rollback passes over a version that has never run, and so can undo more than the commit did.
 		after, _ := r.Settled.find(c.CopyID)
@@ -135,6 +137,8 @@ func (h *History) actionOn(c Copy, r *Release) Action {
 		return Starts
 	case before.Launched && !c.Launched, !c.Launched && c.Runs == before.Runs && slices.ContainsFunc(h.Runs, stopped):
 		return Stops
+	case !c.Launched && r.Settled.family(c.Unit).OnDemand:
+		// A handler runs whenever a unit fails, which no plan foresees.
 	case c.Condition == Resting && c.Runs > before.Runs, slices.ContainsFunc(h.Runs, stopped):
 		return Restarts
 	case slices.ContainsFunc(h.Reloads, func(l Reload) bool { return l.CopyID == c.CopyID && r.beforeSettled(l.At) }):

@@ -72,6 +72,14 @@ type Family struct {
 	MayLackRoom bool
 	// Discovers marks a unit that has Discover=.
 	Discovers bool
+	// OnDemand marks a handler or a slice that is installed where it is needed. Brings names those of each unit.
+	OnDemand bool
+	Brings   map[string][]string
+	// Needs and Rival name the units that systemd's lines ask for on its machine, and forbid there.
+	Needs []string
+	Rival string
+	// Manual marks a unit that stays on its machine until an operator moves it.
+	Manual bool
 }
 
 // Copy is a unit that is installed on a host.

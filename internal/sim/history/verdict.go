@@ -44,7 +44,7 @@ func (s Survey) troubles() []trouble {
 	for _, name := range slices.Sorted(maps.Keys(s.Families)) {
 		family := s.Families[name]
 		for _, unit := range family.Units {
-			if len(s.copiesOf(unit)) == 0 {
+			if len(s.copiesOf(unit)) == 0 && !family.OnDemand {
 				troubles = append(troubles, trouble{CopyID: record.CopyID{Unit: unit}, kind: unplaced})
 			} else if family.MayLackRoom {
 				troubles = append(troubles, trouble{CopyID: record.CopyID{Unit: unit}, kind: "perhaps short of room", doubtful: true})

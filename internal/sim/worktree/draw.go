@@ -76,9 +76,18 @@ func (a *Author) fill(value, file string) string {
 	case "{principal}":
 		return a.another(file, Fenced, Manual)
 	case "{followed}":
-		return a.Get(file, "X-Steward MachineOf")
+		if principal := a.Get(file, "X-Steward MachineOf"); a.Get("units/"+principal, "X-Steward State") != "inactive" {
+			return principal
+		}
+		return ""
 	case "{base}":
 		return a.another(file, Base)
+	case "{earlier}":
+		return a.earlier(file)
+	case "{rival}":
+		return a.another(file, Fenced, Global)
+	case "{handler}":
+		return callOf(a.another(file, Handler))
 	case "{slice}":
 		return a.another(file, Slice)
 	}
@@ -124,10 +133,16 @@ func (a *Author) keepConsistent(file, changed string) {
 	switch changed {
 	case "Unit Requires", "Unit BindsTo", "X-Steward MachineOf":
 		if KindOf(path.Base(file)) == Follower && a.Get(file, "Unit BindsTo") != "" {
-			a.Set(file, "Unit BindsTo", a.Get(file, "X-Steward MachineOf"))
+			a.Set(file, "Unit BindsTo", a.fill("{followed}", file))
 		}
 		a.Set(file, "Unit After requires", a.Get(file, "Unit Requires"))
 		a.Set(file, "Unit After binds", a.Get(file, "Unit BindsTo"))
+	case "X-Steward State":
+		if a.Get(file, changed) == "inactive" {
+			a.dropRequirementsOn(file)
+		}
+	case requiresKey:
+		a.Set(file, "Unit After tie", a.Get(file, requiresKey))
 	case "X-Steward OnChange":
 		if a.Get(file, changed) == "reload" && slices.Contains(daemons, KindOf(path.Base(file))) {
 			a.Set(file, "Service ExecReload", "/bin/reload")
@@ -146,6 +161,7 @@ func knobsFor(file string, knobs []knob) []knob {
 // furnish gives a new unit some of the keys through which other files and units reach it.
 func (a *Author) furnish(file string) {
 	ties := []string{"X-Steward Files", "X-Steward Secrets", "X-Steward Labels", "X-Steward Spread", "X-Steward Role", "Unit Requires", "Service Slice", "Service Restart"}
+	ties = append(ties, requiresKey, handlerKey, pick(a, joinsKey, rivalKey))
 	for _, k := range knobsFor(file, slices.Concat(serviceKnobs, optionKnobs)) {
 		if slices.Contains(ties, k.path) && a.chance(40) {
 			a.turn(file, []knob{k}, Good)

@@ -50,7 +50,7 @@ var (
 
 	daemons  = []Kind{Replicas, Peers, Global, Base, Balancer, Tool, Fenced, Manual, Instances, Follower}
 	services = append(slices.Clip(daemons), Job, Timed, Activated)
-	// Nothing keeps a base or a slice off a machine, since units that are there may need it.
+	// Only a role keeps a base off a machine, and with it the units that require it.
 	placed    = []Kind{Replicas, Peers, Global, Balancer, Tool, Fenced, Manual, Instances, Job, Timed, Activated}
 	movable   = []Kind{Replicas, Peers, Fenced, Manual, Instances, Job}
 	many      = []Kind{Replicas, Peers, Global, Base, Balancer, Instances}
@@ -60,7 +60,7 @@ var (
 func values(list ...string) []string { return list }
 
 // serviceKnobs are systemd's keys in a service's own file or drop-in.
-var serviceKnobs = []knob{
+var serviceKnobs = append([]knob{
 	{"Service ExecStart", values("/bin/app --version {n}"), values("/bin/app "+Crashes+" {n}", "/bin/app "+Deaf+" {n}", NoSuchProgram+" {n}"), services},
 	{"Service ExecStart", values("/bin/app --version {n}"), values("/bin/app " + CrashesLate + " {n}"), daemons},
 	{"Service Environment", values("VERSION={n}", "VERSION={n}", ""), values("VERSION={n} IT=" + Crashes), services},
@@ -78,7 +78,8 @@ var serviceKnobs = []knob{
 	{"Unit BindsTo", values("", "{base}"), nil, dependent},
 	{"Unit PartOf", values("", "{base}"), nil, dependent},
 	{"Unit BindsTo", values("", "{followed}", "{followed}"), nil, []Kind{Follower}},
-}
+	{"Service Environment", values("VERSION={n}"), nil, []Kind{Handler}},
+}, tieKnobs...)
 
 // optionKnobs are the keys of [X-Steward].
 var optionKnobs = []knob{
@@ -88,6 +89,7 @@ var optionKnobs = []knob{
 	{"X-Steward State", values("", "", "launched", "loaded", "inactive"), nil, placed},
 
 	{"X-Steward Role", values("", "even", "odd", "even odd"), values("wbe"), placed},
+	{"X-Steward Role", values("", "", "even", "even odd"), nil, []Kind{Base}},
 	{"X-Steward MachineID", values("", "{host}", "{host}"), values("m99"), []Kind{Fenced, Manual, Job}},
 	{"X-Steward MachineMetadata", values("", "load!=high", "load!=high", "zone!=z0"), values("zone=nowhere"), placed},
 	{"X-Steward PlacementMetadata", values("", "load=low", "zone=z1"), nil, movable},
@@ -113,12 +115,13 @@ var optionKnobs = []knob{
 	{"X-Steward Rollback", values("", "yes", "no"), nil, services},
 	{"X-Steward HealthCheck", values("", "/bin/check", "/bin/check {n}"), values(FailingCommand), daemons},
 	{"X-Steward HealthyAfter", values("2s", "3s", "5s"), nil, services},
+	{"X-Steward HealthyAfter", values("2s", "3s"), nil, []Kind{Handler}},
 	{"X-Steward HealthDeadline", values("15s", "20s"), nil, services},
 }
 
 // otherUnitKnobs are the keys of the units that are no services, by their files' extensions.
 var otherUnitKnobs = map[string][]knob{
-	".slice":  {{path: "Slice CPUWeight", good: values("{n}")}},
+	".slice":  {{path: "Slice CPUWeight", good: values("{n}")}, {path: "X-Steward Global", good: values("", "true")}},
 	".timer":  {{path: "Timer RandomizedDelaySec", good: values("{n}", "")}},
 	".socket": {{path: "Socket Backlog", good: values("{n}", "")}},
 }

@@ -17,7 +17,9 @@ type Family struct {
 	// Units are its instances, or else its own name. There are none if it is not to be placed.
 	Units  []string
 	Global bool
-	// Launched is false for State=loaded.
+	// OnDemand is set for a handler or a slice that is installed wherever it is needed. It counts as global.
+	OnDemand bool
+	// Launched is false for State=loaded, and for a handler.
 	Launched bool
 	// Principal is the family that it is placed and changed in step with, if any.
 	Principal    string
@@ -65,6 +67,7 @@ func (t Tree) family(file string) Family {
 	default:
 		f.Units = []string{f.Name}
 	}
+	t.readOnDemand(&f)
 	return f
 }
 
@@ -122,12 +125,12 @@ func (f Family) isTrigger() bool {
 // Constrained reports whether any of its own options can keep it off a machine, or on a lost one.
 func (f Family) Constrained() bool {
 	options := []string{"Role", "MachineID", "MachineMetadata", "PlacementMetadata", "MachineOf", "MachineOfAll", "Conflicts", "Replaces", "Resources", "Failover", "State"}
-	return slices.ContainsFunc(options, func(key string) bool { return f.Option(key) != "" })
+	return len(f.Needs()) > 0 || f.Rival() != "" || slices.ContainsFunc(options, func(key string) bool { return f.Option(key) != "" })
 }
 
 // Competes reports whether it can keep other copies off a machine.
 func (f Family) Competes() bool {
-	return f.Option("Conflicts") != "" || f.Option("Replaces") != "" || f.Option("Resources") != ""
+	return f.Rival() != "" || f.Option("Conflicts") != "" || f.Option("Replaces") != "" || f.Option("Resources") != ""
 }
 
 // Names reports whether some option of a unit names another.

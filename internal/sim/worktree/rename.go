@@ -77,8 +77,10 @@ func (t Tree) FreeToMove() []string {
 		if !slices.Contains([]string{"", "manual"}, f.Option("Failover")) || f.Option("MachineID") != "" || t.sharesDirectory(f.file) {
 			free = append(free, Lineage(f.Name))
 		}
-		if f.Option("MachineID") != "" && f.Principal != "" {
-			free = append(free, Lineage(f.Principal))
+		if f.Option("MachineID") != "" {
+			for _, file := range t.tiedTo(f.file) {
+				free = append(free, Lineage(path.Base(file)))
+			}
 		}
 	}
 	return free

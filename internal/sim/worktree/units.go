@@ -22,8 +22,10 @@ const (
 	Base Kind = "base"
 	// Balancer is a global that discovers the replicas.
 	Balancer Kind = "lb"
-	// Slice is a global slice.
+	// Slice is a slice, which may be global.
 	Slice Kind = "pool"
+	// Handler is a oneshot that other units name in OnFailure=.
+	Handler Kind = "page"
 	// Tool is a global at some times, and has one copy at others.
 	Tool Kind = "tool"
 	// Fenced and Manual have one copy. Manual has a state directory.
@@ -40,7 +42,7 @@ const (
 	Activated Kind = "sock"
 )
 
-var allKinds = []Kind{Replicas, Replicas, Peers, Global, Base, Balancer, Slice, Tool, Fenced, Manual, Instances, Follower, Job, Timed, Activated}
+var allKinds = []Kind{Replicas, Replicas, Peers, Global, Base, Balancer, Slice, Tool, Fenced, Manual, Instances, Follower, Job, Timed, Activated, Handler}
 
 // KindOf tells the kind of a unit, a copy or a family from its name.
 func KindOf(name string) Kind { return Kind(name[:strings.IndexAny(name, "0123456789")]) }
@@ -87,8 +89,11 @@ func (a *Author) add(kind Kind) string {
 	switch kind {
 	case Slice:
 		file = "units/" + stem + ".slice"
-		a.write(file, "Unit Description="+FileText, "Slice CPUWeight=100", "X-Steward Global=true")
+		a.write(file, "Unit Description="+FileText, "Slice CPUWeight=100", "X-Steward Global="+pick(a, "", "", "true"))
+		a.Set(pick(a, a.unitFiles(dependent...)...), "Service Slice", path.Base(file))
 		return file
+	case Handler:
+		return a.addHandler(stem)
 	case Replicas, Peers, Instances:
 		file = "units/" + stem + "@.service"
 	}
@@ -135,7 +140,7 @@ func (t Tree) remove(file string) {
 	}
 	for key, value := range t.values {
 		isOwn := strings.HasPrefix(key.File, "units/"+stem+".") || strings.HasPrefix(key.File, "units/"+stem+"@")
-		if isOwn || value == name {
+		if isOwn || value == callOf(name) {
 			t.Set(key.File, key.Path, "")
 		}
 	}

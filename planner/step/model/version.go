@@ -16,7 +16,7 @@ import (
 func VersionOf(content manifest.Content, commit string) record.Version {
 	return record.Version{
 		Commit: commit, Hash: content.Hash, Fence: content.Fence, BasePort: content.Port, Discover: content.Discover,
-		RestartsWith: content.Traits.RestartsWith, Shared: content.Traits.Shared, Marks: content.Traits.Marks,
+		RestartsWith: content.Traits.RestartsWith, Shared: content.Traits.Shared, Marks: content.Traits.Marks, Conflicts: content.Traits.Conflicts,
 		RunOnce: record.RunOnce{Version: content.Traits.OnceAs, NoRetry: content.Traits.NoRetry},
 	}
 }

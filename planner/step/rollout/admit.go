@@ -105,7 +105,7 @@ func (r rollout) triage() (atOnce, queued []slot) {
 	var atRest []slot
 	for _, s := range r.slots {
 		switch {
-		case !r.pending(s):
+		case !r.pending(s), r.awaitsNeighbour(s):
 		case r.broken(s):
 			atOnce = append(atOnce, s)
 		case !r.busy(s) && r.Phase == record.Canary && !r.triable(s):
@@ -121,6 +121,11 @@ func (r rollout) triage() (atOnce, queued []slot) {
 		}
 	}
 	return atOnce, append(queued, atRest...)
+}
+
+// awaitsNeighbour reports whether a slot's next version must wait for another unit to come or to go.
+func (r rollout) awaitsNeighbour(s slot) bool {
+	return !r.Phase.Failed() && s.has(func(p participant) bool { return !p.Awaits.IsZero() })
 }
 
 // busy reports whether the rollout has begun to change a slot, and has not finished.

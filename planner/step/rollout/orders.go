@@ -93,6 +93,8 @@ func (r rollout) explained(p participant, order Order) Order {
 	case r.Phase.Failed():
 	case outdated && r.heldBack != nil:
 		order.Behind, order.Stuck = new(r.heldBack.reason()), r.heldBack.failed
+	case outdated && !p.Awaits.IsZero():
+		order.Behind, order.Stuck = &p.Awaits, p.Awaits.Code == record.RivalStays
 	case outdated && r.wasSkipped(p):
 		order.Behind = &record.Reason{Code: record.PutBack}
 	case outdated || owesRestart:

@@ -149,9 +149,16 @@ func (p participant) interrupts(version record.Version, restart int64) bool {
 	return version.Filling != p.Current.Filling && p.Spec.RestartsOnRefill()
 }
 
+// isDownForAnother reports whether the copy was well until it restarted with a unit that is still on trial.
+func (p participant) isDownForAnother() bool {
+	return slices.ContainsFunc(p.On.Copies, func(c record.Copy) bool {
+		return c.Counts() && !c.Same(*c.Previous) && slices.Contains(c.Dependents, p.Unit)
+	})
+}
+
 // nextTrial is the copy's trial once it is given another version or a restart.
 func (p participant) nextTrial(next record.Version) record.Trial {
-	fresh := record.Trial{Previous: new(p.Current.Version), WasUnhealthy: p.On.Broken(p.Unit), Was: activityOf(p.Target)}
+	fresh := record.Trial{Previous: new(p.Current.Version), WasUnhealthy: p.On.Broken(p.Unit) && !p.isDownForAnother(), Was: activityOf(p.Target)}
 	switch {
 	case !p.trial.OnTrial() && p.watch != nil && p.watch.Untried:
 		// A version that has never run is not known to be good.

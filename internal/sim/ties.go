@@ -1,0 +1,47 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+
+	"steward/internal/record"
+	"steward/internal/sim/history"
+	"steward/internal/sim/worktree"
+	"steward/internal/view"
+	"steward/manifest/unitfile"
+)
+
+// stopRivals stops the units that one which is starting conflicts with, whichever of the two says so.
+func (s *systemd) stopRivals(u *unit) {
+	s.stopEach(history.Dragged, func(other *unit) bool {
+		return slices.Contains(u.program.conflicts, other.Name) || slices.Contains(other.program.conflicts, u.Name)
+	})
+}
+
+// callHandler starts the OnFailure= of a unit that has failed, if the host has that.
+func (s *systemd) callHandler(u *unit) {
+	handler := s.units[strings.Replace(u.program.handler, "%n", u.Name, 1)]
+	if handler != nil && !handler.Content.Start && !handler.alive() && !handler.leaving {
+		s.start(handler)
+	}
+}
+
+// withTies adds to a family what its lines for systemd ask of its place.
+func withTies(family history.Family, f worktree.Family) history.Family {
+	family.OnDemand, family.Manual, family.Needs, family.Rival = f.OnDemand, f.IsManual(), f.Needs(), f.Rival()
+	family.Brings = map[string][]string{}
+	for _, unit := range f.Units {
+		family.Brings[unit] = f.Brings(unit)
+	}
+	return family
+}
+
+// partRivals takes back each Conflicts= that cannot be rolled out, since neither unit may leave its machine.
+func (w *world) partRivals(status view.Status) {
+	for _, c := range status.Units {
+		if c.Code == record.RivalStays && status.Commit == w.git.tip().ID && w.author.DropRival(unitfile.TemplateOf(c.Unit)) {
+			w.commit(draft{mustRead(w.author.Tree), "part rivals"})
+			w.sync()
+		}
+	}
+}

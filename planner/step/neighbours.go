@@ -1,0 +1,80 @@
+package step
+
+import (
+	"slices"
+
+	"steward/internal/record"
+	"steward/planner/place"
+	"steward/planner/step/model"
+)
+
+// awaitNeighbours notes the running copies that cannot take their next version yet, since it needs a unit that
+// has yet to come to their machine, or would stop a rival that has yet to leave it.
+func (w *work) awaitNeighbours() {
+	for _, s := range w.sites {
+		for _, t := range s.wanted {
+			if len(t.Spec.Ties)+len(t.Head.Conflicts) > 0 && t.InPlace() && !t.Current.Same(t.Head) {
+				t.Awaits = w.awaitedTie(s, t).Or(w.awaitedRival(s, t)).Or(s.stayingRival(t))
+			}
+		}
+	}
+}
+
+func (w *work) awaitedTie(s *site, t *task) record.Reason {
+	for _, other := range s.wanted {
+		if !other.InPlace() && place.IsTied(t.Spec, other.Spec.Name) {
+			return record.Reason{Code: record.AwaitsPrincipal, Unit: other.Unit}
+		}
+	}
+	return record.Reason{}
+}
+
+// awaitedRival passes over a rival that the copy's present version requires, which leaves only after the update.
+func (w *work) awaitedRival(s *site, t *task) record.Reason {
+	isSelf := func(d model.Granted) bool { return d.Unit == t.Unit }
+	for _, c := range s.unwanted {
+		if c.Phase.MayRun() && s.names(t.Head.Conflicts, c.Unit) && !slices.ContainsFunc(w.dependents.Of(c.Unit, s.Machine), isSelf) {
+			return record.Reason{Code: record.AwaitsRival, Unit: c.Unit}
+		}
+	}
+	return record.Reason{}
+}
+
+// stayingRival finds a rival that the next version would bring, and that cannot give way since both are manual.
+func (s *site) stayingRival(t *task) record.Reason {
+	for _, other := range s.wanted {
+		isNewRival := s.names(t.Head.Conflicts, other.Unit) && !s.names(t.Current.Conflicts, other.Unit)
+		if isNewRival && place.Conflicts(t.Spec, other.Spec) {
+			return record.Reason{Code: record.RivalStays, Unit: other.Unit}
+		}
+	}
+	return record.Reason{}
+}
+
+// waitForRivals says which copy keeps a new one from starting, since systemd would have them stop each other. It
+// goes by the versions that they run, as the repository may have lost the unit or its line.
+func (s *site) waitForRivals(t *task, outdated []*task) *wait {
+	for _, c := range s.unwanted {
+		if c.Phase.MayRun() && (s.names(c.Conflicts, t.Unit) || s.names(t.Head.Conflicts, c.Unit)) {
+			return &wait{reason: record.Reason{Code: record.AwaitsRival, Unit: c.Unit}}
+		}
+	}
+	for _, other := range outdated {
+		if s.names(other.Current.Conflicts, t.Unit) && !s.names(other.Head.Conflicts, t.Unit) && other.Awaits.Unit != t.Unit {
+			isQuarantined := other.order.Behind != nil && other.order.Behind.Code == record.Quarantined
+			return &wait{reason: record.Reason{Code: record.AwaitsRivalsUpdate, Unit: other.Unit}, stuck: isQuarantined || other.order.Stuck}
+		}
+	}
+	return nil
+}
+
+// outdatedRivals lists the running copies that have yet to be updated from a version with systemd's Conflicts=.
+func (s *site) outdatedRivals() []*task {
+	var outdated []*task
+	for _, t := range s.wanted {
+		if t.InPlace() && len(t.Current.Conflicts) > 0 && !t.Current.Same(t.Head) {
+			outdated = append(outdated, t)
+		}
+	}
+	return outdated
+}
