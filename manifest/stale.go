@@ -15,7 +15,7 @@ import (
 func (l *loader) warnOfStaleMounts(b *unitBuilder) {
 	c := &b.content
 	reloadsTemplates := c.Discover != nil && c.OnChange != LeaveAsIs && b.definition.canReload
-	if len(c.Shipped) == 0 || c.OnChange != Reload && !reloadsTemplates {
+	if len(c.Shipped) == 0 || c.OnChange != Reload && !reloadsTemplates || !l.mayReverify(b.definition.entries) {
 		return
 	}
 	reloaded := map[string]bool{}

@@ -31,6 +31,15 @@ func systemctl(t *testing.T, args ...string) string {
 	return strings.TrimSuffix(string(out), "\n")
 }
 
+func shell(t *testing.T, script string) string {
+	t.Helper()
+	out, err := exec.Command("sh", "-ec", script).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v: %s", script, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
 func property(t *testing.T, unit, name string) string {
 	t.Helper()
 	return systemctl(t, "show", "--value", "--property", name, unit)
@@ -90,6 +99,29 @@ func TestSystemdAgrees(t *testing.T) {
 			problems := mustLoad(t, files("-- units/"+name+" --\n"+text)).Objections(nil)
 			if state := property(t, name, "LoadState"); (state == "loaded") != (len(problems) == 0) {
 				t.Errorf("%s is %s, but its problems are: %v", name, state, problems)
+			}
+		}
+	})
+	t.Run("that it gives up a drop-in at a refused value", func(t *testing.T) {
+		install(t, "drop.service", runs)
+		install(t, "drop.service.d/a.conf", "[Service]\nUser=app:app\nEnvironment=A=b\n")
+		state, user, later := property(t, "drop.service", "LoadState"), property(t, "drop.service", "User"), property(t, "drop.service", "Environment")
+		if state != "loaded" || user != "" || later != "" {
+			t.Errorf("it is %s, with User=%s and Environment=%s", state, user, later)
+		}
+	})
+	t.Run("on what a bind mount shows of a replaced file", func(t *testing.T) {
+		for name, c := range map[string]struct{ bind, seenAt, want string }{
+			"elsewhere.service": {"/var/bound/a:/var/seen", "/var/seen", "old"},
+			"itself.service":    {"/var/bound/a", "/var/bound/a", "new"},
+			"folder.service":    {"/var/bound:/mnt", "/mnt/a", "new"},
+		} {
+			shell(t, "mkdir -p /var/bound; echo old >/var/bound/a")
+			install(t, name, "[Service]\nType=exec\nExecStart=/bin/sleep infinity\nBindReadOnlyPaths="+c.bind+"\n")
+			systemctl(t, "start", name)
+			shell(t, "echo new >/var/bound/next; mv /var/bound/next /var/bound/a")
+			if got := shell(t, "cat /proc/"+property(t, name, "MainPID")+"/root"+c.seenAt); got != c.want {
+				t.Errorf("%s sees the %s file", name, got)
 			}
 		}
 	})

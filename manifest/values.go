@@ -11,7 +11,7 @@ import (
 	"steward/manifest/unitfile/verify"
 )
 
-// maxReverified bounds the bytes of definitions that are verified again, for another instance or with an overlay.
+// maxReverified bounds the size of the definitions that are gone through again, for another instance or with an overlay.
 // Past it they are left unchecked: a new cap could reject a commit that is running.
 const maxReverified = 32 << 20
 
@@ -20,8 +20,7 @@ func (l *loader) verifyUnit(b *unitBuilder) {
 	def := b.definition
 	isFirst := false
 	def.once(loadableCheck, func() { isFirst = true })
-	// One replica stands for all, since their instances are all numbers.
-	if isFirst || !b.Replica && slices.ContainsFunc(def.entries, verify.DependsOnInstance) && l.mayReverify(def) {
+	if isFirst || l.instanceHasFindings(b) {
 		l.verifyDefinition(b, b.State)
 	}
 	if t := b.connectionTemplate; t != nil && isFirst {
@@ -29,9 +28,30 @@ func (l *loader) verifyUnit(b *unitBuilder) {
 	}
 }
 
-func (l *loader) mayReverify(def *definition) bool {
-	for _, e := range def.entries {
-		l.reverified += len(e.Key) + len(e.Value)
+// instanceHasFindings reports whether an instance's name leads to a fault in a value. One replica stands for all,
+// since their instances are all numbers.
+func (l *loader) instanceHasFindings(b *unitBuilder) bool {
+	if b.Replica || !l.mayReverify(b.definition.entries) {
+		return false
+	}
+	var dependent unitfile.Entries
+	for _, e := range b.definition.entries {
+		if verify.DependsOnInstance(e) {
+			dependent = append(dependent, e)
+		}
+	}
+	return len(verify.Values(b.nameForSystemd(), dependent)) > 0
+}
+
+// mayReverify counts entries towards maxReverified, and reports whether they are within that.
+func (l *loader) mayReverify(entries unitfile.Entries) bool {
+	const perEntry = 16
+	if l.reverified > maxReverified {
+		return false
+	}
+	l.reverified++
+	for _, e := range entries {
+		l.reverified += perEntry + len(e.Value)
 	}
 	return l.reverified <= maxReverified
 }
@@ -71,31 +91,32 @@ func (l *loader) verifyRule(rule *overlay.Rule, units []*unitBuilder) {
 	for _, c := range rule.Changes {
 		entries = append(entries, c.Entries()...)
 	}
-	findings := verify.Values(entries)
+	refused := map[diag.Position]bool{}
 	if slices.ContainsFunc(entries, verify.BearsOnLoading) {
-		for _, f := range l.refusalsWithRule(rule, units) {
-			// It says all that a warning of the same line would.
-			findings = slices.DeleteFunc(findings, func(other verify.Finding) bool { return other.Position == f.Position })
-			findings = append(findings, f)
+		for _, f := range l.refusalsWithRule(rule, entries, units) {
+			refused[f.Position] = refused[f.Position] || f.Effect == verify.Refused
+			l.reportFinding(f)
 		}
 	}
-	for _, f := range findings {
-		l.reportFinding(f)
+	for _, f := range verify.Values(unitfile.Name{}, entries) {
+		if !refused[f.Position] || f.Effect == verify.Refused {
+			l.reportFinding(f)
+		}
 	}
 }
 
-// refusalsWithRule finds the lines of a rule that keep one of the units from loading.
-func (l *loader) refusalsWithRule(rule *overlay.Rule, units []*unitBuilder) []verify.Finding {
+// refusalsWithRule finds those of a rule's entries that keep one of the units from loading.
+func (l *loader) refusalsWithRule(rule *overlay.Rule, entries unitfile.Entries, units []*unitBuilder) []verify.Finding {
 	var found []verify.Finding
 	seen := map[*definition]bool{}
 	for _, b := range units {
-		if seen[b.definition] || b.State == Inactive {
+		if !l.mayReverify(nil) {
+			break
+		}
+		if seen[b.definition] || b.State == Inactive || !l.mayReverify(b.definition.entries) || !l.mayReverify(entries) {
 			continue
 		}
 		seen[b.definition] = true
-		if !l.mayReverify(b.definition) {
-			break
-		}
 		for _, f := range verify.Unit(b.nameForSystemd(), rule.Apply(b.definition.entries, b.name.Kind)) {
 			if f.Path != rule.Path || f.Effect < verify.Refused {
 				continue

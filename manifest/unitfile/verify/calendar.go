@@ -32,10 +32,14 @@ func checkCalendar(text string) *fault {
 		return invalid(calendarHint(text), "it is no calendar event")
 	}
 	// A host may have other zones, and also takes the abbreviations of its own, such as CEST.
-	if _, known := slices.BinarySearch(zones(), zone); !known && zone != "" && !strings.EqualFold(zone, "UTC") {
-		return doubtful(diag.DidYouMean(zone, zones(), "write UTC, or a zone such as Europe/Berlin"), "systemd ignores it on a host that has no time zone %q", zone)
+	at, known := slices.BinarySearch(zones(), zone)
+	if known || zone == "" || strings.EqualFold(zone, "UTC") {
+		return nil
 	}
-	return nil
+	const near = 5 // Comparing with every zone would make a large repository slow to read.
+	neighbours := zones()[max(at-near, 0):min(at+near, len(zones()))]
+	hint := diag.DidYouMean(zone, neighbours, "write UTC, or a zone such as Europe/Berlin")
+	return doubtful(hint, "systemd ignores it on a host that has no time zone %q", zone)
 }
 
 func calendarHint(text string) string {

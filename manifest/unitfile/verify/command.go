@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"steward/manifest/internal/strs"
 	"steward/manifest/unitfile"
 )
 
@@ -75,12 +76,12 @@ func checkProgramPath(program string) *fault {
 		return invalid("rename the program", "the program's name has a quote or a control character")
 	case strings.HasSuffix(program, "/") || program == "." || program == "..":
 		return invalid(hint, "the program is a directory")
-	case strings.Contains(program, `\`):
-		return doubtful(hint, "systemd refuses a backslash in a program's name, unless it begins an escape")
 	case strings.HasPrefix(program, "$") && strings.Contains(program, "/"):
 		return invalid(hint, "systemd expands no variable in the program")
-	case !path.IsAbs(program) && strings.Contains(program, "/"):
+	case !strs.HasAnyPrefix(program, "/", `\`) && strings.Contains(program, "/"):
 		return invalid(hint, "the program's path is not absolute")
+	case strings.Contains(program, `\`):
+		return doubtful(hint, "systemd refuses a backslash in a program's name, unless it begins an escape")
 	case strings.HasPrefix(program, "$"):
 		return doubtful(hint, "systemd expands no variable in the program")
 	case !path.IsAbs(program) && strings.Contains(program, "="):

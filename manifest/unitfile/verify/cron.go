@@ -31,6 +31,10 @@ var cronFields = [5]cronField{
 // eventsOfCron returns the calendar events that together elapse when a crontab's line does, or nil if text is
 // no such line. A command may follow the fields.
 func eventsOfCron(text string) []string {
+	const maxLength = 256
+	if len(text) > maxLength {
+		return nil
+	}
 	words := strings.Fields(strings.Trim(text, `"'`))
 	if len(words) > 0 && cronShorthands[words[0]] != "" {
 		return []string{cronShorthands[words[0]]}
@@ -58,7 +62,7 @@ func eventsOfCron(text string) []string {
 
 // values lists in order what a field such as "*/15" or "1-5,8" stands for. It is nil if the field is invalid.
 func (f cronField) values(text string) []int {
-	var values []int
+	var included [60]bool
 	for item := range strings.SplitSeq(text, ",") {
 		span, stepText, hasStep := strings.Cut(item, "/")
 		from, to, isRange := strings.Cut(span, "-")
@@ -78,12 +82,15 @@ func (f cronField) values(text string) []int {
 			return nil
 		}
 		for value := first; value <= last; value += step {
-			if !slices.Contains(values, value) {
-				values = append(values, value)
-			}
+			included[value] = true
 		}
 	}
-	slices.Sort(values)
+	var values []int
+	for value, is := range included {
+		if is {
+			values = append(values, value)
+		}
+	}
 	return values
 }
 

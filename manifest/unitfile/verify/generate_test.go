@@ -35,7 +35,7 @@ var families = []family{
 	{"ExecStart ExecStartPre", `/bin/true ¦ true ¦ ./run.sh ¦ -./run.sh ¦ bin/run ¦ ~/run ¦ /bin/ ¦ /bin/../bin/true ¦ /bin/date +%F ¦ /bin/date +%%F ¦ /bin/date +\%F ¦ ` +
 		`-/bin/date +%F ¦ /bin/date +%m ¦ /bin/echo 100% ¦ /bin/echo a%20b ¦ /bin/echo "a ¦ /bin/echo it's ¦ -/bin/echo "a ¦ "/bin/echo a ¦ /bin/echo "a b"c ¦ /bin/echo \d \" ¦ ` +
 		`"/bin/true" ¦ /bin/true ; /bin/true ¦ /bin/true ; ./a ¦ /bin/true ; -./a ¦ /bin/true \; ./a ¦ /bin/true ; ¦ @/bin/true ¦ @/bin/true a ¦ +!/bin/true ¦ !!/bin/true ¦ --/bin/true ¦ ` +
-		`- /bin/true ¦ :-@/bin/true a ¦ $HOME/a ¦ ${A} ¦ A=b /bin/true ¦ %h/a ¦ %i ¦ /bin/tru\x65 ¦ /bin/true > /a 2>&1 ¦ . a`,
+		`- /bin/true ¦ :-@/bin/true a ¦ $HOME/a ¦ ${A} ¦ A=b /bin/true ¦ %h/a ¦ %i ¦ /bin/tru\x65 ¦ ./a\sb ¦ /bin/true > /a 2>&1 ¦ . a`,
 		`" ' \ _;_ _ - @ + ! : / . % %% %F %n a`},
 	{"User Group SupplementaryGroups SocketUser", `app ¦ app:app ¦ a.b ¦ a@b.c ¦ a b ¦ 1000 ¦ 0 ¦ 007 ¦ -1 ¦ +1 ¦ 65535 ¦ 4294967295 ¦ 99999999999 ¦ 1a ¦ a/b ¦ . ¦ .. ¦ "a" ¦ $USER ¦ %i ¦ a%i ¦ %u ¦ %F ¦ ä ¦ a # b`,
 		`: / . - 0 1 a _ %i`},
@@ -47,7 +47,7 @@ var families = []family{
 		`Mon..Fri 09:00 ¦ Mon-Fri ¦ Fri..Mon ¦ Sat,Sun, 1:1 ¦ Mon, Fri ¦ Mon Fri ¦ Tues ¦ monday *-12-* 17:00 ¦ *-*-* ¦ *-*-01 03:30:00 ¦ *-02~03 ¦ Mon *-05~07/1 ¦ *-*~29 ¦ 12-25 ¦ 25-12 ¦ ` +
 		`2030-01-01 ¦ 30-01-01 ¦ 1969-01-01 ¦ 2200-1-1 ¦ *-1/2-1,3 8..17/2:0,30 ¦ 0/24:00 ¦ 0..24/5:00 ¦ 5..5:00 ¦ 22..2:00 ¦ *-*-* *:*:* ¦ "daily" ¦ every day ¦ 2030-01-01T00:00 ¦ *`,
 		`* - ~ : : , .. / _ 0 1 2 5 30 . Mon Sun`},
-	{"ListenStream ListenSequentialPacket", `80 ¦ :8080 ¦ *:80 ¦ 0 ¦ 65536 ¦ 0x50 ¦ 127.0.0.1:80 ¦ 127.0.0.1 ¦ 1.2.3:80 ¦ 1.2.3.256:80 ¦ localhost:80 ¦ [::]:80 ¦ [::1] ¦ ::1:80 ¦ [::ffff:1.2.3.4]:80 ¦ ` +
+	{"ListenStream ListenSequentialPacket", `80 ¦ :8080 ¦ *:80 ¦ 0 ¦ 65536 ¦ 0x50 ¦ 127.0.0.1:80 ¦ 127.0.0.1 ¦ 1.2.3:80 ¦ 1.2.3.256:80 ¦ localhost:80 ¦ %H:80 ¦ [fe80::1]:80%lo ¦ /run/%H ¦ [::]:80 ¦ [::1] ¦ ::1:80 ¦ [::ffff:1.2.3.4]:80 ¦ ` +
 		`[fe80::1]:80%%lo ¦ /run/a ¦ %t/a ¦ run/a ¦ @a ¦ 80/tcp ¦ 80 81 ¦ http ¦ tcp://1.2.3.4:80 ¦ vsock:2:80 ¦ /` + strings.Repeat("a", 106) + ` ¦ /` + strings.Repeat("a", 107), `: . [ ] 0 1 9 a`},
 	{"MemoryMax LimitMEMLOCK", `2G ¦ 2GB ¦ 2g ¦ 2Gi ¦ 2 G ¦ 1.5G ¦ 1G 512M ¦ 1024 ¦ 512B ¦ 50% ¦ 150% ¦ infinity ¦ unlimited ¦ max ¦ -1 ¦ 1M:2M`, `1 . K B _`},
 	{"CPUQuota TasksMax CPUWeight Nice OOMScoreAdjust LimitNOFILE StartLimitBurst UMask", `5 ¦ 50% ¦ 200% ¦ 0.5 ¦ 12.5% ¦ 0022 ¦ 0999 ¦ -5 ¦ 20 ¦ 64k ¦ 20000 ¦ 1024:4096 ¦ infinity`, `1 5`},

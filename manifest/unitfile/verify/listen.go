@@ -6,10 +6,27 @@ import (
 	"strings"
 
 	"steward/manifest/internal/strs"
+	"steward/manifest/unitfile"
 )
 
 // maxSocketPath is what the kernel's address of a Unix socket holds.
 const maxSocketPath = 107
+
+// listening makes the check of an address that may have specifiers. One that stands for a word of the host's,
+// such as its name, can hardly be part of an IP address or a port.
+func listening(checkAddress func(string) *fault) check {
+	checkKnown := expanded(checkAddress)
+	return func(name unitfile.Name, value string) *fault {
+		f := checkKnown(name, value)
+		if f != nil || !hasWordSpecifier(value) {
+			return f
+		}
+		if guess, _ := expand(name, value, ""); checkAddress(guess) != nil {
+			return doubtful(`write an IP address or only the port, and "%%" before an interface`, "its specifier stands for a name, and systemd looks up none")
+		}
+		return nil
+	}
+}
 
 // checkListenAddress checks the value of ListenStream= or ListenDatagram=.
 func checkListenAddress(address string) *fault {

@@ -14,7 +14,7 @@ import (
 func checkAccount(name string) *fault {
 	const hint = "write one name or number"
 	switch {
-	case name == "" || name == "." || name == "..":
+	case name == "" || name == "." || name == ".." || name != unitfile.Trim(name):
 		return invalid(hint, "it is no name")
 	case strings.Contains(name, ":"):
 		return invalid("give the user in User=, and the group in Group=", `a name cannot have ":"`)

@@ -45,10 +45,10 @@ func wholeValues() []row {
 			ConditionFileIsExecutable AssertPathExists AssertPathExistsGlob AssertPathIsDirectory AssertPathIsSymbolicLink
 			AssertPathIsMountPoint AssertPathIsReadWrite AssertDirectoryNotEmpty AssertFileNotEmpty AssertFileIsExecutable`, checkConditionPath},
 		{"StandardOutput StandardError", stream(outputs, "append", "file", "truncate")},
-		{"StandardInput", stream("null tty tty-force tty-fail data socket fd", "file")},
+		{"StandardInput", stream("null tty tty-force tty-fail data socket fd file", "file")},
 
-		{"ListenStream ListenDatagram", expanded(checkListenAddress)},
-		{"ListenSequentialPacket", expanded(checkPacketAddress)},
+		{"ListenStream ListenDatagram", listening(checkListenAddress)},
+		{"ListenSequentialPacket", listening(checkPacketAddress)},
 
 		{"OnCalendar", expanded(checkCalendar)},
 		{"OnActiveSec OnBootSec OnStartupSec OnUnitActiveSec OnUnitInactiveSec", expanded(checkTimeSpan)},

@@ -85,6 +85,15 @@ func specifier(name unitfile.Name, letter byte) (value string, known bool) {
 	return name.ExpandInPath("%" + string(letter)), true
 }
 
+func hasWordSpecifier(text string) bool {
+	for _, after := range strings.Split(strings.ReplaceAll(text, "%%", ""), "%")[1:] {
+		if strings.IndexAny(after, wordSpecifiers) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // DependsOnInstance reports whether the findings for an entry may differ between two instances of a template.
 func DependsOnInstance(e unitfile.Entry) bool {
 	return unitfile.UsesInstance(e.Value) || strings.Contains(e.Value, "%I")

@@ -51,9 +51,9 @@ func Unit(name unitfile.Name, entries unitfile.Entries) []Finding {
 	return u.findings()
 }
 
-// Values checks entries one by one, for units that are not known.
-func Values(entries unitfile.Entries) []Finding {
-	var u unit
+// Values checks entries one by one. With the zero name, it reports only what holds for any unit.
+func Values(name unitfile.Name, entries unitfile.Entries) []Finding {
+	u := unit{name: name}
 	for _, e := range entries {
 		u.read(e)
 	}

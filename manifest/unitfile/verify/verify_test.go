@@ -66,7 +66,7 @@ func FuzzUnit(f *testing.F) {
 			}
 		}
 		general := findingsOf(sample{name: "a@" + kind, text: text})
-		if outcomeOf(general) == refuses && outcomeOf(findings) != refuses && outcomeOf(findings) != ignores {
+		if outcomeOf(general) == refuses && outcomeOf(findings) == takes {
 			t.Fatalf("%s is fine, but its template has %v", name, general)
 		}
 	})
