@@ -1,0 +1,98 @@
+package step_test
+
+import (
+	"testing"
+
+	"steward/internal/record"
+	"steward/manifest"
+)
+
+// asFirstRelease makes the assignments what the first release would have left for some units, and has
+// the machines run them.
+func (w *world) asFirstRelease(units map[string][]string) {
+	for machine, names := range units {
+		m := w.member(machine)
+		m.Assignment = record.Assignment{Epoch: w.cluster.Head.Epoch, Serial: 1}
+		for _, name := range names {
+			content := w.cluster.Repo.Render(w.cluster.Repo.Unit(name), manifest.Machine{Name: machine})
+			version := record.Version{Commit: w.cluster.Head.Accepted, Hash: content.Hash, Fence: content.Fence}
+			m.Assignment.Copies = append(m.Assignment.Copies, record.Copy{Unit: name, Version: version, Phase: record.Run, Fencing: record.Fencing{Token: 1}})
+		}
+	}
+	w.cluster.Revision = 1
+	w.actAll(false)
+}
+
+func (w *world) wantOn(unit, machines string) {
+	w.t.Helper()
+	if got := w.where(unit); got != machines {
+		w.t.Fatalf("%s is on %q, want %q", unit, got, machines)
+	}
+}
+
+func TestAWaiverLastsUntilItsCopyIsUnhealthy(t *testing.T) {
+	w := worldOf(t, "a", "b")
+	w.push("db.service")
+	w.push("web.service", "[Unit]", "JoinsNamespaceOf=db.service")
+	w.asFirstRelease(map[string][]string{"a": {"db.service"}, "b": {"web.service"}})
+	w.settle()
+	w.wantOn("web.service", "b")
+
+	w.push("web.service", "[Unit]", "JoinsNamespaceOf=db.service", "Description=edited")
+	w.settle()
+	w.wantOn("web.service", "b")
+
+	w.hosts["b"].sick = true
+	w.actAll(false)
+	w.settle()
+	w.wantOn("web.service", "a")
+	w.wantOn("db.service", "a")
+}
+
+func TestAWaiverCoversNoLaterTie(t *testing.T) {
+	w := worldOf(t, "a", "b")
+	w.push("web.service", "[Unit]", "JoinsNamespaceOf=db.service")
+	w.asFirstRelease(map[string][]string{"b": {"web.service"}})
+	w.settle()
+	w.push("db.service", "MachineID=a")
+	w.settle()
+	w.wantOn("web.service", "a")
+}
+
+func TestOfTwoRivalsTheOneThatRunsWellStays(t *testing.T) {
+	w := worldOf(t, "a", "b")
+	w.push("one.service", "[Unit]", "Conflicts=two.service")
+	w.push("two.service")
+	w.asFirstRelease(map[string][]string{"a": {"one.service", "two.service"}})
+	w.settle()
+	w.wantOn("one.service", "a")
+
+	w.member("a").Report.Copies[0].Health = record.Unhealthy
+	w.lead(nil)
+	w.settle()
+	w.wantOn("one.service", "b")
+	w.wantOn("two.service", "a")
+}
+
+func TestNoMachineGetsAHandlerWhileTheFirstReleaseMayLead(t *testing.T) {
+	w := worldOf(t, "a", "b", "c")
+	w.push("web.service", "MachineID=b", "[Unit]", "OnFailure=page.service")
+	w.push("page.service", "[Service]", "Type=oneshot")
+	w.asFirstRelease(map[string][]string{"a": {"page.service"}, "b": {"web.service"}})
+	w.member("c").Features = nil
+	w.settle()
+	w.wantOn("page.service", "a")
+
+	w.member("c").Features = w.member("a").Features
+	w.settle()
+	w.wantOn("page.service", "b")
+	if c, _ := w.member("b").Assignment.Copy("page.service"); !c.Use.Handler || c.Exclusive() || c.Bound() {
+		t.Errorf("the handler is granted as %+v", c)
+	}
+
+	// From now on an older machine holds up only itself.
+	w.member("c").Features = nil
+	w.push("web.service", "Global=true", "[Unit]", "OnFailure=page.service")
+	w.settle()
+	w.wantOn("page.service", "a b")
+}
