@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"slices"
 
+	"steward/internal/record"
 	"steward/manifest"
 )
 
 // locate notes where each unit is now. A unit that is not global may be found on several machines, and
 // then counts as being on the best of them.
-func (s *state) locate(copies []Current) {
-	for _, c := range copies {
+func (s *state) locate(in Input) {
+	for _, c := range in.Current {
 		m := s.machineNamed[c.Machine]
 		if m == nil {
 			continue
@@ -29,7 +30,7 @@ func (s *state) locate(copies []Current) {
 			if !slices.Contains(m.currentGlobals, u) {
 				m.currentGlobals = append(m.currentGlobals, u)
 			}
-		case u.current == nil || u.ratherStaysOn(m, u.current):
+		case u.current == nil || u.ratherStaysOn(m, u.current, in.Holdings):
 			u.current = m
 			u.next = s.machineNamed[c.Next]
 			u.held = c.Held
@@ -51,18 +52,24 @@ func (s *state) machinesNamed(names []string) []*machine {
 }
 
 // ratherStaysOn reports whether the unit's copy on one machine is a better one to keep than its copy on
-// another. A machine that suits it comes first, then a live one, then one that is not excluded, and then
-// the first by name.
-func (u *unit) ratherStaysOn(m, other *machine) bool {
+// another. A machine that suits it comes first, then a live one, then one that is not excluded, then
+// the one with its latest data, and then the first by name. To a manual unit, its data comes before all.
+func (u *unit) ratherStaysOn(m, other *machine, holdings map[string]record.Holdings) bool {
+	hasData := slices.Contains(holdings[m.Name].LatestUnits(), u.Name)
+	otherHasData := slices.Contains(holdings[other.Name].LatestUnits(), u.Name)
 	suits := m.checkMachine(&u.constraints, staying).none()
 	otherSuits := other.checkMachine(&u.constraints, staying).none()
 	switch {
+	case hasData != otherHasData && u.Failover == manifest.Manual:
+		return hasData
 	case suits != otherSuits:
 		return suits
 	case m.Lost != other.Lost:
 		return other.Lost
 	case u.isExcludedFrom(m) != u.isExcludedFrom(other):
 		return u.isExcludedFrom(other)
+	case hasData != otherHasData:
+		return hasData
 	}
 	return m.index < other.index
 }
@@ -119,10 +126,10 @@ func (s *state) findAstray() {
 
 // shareStrictestFailover makes a group wait for its strictest member on each machine. One that is held
 // holds the others. One with Failover=manual makes them all sticky, unless a new MachineID= sends any
-// of them away.
+// of them away. A follower's pin takes no manual unit from its data, so that follower alone must go.
 func (g *group) shareStrictestFailover() {
 	// members says what is true of at least one of the group's units on a machine.
-	type members struct{ held, manual, repinned bool }
+	type members struct{ held, manual, repinned, staysWithData bool }
 	on := map[*machine]members{}
 	for _, u := range g.units {
 		if m := u.current; m != nil {
@@ -130,6 +137,7 @@ func (g *group) shareStrictestFailover() {
 			some.held = some.held || u.held
 			some.manual = some.manual || u.Failover == manifest.Manual && !u.astray
 			some.repinned = some.repinned || m.isRepinned(&u.selectors)
+			some.staysWithData = some.staysWithData || u.Failover == manifest.Manual && u.HasState() && !u.isPinnedAwayFrom(m.Name, m)
 			on[m] = some
 		}
 	}
@@ -137,7 +145,7 @@ func (g *group) shareStrictestFailover() {
 		if u.current != nil {
 			some := on[u.current]
 			u.held = some.held
-			u.sticky = some.manual && !some.repinned
+			u.sticky = some.manual && (!some.repinned || some.staysWithData && !u.isPinnedAwayFrom(u.current.Name, u.current))
 		}
 	}
 }

@@ -12,7 +12,7 @@ func Solve(in Input) Plan {
 func solve(in Input) *state {
 	s := newState(in)
 	groups := s.formGroups()
-	s.locate(in.Current)
+	s.locate(in)
 	s.findHomes(in)
 	s.findAstray()
 	for _, g := range groups {

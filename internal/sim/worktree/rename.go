@@ -70,7 +70,7 @@ func (a *Author) Switch() string {
 }
 
 // FreeToMove lists the lineages that the tree lets start away from their data: those with a Failover= other
-// than manual, those with a MachineID= in their group, and those that share their directory's name.
+// than manual, those with a MachineID= of their own or a principal's, and those that share their directory's name.
 func (t Tree) FreeToMove() []string {
 	var free []string
 	for _, f := range t.Families() {
@@ -78,7 +78,7 @@ func (t Tree) FreeToMove() []string {
 			free = append(free, Lineage(f.Name))
 		}
 		if f.Option("MachineID") != "" {
-			for _, file := range t.tiedTo(f.file) {
+			for _, file := range t.withFollowers(f.file) {
 				free = append(free, Lineage(path.Base(file)))
 			}
 		}

@@ -117,8 +117,8 @@ func (f Family) IsManual() bool {
 	return f.Option("Failover") == "manual"
 }
 
-// tiedTo lists the files of the one-copy units that are tied to a file's, in either direction, and its own.
-func (t Tree) tiedTo(file string) []string {
+// withFollowers lists a file, and those of the one-copy units that must be beside its unit.
+func (t Tree) withFollowers(file string) []string {
 	names := func(from, to string) bool {
 		return slices.ContainsFunc([]string{requiresKey, joinsKey, "X-Steward MachineOf", "X-Steward MachineOfAll"}, func(key string) bool {
 			return t.Get(from, key) == path.Base(to)
@@ -127,7 +127,7 @@ func (t Tree) tiedTo(file string) []string {
 	group, all := []string{file}, t.unitFiles()
 	for i := 0; i < len(group); i++ {
 		for _, other := range all {
-			if !slices.Contains(group, other) && (names(group[i], other) || names(other, group[i])) {
+			if !slices.Contains(group, other) && names(other, group[i]) {
 				group = append(group, other)
 			}
 		}
