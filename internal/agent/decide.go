@@ -209,6 +209,7 @@ func Decide(s Snapshot, m Memory, now time.Time) (Decision, Memory) {
 	m, d.Events = m.follow(s, now, &again)
 
 	m = m.noteJobs(s.Systemd.Traces, now)
+	m = m.noteStarted(s.Systemd)
 
 	if m.resolved.outdated(m) {
 		found := m.resolve(s)

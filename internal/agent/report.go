@@ -19,6 +19,7 @@ func (s *situation) report(acted bool) record.Report {
 	report := record.Report{
 		Epoch: assignment.Epoch, Serial: assignment.Serial, SeenEpoch: m.seenEpoch, SeenUnreadable: m.seenUnreadable,
 		Acted: acted, Fencing: s.fences(), Foreign: m.foreign.names, Problem: m.resolved.problem, Jobs: s.jobNews(),
+		Started: m.held.Started,
 	}
 	report.Copies = slices.Grow(report.Copies, len(assignment.Copies))
 	for _, status := range s.Systemd.Copies {
@@ -38,7 +39,6 @@ func (s *situation) report(acted bool) record.Report {
 	if m.seenEpoch != assignment.Epoch || m.seenUnreadable != 0 || forgotEpoch {
 		// The store has lost the assignment, and the leader needs these to adopt what runs.
 		report.Commit, report.Metadata, report.Jobs = m.held.Commit, assignment.Metadata, m.held.Jobs
-		report.Holdings = assignment.Holdings
 		report.Holdings = assignment.Holdings
 		for i, reported := range report.Copies {
 			if c, has := assignment.Copy(reported.Unit); has {

@@ -214,6 +214,9 @@ type CopyID struct {
 	Machine string `json:"machine"`
 }
 
+// MayLackData reports whether the copy is a manual unit's first on its machine, and is not yet known to have started.
+func (c Copy) MayLackData() bool { return c.Exclusive() && !c.Fenced() && !c.HasLocalData }
+
 // Equal reports whether two copies agree in every field.
 func (c Copy) Equal(d Copy) bool {
 	return c.Unit == d.Unit && c.Version.Equal(d.Version) && c.Phase == d.Phase && c.Port == d.Port && c.Restart == d.Restart &&

@@ -24,6 +24,8 @@ type Report struct {
 	Metadata metadata.Metadata `json:"metadata,omitempty"`
 	// Holdings are those of the machine's last assignment, for just as long.
 	Holdings Holdings `json:"holdings,omitempty"`
+	// Started names the copies that have been installed, of those for which the assignment has [Copy.MayLackData].
+	Started []string `json:"started,omitempty"`
 	// Acted says that Copies is complete for that assignment, so that a unit which is absent is stopped.
 	Acted bool `json:"acted"`
 	// Copies is sorted by unit.

@@ -18,6 +18,8 @@ type Saved struct {
 	Contents map[string]*manifest.Content `json:"contents"`
 	// Last has, for each granted unit, the hash of the latest content that the machine could get.
 	Last map[string]string `json:"last"`
+	// Started is as in [Report].
+	Started []string `json:"started,omitempty"`
 	// Jobs is what the machine knows of the jobs and timers that it has, or has had.
 	Jobs Jobs `json:"jobs,omitempty"`
 }

@@ -120,6 +120,18 @@ func TestTheDataOfAGlobalIsFoundByItsSuccessor(t *testing.T) {
 	}
 }
 
+func TestAUnitThatWasAGlobalForAWhileKeepsItsData(t *testing.T) {
+	for _, failover := range []string{"Failover=manual", "Failover=fenced"} {
+		w := &world{t: t}
+		w.add("a", "b", "c")
+		for _, option := range []string{"MachineID=c", failover, "Global=true", failover} {
+			w.withData("db.service", "db", option)
+			w.apply()
+		}
+		w.want("db.service", "c")
+	}
+}
+
 func TestOtherDataDrawsNoUnit(t *testing.T) {
 	w := dataWorld(t, "db/one")
 	w.withData("twin.service", "db/one")
@@ -278,6 +290,31 @@ func TestDataIsLearntFromWhatRunsAndFromTheMachines(t *testing.T) {
 	})
 }
 
+func TestAUnitThatWasWithdrawnAsUnstartedReturnsIfItHadStarted(t *testing.T) {
+	for started, want := range map[string]string{"": "b", "db.service": "a"} {
+		w := &world{t: t}
+		w.add("a", "b")
+		w.apply()
+		w.Do("keyless", []string{"a", "*"})
+		w.withData("db.service", "db")
+		w.push("steward.yaml")
+		w.lead(nil)
+		w.act("a", false)
+		w.lead(nil)
+		w.act("b", false)
+		w.lead(nil)
+		if c, _ := w.member("a").Assignment.Copy("db.service"); c.Phase != record.Leave {
+			t.Fatalf("the copy on a is %+v", c)
+		}
+		w.Do("keyed", []string{"a"})
+		w.act("a", false)
+		w.member("a").Report.Started = strings.Fields(started)
+		w.lead(nil)
+		w.settle()
+		w.want("db.service", want)
+	}
+}
+
 func TestRebalanceLeavesUnitsWithTheirData(t *testing.T) {
 	w := dataWorld(t, "db", "Failover=fenced")
 	if moves := place.Rebalance(w.settle().Input); len(moves) > 0 {
@@ -319,8 +356,11 @@ func TestAUnitWithDataDoesNotStartWithoutItsPrincipal(t *testing.T) {
 
 func TestOnlyThePinOfAUnitOrItsPrincipalTakesItFromItsData(t *testing.T) {
 	w := dataWorld(t, "db")
-	w.service("aide.service", "ExecStart=/bin/aide", "MachineOf=db.service", "MachineID=b")
+	w.service("aide.service", "ExecStart=/bin/aide", "MachineOf=db.service")
 	w.apply()
+	w.service("aide.service", "ExecStart=/bin/aide", "MachineOf=db.service", "MachineID=b")
+	wantUnplaced(t, w.apply(), "aide.service", "db.service")
+	w.want("db.service", "a")
 	w.withData("db.service", "db", "State=inactive")
 	w.apply()
 	w.withData("db.service", "db")

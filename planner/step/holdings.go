@@ -23,11 +23,37 @@ func (c *Cluster) knownHoldings(machines []*model.Machine) holdings {
 	known := make(holdings, len(c.Holdings))
 	maps.Copy(known, c.Holdings)
 	for _, m := range machines {
-		if list := merged(merged(known[m.Name()], m.Assignment.Holdings), m.Report.Holdings); len(list) > 0 {
+		list := merged(merged(known[m.Name()], m.Assignment.Holdings), m.Report.Holdings)
+		if list = c.withStartedUnseen(list, m); len(list) > 0 {
 			known[m.Name()] = withoutUnstarted(list, m)
 		}
 	}
 	return known
+}
+
+// withStartedUnseen gives back the holdings of the copies that were withdrawn as unstarted, and that their
+// machine had started meanwhile. They date from the grant, so any later word on the same data stands.
+func (c *Cluster) withStartedUnseen(list record.Holdings, m *model.Machine) record.Holdings {
+	for _, unit := range m.Report.Started {
+		held, _ := m.Assignment.Copy(unit)
+		if spec := c.Repo.Unit(unit); spec != nil && held.MayLackData() && held.Phase.Withdrawn() {
+			list = merged(list, holdingsOf(spec, held.Token).Sorted())
+		}
+	}
+	return list
+}
+
+// holdingsOf is what a unit has on a machine once it has run there.
+func holdingsOf(u *manifest.Unit, since int64) record.Holdings {
+	standing := record.Latest
+	if u.Global {
+		standing = record.PerMachine
+	}
+	var list record.Holdings
+	for _, store := range u.Stores {
+		list = append(list, record.Holding{Unit: u.Name, Store: store.ID, Standing: standing, Since: since})
+	}
+	return list
 }
 
 // withoutUnstarted takes back the holdings that were noted at a grant which the machine could not act on.
@@ -42,7 +68,7 @@ func withoutUnstarted(list record.Holdings, m *model.Machine) record.Holdings {
 
 // neverStarted reports whether a copy is a manual unit's first, and its machine says that it cannot install it.
 func neverStarted(m *model.Machine, c record.Copy) bool {
-	if c.Phase != record.Run || c.HasLocalData || !c.Exclusive() || c.Fenced() {
+	if c.Phase != record.Run || !c.MayLackData() || slices.Contains(m.Report.Started, c.Unit) {
 		return false
 	}
 	reported := m.Report.Copy(c.Unit)
@@ -95,13 +121,7 @@ func (w *work) noteHoldings(next []record.Assignment) {
 	owners := map[string]*task{}
 	additions := holdings{}
 	add := func(u *manifest.Unit, machine string) {
-		standing := record.Latest
-		if u.Global {
-			standing = record.PerMachine
-		}
-		for _, store := range u.Stores {
-			additions[machine] = append(additions[machine], record.Holding{Unit: u.Name, Store: store.ID, Standing: standing, Since: w.token()})
-		}
+		additions[machine] = append(additions[machine], holdingsOf(u, w.token())...)
 	}
 	for i := range w.tasks {
 		t := &w.tasks[i]
