@@ -57,4 +57,6 @@ func namesCredentials(line string) bool {
 	return withSpecifier || strings.Contains(line, "CREDENTIALS_DIRECTORY") || strings.Contains(line, "/run/credentials/")
 }
 
-func mayReadCredentials(c unitfile.Command) bool { return !slices.Contains(inertPrograms, path.Base(c.Program)) }
+func mayReadCredentials(c unitfile.Command) bool {
+	return !slices.Contains(inertPrograms, path.Base(c.Program))
+}
