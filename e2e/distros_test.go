@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"steward/internal/record"
+	"steward/internal/view"
 	"steward/testenv"
 )
 
@@ -67,4 +70,34 @@ func TestFactFollowsSystemdAndTheMinimumIsEnforced(t *testing.T) {
 	w.contains(h.Must("systemctl", "show", "-p", "ActiveState,ExecMainStatus,StatusText", testenv.StewardUnit),
 		"ActiveState=failed", "ExecMainStatus=78", "this host runs systemd 246, and steward needs 247 or later")
 	w.undisturbed("hello.service", before)
+}
+
+// The release ran a unit whatever systemd made of it. No host is new enough for this one, unless it has systemd 258.
+func TestUpgradeKeepsAUnitThatSystemdIsTooOldFor(t *testing.T) {
+	w := newWorld(t, files{"units/db.service": service("Failover=immediate") + "[Unit]\nConditionVersion=systemd >= 247\n"})
+	w.Release = release
+	etcd := w.Etcd()
+	a := w.Boot("a")
+	a.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", etcd.URL)
+	a.MustSteward("wait", "--timeout", "2m")
+	before := w.runs("db.service")
+
+	a.InstallUpgrade()
+	a.RestartSteward()
+	b := w.Boot("b")
+	b.InstallUpgrade()
+	b.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", etcd.URL)
+	w.converged(a, 2)
+	if w.machine(a, "a").Metadata["systemd"] >= "258" {
+		t.Skip("the hosts' systemd lacks nothing that steward knows of")
+	}
+	isNoted := func(s view.Status) bool {
+		return s.Converged && slices.ContainsFunc(s.Units, func(c view.Copy) bool { return c.Code == record.SystemdIgnores })
+	}
+	w.awaitStatus(a, "the status says what systemd ignores", isNoted)
+	w.undisturbed("db.service", before)
+
+	// It fails over as it did before, to a machine that would refuse it if it were new.
+	a.Shutdown()
+	w.awaitOn("db.service", "b")
 }

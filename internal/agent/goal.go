@@ -60,6 +60,7 @@ func (s *situation) goalFor(c record.Copy) executor.Copy {
 		next.Content = withFilling(s.content(c), c)
 		next.Shipped = expanded.shipped
 		next.Past = s.pastOf(c)
+		next.Tolerates = c.Tolerates
 		next.Restart = s.restartFor(c, s.content(c))
 	}
 	if fenced {

@@ -15,7 +15,7 @@ func (s *situation) candidates() []executor.Copy {
 	for _, c := range s.assignment().Copies {
 		content, expanded := s.memory.held.Contents[c.Hash], s.memory.expansions[c.Unit]
 		if c.Phase == record.Prepare && content != nil && expanded.failure.IsZero() {
-			candidates = append(candidates, executor.Copy{Name: c.Unit, Content: content, Shipped: expanded.shipped})
+			candidates = append(candidates, executor.Copy{Name: c.Unit, Content: content, Shipped: expanded.shipped, Tolerates: c.Tolerates})
 		}
 	}
 	return candidates

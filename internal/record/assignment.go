@@ -195,6 +195,8 @@ type Copy struct {
 	Origins []string `json:"origins,omitempty"`
 	// ReplacesRunning is set while the copy takes over from a service that was running, and has yet to work itself.
 	ReplacesRunning bool `json:"replacesRunning,omitempty"`
+	// Tolerates names what the unit has run without, for want of a newer systemd. No machine refuses it for those.
+	Tolerates []string `json:"tolerates,omitempty"`
 	// Lingering is set for a replica that has failed over, and is still granted here until its successor works.
 	Lingering bool `json:"lingering,omitempty"`
 	// Added is set while a one-copy unit that is new, and does not move or fail over, is being prepared.
@@ -220,6 +222,7 @@ func (c Copy) MayLackData() bool { return c.Exclusive() && !c.Fenced() && !c.Has
 // Equal reports whether two copies agree in every field.
 func (c Copy) Equal(d Copy) bool {
 	return c.Unit == d.Unit && c.Version.Equal(d.Version) && c.Phase == d.Phase && c.Port == d.Port && c.Restart == d.Restart &&
+		slices.Equal(c.Tolerates, d.Tolerates) &&
 		c.sameTrial(d.Trial) && c.Watch.equal(d.Watch) && c.Addresses.Equal(d.Addresses) && c.Turn == d.Turn &&
 		c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.MovingTo == d.MovingTo && c.HasLocalData == d.HasLocalData && c.Added == d.Added &&
 		slices.Equal(c.Origins, d.Origins) && c.ReplacesRunning == d.ReplacesRunning && c.Lingering == d.Lingering &&

@@ -58,6 +58,9 @@ func (w *work) assign(s *site) record.Assignment {
 			c = record.Copy{Unit: t.Unit, Version: t.order.Version, Phase: record.Prepare, MovingFrom: t.move.from, Added: t.isAdded()}
 			c.Origins, c.ReplacesRunning = w.originsOf(t), t.replacesRunning()
 		}
+		if c.Phase.NeedsContent() {
+			c.Tolerates = t.tolerates()
+		}
 		next.Copies = append(next.Copies, c)
 	}
 	for _, c := range s.unwanted {

@@ -40,6 +40,9 @@ var quirks = map[string]func(*record.CopyReport){
 	"is-busy":       func(r *record.CopyReport) { r.Active = "activating" },
 	"idles":         func(r *record.CopyReport) { r.State, r.Active, r.Execution = record.Loaded, "inactive", record.Untried },
 	"cannot-refill": func(r *record.CopyReport) { r.State = record.Blocked },
+	"ignores": func(r *record.CopyReport) {
+		r.Reason = record.Reason{Code: record.SystemdIgnores, Names: []string{"Type=notify-reload"}}
+	},
 	"cannot-start": func(r *record.CopyReport) {
 		r.State, r.Active, r.Health, r.Execution = record.Failed, "failed", record.Unhealthy, record.NotExecuted
 		r.Reason = record.Reason{Code: record.RunFailed, Value: "exit-code"}
@@ -93,6 +96,7 @@ func describeDetails(a record.Assignment) []string {
 			transcript.If(c.Job.LastRun.Succeeded, "has run"),
 			transcript.If(!c.Job.FinishingSince.IsZero(), "finishing"),
 			transcript.If(c.Job.Overdue, "overdue"),
+			transcript.If(len(c.Tolerates) > 0, fmt.Sprint("tolerates ", c.Tolerates)),
 			string(c.Turn),
 			transcript.If(c.Addresses != nil, fmt.Sprint("keeps ", c.Addresses)))
 		if details != "" {
