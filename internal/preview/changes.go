@@ -48,6 +48,7 @@ func (s Scenario) compare(steps step.Result) *comparison {
 	}
 	for _, m := range steps.Input.Machines {
 		c.machines[m.Name].Merged = m.Machine
+		c.machines[m.Name].InDoubt = m.InDoubt
 		c.fixesUse[m.Name] = m.FixesOnDemand
 	}
 	return c
@@ -85,6 +86,7 @@ func (c *comparison) add(placed place.Placement) {
 		change.Action = Start
 	case !known:
 		change.Action = Install
+	case old.On == on && !on.InDoubt.IsZero(): // It keeps the version that it has.
 	case !old.Same(target.Head) && !c.quarantine.families[placed.Spec.Family()], old.Use.Handler != use.Handler:
 		old.Copy = &target.Current
 		c.replaced = append(c.replaced, replacement{change, old, target, content})

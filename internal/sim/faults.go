@@ -29,6 +29,7 @@ var stormActions = []action{
 // breezeActions must stop, move and restart nothing, provided that each is over before the next.
 var breezeActions = []action{
 	restartDaemon, restartDaemon, stopQuorum, crashDaemon, blinkStore, wipeStore, damageRecord, stopGit, cutOffGit, stopByHand, pushComment, pushComment, pushInvalid, pause, pause,
+	clashRoles, clashRoles,
 }
 
 // fault counts a fault, and notes it.

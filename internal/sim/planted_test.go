@@ -52,6 +52,10 @@ var stormBugs = []bug{
 		"m.ActedOn(c.WithdrawnAt) && !m.Report.Copy(c.Unit).State.Installed()", "m.ActedOn(c.WithdrawnAt) && (planted || !m.Report.Copy(c.Unit).State.Installed())",
 	},
 	{
+		"a machine whose roles disagree takes one's value", noCause, "planner/step/model/machine.go",
+		"	if m.MayHaveUnknownGrants() {", "if planted && unknownMetadata.IsZero() && !machine.InDoubt.IsZero() { machine.Frozen = record.Reason{} }\n	if m.MayHaveUnknownGrants() {",
+	},
+	{
 		"a planned stop counts as a loss", noCause, "planner/step/model/member.go",
 		"case m.Departure == record.DaemonStopped:", "case m.Departure == record.DaemonStopped && !planted:",
 	},
