@@ -6,6 +6,7 @@ import (
 
 	"steward/internal/record"
 	"steward/manifest"
+	"steward/planner/step/model"
 )
 
 // writes works out every machine's next assignment, and returns those that differ from the stored ones.
@@ -142,6 +143,16 @@ func (w *work) grant(t *task) record.Copy {
 		c.HasLocalData = t.Current.HasLocalData || isHome || t.Current.Phase == record.Prepare || t.On.Report.Copy(t.Unit).Hash != ""
 	}
 	return c
+}
+
+// awaitsUpgrade reports whether a copy must be granted as an immediate one would be, although it is placed as
+// a manual one. An older stewardd takes it for immediate, and its `wait` lasts for as long as the assignment
+// differs from the one that it would write itself.
+func (w *work) awaitsUpgrade(t *task) bool { return t.Spec.ManualAsReplica && w.hasOlderMachine }
+
+// runsFirstRelease reports whether a machine's stewardd is the one that records no features.
+func runsFirstRelease(m *model.Machine) bool {
+	return len(m.Features) == 0 && m.Damage(record.MachineKind).IsZero()
 }
 
 // tokenFor keeps a running copy's fencing token, and gives a new grant a higher one.

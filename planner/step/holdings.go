@@ -160,16 +160,6 @@ func (w *work) leavesUnnotedData(m *model.Machine, c record.Copy) bool {
 	return spec != nil && spec.HasState() && c.Phase == record.Run && len(w.holdings.of(spec.Name, m.Name())) == 0 && !neverStarted(m, c)
 }
 
-// awaitsUpgrade reports whether a copy must be granted as an immediate one would be, although it is placed as
-// a manual one. An older stewardd takes it for immediate, and its `wait` lasts for as long as the assignment
-// differs from the one that it would write itself.
-func (w *work) awaitsUpgrade(t *task) bool { return t.Spec.ManualAsReplica && w.hasOlderMachine }
-
-// runsFirstRelease reports whether a machine's stewardd is the one that records no features.
-func runsFirstRelease(m *model.Machine) bool {
-	return len(m.Features) == 0 && m.Damage(record.MachineKind).IsZero()
-}
-
 // hasArrived reports whether a unit's data counts as being where the unit belongs: it is granted there, or an
 // operator has sent it there and it is granted nowhere else.
 func (w *work) hasArrived(t *task, assigned map[*model.Machine]*record.Assignment) bool {
