@@ -101,6 +101,11 @@ func (l *loop) readInstalled(ctx context.Context, e *entry, r *install.Record, u
 			return u, err
 		}
 		e.definitionStale = false
+		// systemd forgets a timer that is stopped, as one is for its update. The run that it began is still a timer's.
+		if before := e.facts.Unit; before.RunsEnd() && !u.RunsEnd() && r.Content.Triggered && u.IsRunOf(before) {
+			u.TriggeredBy = before.TriggeredBy
+			e.definitionStale = true
+		}
 	}
 	switch {
 	case !want.Installable() && r.Content.IsSlice():

@@ -133,6 +133,11 @@ func (u Unit) WasKeptFromStarting() bool {
 // RunsEnd reports whether the unit's runs are meant to end by themselves: it is a oneshot, or a timer starts it.
 func (u Unit) RunsEnd() bool { return u.RunsOnce || hasTimer(u.TriggeredBy) }
 
+// IsRunOf reports whether the run of an earlier reading is still under way.
+func (u Unit) IsRunOf(earlier Unit) bool {
+	return !u.Down() && u.Invocation != "" && u.Invocation == earlier.Invocation
+}
+
 func hasTimer(triggers []string) bool {
 	return slices.ContainsFunc(triggers, func(name string) bool { return unitfile.KindOf(name) == unitfile.Timer })
 }
