@@ -84,7 +84,8 @@ func timersOldRun(r *rig) {
 	r.awaitState(old.Name, record.Running, "")
 	run := r.copy(old.Name).Run
 	next := copyOf(old.Name, "[Service]\nType=oneshot\nExecStart=false\n", triggered)
-	equal(r, "run", r.awaitRestart(next, 1, record.Running).Run, run)
+	r.deploy(next)
+	equal(r, "run", r.copy(old.Name).Run, run)
 	r.sh("touch go")
 	r.awaitState(old.Name, record.Loaded, "")
 	equal(r, "failures of the old run", r.copy(old.Name).Failures, 0)

@@ -89,12 +89,21 @@ func (f Facts) applyRollout(s Step, effect manifest.Effect) Step {
 		p.RunVersion = ""
 		p.Attempt = install.AttemptNone
 	}
-	keepsItsRun := f.Want.RunOnce && f.Record.Content.Version == f.Want.Content.Version
-	if f.Want.Past == HasFinished && f.Want.Content.Start && !keepsItsRun {
+	if f.callsOffAttempt() {
 		p.Attempt = install.AttemptCalledOff
 		p.Refresh = install.RefreshNone
 	}
 	return s
+}
+
+// backAtFinished is why the run of an attempt that is called off is stopped.
+const backAtFinished = "it is back at a version that has finished"
+
+// callsOffAttempt reports whether the installed content is to give way to a job's version that has finished.
+func (f Facts) callsOffAttempt() bool {
+	old, next := f.Record.Content, f.Want.Content
+	keepsItsRun := f.Want.RunOnce && old.Version == next.Version
+	return old.Hash != next.Hash && f.Want.Past == HasFinished && next.Start && !keepsItsRun
 }
 
 // applyToShipped carries out the effect of other shipped files.

@@ -80,6 +80,12 @@ func (f Facts) next() Step {
 	}
 
 	s = f.takeRestartRequest(s)
+	if f.callsOffAttempt() && !f.Unit.Idle() {
+		// The stop comes first, or a Restart= that is pending would run the finished version as soon as it is loaded.
+		s.Phase = Releasing
+		s.Progress.Attempt = install.AttemptNone
+		return f.release(s, backAtFinished)
+	}
 	if difference := f.difference(); difference != "" {
 		s.Phase = Changed
 		return f.applyChange(s).do(Install, difference)

@@ -25,7 +25,7 @@ func (f Facts) supervise(s Step) Step {
 	if s.Progress.Attempt == install.AttemptCalledOff {
 		if u.Active != "inactive" || !u.Idle() {
 			s.Phase = Releasing
-			return f.release(s, "it is back at a version that has finished")
+			return f.release(s, backAtFinished)
 		}
 		s.Progress.Attempt = install.AttemptFinished
 	}
