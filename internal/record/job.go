@@ -41,8 +41,10 @@ type JobRun struct {
 // Supersedes reports whether r says more than another run of the same version, or than none.
 func (r JobRun) Supersedes(other JobRun) bool {
 	switch {
+	case r.Version == "":
+		return false
 	case r.Version != other.Version:
-		return r.Version != ""
+		return true
 	case r.Restart != other.Restart:
 		return r.Restart > other.Restart
 	}

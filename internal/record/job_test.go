@@ -48,3 +48,9 @@ func TestOnlyTheOldestRunsAndFormerJobsAreForgotten(t *testing.T) {
 		t.Errorf("%d jobs are left, want all but the oldest former one", len(jobs))
 	}
 }
+
+func TestARunOfNoVersionIsNotRemembered(t *testing.T) {
+	if job := (Job{}).With(Job{Runs: []JobRun{{Succeeded: true, Restart: 1}}}); !job.IsZero() {
+		t.Errorf("got %+v", job)
+	}
+}
