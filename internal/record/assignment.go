@@ -89,6 +89,16 @@ func (a Assignment) SameOrders(b Assignment) bool {
 		slices.EqualFunc(a.Copies, b.Copies, Copy.Equal)
 }
 
+// SameWork reports whether two assignments have a machine run the same things. Unlike SameOrders, it passes over
+// the leader's own notes, in which releases differ.
+func (a Assignment) SameWork(b Assignment) bool {
+	sameWork := func(c, d Copy) bool {
+		return c.Unit == d.Unit && c.Hash == d.Hash && c.Phase == d.Phase && c.Port == d.Port && c.Restart == d.Restart &&
+			c.Draining == d.Draining && c.OnTrial() == d.OnTrial()
+	}
+	return a.Exists() == b.Exists() && maps.Equal(a.Metadata, b.Metadata) && a.Addresses.Equal(b.Addresses) && slices.EqualFunc(a.Copies, b.Copies, sameWork)
+}
+
 // Loss is what the leader knows of a machine's absence. It is zero while the machine is alive.
 type Loss struct {
 	// Noticed is for display. Waits run on the leader's own monotonic clock.

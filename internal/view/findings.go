@@ -127,6 +127,9 @@ func (v *View) unfinishedWrites() []finding {
 		add(record.Reason{})
 	}
 	for _, w := range v.Next.Writes {
+		if v.leaderRunsFirstRelease() && v.State.Assignments[w.Machine].SameWork(w.Assignment) {
+			continue // That leader would never write the rest.
+		}
 		add(onMachine(w.Machine, codec.Oversized(w.Assignment, v.State.Head.Enabled)))
 	}
 	for i := range v.Cluster.Members {
@@ -248,4 +251,9 @@ func bearingOf(c Copy, family familyTrouble) bearing {
 		return stuck
 	}
 	return underWay
+}
+
+func (v *View) leaderRunsFirstRelease() bool {
+	leader, leads := v.State.Machines[v.State.Leader()]
+	return leads && len(leader.Features) == 0
 }
