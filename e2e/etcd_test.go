@@ -94,7 +94,7 @@ func TestClustersShareAnEtcdUnderPrefixes(t *testing.T) {
 
 func TestStatusWarnsBeforeEtcdIsFull(t *testing.T) {
 	w := newWorld(t, files{"units/x.service": service()})
-	etcd := w.Etcd("--quota-backend-bytes", "8000000")
+	etcd := w.Etcd("--quota-backend-bytes", "16000000")
 	a := w.external(etcd, "a")[0]
 	churn := func(times int) {
 		value := base64.StdEncoding.EncodeToString(make([]byte, 500_000))
@@ -111,13 +111,17 @@ func TestStatusWarnsBeforeEtcdIsFull(t *testing.T) {
 	compact := func() { etcd.Call("kv/compaction", fmt.Sprintf(`{"revision":%d,"physical":true}`, etcd.Revision())) }
 
 	warns()
-	churn(3)
+	churn(5)
 	warns(record.StoreUncompacted)
 	w.contains(a.MustSteward("status"), "--auto-compaction-retention")
 	a.MustSteward("wait")
 	compact()
 	warns()
-	churn(12)
+	// One write at a time, since etcd frees and counts space with some delay, and refuses writes past its quota.
+	w.Await("etcd is nearly full", func() bool {
+		churn(1)
+		return len(w.status(a).Notices) > 0
+	})
 	warns(record.StoreFilling)
 }
 

@@ -15,11 +15,14 @@ func TestSlipsThatSystemdCallsNoFailureStopNoService(t *testing.T) {
 	for want, slip := range map[string]files{
 		"would have no instances":     {"units/web@.service": strings.Replace(web, "Replicas=3", "", 1)},
 		"until web@1.timer starts it": {"units/web@.timer": "[Timer]\nOnCalendar=2099-01-01\n"},
-		"Conflicts= in [Unit]":        {"units/new.service": "[Unit]\nConflicts=web@1.service web@2.service web@3.service\n" + service("Global=true")},
 	} {
 		w.contains(w.fails(a, "wait", w.repo.ForcePush(good, slip)), "held", want)
 		w.undisturbed("web@*", before)
 	}
+
+	rival := "[Unit]\nConflicts=web@1.service web@2.service web@3.service\n" + service("Global=true")
+	w.contains(w.fails(a, "wait", w.repo.ForcePush(good, files{"units/new.service": rival})), "new.service is unplaced", "Conflicts= at units/new.service:2")
+	w.undisturbed("web@*", before)
 
 	for want, slip := range map[string]string{
 		"it exited":          strings.Replace(web, staysUp, "exit 0", 1),

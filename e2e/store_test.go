@@ -139,7 +139,8 @@ func TestFullDiskAndReexecLoseNothing(t *testing.T) {
 	w := newWorld(t, files{"units/x.service": service("Global=true"), "units/web.service": service("Global=true"), "units/db.service": service("Role=db")})
 	a := w.Boot("a")
 	a.Must("sh", "-c", "mkdir -p /var/lib/steward && mount -t tmpfs -o size=4m,mode=700 tmpfs /var/lib/steward")
-	a.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", w.Etcd().URL)
+	etcd := w.Etcd()
+	a.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", etcd.URL)
 	w.joined(a)
 	before := w.runs("x.*")
 
@@ -162,5 +163,5 @@ func TestFullDiskAndReexecLoseNothing(t *testing.T) {
 
 	a.StopSteward()
 	a.WriteFile("/var/lib/steward/assignment.json", `{"format":99}`, 0o600)
-	w.contains(w.fails(a, "run", "--repo", w.repo.LocalPath), "has format 99")
+	w.contains(w.fails(a, "run", "--repo", w.repo.LocalPath, "--etcd-endpoints", etcd.URL), "has format 99")
 }

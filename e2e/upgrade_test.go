@@ -114,6 +114,7 @@ func TestUpgradeByRebootWithoutEtcdOrGit(t *testing.T) {
 	u.siteIsServed(d)
 	u.runsOn("x-db.service", "")
 	site := u.runs("x-site.service")
+	u.Await("every lease has run out", func() bool { return len(u.runs("x-lock@*")) == 0 })
 
 	u.repo.Start()
 	u.etcd.Thaw()
