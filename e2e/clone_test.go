@@ -108,7 +108,7 @@ func TestManualUnitIsBackAfterAPowerCutBeforeTheFenceHasPassed(t *testing.T) {
 	w.undisturbed("db.service", before)
 }
 
-func TestCloneThatBootsWithoutEtcdStartsNoManualUnit(t *testing.T) {
+func TestCloneInOtherHardwareStartsNoManualUnit(t *testing.T) {
 	w := newWorld(t, files{"units/db.service": with(service(), "StateDirectory=db"), "units/all.service": service("Global=true")})
 	w.etcd = w.Etcd()
 	b := w.Boot("b")
@@ -119,8 +119,17 @@ func TestCloneThatBootsWithoutEtcdStartsNoManualUnit(t *testing.T) {
 	clone := w.copyDisk(b, "twin")
 	w.giveHardware(clone, "2")
 	clone.CutOff()
+	b.CutOff()
 	w.startExternal(clone)
 	w.awaitOn("all.service", "b twin")
 	w.awaitLog(clone, "may be a clone")
 	w.Consistently("db.service runs once", time.Second, func() bool { return w.where("db.service") == "b" })
+
+	// The clone has never seen its original renew a lease.
+	clone.Reconnect()
+	w.awaitRefusal(clone, "may still be running db.service")
+	w.runsOn("db.service", "b")
+	b.PowerOff()
+	clone.MustSteward("reclaim")
+	w.awaitOn("db.service", "twin")
 }

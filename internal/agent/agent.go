@@ -91,7 +91,7 @@ func New(c Config) (*Agent, error) {
 		return nil, err
 	}
 	identity := Identity{
-		Name: c.Name, ID: c.Machine.ID, Hardware: hardwareID(), Source: c.Machine.Source,
+		Name: c.Name, ID: c.Machine.ID, Hardware: c.Machine.Hardware, Source: c.Machine.Source,
 		Version: c.Machine.Version, Features: c.Machine.Features, GuardUnit: c.GuardContent,
 	}
 	lastReport, _ := reportFile(c.RunDir).Load() // Without it, the copies are only judged afresh.

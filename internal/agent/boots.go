@@ -37,16 +37,6 @@ func forgetBoots(stateDir string, boots []string) {
 	}
 }
 
-// hardwareID reads what the firmware calls this computer or virtual machine. A clone of its disk gets another name.
-func hardwareID() string {
-	for _, path := range []string{"/sys/class/dmi/id/product_uuid", "/sys/firmware/devicetree/base/serial-number"} {
-		if id, err := os.ReadFile(path); err == nil {
-			return strings.Trim(string(id), "\n\x00")
-		}
-	}
-	return ""
-}
-
 // refusalIn is the reason why the store has turned the machine away. It is zero for any other error.
 func refusalIn(joinError error) record.Reason {
 	refused, _ := errors.AsType[cluster.RefusedError](joinError)

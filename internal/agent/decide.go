@@ -23,7 +23,7 @@ const retryEvery = 5 * time.Second
 type Identity struct {
 	Name string
 	ID   string
-	// Hardware is the firmware's name for the computer or the virtual machine. It is empty if there is none.
+	// Hardware is as in [record.Machine].
 	Hardware string
 	Source   record.Source
 	Version  string

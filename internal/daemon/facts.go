@@ -3,6 +3,8 @@ package daemon
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -41,7 +43,19 @@ func describeHost() (record.Machine, error) {
 		"cpus":     strconv.Itoa(runtime.NumCPU()),
 		"memory":   strconv.FormatUint(uint64(info.Totalram)*uint64(info.Unit), 10), //nolint:unconvert // the types vary by architecture
 	}
-	return record.Machine{ID: string(bytes.TrimSpace(id)), Boot: string(bytes.TrimSpace(boot)), Facts: facts}, nil
+	return record.Machine{ID: string(bytes.TrimSpace(id)), Boot: string(bytes.TrimSpace(boot)), Hardware: hardwareID(), Facts: facts}, nil
+}
+
+// hardwareID tells this computer or virtual machine from one that boots a clone of its disk. It is a digest, since
+// only root may read the firmware's name.
+func hardwareID() string {
+	for _, path := range []string{"/sys/class/dmi/id/product_uuid", "/sys/firmware/devicetree/base/serial-number"} {
+		if name, err := os.ReadFile(path); err == nil {
+			digest := sha256.Sum256(bytes.Trim(name, "\n\x00"))
+			return hex.EncodeToString(digest[:8])
+		}
+	}
+	return ""
 }
 
 // liveFacts follows the facts that change while stewardd runs.

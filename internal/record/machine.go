@@ -20,6 +20,9 @@ type Machine struct {
 	Boot   string `json:"boot"`
 	Source Source `json:"source"`
 	Server bool   `json:"server,omitempty"`
+	// Hardware is a digest of the firmware's name for the computer or the virtual machine. It is empty if there
+	// is none, and in a record of the first release.
+	Hardware string `json:"hardware,omitempty"`
 	// Version is the release of its stewardd. The first release recorded none.
 	Version string `json:"version,omitempty"`
 	// Features is all that its stewardd supports beyond the first release.

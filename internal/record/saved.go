@@ -7,7 +7,7 @@ type Saved struct {
 	// Name and ID are those of the machine that the assignment was for.
 	Name string `json:"name"`
 	ID   string `json:"id"`
-	// Hardware is what the firmware called the host when the store last confirmed the assignment.
+	// Hardware is the machine's [Machine.Hardware] when the store last confirmed the assignment.
 	Hardware string `json:"hardware,omitempty"`
 	// Lone says that the assignment came from a lone machine's own store, whose epochs mean nothing to another.
 	Lone bool `json:"lone,omitempty"`

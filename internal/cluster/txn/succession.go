@@ -19,8 +19,8 @@ const (
 	unfencedWait = 3 * record.Lease
 )
 
-// Succession decides when a boot may take over the name that another boot with its machine ID has. Nothing
-// tells a reboot from a clone of the disk, whose original may still run. So the new boot waits as a leader
+// Succession decides when a boot may take over the name that another boot with its machine ID has. A clone
+// of the disk, whose original may still run, can pass for a reboot. So the new boot waits as a leader
 // does before it gives a lost machine's units to another: for the lease, and then for the fence.
 //
 // The zero value is ready for a process's first attempt to join.
@@ -71,7 +71,8 @@ func (s *Succession) Refusal(state *record.State, name string, machine record.Ma
 	earlier.LostFor = now.Sub(s.absentSince)
 	wait, unfenced := outlasting(&earlier)
 
-	mayBeUp := holder.Departure == record.DaemonStopped || holder.Departure == record.Unannounced && s.overlapped
+	isNoReboot := s.overlapped || holder.Hardware != "" && holder.Hardware != machine.Hardware
+	mayBeUp := holder.Departure == record.DaemonStopped || holder.Departure == record.Unannounced && isNoReboot
 	if mayBeUp && len(unfenced) > 0 {
 		return record.Reason{Code: record.EarlierBootMayRun, Machine: name, Value: holder.Boot, Names: unfenced}
 	}

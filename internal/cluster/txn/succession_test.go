@@ -16,6 +16,13 @@ func TestANewBootWaitsOutTheEarlierOne(t *testing.T) {
 	replica := record.Copy{Unit: "web@1.service", Phase: record.Run}
 	buried := fenced
 	buried.Phase = record.Gone
+	ranOn := func(hardware string) func(*record.State, int) {
+		return func(s *record.State, _ int) {
+			earlier := s.Machines["a"]
+			earlier.Hardware = hardware
+			s.Machines["a"] = earlier
+		}
+	}
 
 	// The new boot tries once a second. The earlier one's lease is fresh until freshFor, and lapses 3 s later.
 	for _, c := range []struct {
@@ -34,6 +41,10 @@ func TestANewBootWaitsOutTheEarlierOne(t *testing.T) {
 		{name: "even if an election has refreshed its lease", held: manual, freshFor: 5, joinsAt: 8},
 		{name: "a boot that ran beside the other does not", held: manual, freshFor: 20, joinsAt: never},
 		{name: "unless that has shut down", departure: record.ShutDown, held: manual, freshFor: 20, joinsAt: 23},
+		{name: "nor does a boot in other hardware", held: manual, edit: ranOn("other"), joinsAt: never},
+		{name: "unless the disk was shut down there", departure: record.ShutDown, held: manual, edit: ranOn("other"), joinsAt: 3},
+		{name: "without a manual unit, it only waits out the fence", held: fenced, edit: ranOn("other"), joinsAt: 20},
+		{name: "the same hardware is a reboot", held: manual, edit: ranOn("this"), joinsAt: 3},
 		{name: "a shutdown has stopped the fenced unit", departure: record.ShutDown, held: fenced, joinsAt: 3},
 		{name: "a stopped stewardd may have left a manual unit running", departure: record.DaemonStopped, held: manual, joinsAt: never},
 		{name: "without one, its place is kept for five minutes", departure: record.DaemonStopped, held: replica, joinsAt: 303},
@@ -64,7 +75,7 @@ func TestANewBootWaitsOutTheEarlierOne(t *testing.T) {
 			if c.edit != nil {
 				c.edit(state, second)
 			}
-			if c.succession.Refusal(state, "a", record.Machine{ID: "1", Boot: "2"}, record.Report{}, second >= c.freshFor, time.Unix(int64(second), 0)).IsZero() {
+			if c.succession.Refusal(state, "a", record.Machine{ID: "1", Boot: "2", Hardware: "this"}, record.Report{}, second >= c.freshFor, time.Unix(int64(second), 0)).IsZero() {
 				joinsAt = second
 			}
 		}
