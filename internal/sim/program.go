@@ -64,7 +64,9 @@ func readProgram(content *manifest.Content) program {
 	service := func(key string) string { return entries.Last("Service", key).Value }
 	units := func(keys ...string) (names []string) {
 		for _, e := range entries.WithKey(keys...) {
-			names = append(names, strings.Fields(e.Value)...)
+			if e.Section != "X-Steward" {
+				names = append(names, strings.Fields(e.Value)...)
+			}
 		}
 		return names
 	}
