@@ -19,6 +19,9 @@ func clashRoles(w *world) {
 	if even == "" || odd == "" || even == odd {
 		return
 	}
+	if tree.Get("roles/even.yaml", "state") != "" || tree.Get("roles/odd.yaml", "state") != "" {
+		return // To gain that role would drain the machine.
+	}
 	lasts := time.Second + w.lasting()
 	for _, h := range w.hosts {
 		_, isSetAtRunTime := state.Overrides[h.name].Values["pool"]

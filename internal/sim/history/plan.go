@@ -65,7 +65,7 @@ func planComesTrue(h *History, r *Release) error {
 
 	for _, c := range happened {
 		listed := slices.ContainsFunc(planned, func(p PlannedChange) bool {
-			return p.Change == c || r.Plan.racesWithSocket(p, c) || !foreseeable && p.Unit == c.Unit
+			return p.Change == c || r.Plan.racesWithSocket(p, c) || r.racesWithOwnUpdate(p, c) || !foreseeable && p.Unit == c.Unit
 		})
 		mustBeListed := foreseeable || r.Before.allSound() && (c.Action == Restarts || c.Action == Reloads) && !r.Before.family(c.Unit).Discovers
 		// A rollback passes over a version that has never run, and so can undo more than the commit did.
@@ -79,7 +79,8 @@ func planComesTrue(h *History, r *Release) error {
 	for _, p := range planned {
 		// A copy may have moved away before its turn to restart comes.
 		certain := !p.IfRunning && (p.Action == Moves || !r.moved(p.Unit))
-		if foreseeable && certain && !slices.Contains(happened, p.Change) {
+		cameTrue := slices.ContainsFunc(happened, func(c Change) bool { return c == p.Change || r.racesWithOwnUpdate(p, c) })
+		if foreseeable && certain && !cameTrue {
 			return fmt.Errorf("the plan said %q, and the cluster did %v", p.Change, happened)
 		}
 	}
@@ -92,6 +93,14 @@ func (plan *Plan) racesWithSocket(p PlannedChange, c Change) bool {
 	socket := Change{Restarts, record.CopyID{Unit: strings.TrimSuffix(c.Unit, ".service") + ".socket", Machine: c.Machine}}
 	restartsSocket := slices.ContainsFunc(plan.Changes, func(other PlannedChange) bool { return other.Change == socket })
 	return restartsSocket && p.CopyID == c.CopyID && p.Action == Restarts && c.Action == Stops
+}
+
+// racesWithOwnUpdate reports whether a copy was to restart for addresses, and its own update came first, after
+// which it could reload them.
+func (r *Release) racesWithOwnUpdate(p PlannedChange, c Change) bool {
+	before, _ := r.Before.find(c.CopyID)
+	after, _ := r.Settled.find(c.CopyID)
+	return p.CopyID == c.CopyID && p.Action == Restarts && c.Action == Reloads && r.Before.family(c.Unit).Discovers && before.Has != after.Has
 }
 
 // changes lists what a commit did, in a plan's words.
