@@ -5,6 +5,7 @@ import (
 
 	"steward/internal/outcome"
 	"steward/internal/record"
+	"steward/manifest"
 )
 
 // evidence answers the questions about troubles that begin or that no longer show. Most observations have
@@ -14,8 +15,9 @@ type evidence struct {
 	copies []Copy
 	// wanted has the copies that are not on their way out, by the name of their unit in the repository.
 	wanted map[string][]*Copy
-	// versions has each family's wanted versions, and rolling the families that have a rollout.
-	versions map[string][]string
+	// units and versions have each family's units and wanted versions, and rolling the families that have a rollout.
+	units    map[string][]*manifest.Unit
+	versions map[string]map[string]bool
 	rolling  map[string]bool
 	// whereabouts has the stored assignments' copies, by the name of their unit in the repository.
 	whereabouts map[string]whereabouts
@@ -56,7 +58,7 @@ func (e *evidence) fateOfVersion(id record.TroubleID) outcome.Fate {
 		e.indexFamilies()
 	}
 	switch {
-	case !slices.Contains(e.versions[id.Unit], id.Version):
+	case !e.versionsOf(id.Unit)[id.Version]:
 		return outcome.Ended
 	case e.rolling[id.Unit]:
 		return outcome.Retrying
@@ -65,17 +67,31 @@ func (e *evidence) fateOfVersion(id record.TroubleID) outcome.Fate {
 }
 
 func (e *evidence) indexFamilies() {
-	e.versions, e.rolling = map[string][]string{}, map[string]bool{}
+	e.units, e.versions, e.rolling = map[string][]*manifest.Unit{}, map[string]map[string]bool{}, map[string]bool{}
 	for _, u := range e.Repo.Units {
-		if version := e.wantedVersion(u); !slices.Contains(e.versions[u.Family()], version) {
-			e.versions[u.Family()] = append(e.versions[u.Family()], version)
-		}
+		e.units[u.Family()] = append(e.units[u.Family()], u)
 	}
 	for _, r := range e.Next.Rollouts {
 		for _, family := range r.Families {
 			e.rolling[family] = true
 		}
 	}
+}
+
+// versionsOf lists a family's wanted versions, without overlays and with those of its copies' machines.
+func (e *evidence) versionsOf(family string) map[string]bool {
+	if versions, known := e.versions[family]; known {
+		return versions
+	}
+	versions := map[string]bool{}
+	for _, u := range e.units[family] {
+		versions[e.wantedVersion(u)] = true
+		for _, c := range e.copiesOf(u.Name) {
+			versions[e.wantedVersionOn(u, c.Machine)] = true
+		}
+	}
+	e.versions[family] = versions
+	return versions
 }
 
 func (e *evidence) fateOfCopy(id record.TroubleID) outcome.Fate {

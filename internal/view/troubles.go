@@ -2,10 +2,12 @@ package view
 
 import (
 	"slices"
+	"strings"
 
 	"steward/internal/outcome"
 	"steward/internal/record"
 	"steward/manifest"
+	"steward/planner/place"
 	"steward/planner/step/model"
 )
 
@@ -17,6 +19,16 @@ func abbreviated(digest string) string { return digest[:min(len(digest), version
 // wantedVersion labels a unit's text in the accepted commit. A template's instances usually share it.
 func (v *View) wantedVersion(u *manifest.Unit) string {
 	return abbreviated(v.Repo.Render(u, manifest.Machine{}).Version)
+}
+
+// wantedVersionOn is wantedVersion with a machine's overlays, which a commit can change by themselves.
+func (v *View) wantedVersionOn(u *manifest.Unit, machine string) string {
+	machines := v.Next.Input.Machines
+	i, found := slices.BinarySearchFunc(machines, machine, func(m place.Machine, name string) int { return strings.Compare(m.Name, name) })
+	if !found {
+		return v.wantedVersion(u)
+	}
+	return abbreviated(v.Repo.Render(u, machines[i].Machine).Version)
 }
 
 // RolloutTrouble identifies a failed rollout. It is zero for any other.
@@ -51,9 +63,9 @@ func (v *View) copyTrouble(c Copy, b bearing) record.TroubleID {
 		}
 		return id
 	case c.Behind && (b == consequence || b == stuck):
-		return record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedVersion(u)}
+		return record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedVersionOn(u, c.Machine)}
 	case c.State == record.Waiting && b == consequence:
-		return record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Name, Version: v.wantedVersion(u)}
+		return record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Name, Version: v.wantedVersionOn(u, c.Machine)}
 	}
 	return record.TroubleID{}
 }
@@ -126,7 +138,7 @@ func (v *View) observe(copies []Copy, findings []finding) *outcome.Observation {
 	// A copy's own trouble can hide that it is withheld too, which must not then look new to a later commit.
 	for _, w := range v.Next.Behind {
 		if u := v.Repo.Unit(w.Unit); w.Reason.Code == record.PilotFailed {
-			id := record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedVersion(u)}
+			id := record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedVersionOn(u, w.Machine)}
 			seen.Sightings = append(seen.Sightings, outcome.Sighting{TroubleID: id, Copy: w.CopyID})
 		}
 	}
