@@ -12,8 +12,8 @@ import (
 // neverAgain makes systemd skip a job that has had its run, whichever unit or person starts it.
 var neverAgain = unitfile.Setting{Section: "Unit", Key: "ConditionPathExists", Value: "!/"}
 
-// noteJobs adds to the machine's memory of jobs and timers what the leader and the executor say. A run goes
-// to disk, so that it outlasts a reboot that comes before the leader has heard of it. systemd keeps a trigger.
+// noteJobs adds to the machine's memory of jobs and timers what the leader and the executor say. That goes
+// to disk, so that it outlasts a reboot that comes before the leader has heard of it, or together with a loss of the store.
 func (m Memory) noteJobs(traces map[string]decide.Trace, now time.Time) Memory {
 	var jobs record.Jobs // It stays nil while there is no news, since the held map may be shared.
 	for _, c := range m.held.Assignment.Copies {
@@ -30,9 +30,7 @@ func (m Memory) noteJobs(traces map[string]decide.Trace, now time.Time) Memory {
 			jobs = m.held.Jobs.Clone()
 		}
 		jobs[c.Unit] = next
-		if len(next.Runs) > 0 {
-			m.disk = max(m.disk, Incomplete)
-		}
+		m.disk = max(m.disk, Incomplete)
 	}
 	if jobs != nil {
 		jobs.Trim(func(unit string) bool {
