@@ -44,6 +44,7 @@ func (w *work) findMoves() {
 		case !t.On.Alive:
 		case t.move.stage == begun:
 			w.budgets.Of(t.Spec).Changing++
+			t.Charged = true
 		case t.move.stage == stalled, t.leavesFailedMove():
 			w.budgets.Of(t.Spec).Stalled++
 		}

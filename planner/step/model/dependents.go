@@ -38,6 +38,15 @@ func NewDependents(repo *manifest.Repo) *Dependents {
 // Of lists the granted copies that restart or stop with a unit on a machine, directly or through others, by
 // name. It leaves out those that the repository no longer has.
 func (d *Dependents) Of(unit string, on *Machine) []Granted {
+	return slices.DeleteFunc(d.all(unit, on), func(g Granted) bool { return g.Spec == nil })
+}
+
+// Removed lists those that [Dependents.Of] leaves out.
+func (d *Dependents) Removed(unit string, on *Machine) []Granted {
+	return slices.DeleteFunc(d.all(unit, on), func(g Granted) bool { return g.Spec != nil })
+}
+
+func (d *Dependents) all(unit string, on *Machine) []Granted {
 	index := d.indexOf(on)
 	if len(index.byName)+len(index.byGlob) == 0 {
 		return nil
@@ -53,7 +62,6 @@ func (d *Dependents) Of(unit string, on *Machine) []Granted {
 			}
 		}
 	}
-	found = slices.DeleteFunc(found, func(g Granted) bool { return g.Spec == nil })
 	slices.SortFunc(found, func(a, b Granted) int { return cmp.Compare(a.Unit, b.Unit) })
 	return found
 }

@@ -23,6 +23,8 @@ type Target struct {
 	Copies []Held
 	// Source is its granted copy on another live machine, or nil if it is not moving from one.
 	Source *Held
+	// Charged says that its move counts against its family's budget.
+	Charged bool
 	// Awaits says which unit must come to its machine, or leave that, before it is given Head. It is zero if none must.
 	Awaits record.Reason
 }

@@ -20,6 +20,7 @@ func (r rollout) charge(in Input) {
 			if r.Phase.Failed() && s.has(func(p participant) bool { return p.changed() && p.health == record.Unhealthy }) {
 				in.Budgets.Of(s.lead().Spec).Stalled++
 			}
+			in.Budgets.Charge(s.restarting())
 			continue
 		}
 		changing, on := r.changing(s), s.lead().On
@@ -49,6 +50,15 @@ func (r rollout) changing(s slot) []model.Granted {
 		copies = append(copies, p.dependents...)
 	}
 	return distinct(copies)
+}
+
+// restarting lists the dependents that a slot's turn has taken down, and that have yet to be judged.
+func (s slot) restarting() []model.Granted {
+	var copies []model.Granted
+	for _, p := range s {
+		copies = append(copies, p.dependents...)
+	}
+	return distinct(slices.DeleteFunc(copies, func(d model.Granted) bool { return d.On.Health(*d.Copy) != record.Undecided }))
 }
 
 // furtherDown lists the copies that a slot's next change takes out of service, beyond those that are changing.
@@ -85,6 +95,10 @@ func (r rollout) admit(in Input) (admitted []slot) {
 		limit := budget.Limit(s.lead().Spec)
 		if r.Phase == record.Canary {
 			limit = 1
+		}
+		// A copy that cannot take its version never ends its move, so it has that move's turn for the next.
+		if s.lead().Charged && s.lead().obstructed() {
+			limit++
 		}
 		// A queued slot is not charged yet, even for dependents that an earlier turn of it left in its trial.
 		if budget.Changing < limit && in.Budgets.Spare(r.takesDown(in, s)) && takeRoom(s) {

@@ -31,8 +31,7 @@ func (r rollout) orders(in Input, commits *commits) orders {
 	for _, s := range r.admit(in) {
 		dependents := r.takesDown(in, s)
 		o.draining = append(o.draining, dependents...)
-		listed := s.has(func(p participant) bool { return in.Listings.Has(p.Unit, p.On) }) ||
-			slices.ContainsFunc(dependents, func(d model.Granted) bool { return in.Listings.Has(d.Unit, d.On) })
+		listed := r.isListed(in, s, dependents)
 		for _, p := range s {
 			order := o.byTarget[p.Target]
 			if listed {
@@ -47,6 +46,15 @@ func (r rollout) orders(in Input, commits *commits) orders {
 		o.byTarget[p.Target] = r.explained(p, o.byTarget[p.Target])
 	}
 	return o
+}
+
+// isListed reports whether some consumer still has the address of a copy that a slot's turn takes down. That
+// includes the dependents which the commit has removed, and which are draining for their own stop.
+func (r rollout) isListed(in Input, s slot, dependents []model.Granted) bool {
+	isListed := func(g model.Granted) bool { return in.Listings.Has(g.Unit, g.On) }
+	return slices.ContainsFunc(dependents, isListed) || s.has(func(p participant) bool {
+		return isListed(p.granted()) || p.interrupts(r.goal(p)) && slices.ContainsFunc(in.Dependents.Removed(p.Unit, p.On), isListed)
+	})
 }
 
 // waitingOrder is for a running copy whose turn it is not.
