@@ -54,7 +54,7 @@ func (w *world) releaseCommit() {
 	w.publish(w.drawRelease())
 	tip := w.git.tip()
 	r.Commit, r.Invalid, r.Approved = tip.ID, tip.Repo == nil, w.git.approves(base.ID)
-	r.Shared = isSharedChange(base.tree.Diff(tip.tree))
+	r.Shared = isSharedChange(base.tree, tip.tree)
 	r.Unforeseeable = w.addsForeignName(base, tip)
 	if !r.Invalid {
 		r.Plan = w.plan()
@@ -96,11 +96,12 @@ func (w *world) drawRelease() draft {
 	return w.draw(pick(w, w.anyEdit, w.anyEdit, w.anyEdit, w.anyEdit, w.anyEdit, w.anyEdit, w.anyEdit, w.addUnit, w.author.Drain, w.author.RemoveUnits))
 }
 
-// isSharedChange reports whether some keys are one setting in a file that is no unit's own. A selector is
-// none, because to gain a setting and to lose it are two changes.
-func isSharedChange(keys []worktree.Key) bool {
-	keys = slices.DeleteFunc(keys, worktree.Key.IsComment)
-	return len(keys) == 1 && keys[0].IsShared() && !keys[0].IsSelector()
+// isSharedChange reports whether two trees differ in one setting, in a file that is no unit's own. A selector is
+// none, because to gain a setting and to lose it are two changes. Nor is a setting that some units have from
+// another such file, since for them it is nothing new.
+func isSharedChange(base, next worktree.Tree) bool {
+	keys := slices.DeleteFunc(base.Diff(next), worktree.Key.IsComment)
+	return len(keys) == 1 && keys[0].IsShared() && !keys[0].IsSelector() && !base.Repeats(keys[0]) && !next.Repeats(keys[0])
 }
 
 // addsForeignName reports whether a commit has a new unit whose name some host has a unit of.

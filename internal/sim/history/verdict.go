@@ -64,6 +64,12 @@ func (s Survey) troubles() []trouble {
 		if c.Condition == Failed || c.Condition == Shaky || c.Condition == Skipped && !s.servesSomewhere(c.Unit) {
 			troubles = append(troubles, t)
 		}
+		for _, name := range s.family(c.Unit).Brings[c.Unit] {
+			id := record.CopyID{Unit: name, Machine: c.Machine}
+			if _, isThere := s.find(id); !isThere && s.family(name).OnDemand {
+				troubles = append(troubles, trouble{CopyID: id, kind: "perhaps kept back", doubtful: true})
+			}
+		}
 		if c.Has != c.Wants && s.wants(c.Unit) {
 			t.kind, t.doubtful = behind, false
 			troubles = append(troubles, t)

@@ -159,6 +159,19 @@ func (k Key) IsShared() bool {
 	return !strings.HasPrefix(k.File, "units/") || strings.HasPrefix(k.File, "units/service.d/")
 }
 
+// Repeats reports whether another shared file has the same setting as a key.
+func (t Tree) Repeats(key Key) bool {
+	setting := func(k Key) string {
+		return k.Path[strings.LastIndex(k.Path, " ")+1:] + "=" + strings.Trim(t.values[k], "[]")
+	}
+	for other := range t.values {
+		if other != key && other.IsShared() && other.Path != "" && setting(other) == setting(key) {
+			return true
+		}
+	}
+	return false
+}
+
 // IsSelector reports whether a key says which units a preset is for, or which roles' overlays a machine has.
 func (k Key) IsSelector() bool {
 	return k.Path == "roles" || strings.HasPrefix(k.Path, "presets") && !strings.Contains(k.Path, " set ")
