@@ -84,6 +84,8 @@ func TestHostsSettingsStayOnTheHost(t *testing.T) {
 			w.lacks("the log", h.Journal(testenv.StewardUnit), secret)
 		}
 	}
+	edited.WriteFile(settings, "metadata:\n  zone: shown\n  "+secret+":\n", 0o600)
+	w.published("shown", secret)
 	w.undisturbed("x.*", before)
 }
 

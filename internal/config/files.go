@@ -63,6 +63,7 @@ func (c *Config) ReadMetadata(last GoodFiles) (host HostMetadata, good GoodFiles
 		sources = append(sources, metadataSource{path, layer})
 	}
 	host = merge(append(sources, c.metadata...))
+	host.dropNeedlessNulls()
 	host.Errors = faults
 	return host, good, unfinished
 }

@@ -1,9 +1,14 @@
 package config
 
 import (
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+
+	"steward/manifest/metadata"
 )
 
 func TestAFileThatIsBrokenOrHalfWrittenKeepsItsValues(t *testing.T) {
@@ -57,5 +62,21 @@ func TestSecretSettingUnderMetadataStaysOnTheHost(t *testing.T) {
 	}
 	if host, _, _ := c.ReadMetadata(nil); len(host.Layer) != 0 || len(host.Errors) != 1 {
 		t.Errorf("the metadata is %v, and the errors are %v", host.Layer, host.Errors)
+	}
+}
+
+func TestAKeyWithoutAValueLeavesTheHostOnlyIfItHidesSomething(t *testing.T) {
+	c := &Config{File: filepath.Join(t.TempDir(), "stewardd.yaml"), MetadataDir: t.TempDir()}
+	for path, text := range map[string]string{
+		c.File:                    "metadata:\n  zone: a\n  hunter2:\n",
+		c.MetadataDir + "/a.yaml": "zone:\nip:\nhunter2:\nhunter3: null\n",
+	} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	host, _, _ := c.ReadMetadata(nil)
+	if want := (metadata.Layer{"zone": nil, "ip": nil}); !maps.Equal(host.Layer, want) || strings.Contains(fmt.Sprint(host), "hunter") {
+		t.Errorf("the metadata is %+v, want the layer %v", host, want)
 	}
 }

@@ -99,6 +99,19 @@ func merge(sources []metadataSource) HostMetadata {
 	return host
 }
 
+// dropNeedlessNulls leaves out the keys without a value that hide nothing. Such a key has no effect, and may be a
+// token that is followed by a colon, which the whole cluster could then read.
+func (h HostMetadata) dropNeedlessNulls() {
+	hasValue := func(weaker metadata.Source) bool { return !weaker.Hidden }
+	for key, value := range h.Layer {
+		if value == nil && !metadata.IsFact(key) && !slices.ContainsFunc(h.Shadowed[key], hasValue) {
+			delete(h.Layer, key)
+			delete(h.Sources, key)
+			delete(h.Shadowed, key)
+		}
+	}
+}
+
 // Settings lists the metadata as settings named metadata.KEY.
 func (h HostMetadata) Settings() []Setting {
 	var settings []Setting
