@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -139,17 +140,35 @@ func TestReplicasWithStateWaitForAHostThatReboots(t *testing.T) {
 }
 
 func TestARenamedUnitStartsOnlyOnceItsOldNameHasStopped(t *testing.T) {
-	slow := func(machine string) string {
-		return with(service("MachineID="+machine, "Failover=fenced"),
-			`ExecStartPre=/bin/sh -c 'echo start %N >>/shared/renamed'`, `ExecStop=/bin/sleep 3`, `ExecStopPost=/bin/sh -c 'echo stop %N >>/shared/renamed'`)
+	// Each unit has one thing in common with its old name, and nothing with another unit.
+	tree := func(name, machine string, seconds int) files {
+		slow := func(log string, options ...string) string {
+			note := func(event string) string { return "/bin/sh -c 'echo " + event + " " + name + " >>/shared/" + log + "'" }
+			return with(service(append(options, "MachineID="+machine, "Failover=fenced")...),
+				"ExecStartPre="+note("start"), "ExecStop=/bin/sleep 3", "ExecStopPost="+note("stop"))
+		}
+		sleeping := func(unit string, seconds int) string {
+			return strings.Replace(unit, "infinity", strconv.Itoa(seconds), 1)
+		}
+		return files{
+			"units/" + name + "-command.service": slow("command"),
+			"units/" + name + "-state.service":   with(sleeping(slow("state"), seconds), "StateDirectory=db"),
+			"units/" + name + "-port.service":    sleeping(slow("port", "Port=8080"), seconds+1),
+		}
 	}
-	w := newWorld(t, files{"units/old.service": slow("a")})
+	old := tree("old", "a", 1000)
+	w := newWorld(t, old)
 	w.external(w.Etcd(), "a", "b")
 	b := w.host("b")
 
-	w.repo.Git("rm", "units/old.service")
-	w.deploy(b, files{"units/new.service": slow("b")})
-	if got, want := w.history(b, "renamed"), "start old, stop old, start new"; got != want {
-		t.Fatalf("the unit did %q, want %q", got, want)
+	for path := range old {
+		w.repo.Git("rm", path)
+	}
+	w.repo.Git("commit", "-qm", "Rename the units", "-m", "Steward-Approve: removal")
+	w.deploy(b, tree("new", "b", 2000))
+	for _, shared := range []string{"command", "state", "port"} {
+		if got, want := w.history(b, shared), "start old, stop old, start new"; got != want {
+			t.Errorf("the unit that kept its %s did %q, want %q", shared, got, want)
+		}
 	}
 }

@@ -44,8 +44,13 @@ func TestLargestAssignmentHoldsUpNoFailover(t *testing.T) {
 // damage overwrites a record with half a JSON value.
 func (w *world) damage(key record.Key) {
 	w.t.Helper()
+	w.put(key, `{"format":1,"record":{"cop`)
+}
+
+func (w *world) put(key record.Key, value string) {
+	w.t.Helper()
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
-	w.etcd.Call("kv/put", fmt.Sprintf(`{"key":%q,"value":%q}`, encode("/steward/"+key.String()), encode(`{"format":1,"record":{"cop`)))
+	w.etcd.Call("kv/put", fmt.Sprintf(`{"key":%q,"value":%q}`, encode("/steward/"+key.String()), encode(value)))
 }
 
 func TestDamagedRecordAffectsOnlyItsMachine(t *testing.T) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -59,6 +60,13 @@ func (w *world) hasRun(h *testenv.Host, unit, want string) {
 	if got := w.history(h, unit); got != want {
 		w.t.Fatalf("the runs of %s are %q, want %q", unit, got, want)
 	}
+}
+
+// backdateWaitsForRuns has the store say that the moves off a machine began to wait for their runs some time ago.
+func (w *world) backdateWaitsForRuns(machine string, ago time.Duration) {
+	key := record.AssignmentKind.Of(machine)
+	earlier := fmt.Sprintf(`"finishingSince":%q`, time.Now().Add(-ago).UTC().Format(time.RFC3339))
+	w.put(key, regexp.MustCompile(`"finishingSince":"[^"]+"`).ReplaceAllString(w.etcd.Values()["/steward/"+key.String()], earlier))
 }
 
 func TestJobRunsOnceInTheCluster(t *testing.T) {
@@ -274,10 +282,12 @@ func TestTimersLastTriggerIsTheClusters(t *testing.T) {
 		return s.Commit == drain && slices.ContainsFunc(s.Units, func(c view.Copy) bool { return c.Unit == "db.service" && c.Code == record.AwaitsRun })
 	})
 	w.contains(w.fails(a, "wait", "--timeout", "3s", drain), "waiting for the run of backup.service on c to end")
+	w.backdateWaitsForRuns("c", time.Hour)
+	w.contains(w.fails(a, "wait", drain), "the run of backup.service on c has not ended in 1h")
 	w.runsOn("db.service", "c")
 	a.Must("touch", "/shared/finish")
+	w.awaitOn("backup.timer", "b")
 	a.MustSteward("wait", drain)
-	w.runsOn("backup.timer", "b")
 	// The stamp that b has of its own is from before the run.
 	w.Consistently("the time is not served again", time.Second, func() bool { return w.history(a, "backup.service") == "began, ended" })
 
