@@ -55,6 +55,7 @@ func TestMetadataThatATemplateReadsIsRolledOut(t *testing.T) {
 		"roles/web.yaml": "metadata: {pool: 10}", "files/pool.tmpl": "pool={{.Metadata.pool}}\n",
 		"units/web@.service":  tracked("web", `grep -qx "pool=[0-9]*" /etc/web.conf && `+staysUp, "Replicas=3", ships),
 		"units/proxy.service": with(service("MachineID=b", ships), "ExecReload=/bin/sh -c 'cat /etc/proxy.conf >>/shared/reloads'"),
+		"units/boxed.service": with(service("MachineID=b", ships), "ExecReload=/bin/true", "BindReadOnlyPaths=/etc/boxed.conf:/run/boxed.conf"),
 		"units/job.service":   "[Service]\nType=oneshot\nExecStart=/bin/sh -c 'echo ran >>/shared/job'\n[X-Steward]\nMachineID=b\n" + ships + "\n",
 	}
 	w := newWorld(t, tree)
@@ -64,7 +65,7 @@ func TestMetadataThatATemplateReadsIsRolledOut(t *testing.T) {
 	w.outage("web")
 
 	typo := files{"roles/web.yaml": "metadata: {pool: 2O}"}
-	w.contains(a.MustSteward("plan", workTree(a, tree, typo), "--live"), "3 to restart, 1 to reload, 1 to update", "-pool=10", "+pool=2O")
+	w.contains(a.MustSteward("plan", workTree(a, tree, typo), "--live"), "4 to restart, 1 to reload, 1 to update", "-pool=10", "+pool=2O")
 	w.contains(w.fails(a, "wait", w.repo.Push(typo)), "rolled back", "web@1.service failed on a")
 	w.awaitOn("web@1.service", "a")
 	w.wentDown("web", 1)
@@ -76,6 +77,8 @@ func TestMetadataThatATemplateReadsIsRolledOut(t *testing.T) {
 	w.wentDown("web", 3)
 	w.fileIs(b, "/shared/reloads", "pool=20")
 	w.fileIs(b, "/shared/job", "ran")
+	// A reload would have left this unit with the file that was mounted at its start.
+	w.contains(b.Must("cat", fmt.Sprintf("/proc/%d/root/run/boxed.conf", b.PID("boxed.service"))), "pool=20")
 	w.undisturbed("proxy.*", proxy)
 
 	for _, h := range hosts {

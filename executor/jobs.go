@@ -120,6 +120,9 @@ func (l *loop) queue(ctx context.Context, e *entry) error {
 	case decide.Start:
 		return l.start(ctx, e, systemd.Start)
 	case decide.Refresh:
+		if l.record(e).Content.RestartsForMount() {
+			return l.start(ctx, e, systemd.TryRestart)
+		}
 		return l.start(ctx, e, systemd.ReloadOrTryRestart)
 	}
 	if l.record(e).Content.Start {

@@ -83,7 +83,7 @@ func DiffTemplates(c Content) Effect {
 		return EffectInPlace
 	case c.OnChange == LeaveAsIs || c.IsTriggeredJob():
 		return EffectNextRun
-	case c.CanReload():
+	case c.CanReload() && !c.RestartsForMount():
 		return EffectReload
 	}
 	return EffectRestart

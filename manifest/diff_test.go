@@ -35,6 +35,7 @@ func TestDiffOfAnEdit(t *testing.T) {
 	timer := []string{"units/other.timer", "[Timer]\nOnCalendar=daily\nUnit=a.service\n"}
 	socket := []string{"units/a.socket", "[Socket]\nListenStream=80\n"}
 	path := []string{"units/a.path", "[Path]\nPathChanged=/srv\n"}
+	template, ships := []string{"files/a.tmpl", "{{.Machine}}"}, "[X-Steward]\nFiles=files/a.tmpl:/etc/a/conf\n"
 	for _, test := range []struct {
 		name, lines     string
 		others          []string
@@ -46,6 +47,10 @@ func TestDiffOfAnEdit(t *testing.T) {
 		{"reloaded by a signal", "Type=notify-reload\n[X-Steward]\nOnChange=reload\n", nil, reload, reload},
 		{"ExecReload= in a drop-in", "", []string{"units/a.service.d/x.conf", "[Service]\n" + onReload}, reload, reload},
 		{"ExecReload= cleared by an overlay", onReload, []string{"steward.yaml", "policy: {overridable: [Service.ExecReload]}\n", "machines/m.yaml", "units: {a.service: {Service: {ExecReload: ''}}}\n"}, restart, restart},
+		{"a template that is mounted by itself", reloadable + "BindReadOnlyPaths=%E/%N/conf:/conf\n" + ships, template, restart, restart},
+		{"the same in a container", reloadable + "ExecStartPre=podman create -v /etc/a/conf:/conf a\n" + ships, template, restart, restart},
+		{"the same with OnChange=reload", "BindPaths=/etc/a/conf:/conf\n" + onReload + ships, template, reload, reload},
+		{"a template whose folder is mounted", reloadable + "BindPaths=/etc/a:/mnt\n" + ships, template, restart, reload},
 		{"OnChange=none", "[X-Steward]\nOnChange=none\n", nil, nextRun, nextRun},
 		{"State=loaded", "[X-Steward]\nState=loaded\n", nil, restart, restart},
 		{"a oneshot", "Type=oneshot\n", nil, restart, restart},

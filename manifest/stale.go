@@ -10,29 +10,58 @@ import (
 	"steward/manifest/unitfile"
 )
 
-// warnOfStaleMounts warns of a shipped file that a unit sees through a bind mount, and is to read again on a
-// reload. A shipped file is replaced by renaming another over it, and the mount stays with the old one.
+// A shipped file is replaced by renaming another over it. If it is bind-mounted by itself, the mount stays with
+// the old one, and only a restart shows the unit the new.
+
+// warnOfStaleMounts warns of such a file in a unit that has asked to be reloaded.
 func (l *loader) warnOfStaleMounts(b *unitBuilder) {
 	c := &b.content
-	reloadsTemplates := c.Discover != nil && c.OnChange != LeaveAsIs && b.definition.canReload
-	if len(c.Shipped) == 0 || c.OnChange != Reload && !reloadsTemplates || !l.mayReverify(b.definition.entries) {
+	if len(c.Shipped) == 0 || c.OnChange != Reload || !l.mayReverify(b.definition.entries) {
 		return
 	}
-	reloaded := map[string]bool{}
+	shipped := map[string]bool{}
 	for _, f := range c.Shipped {
-		reloaded[f.Path] = c.OnChange == Reload || f.Template
+		shipped[f.Path] = true
 	}
-	entries := b.definition.entries
-	hidesHost := len(entries.WithKey("RootDirectory", "RootImage", "TemporaryFileSystem")) > 0
-	for _, e := range slices.Concat(entries.List("Service", "BindPaths"), entries.List("Service", "ExecStartPre"), entries.List("Service", "ExecStart")) {
-		for _, source := range boundSources(e, hidesHost) {
-			file, _ := b.name.Expand(directorySpecifiers.Replace(source))
-			if file = path.Clean(file); reloaded[file] {
-				l.Warnf(e.Position, diag.StaleMount, "mount a folder that holds the file, or have the unit restarted instead",
-					"%s is mounted as a single file, so after a change a reload still finds the old one", file)
-			}
+	for _, m := range bindMounts(b.name, b.definition.entries) {
+		if shipped[m.source] {
+			l.Warnf(m.at, diag.StaleMount, "mount a folder that holds the file, or remove OnChange=reload",
+				"%s is mounted as a single file, so after a change a reload still finds the old one", m.source)
 		}
 	}
+}
+
+// RestartsForMount reports whether another result of the content's templates restarts it even if it can reload,
+// because one of them is mounted as a single file and OnChange= does not ask for a reload.
+func (c *Content) RestartsForMount() bool {
+	if c.OnChange == Reload || !slices.ContainsFunc(c.Shipped, func(f Shipped) bool { return f.Template }) {
+		return false
+	}
+	name := unitfile.ParseName(c.Name)
+	if name.IsTemplate() {
+		name.Instance = unknownInstance
+	}
+	return slices.ContainsFunc(bindMounts(name, c.Entries()), func(m bindMount) bool {
+		return slices.ContainsFunc(c.Shipped, func(f Shipped) bool { return f.Template && f.Path == m.source })
+	})
+}
+
+// bindMount is a path of the host's that is mounted somewhere for a unit, and the line that says so.
+type bindMount struct {
+	source string
+	at     diag.Position
+}
+
+func bindMounts(name unitfile.Name, entries unitfile.Entries) []bindMount {
+	var mounts []bindMount
+	hidesHost := len(entries.WithKey("RootDirectory", "RootImage", "TemporaryFileSystem")) > 0
+	for _, e := range slices.Concat(entries.List("Service", "BindPaths"), entries.List("Service", "ExecStartPre"), entries.List("Service", "ExecStart")) {
+		for _, written := range boundSources(e, hidesHost) {
+			source, _ := name.Expand(directorySpecifiers.Replace(written))
+			mounts = append(mounts, bindMount{path.Clean(source), e.Position})
+		}
+	}
+	return mounts
 }
 
 var (

@@ -111,7 +111,7 @@ func (f Facts) applyToShipped(s Step, effect manifest.Effect) Step {
 	if effect == manifest.EffectNextRun || effect == manifest.EffectInPlace {
 		return s
 	}
-	// A refresh serves for both a reload and a restart: systemd restarts a unit that cannot reload.
+	// A refresh serves for both a reload and a restart; see [Refresh].
 	p := &s.Progress
 	p.Refresh = p.Refresh.Owe()
 	if p.Attempt != install.AttemptStarted || f.Unit.Down() {

@@ -86,7 +86,7 @@ const (
 	DaemonReload Action = "daemon-reload"
 	Start        Action = "start"
 	Restart      Action = "restart"
-	// Refresh reloads the unit, or restarts it if it cannot reload.
+	// Refresh reloads the unit, or restarts it if it cannot reload or a reload would find the old files.
 	Refresh Action = "refresh"
 	Stop    Action = "stop"
 	// Kill sends SIGKILL to the processes that a stop has left.
