@@ -41,6 +41,8 @@ func TestSecretsAndFilesReachTheUnitAndNowhereElse(t *testing.T) {
 	const credential = "/run/credentials/x.service/token"
 	holds(credential, first)
 	holds("/etc/motd", "a in north")
+	// Test hosts have no memory controller, so only the setting can be seen.
+	w.contains(a.Must("systemctl", "show", "-p", "MemorySwapMax", "stewardd.service"), "MemorySwapMax=0")
 
 	before := w.runs("x.*")
 	w.contains(w.fails(a, "wait", w.repo.Push(files{"secrets/token.age": encrypt(t, second, stranger.Recipient())})), "x.service on a is blocked", "secrets/token.age")
