@@ -46,6 +46,33 @@ func TestAPasswordCostsEtcdLittle(t *testing.T) {
 	w.Await("the new leader applies a commit", func() bool { return w.where("y.service") != "" })
 }
 
+func TestSlipsInTheSettingsForEtcdAreExplained(t *testing.T) {
+	w := newWorld(t, files{"units/x.service": service()})
+	etcd := w.EtcdTLS()
+	etcd.RequirePassword("correct-horse")
+	const passwordFile = "/etc/steward/password"
+	slips := map[string][]string{
+		"it has no port":       {"https://" + testenv.HubIP},
+		"it may want https://": {"http://" + etcd.Address},
+		"it wants a user":      {etcd.URL, "--etcd-ca-file", etcd.CAFile},
+	}
+	a := w.Boot("a")
+	says := func(text string, flags ...string) {
+		t.Helper()
+		a.StartSteward(append([]string{"--repo", w.repo.URL, "--etcd-endpoints"}, flags...)...)
+		w.awaitLog(a, text)
+	}
+	for text, flags := range slips {
+		says(text, flags...)
+	}
+	a.WriteFile(passwordFile, "expired", 0o600)
+	says("it refuses the user or the password", etcd.URL, "--etcd-ca-file", etcd.CAFile, "--etcd-user", "root", "--etcd-password-file", passwordFile)
+
+	// A replaced password needs no restart.
+	a.WriteFile(passwordFile, "correct-horse", 0o600)
+	w.awaitOn("x.service", "a")
+}
+
 func TestClustersShareAnEtcdUnderPrefixes(t *testing.T) {
 	w := newWorld(t, nil)
 	etcd := w.Etcd()
@@ -90,6 +117,18 @@ func TestClustersShareAnEtcdUnderPrefixes(t *testing.T) {
 	inner.StartSteward()
 	w.converged(inner, 1)
 	w.undisturbed("x.*", before)
+
+	// A host whose first prefix was the slip is told how to join the cluster that it was meant for.
+	const saved = "/var/lib/steward/assignment.json"
+	stray, meant := w.host("alike"), append(flags("/steward/inner"), "--name", "stray")
+	stray.StopSteward()
+	w.contains(w.fails(stray, append([]string{"run"}, meant...)...), "by mistake, delete "+saved)
+	stray.Must("rm", saved)
+	stray.StartSteward(meant...)
+	w.Await("the stray copy has stopped", func() bool { return !stray.Active("x.service") })
+	if s := w.converged(inner, 2); s.Recovering {
+		t.Errorf("the cluster has taken the host's past for its own: %+v", s)
+	}
 }
 
 func TestStatusWarnsBeforeEtcdIsFull(t *testing.T) {

@@ -12,12 +12,15 @@ import (
 )
 
 func savedFile(stateDir string) statefile.File[record.Saved] {
-	return statefile.File[record.Saved]{Path: filepath.Join(stateDir, "assignment.json"), Format: 1}
+	return statefile.File[record.Saved]{Path: AssignmentPath(stateDir), Format: 1}
 }
+
+// AssignmentPath is where a host keeps its last assignment.
+func AssignmentPath(stateDir string) string { return filepath.Join(stateDir, "assignment.json") }
 
 // HasAssignment reports whether a host with this state directory has been a member of a cluster.
 func HasAssignment(stateDir string) bool {
-	_, err := os.Stat(savedFile(stateDir).Path)
+	_, err := os.Stat(AssignmentPath(stateDir))
 	return err == nil
 }
 

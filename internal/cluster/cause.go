@@ -53,10 +53,18 @@ func (s *Store) explain(err error, cause lastCause) string {
 		return cause.message + "; check that this host has the cluster's key or etcd's certificates"
 	case isDialError:
 		return strings.TrimSuffix(dialError, `"`)
+	case strings.Contains(cause.message, "missing port in address"):
+		return "it has no port; add one in --etcd-endpoints, which for etcd is usually 2379"
+	case strings.Contains(cause.message, "error reading server preface"):
+		return "it closed the connection before it answered; if it is listed with http://, it may want https://"
 	case cause.message != "":
 		return cause.message
 	case errors.Is(err, rpctypes.ErrNoSpace):
 		return quotaFull
+	case errors.Is(err, rpctypes.ErrAuthFailed):
+		return "it refuses the user or the password; check --etcd-user and --etcd-password-file"
+	case errors.Is(err, rpctypes.ErrUserEmpty):
+		return "it wants a user; give --etcd-user and --etcd-password-file, or --etcd-cert-file and --etcd-key-file"
 	case errors.Is(err, rpctypes.ErrPermissionDenied):
 		return fmt.Sprintf("permission denied; etcd's user must be able to read and write the prefix %s", s.prefix)
 	case errors.Is(err, rpctypes.ErrNoLeader):

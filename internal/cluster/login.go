@@ -19,9 +19,11 @@ const loginPause = 5 * time.Second
 //
 // etcd's client would do that too, but it logs in again for every stream, and each renewal of a lease is one.
 type login struct {
-	user, password string
-	// turn lets one caller log in at a time. Unlike a mutex, it keeps to the others' deadlines.
-	turn *semaphore.Weighted
+	user         string
+	readPassword func() (string, error)
+	// turn lets one caller log in at a time, and guards password. Unlike a mutex, it keeps to the others' deadlines.
+	turn     *semaphore.Weighted
+	password string
 
 	mu sync.Mutex
 	// last is nil until etcd has answered a login, and again once its token is of no use.
@@ -35,8 +37,8 @@ type loginAnswer struct {
 	at      time.Time
 }
 
-func newLogin(user, password string) *login {
-	return &login{user: user, password: password, turn: semaphore.NewWeighted(1)}
+func newLogin(etcd External) *login {
+	return &login{user: etcd.User, password: etcd.Password, readPassword: etcd.ReadPassword, turn: semaphore.NewWeighted(1)}
 }
 
 // do runs f with the token in its context, and once more with a new token if etcd refuses that one.
@@ -73,7 +75,7 @@ func (l *login) answer(ctx context.Context, client *clientv3.Client) (*loginAnsw
 		return last, last.refusal
 	}
 
-	response, err := client.Authenticate(ctx, l.user, l.password)
+	response, err := l.authenticate(ctx, client)
 	last = &loginAnswer{at: time.Now()}
 	switch {
 	case err == nil:
@@ -87,6 +89,21 @@ func (l *login) answer(ctx context.Context, client *clientv3.Client) (*loginAnsw
 	defer l.mu.Unlock()
 	l.last = last
 	return last, last.refusal
+}
+
+// authenticate keeps to its password until etcd refuses that, so that hosts can be given the next one
+// before etcd is. The caller has the turn.
+func (l *login) authenticate(ctx context.Context, client *clientv3.Client) (*clientv3.AuthenticateResponse, error) {
+	response, err := client.Authenticate(ctx, l.user, l.password)
+	if !errors.Is(err, rpctypes.ErrAuthFailed) {
+		return response, err
+	}
+	replacement, readErr := l.readPassword()
+	if readErr != nil || replacement == l.password {
+		return nil, err
+	}
+	l.password = replacement
+	return client.Authenticate(ctx, l.user, l.password)
 }
 
 // doubt has the next call log in again, unless the last login was just now. An etcd that was restored

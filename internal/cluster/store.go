@@ -72,6 +72,8 @@ type External struct {
 	Prefix         record.Prefix
 	TLS            *tls.Config
 	User, Password string
+	// ReadPassword gives the password as it is now, which may have replaced Password. It must be set with User.
+	ReadPassword func() (string, error)
 }
 
 // DialExternal returns a store on an external etcd. It connects when it is first used.
@@ -79,7 +81,7 @@ func DialExternal(etcd External) *Store {
 	s := Dial(etcd.Endpoints, etcd.TLS)
 	s.prefix = etcd.Prefix
 	if etcd.User != "" {
-		s.login = newLogin(etcd.User, etcd.Password)
+		s.login = newLogin(etcd)
 		// The client cannot log in itself, and would send a token that etcd has refused a hundred times more.
 		s.dial = func(endpoint string) (*clientv3.Client, error) { return dialEndpoint(endpoint, etcd.TLS, 1) }
 	}

@@ -42,8 +42,9 @@ func checkPrefix(c *config.Config) error {
 		return err
 	}
 	return fmt.Errorf("this host's cluster has the etcd prefix %q, not %q, and under another its units could run twice; "+
-		"correct --etcd-prefix or, to move the whole cluster, stop stewardd on every host and write the new prefix to %s on each",
-		last, c.Prefix(), prefixFile(c))
+		"correct --etcd-prefix or, to move the whole cluster, stop stewardd on every host and write the new prefix to %s on each; "+
+		"if this host joined under the first by mistake, delete %s, and it joins as a new machine",
+		last, c.Prefix(), prefixFile(c), agent.AssignmentPath(c.StateDir))
 }
 
 // notePrefix records the prefix before the host can get an assignment under it.

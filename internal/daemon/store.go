@@ -152,8 +152,9 @@ func isServer(ctx context.Context, servers []string, log *slog.Logger) (bool, er
 }
 
 func externalEtcd(c *config.Config) (cluster.External, error) {
-	password, err := config.Secret(c.EtcdPassword, c.EtcdPasswordFile)
-	etcd := cluster.External{Endpoints: c.EtcdEndpoints, Prefix: c.Prefix(), User: c.EtcdUser, Password: password}
+	readPassword := func() (string, error) { return config.Secret(c.EtcdPassword, c.EtcdPasswordFile) }
+	password, err := readPassword()
+	etcd := cluster.External{Endpoints: c.EtcdEndpoints, Prefix: c.Prefix(), User: c.EtcdUser, Password: password, ReadPassword: readPassword}
 	if err != nil {
 		return etcd, fmt.Errorf("--etcd-password-file: %w", err)
 	}
@@ -169,11 +170,14 @@ func externalEtcd(c *config.Config) (cluster.External, error) {
 		}
 	}
 	if c.EtcdCertFile != "" {
-		pair, err := tls.LoadX509KeyPair(c.EtcdCertFile, c.EtcdKeyFile)
-		if err != nil {
+		// It is read for each connection, so that a renewal needs no restart.
+		etcd.TLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			pair, err := tls.LoadX509KeyPair(c.EtcdCertFile, c.EtcdKeyFile)
+			return &pair, err
+		}
+		if _, err := etcd.TLS.GetClientCertificate(nil); err != nil {
 			return etcd, fmt.Errorf("--etcd-cert-file and --etcd-key-file: %w", err)
 		}
-		etcd.TLS.Certificates = []tls.Certificate{pair}
 	}
 	return etcd, nil
 }
