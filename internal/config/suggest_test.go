@@ -10,12 +10,17 @@ import (
 func TestAnUnknownSettingGetsASuggestion(t *testing.T) {
 	for key, want := range map[string]string{
 		"repository": `"repo"`, "git_repo": `"repo"`, "git-url": `"repo"`, "hostname": `"name"`, "poll-interval": `"poll"`,
-		"etcd": `"etcd-endpoints"`, "prefix": `"etcd-prefix"`, "advertise-address": `"metadata"`, "webhook": `"webhook-secret-file"`,
+		"etcd": `"etcd-endpoints"`, "prefix": `"etcd-prefix"`, "webhook": `"webhook-secret-file"`,
 		"token": `"git-token-file" or "page-token-file"`, "repo-" + token: `"repo"`,
 	} {
 		_, errs := parseSettings("s.yaml", []byte(key+": x\n"))
 		if len(errs) != 1 || errs[0].Error() != "s.yaml:1: unknown setting\nhint: did you mean "+want+"?" {
 			t.Errorf("%s: got %v, want %s", key, errs, want)
+		}
+	}
+	for _, key := range []string{"ip", "advertise-address", "roles"} {
+		if _, errs := parseSettings("s.yaml", []byte(key+": x\n")); len(errs) != 1 || !strings.Contains(errs[0].Error(), `under "metadata", as in`) {
+			t.Errorf("%s: got %v", key, errs)
 		}
 	}
 	for setting := range otherNames {

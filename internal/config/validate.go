@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +47,8 @@ func (c *Config) Validate() error {
 	refuseIf(needsTLS && anyUnencrypted, "an http:// endpoint is not encrypted, so no password or certificate is used with it; use https:// in --etcd-endpoints")
 	refuseIf((c.EtcdCertFile == "") != (c.EtcdKeyFile == ""), "--etcd-cert-file and --etcd-key-file go together; give both")
 	refuseIf((c.EtcdUser == "") != (c.EtcdPassword == "" && c.EtcdPasswordFile == ""), "--etcd-user and --etcd-password-file go together; give both")
+	_, _, err = net.SplitHostPort(c.Listen)
+	refuseIf(c.Listen != "" && err != nil, "--listen: write it as :PORT or ADDRESS:PORT, such as :9180")
 	refuseIf((c.ListenCertFile == "") != (c.ListenKeyFile == ""), "--listen-cert-file and --listen-key-file go together; give both")
 	refuseIf(c.Listen == "" && c.WebhookSecret+c.WebhookSecretFile != "", "the webhook is served on --listen; give that an address, such as :9180")
 	return errors.Join(errs...)

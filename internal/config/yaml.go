@@ -81,6 +81,8 @@ func reportUnknown(r yamlnode.Reader, field yamlnode.Node, meant string) {
 	isSecret := slices.Contains(secretSettings, strings.TrimSuffix(meant, "-file"))
 	resembling := Resembling(field.Key)
 	switch {
+	case meant == "" && slices.Equal(resembling, []string{"metadata"}):
+		r.Errorf(field.Position, `it may belong under "metadata", as in metadata: {role: web, ip: 192.0.2.7}`, "unknown setting")
 	case meant == "" && len(resembling) > 0:
 		r.Errorf(field.Position, diag.Suggestion(strings.Join(resembling, `" or "`)), "unknown setting")
 	case meant == "":

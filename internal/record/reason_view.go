@@ -10,6 +10,8 @@ const (
 	StoreFilling Code = "store-filling"
 	// StoreUncompacted is StoreFilling for an etcd that has never been compacted.
 	StoreUncompacted Code = "store-uncompacted"
+	// NoAddress names the machines whose metadata gives an ip that nothing could connect to.
+	NoAddress Code = "no-address"
 	// StoreRecovering says that the store was wiped or restored, and has not been resumed.
 	StoreRecovering Code = "store-recovering"
 	// LeaderCannotFetch has the failed fetch as its cause.

@@ -125,7 +125,7 @@ func (v *View) Status() Status {
 		}
 	}
 	slices.SortStableFunc(s.Notices, func(a, b Notice) int { return a.Verdict.rank() - b.Verdict.rank() })
-	for _, warning := range []record.Reason{v.SpaceWarning, signerWarning(head, v.now)} {
+	for _, warning := range []record.Reason{v.SpaceWarning, signerWarning(head, v.now), addressWarning(s.Machines)} {
 		if !warning.IsZero() {
 			s.Notices = append(s.Notices, Notice{Worded: words.Of(warning)})
 		}

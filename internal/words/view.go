@@ -10,6 +10,8 @@ func init() {
 			"compact it more often, or raise its --quota-backend-bytes",
 		record.StoreUncompacted: "etcd has never been compacted and uses {count}% of its quota of {value} MiB, and nothing can fail over once that is full; " +
 			"start it with --auto-compaction-retention=1h",
+		record.NoAddress: "the ip of {names} is neither an address nor a host name, and Discover= passes it on as it is; " +
+			"write it like 192.0.2.7; `stewardd machines NAME` shows where it is set",
 		record.StoreRecovering:   "the store was wiped or restored; nothing stops or moves, and no one-copy unit starts, until `stewardd resume`",
 		record.LeaderCannotFetch: "the leader {cause}",
 		record.TipRejected:       "commit {commit} rejected; {cause}",
