@@ -295,13 +295,7 @@ func buildWithBugs(t *testing.T) string {
 	for path, text := range sources {
 		overlay.Replace[path] = write(fmt.Sprint(len(overlay.Replace), ".go"), text)
 	}
-	simulator := filepath.Join(dir, "sim")
-	build := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-buildvcs=false", "-o", simulator, "-overlay", write("overlay.json", string(must(json.Marshal(overlay)))), "./run")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	return simulator
+	return build(t, "-overlay", write("overlay.json", string(must(json.Marshal(overlay)))))
 }
 
 func must[T any](value T, err error) T {
