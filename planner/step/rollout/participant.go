@@ -105,6 +105,15 @@ func (p participant) triesUnseen() bool {
 	return p.InPlace() && !p.On.Reachable() && p.trial.OnTrial() && p.health != record.Healthy
 }
 
+// triesBeforeMove reports whether the copy has come to belong elsewhere in the middle of its turn, and its move has yet to begin.
+func (p participant) triesBeforeMove() bool {
+	old := p.Source
+	if old == nil || p.Charged || !old.OnTrial() || !old.On.Reachable() {
+		return false
+	}
+	return old.On.Health(*old.Copy) == record.Undecided && model.ConditionOf(old.On.Report.Copy(p.Unit)) != model.Obstructed
+}
+
 // newlySkipped reports whether a copy that was serving does not start at its new version, because a condition is not met.
 func (p participant) newlySkipped() bool {
 	return p.changed() && p.trial.Was == record.Serving && p.reported.Skipped()
