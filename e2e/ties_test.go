@@ -83,3 +83,18 @@ func TestHandlersAndSlicesAreWhereTheyAreNeeded(t *testing.T) {
 		t.Fatalf("a handler ran for a move: %s", pages)
 	}
 }
+
+func TestARequiredUnitThatIsOnlyLoadedStopsNoDependent(t *testing.T) {
+	web := linked(service(), "Requires=db.service", "After=db.service")
+	w := newWorld(t, files{"units/db.service": service(), "units/web.service": web})
+	a := w.lone()
+	before := w.runs("*b.service")
+
+	held := w.repo.Push(files{"units/db.service": service("State=loaded")})
+	w.contains(w.fails(a, "wait", held), "held", "web.service (systemd would stop it along with db.service")
+	w.undisturbed("*b.service", before)
+
+	w.deploy(a, files{"units/web.service": service()})
+	w.runsOn("web.service", "a")
+	w.runsOn("db.service", "")
+}

@@ -32,9 +32,9 @@ type definition struct {
 	starts unitfile.Entry
 	// pulls has the entries by which it has systemd start other units.
 	pulls unitfile.Entries
-	// links has the entries that bear on its place beside other units, and slice the value of Slice=.
+	// links has the entries that bear on its place beside other units, and slice is its Slice=.
 	links unitfile.Entries
-	slice string
+	slice unitfile.Entry
 	// accepts is set for a socket with Accept=yes.
 	accepts bool
 	// stateDirectories and exclusiveSettings are what the functions of those names give.
@@ -71,6 +71,7 @@ const (
 	cgroupCheck
 	connectionOptionsCheck
 	statefulReplicaCheck
+	linksCheck
 	numDefinitionChecks
 )
 
@@ -141,7 +142,7 @@ func (def *definition) summarize(kind unitfile.Kind) {
 	def.starts = es.Starts(kind)
 	def.pulls = es.WithKey(pullingKeys...)
 	def.links = linkEntries(es, kind)
-	def.slice = es.Last(kind.Section(), "Slice").Value
+	def.slice = es.Last(kind.Section(), "Slice")
 	def.accepts = kind == unitfile.Socket && es.IsTrue("Socket", "Accept")
 	def.stateDirectories = stateDirectories(es)
 	def.exclusiveSettings = exclusiveSettings(es)

@@ -1,11 +1,8 @@
 package manifest
 
 import (
-	"path"
 	"slices"
 	"strings"
-
-	"github.com/coreos/go-systemd/v22/unit"
 
 	"steward/manifest/diag"
 	"steward/manifest/internal/strs"
@@ -54,6 +51,11 @@ func (l *loader) readInstall(b *unitBuilder, e unitfile.Entry, name string) {
 	}
 	if other := l.find(name); other != nil && other != b && isCopyName(name) {
 		b.content.Install = append(b.content.Install, unitfile.Setting{Section: e.Section, Key: e.Key, Value: name})
+		other.Pulls = append(other.Pulls, b.Name)
+		if b.State != Inactive {
+			link := Link{Key: e.Key, Value: other.Name, Target: b.Name, Position: e.Position, kind: installsUnit}
+			other.LooseLinks = append(other.LooseLinks, link)
+		}
 		if e.Key == "RequiredBy" {
 			other.restartsWith = append(other.restartsWith, b.Name)
 		}
@@ -67,6 +69,9 @@ func (l *loader) readDependency(b *unitBuilder, e unitfile.Entry, name string) {
 		name = n.WithInstance(b.name.Instance)
 	}
 	other := l.find(name)
+	if slices.Contains(pullingKeys, e.Key) && (other != nil || unitfile.IsGlob(name)) {
+		b.Pulls = append(b.Pulls, withoutUnknownInstance(name))
+	}
 	switch {
 	case e.Key == "Upholds":
 		if other != nil || len(l.matches(e.Position, name)) > 0 {
@@ -81,7 +86,7 @@ func (l *loader) readDependency(b *unitBuilder, e unitfile.Entry, name string) {
 			b.restartsWith = append(b.restartsWith, other.Name)
 		}
 	case e.Key == "RequiresMountsFor":
-		b.restartsWith = append(b.restartsWith, l.mountsFor(name)...)
+		b.restartsWith = append(b.restartsWith, l.mountsFor(e.Key, name)...)
 	case unitfile.IsGlob(name):
 		l.readGlobDependency(b, e, name)
 	case !unitfile.IsHardDependency(e.Key) || other == b:
@@ -96,18 +101,6 @@ func (l *loader) readDependency(b *unitBuilder, e unitfile.Entry, name string) {
 			l.warnOfUnknownUnit(e.Position, name, e.Key+"= names %q, which is not in the repository")
 		}
 	}
-}
-
-// mountsFor names the repository's mount units that a path lies in.
-func (l *loader) mountsFor(file string) []string {
-	var mounts []string
-	file = file[:min(len(file), unitfile.MaxNameLength)] // No longer path can be a unit's name.
-	for dir := path.Clean(file); path.IsAbs(dir) && dir != "/"; dir = path.Dir(dir) {
-		if name := unit.UnitNamePathEscape(dir) + ".mount"; l.byName[name] != nil {
-			mounts = append(mounts, name)
-		}
-	}
-	return mounts
 }
 
 func (l *loader) readGlobDependency(b *unitBuilder, e unitfile.Entry, glob string) {

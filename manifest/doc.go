@@ -40,9 +40,9 @@
 //  4. resolveRelations (relations.go) brings MachineOf, MachineOfAll, Conflicts and Replaces into their final
 //     form, and checkPlacement reports options that exclude each other. Both need what pass 3 has shared.
 //  5. inheritFailover (failover.go) follows the final MachineOf, and settles Stores (state.go), Failover and Replica.
-//     Only then do settleUses (handlers.go) and readTies (ties.go) set Use, Brings, Ties, Rivals and LooseLinks,
-//     so that none of these changes a hash.
-//  6. For each unit, readDependencies (dependencies.go) sets Needs, restartsWith, Globs, BoundTo and Install
+//     Only then do settleUses (handlers.go) and readTies (ties.go, mounts.go) set Use, Brings, Ties, Rivals and
+//     LooseLinks, so that none of these changes a hash. lintLinks (lint_links.go) warns of those that lead nowhere.
+//  6. For each unit, readDependencies (dependencies.go) sets Needs, Pulls, restartsWith, Globs, BoundTo and Install
 //     from MachineOf and Triggered. lintDefinition (lint.go) and defaultRollout (rollout.go) read Replica and Failover.
 //     loadShipping (shipping.go) sets Shipped and Secrets, and gives each template a dry run (dryrun.go).
 //     lintDefinition also verifies values (values.go); what systemd refuses is an objection (objections.go).

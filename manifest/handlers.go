@@ -39,7 +39,12 @@ func (l *loader) instantiateHandlers() {
 		if b.State == Inactive {
 			continue
 		}
-		for _, link := range l.linksOf(b, callsHandler) {
+		links := l.linksOf(b, callsHandler)
+		if b.definition.accepts {
+			// No socket has its connectionTemplate yet.
+			links = append(links, l.connectionLinks(l.templates[b.name.ConnectionTemplate()], callsHandler)...)
+		}
+		for _, link := range links {
 			l.instantiateHandler(b, link)
 		}
 	}
@@ -90,8 +95,7 @@ func (l *loader) settleUses() {
 		if b.isMadeForCaller || b.State == Inactive || followed[b] || b.content.Triggered || b.name.Kind.IsTrigger() {
 			continue
 		}
-		isLaunchedOnPurpose := b.State == Launched && b.Position("State").Line != 0
-		b.Use.Handler = handlers[b] && !b.isRequired && !isLaunchedOnPurpose
+		b.Use.Handler = handlers[b] && !b.isRequired && !b.IsLaunchedOnPurpose()
 		b.Use.OnDemand = (b.Use.Handler || slicesUsed[b]) && !b.hasOwnPlacement()
 	}
 	for _, b := range l.units {
@@ -192,7 +196,7 @@ func (b *unitBuilder) slice() string {
 		if b.name.Templated {
 			byDefault = "system-" + unit.UnitNameEscape(b.name.Prefix) + ".slice"
 		}
-		return cmp.Or(withoutUnknownInstance(b.name.ExpandInPath(b.definition.slice)), byDefault)
+		return cmp.Or(withoutUnknownInstance(b.name.ExpandInPath(b.definition.slice.Value)), byDefault)
 	}
 	return ""
 }

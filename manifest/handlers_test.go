@@ -85,3 +85,23 @@ func TestAFaultInAHandlersTemplateLeavesTheRepositoryReadable(t *testing.T) {
 		t.Errorf("the objections are %v", objections)
 	}
 }
+
+func TestASocketBringsTheHandlersOfItsConnections(t *testing.T) {
+	repo := mustLoad(t, files(`
+-- units/echo.socket --
+[Socket]
+ListenStream=7
+Accept=yes
+-- units/echo@.service --
+[Unit]
+OnFailure=page.service alert@%p.service
+RUN
+-- units/page.service --
+RUN
+-- units/alert@.service --
+RUN
+`))
+	if got := strings.Join(repo.Unit("echo.socket").Brings, " "); got != "alert@echo.service page.service" {
+		t.Errorf("the socket brings %q", got)
+	}
+}

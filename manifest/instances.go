@@ -170,6 +170,7 @@ func (l *loader) instantiate(name string, replica bool) {
 func (l *loader) addUnit(b *unitBuilder) {
 	l.units = append(l.units, b)
 	l.byName[b.Name] = b
+	l.hasMounts = l.hasMounts || b.name.Kind == unitfile.Mount
 	l.instantiated[b.name.Template()] = true
 	l.totals.Add(limit.Shipped, b.at(), len(b.files)+len(b.secrets))
 	if len(l.units) > maxUnits {

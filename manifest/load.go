@@ -46,6 +46,8 @@ type loader struct {
 	templates map[string]*unitBuilder
 	// instantiated holds the templates that have an instance, or run in some other way.
 	instantiated map[string]bool
+	// hasMounts is set if any of the units is a mount.
+	hasMounts bool
 
 	// optionsUsed has every key of [X-Steward] that any pass has read.
 	optionsUsed map[string]bool
@@ -128,6 +130,7 @@ func (l *loader) relateUnits() {
 		l.markRequired()
 		l.settleUses()
 		l.readTies()
+		l.lintLinks()
 	}
 
 	for _, b := range l.units {

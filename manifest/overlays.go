@@ -28,6 +28,7 @@ func (l *loader) matchRules() {
 			l.Warnf(rule.Position, diag.NoEffect, cmp.Or(l.hintForUnknownUnit(rule.Glob), "correct the name, or remove the entry"), "%q matches no unit", rule.Glob)
 		}
 		l.verifyRule(rule, matched[rule.Glob])
+		l.lintRuleLinks(rule, matched[rule.Glob])
 		return matched[rule.Glob]
 	}
 

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ type Link struct {
 	// Key and Value are the line, with only the word that leads to Target. Target is a unit's name or a glob.
 	Key, Value, Target string
 	diag.Position
+	kind linkKind
 }
 
 // String gives the link as it would be written.
@@ -34,19 +34,20 @@ const (
 	stopsUnit
 	// callsHandler means that systemd starts the named unit when this one ends.
 	callsHandler
+	// installsUnit means that the named unit starts this one, if that is on the same machine.
+	installsUnit
 )
 
-// linkKinds has the keys of [Unit] that bear on placement, and the keys of other sections that imply one of them.
+// linkKinds has the keys of [Unit] that bear on placement.
 var linkKinds = map[string]linkKind{
 	"Requires": needsUnit, "BindsTo": needsUnit, "Requisite": needsUnit, "JoinsNamespaceOf": needsUnit,
-	"RequiresMountsFor": needsPath, "WorkingDirectory": needsPath, "RootDirectory": needsPath, "Where": needsPath,
-	"After": ordersUnit, "Wants": ordersUnit, "PartOf": ordersUnit,
+	"RequiresMountsFor": needsPath,
+	"After":             ordersUnit, "Wants": ordersUnit, "PartOf": ordersUnit,
 	"Conflicts": stopsUnit,
 	"OnFailure": callsHandler, "OnSuccess": callsHandler,
 }
 
-// linkEntries selects the entries that have a [linkKind]. An empty assignment resets no dependency, but of
-// a directory only the last counts.
+// linkEntries selects the entries that have a [linkKind]. An empty assignment resets no dependency.
 func linkEntries(entries unitfile.Entries, kind unitfile.Kind) unitfile.Entries {
 	var links unitfile.Entries
 	for _, e := range entries {
@@ -54,37 +55,67 @@ func linkEntries(entries unitfile.Entries, kind unitfile.Kind) unitfile.Entries 
 			links = append(links, e)
 		}
 	}
-	for _, key := range []string{"WorkingDirectory", "RootDirectory", "Where"} {
-		if e := entries.Last(kind.Section(), key); e.Value != "" {
-			links = append(links, e)
-		}
+	return append(links, pathEntries(entries, kind)...)
+}
+
+// kindOfLink is for one of [linkEntries].
+func kindOfLink(e unitfile.Entry) linkKind {
+	if e.Section == "Unit" {
+		return linkKinds[e.Key]
 	}
-	return links
+	return needsPath
+}
+
+// linkWords splits one of [linkEntries] into the names or paths that it has.
+func linkWords(e unitfile.Entry) []string {
+	if e.Section != "Unit" && managedDirectories[e.Key] == "" {
+		return []string{e.Value}
+	}
+	words, _ := unitfile.Words(e.Value)
+	for i, word := range words {
+		words[i] = unitfile.Unquote(word)
+	}
+	return words
 }
 
 // linksOf lists what a unit's lines of one kind name, whether or not the repository has it. A socket with
 // Accept=yes also has the lines of its service template.
 func (l *loader) linksOf(b *unitBuilder, kind linkKind) []Link {
+	return append(l.linksIn(b, b.definition.links, kind), l.connectionLinks(b.connectionTemplate, kind)...)
+}
+
+// connectionLinks lists the links of a socket's service template, which may be nil. It leaves out a handler that
+// is named after the connection.
+func (l *loader) connectionLinks(t *unitBuilder, kind linkKind) []Link {
+	if t == nil {
+		return nil
+	}
+	return slices.DeleteFunc(l.linksIn(t, t.definition.links, kind), isHandlerOfUnknownInstance)
+}
+
+func isHandlerOfUnknownInstance(link Link) bool {
+	return link.IsHandler() && strings.Contains(link.Target, unknownInstance)
+}
+
+// linksIn lists what the lines of one kind, among some of [linkEntries], name for a unit.
+func (l *loader) linksIn(b *unitBuilder, entries unitfile.Entries, kind linkKind) []Link {
+	if kind == needsPath && !l.hasMounts {
+		return nil
+	}
 	var links []Link
-	for _, e := range b.definition.links {
-		if linkKinds[e.Key] != kind {
+	for _, e := range entries {
+		if kindOfLink(e) != kind {
 			continue
 		}
 		l.hasLinks = true
-		words := []string{e.Value}
-		if e.Section == "Unit" {
-			words = strings.Fields(e.Value)
-		}
+		words := linkWords(e)
 		if !l.totals.Add(limit.Comparisons, e.Position, len(words)+len(e.Value)/unitfile.MaxNameLength) {
 			return nil
 		}
 		for _, word := range words {
-			name := b.linkedName(unitfile.Unquote(word), kind)
-			links = append(links, Link{Key: e.Key, Value: withoutUnknownInstance(name), Target: name, Position: e.Position})
+			name := b.linkedName(word, kind)
+			links = append(links, Link{Key: e.Key, Value: withoutUnknownInstance(name), Target: name, Position: e.Position, kind: kind})
 		}
-	}
-	if b.connectionTemplate != nil && kind != callsHandler {
-		links = append(links, l.linksOf(b.connectionTemplate, kind)...)
 	}
 	return links
 }
@@ -103,12 +134,17 @@ func (b *unitBuilder) linkedName(word string, kind linkKind) string {
 	return n.WithInstance(b.name.Prefix)
 }
 
-// repositoryLinks is [loader.linksOf], narrowed to the other active units of the repository, by their own names.
-// A line that names a unit which is switched off asks for nothing, since the host may have its own.
+// repositoryLinks is [loader.linksOf], resolved.
 func (l *loader) repositoryLinks(b *unitBuilder, kind linkKind) []Link {
+	return l.resolve(b, l.linksOf(b, kind))
+}
+
+// resolve narrows a unit's links to the other active units of the repository, by their own names.
+// A line that names a unit which is switched off asks for nothing, since the host may have its own.
+func (l *loader) resolve(b *unitBuilder, written []Link) []Link {
 	var links []Link
-	for _, link := range l.linksOf(b, kind) {
-		for _, other := range l.targetsOf(link, kind) {
+	for _, link := range written {
+		for _, other := range l.targetsOf(link) {
 			if other != nil && other != b && other != b.starts && other.State != Inactive {
 				link.Target = other.Name
 				links = append(links, link)
@@ -119,16 +155,12 @@ func (l *loader) repositoryLinks(b *unitBuilder, kind linkKind) []Link {
 }
 
 // targetsOf finds the units that a link leads to. It gives nil for a name that is no unit's.
-func (l *loader) targetsOf(link Link, kind linkKind) []*unitBuilder {
-	if kind != needsPath {
+func (l *loader) targetsOf(link Link) []*unitBuilder {
+	if link.kind != needsPath {
 		return []*unitBuilder{l.find(link.Value)}
 	}
-	dir := link.Target
-	if link.Key == "Where" {
-		dir = path.Dir(path.Clean(dir))
-	}
 	var mounts []*unitBuilder
-	for _, name := range l.mountsFor(dir) {
+	for _, name := range l.mountsFor(link.Key, link.Target) {
 		mounts = append(mounts, l.byName[name])
 	}
 	return mounts
@@ -143,7 +175,7 @@ func (l *loader) markRequired() {
 	}
 }
 
-// readTies sets Ties, Rivals and LooseLinks. It changes nothing that a hash covers.
+// readTies sets Ties, Rivals and LooseLinks, and adds mounts to Pulls and restartsWith. It changes nothing that a hash covers.
 func (l *loader) readTies() {
 	for _, b := range l.units {
 		if b.State == Inactive || len(b.definition.links) == 0 && b.connectionTemplate == nil {
@@ -151,6 +183,10 @@ func (l *loader) readTies() {
 		}
 		for _, link := range slices.Concat(l.repositoryLinks(b, needsUnit), l.repositoryLinks(b, needsPath)) {
 			l.addTie(b, link)
+		}
+		for _, link := range l.resolve(b, l.linksIn(b, b.definition.links, needsPath)) {
+			b.restartsWith = append(b.restartsWith, link.Target)
+			b.Pulls = append(b.Pulls, link.Target)
 		}
 		for _, link := range l.linksOf(b, stopsUnit) {
 			// Nearly every unit without default dependencies names a target of the host's, such as shutdown.target.
@@ -230,7 +266,15 @@ func (l *loader) addRivals(b *unitBuilder, link Link) {
 }
 
 // IsTie reports whether systemd cannot run a unit as it is meant to, unless the link's target is on its machine.
-func (l Link) IsTie() bool { return linkKinds[l.Key] == needsUnit || linkKinds[l.Key] == needsPath }
+func (l Link) IsTie() bool { return l.kind == needsUnit || l.kind == needsPath }
 
 // IsHandler reports whether the link's target is started when the unit ends.
-func (l Link) IsHandler() bool { return linkKinds[l.Key] == callsHandler }
+func (l Link) IsHandler() bool { return l.kind == callsHandler }
+
+// IsReversed reports whether the line is in the target's [Install], and names the unit that has the link.
+func (l Link) IsReversed() bool { return l.kind == installsUnit }
+
+// Link gives a need as a link.
+func (n Need) Link() Link {
+	return Link{Key: n.Key, Value: n.Target, Target: n.Target, Position: n.Position, kind: needsUnit}
+}

@@ -68,6 +68,8 @@ type Unit struct {
 	Ties, Rivals []Link
 	// LooseLinks lead to the units that it refers to, and that nothing keeps it beside.
 	LooseLinks []Link
+	// Pulls has the names and globs of the repository's units that systemd starts with it, if they are on its machine.
+	Pulls []string
 	// Use says whether it is a handler, and whether it is installed on demand. The latter is also Global.
 	Use Use
 	// Brings names the on-demand units that are installed wherever it is. It is sorted.

@@ -25,6 +25,12 @@ type comparison struct {
 	// fixesUse has the machines whose handlers stay as they are until an upgrade is complete.
 	fixesUse map[string]bool
 
+	// placed has, by machine, the copies that belong there, and isPlaced has each of them.
+	placed   map[string][]place.Placement
+	isPlaced map[record.CopyID]bool
+	// base is the repository that an imagined cluster runs. It is nil for a live one.
+	base *manifest.Repo
+
 	changes   []Change
 	replaced  []replacement
 	consumers []consumer
@@ -35,6 +41,7 @@ func (s Scenario) compare(steps step.Result) *comparison {
 	c := &comparison{
 		repo: repo, heads: model.NewHeads(repo, ""), machines: map[string]*model.Machine{}, quarantine: quarantineOf(repo, steps),
 		causes: steps.Plan.Causes, granted: map[record.CopyID]model.Held{}, hosts: map[string][]string{}, fixesUse: map[string]bool{},
+		placed: map[string][]place.Placement{}, isPlaced: map[record.CopyID]bool{}, base: s.base,
 	}
 	for i, member := range s.Cluster.Members {
 		m := &model.Machine{Member: &s.Cluster.Members[i], Copies: member.Assignment.Copies}
@@ -56,6 +63,8 @@ func (s Scenario) compare(steps step.Result) *comparison {
 
 // add notes what it takes to get a copy where it belongs, if anything.
 func (c *comparison) add(placed place.Placement) {
+	c.placed[placed.Machine] = append(c.placed[placed.Machine], placed)
+	c.isPlaced[record.CopyID{Unit: placed.Unit, Machine: placed.Machine}] = true
 	change := Change{Unit: placed.Unit, Machine: placed.Machine, Explanation: explain(c.causes[placed.Unit])}
 	from := record.CopyID{Unit: placed.Unit, Machine: placed.Machine}
 	if _, stays := c.granted[from]; !stays && !placed.Spec.Global && len(c.hosts[placed.Unit]) > 0 {

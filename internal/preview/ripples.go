@@ -11,8 +11,8 @@ import (
 	"steward/planner/step/model"
 )
 
-// ripples adds to some changes what they do to copies that do not change themselves: systemd restarts
-// those that require a unit with it, and those that discover a unit load other addresses.
+// ripples adds to some changes what they do to copies that do not change themselves: systemd restarts or stops
+// those that require a unit with it, and starts those that it requires. Those that discover a unit load other addresses.
 type ripples struct {
 	changes    []Change
 	index      map[record.CopyID]int
@@ -38,11 +38,12 @@ func (c *comparison) withRipples(changes []Change) []Change {
 	for i, change := range changes {
 		r.index[record.CopyID{Unit: change.Unit, Machine: change.Machine}] = i
 	}
-	for _, change := range slices.Clone(changes) {
+	r.followStops(c)
+	for _, change := range slices.Clone(r.changes) {
 		if len(r.consumers) > 0 && c.hasAddress(change) {
 			moved = append(moved, addressChange{unit: change.Unit, returns: !slices.Contains([]Action{Start, Stop, Move}, change.Action)})
 		}
-		if change.Action == Restart && isActive(c.machines[change.Machine], change.Unit, c.repo) {
+		if change.Action == Restart && (isActive(c.machines[change.Machine], change.Unit, c.repo) || c.isActiveBefore(c.machines[change.Machine], change.Unit)) {
 			moved = append(moved, r.restartDependents(c, change.Unit, c.machines[change.Machine])...)
 			r.stopService(c.repo.Unit(change.Unit), c.machines[change.Machine])
 		}
@@ -53,6 +54,7 @@ func (c *comparison) withRipples(changes []Change) []Change {
 	// A restart for addresses changes the lists only of the copies that reload them.
 	restarted := r.reach(c, moved, manifest.EffectRestart)
 	r.reach(c, slices.Concat(moved, restarted), manifest.EffectReload)
+	r.pullIn(c)
 	return r.changes
 }
 

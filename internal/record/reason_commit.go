@@ -35,6 +35,8 @@ const (
 	OnlyOnLostMachines Code = "only-on-lost-machines"
 	// RequirementLeaves says that Unit, without which systemd stops a copy, would leave the copy's machine.
 	RequirementLeaves Code = "requirement-leaves"
+	// StartsHandler holds a commit that would start Total units which were handlers. Names has the first of them.
+	StartsHandler Code = "starts-handler"
 	// StopsDuringRecovery holds a commit that would stop copies of the units in Names before `stewardd resume`.
 	StopsDuringRecovery Code = "stops-during-recovery"
 )

@@ -48,6 +48,13 @@ const (
 	AddressesChange Code = "addresses-change"
 	// StopsWithSocket says that the service is stopped for the restart of its socket, in Unit.
 	StopsWithSocket Code = "stops-with-socket"
+	// StopsWithUnit says that systemd stops the copy together with Unit, without which it cannot start.
+	StopsWithUnit Code = "stops-with-unit"
+	// StartsAfterUnit says that systemd stops the copy together with Unit, and that steward starts it again.
+	StartsAfterUnit Code = "starts-after-unit"
+	// PulledIn says that systemd starts the copy for Unit, and PulledBack that it does so after steward has stopped it.
+	PulledIn   Code = "pulled-in"
+	PulledBack Code = "pulled-back"
 	// RestartsWithUnit says that systemd restarts the copy together with Unit.
 	RestartsWithUnit Code = "restarts-with-unit"
 )

@@ -8,4 +8,6 @@ const (
 	LeftToTrigger Code = "left-to-trigger"
 	// StoppedAsPart says that a copy is PartOf= Unit, which is removed.
 	StoppedAsPart Code = "stopped-as-part"
+	// StoppedWithUnlaunched says that systemd stops a copy along with Unit, which steward is no longer to launch.
+	StoppedWithUnlaunched Code = "stopped-with-unlaunched"
 )

@@ -196,7 +196,11 @@ func (s *systemd) pullIn(u *unit, name string) activity {
 	case cannotStart, failsToStart:
 		return failed
 	}
+	runs := required.runs
 	s.start(required)
+	if required.runs > runs {
+		s.w.history.Runs[required.run].PulledIn = true
+	}
 	return activating
 }
 

@@ -21,6 +21,7 @@ func init() {
 		record.MassRemoval:         "it would stop {count} of {total} running copies, and {cause}; " + howToApprove,
 		record.UnitsRemoved:        "{count} of {total} units altogether ({names})",
 		record.StrandsUnits:        "it would stop {count} of {total} running copies that Git still wants, with nowhere to go: {cause}; " + howToApprove,
+		record.StartsHandler:       "it would start {sample}, which would be no handler any more: delete it too, or give it State=loaded, or State=launched to have it run",
 		record.UnitsFitNowhere:     "{sample} ({cause})",
 		record.MoreFitNowhere:      "and {count} more, which `stewardd plan --live` lists",
 		record.RequirementLeaves:   "it requires {unit}, which would leave its machine",

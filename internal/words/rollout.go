@@ -25,5 +25,9 @@ func init() {
 		record.TemplatesChanged: "its templates give another result",
 		record.AddressesChange:  "it discovers {unit}",
 		record.RestartsWithUnit: "systemd restarts it with {unit}",
+		record.StopsWithUnit:    "systemd stops it with {unit}, and it cannot start without that",
+		record.StartsAfterUnit:  "systemd stops it with {unit}, and steward starts it again",
+		record.PulledIn:         "systemd starts it for {unit}",
+		record.PulledBack:       "it is no longer to be launched, but systemd starts it again for {unit}",
 	})
 }

@@ -162,7 +162,7 @@ func (l *linter) lintDependencies(u *unit) {
 	links := slices.Clip(u.LooseLinks)
 	for _, need := range u.Needs {
 		if unitfile.IsGlob(need.Target) {
-			links = append(links, manifest.Link{Key: need.Key, Value: need.Target, Target: need.Target, Position: need.Position})
+			links = append(links, need.Link())
 		}
 	}
 	// One warning is enough for a unit that is both required and ordered after.
@@ -184,6 +184,9 @@ func looseWarning(u *unit, link manifest.Link) (message, hint string) {
 		hint = "put that unit on every machine, with Global=true"
 	}
 	switch {
+	case link.IsReversed():
+		message = fmt.Sprintf("%s has %s, and may not be on that unit's machine, where the line then does nothing", link.Target, link)
+		hint = fmt.Sprintf("add MachineOf=%s to it, or Global=true", u.Name)
 	case link.IsHandler():
 		hint = "remove the options that place " + link.Target + " or start it, so that it is installed wherever it is needed"
 	case !link.IsTie():

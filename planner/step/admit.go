@@ -51,7 +51,7 @@ func Admit(c Cluster, p Proposal, now time.Time) []record.Reason {
 		if stranding.IsZero() || removal.stopped > removal.stranded {
 			holds = append(holds, removal.massRemoval())
 		}
-		holds = append(holds, stranding)
+		holds = append(holds, stranding, f.startedHandlers(p.Baseline))
 	}
 	holds = slices.DeleteFunc(holds, record.Reason.IsZero)
 	if len(holds) == 0 && c.Head.Recovering && removal.stopped > 0 {

@@ -21,6 +21,8 @@ type BaselineUnit struct {
 	// LongRunning and Counted are as [manifest.Unit] says.
 	LongRunning bool `json:"longRunning,omitempty"`
 	Counted     bool `json:"counted,omitempty"`
+	// KeptActive is set if steward starts it and it then stays active, as a oneshot with RemainAfterExit=yes does too.
+	KeptActive bool `json:"keptActive,omitempty"`
 	// StopsOn lists the machines whose copies stop under the accepted commit too, as when one is lost and
 	// no other has room. A later commit is not to blame for those.
 	StopsOn []string `json:"stopsOn,omitempty"`
@@ -41,7 +43,7 @@ func BaselineOf(accepted *manifest.Repo, c Cluster) Baseline {
 		}
 		unit := BaselineUnit{
 			Family: spec.Family(), State: spec.State, Global: spec.Global, LongRunning: spec.LongRunning(), Counted: spec.IsCounted(),
-			OnDemand: spec.Use.OnDemand, StopsOn: baseline[held.Unit].StopsOn,
+			OnDemand: spec.Use.OnDemand, KeptActive: spec.Launched() && spec.StaysActive(), StopsOn: baseline[held.Unit].StopsOn,
 		}
 		if fate.Stops() {
 			unit.StopsOn = append(unit.StopsOn, held.On.Name())

@@ -9,8 +9,8 @@ import (
 )
 
 // findCutOff finds the running copies that belong where they are, and that systemd would stop all the same,
-// because a unit which they require by name leaves their machine. A glob is meant to come and go, and
-// counts for nothing.
+// because a unit which they require by name, or the mount of one of their paths, leaves their machine.
+// A glob is meant to come and go, and counts for nothing.
 func (f *forecast) findCutOff() map[record.CopyID]record.Reason {
 	cutOff := map[record.CopyID]record.Reason{}
 	for _, m := range f.machines {
@@ -36,7 +36,7 @@ func (f *forecast) findCutOff() map[record.CopyID]record.Reason {
 			if leaving[c.Unit] || !countsAsRunning(c) {
 				continue
 			}
-			if needed := firstNeeded(f.repo.Unit(c.Unit), leaving); needed != "" {
+			if needed := firstNeeded(f.repo.Unit(c.Unit), c.Unit, leaving); needed != "" {
 				cutOff[c.ID()] = record.Reason{Code: record.RequirementLeaves, Unit: needed}
 			}
 		}
@@ -44,14 +44,14 @@ func (f *forecast) findCutOff() map[record.CopyID]record.Reason {
 	return cutOff
 }
 
-// firstNeeded names one of some units that a long-running unit cannot run without, or is empty.
-func firstNeeded(spec *manifest.Unit, units map[string]bool) string {
+// firstNeeded names one of some units that a long-running copy cannot run without, or is empty.
+func firstNeeded(spec *manifest.Unit, copyName string, units map[string]bool) string {
 	if !spec.LongRunning() {
 		return ""
 	}
-	for _, need := range slices.Concat(spec.Needs, spec.HostNeeds) {
-		if units[need.Target] {
-			return need.Target
+	for _, name := range slices.Concat(spec.Required(), spec.Mounts(copyName)) {
+		if units[name] {
+			return name
 		}
 	}
 	return ""

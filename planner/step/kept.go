@@ -91,12 +91,20 @@ func (w *work) lostItsDestination(c record.Copy) bool {
 
 // onItsWay reports whether a granted copy has an update, a move or a drain ahead of it, or is on trial.
 func (w *work) onItsWay(s *site, d model.Granted) bool {
-	i, wanted := slices.BinarySearchFunc(s.wanted, d.Unit, func(t *task, unit string) int { return strings.Compare(t.Unit, unit) })
-	if !wanted {
+	t := s.task(d.Unit)
+	if t == nil {
 		return w.byUnit[d.Unit] != nil || w.lostItsDestination(*d.Copy) || w.listings.Has(d.Unit, s.Machine)
 	}
-	order := s.wanted[i].order
-	return order.Trial.OnTrial() || !order.Version.Same(s.wanted[i].Head)
+	return t.order.Trial.OnTrial() || !t.order.Version.Same(t.Head)
+}
+
+// task finds a unit among those that belong on the machine. It is nil if the unit does not.
+func (s *site) task(unit string) *task {
+	i, wanted := slices.BinarySearchFunc(s.wanted, unit, func(t *task, unit string) int { return strings.Compare(t.Unit, unit) })
+	if !wanted {
+		return nil
+	}
+	return s.wanted[i]
 }
 
 // keptWaits lists the copies that stay although they have no successor.

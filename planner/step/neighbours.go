@@ -9,15 +9,40 @@ import (
 )
 
 // awaitNeighbours notes the running copies that cannot take their next version yet, since it needs a unit that
-// has yet to come to their machine, or would stop a rival that has yet to leave it.
+// has yet to come to their machine, or would stop a rival that has yet to leave it, or a dependent that is to let go of it.
 func (w *work) awaitNeighbours() {
 	for _, s := range w.sites {
 		for _, t := range s.wanted {
-			if len(t.Spec.Ties)+len(t.Head.Conflicts) > 0 && t.InPlace() && !t.Current.Same(t.Head) {
+			if !t.InPlace() || t.Current.Same(t.Head) {
+				continue
+			}
+			if len(t.Spec.Ties)+len(t.Head.Conflicts) > 0 {
 				t.Awaits = w.awaitedTie(s, t).Or(w.awaitedRival(s, t)).Or(s.stayingRival(t))
+			}
+			if isLeftToOthers(t.Spec) && s.Report.Copy(t.Unit).State == record.Running {
+				t.Awaits = t.Awaits.Or(w.awaitedDependent(s, t))
 			}
 		}
 	}
+}
+
+// awaitedDependent finds an active copy that requires one which is to stop, and whose next version does not, or
+// stops too. If the other went first, steward would start the dependent again, and that would bring the other back.
+func (w *work) awaitedDependent(s *site, t *task) record.Reason {
+	isSelf := func(d model.Granted) bool { return d.Unit == t.Unit }
+	for _, d := range w.dependents.Of(t.Unit, s.Machine) {
+		other := s.task(d.Unit)
+		if other == nil || slices.ContainsFunc(w.dependents.Of(d.Unit, s.Machine), isSelf) {
+			continue
+		}
+		letsGo := !other.Spec.Launched() || !s.Names(other.Head.RestartsWith, t.Unit)
+		isOutdated := !d.Same(other.Head) && s.Names(d.RestartsWith, t.Unit) && s.Report.Copy(d.Unit).Active == "active"
+		mayGoBack := d.OnTrial() && s.Names(d.Previous.RestartsWith, t.Unit) && s.Health(*d.Copy) == record.Undecided
+		if letsGo && (isOutdated || mayGoBack) {
+			return record.Reason{Code: record.StillRequired, Unit: d.Unit}
+		}
+	}
+	return record.Reason{}
 }
 
 func (w *work) awaitedTie(s *site, t *task) record.Reason {

@@ -16,12 +16,14 @@ type slips struct {
 	triggers map[string]string
 	// removed has the running copies whose units the commit deletes or switches off.
 	removed map[record.CopyID]bool
+	// unlaunched has, by machine, the running copies that the commit stops and leaves installed.
+	unlaunched map[string][]string
 }
 
 func (f *forecast) slips(baseline Baseline) slips {
 	s := slips{
 		repo: f.repo, baseline: baseline,
-		triggers: map[string]string{}, removed: map[record.CopyID]bool{},
+		triggers: map[string]string{}, removed: map[record.CopyID]bool{}, unlaunched: map[string][]string{},
 	}
 	for _, u := range f.repo.Units {
 		if u.Starts != "" && (s.triggers[u.Starts] == "" || unitfile.KindOf(u.Name) == unitfile.Socket) {
@@ -32,8 +34,16 @@ func (f *forecast) slips(baseline Baseline) slips {
 		if fate == Unwanted && countsAsRunning(c) && !baseline.stopsAnyway(c) {
 			s.removed[c.ID()] = true
 		}
+		if fate == Stays && countsAsRunning(c) && baseline[c.Unit].KeptActive && isLeftToOthers(f.repo.Unit(c.Unit)) {
+			s.unlaunched[c.On.Name()] = append(s.unlaunched[c.On.Name()], c.Unit)
+		}
 	}
 	return s
+}
+
+// isLeftToOthers reports whether steward stops a copy that it had launched, when that takes this version of its unit.
+func isLeftToOthers(spec *manifest.Unit) bool {
+	return !spec.Launched() && unitfile.KindOf(spec.Name) != unitfile.Slice
 }
 
 // of says which slip would stop a copy. It is zero if none would.
@@ -59,11 +69,16 @@ func (s slips) of(c model.Held, fate Fate) record.Reason {
 	return record.Reason{}
 }
 
-// byNeighbour says which unit's removal makes systemd stop a copy. It is zero if none does.
+// byNeighbour says which unit's removal or stop makes systemd stop a copy. It is zero if none does.
 func (s slips) byNeighbour(c model.Held, spec *manifest.Unit) record.Reason {
 	for _, whole := range spec.PartOf(c.Unit) {
 		if s.removed[record.CopyID{Unit: whole, Machine: c.On.Name()}] {
 			return record.Reason{Code: record.StoppedAsPart, Unit: whole}
+		}
+	}
+	for _, other := range s.unlaunched[c.On.Name()] {
+		if c.On.Names(s.repo.Render(spec, c.On.Merged).Traits.RestartsWith, other) {
+			return record.Reason{Code: record.StoppedWithUnlaunched, Unit: other}
 		}
 	}
 	return record.Reason{}

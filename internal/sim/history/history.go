@@ -52,6 +52,8 @@ type Run struct {
 	Following AssignmentID
 	// WasServing says that it served at that moment, and Listed that a balancer still had its address.
 	WasServing, Listed bool
+	// PulledIn says that systemd started it for a unit that requires it.
+	PulledIn bool
 }
 
 func (r Run) copyID() record.CopyID { return record.CopyID{Unit: r.Unit, Machine: r.Machine} }

@@ -140,6 +140,10 @@ func (h *History) actionOn(c Copy, r *Release) Action {
 	switch {
 	case !wasThere && r.moved(c.Unit):
 		return Moves
+	case !c.Launched && h.wasPulledIn(c, r) && slices.ContainsFunc(h.Runs, stopped):
+		return Restarts
+	case !c.Launched && h.wasPulledIn(c, r):
+		return Starts
 	case !wasThere && !c.Launched:
 		return Installs
 	case !before.Launched && c.Launched:
@@ -154,4 +158,9 @@ func (h *History) actionOn(c Copy, r *Release) Action {
 		return Reloads
 	}
 	return ""
+}
+
+// wasPulledIn reports whether a commit has had a copy started for one that requires it.
+func (h *History) wasPulledIn(c Copy, r *Release) bool {
+	return slices.ContainsFunc(h.Runs, func(run Run) bool { return run.copyID() == c.CopyID && run.PulledIn && r.beforeSettled(run.From) })
 }

@@ -119,3 +119,12 @@ func (x *dependentIndex) direct(unit string, on *Machine) []Granted {
 	}
 	return direct
 }
+
+// Names reports whether one of some names or globs stands for a copy on the machine. A global template is named
+// without its instance.
+func (m *Machine) Names(patterns []string, unit string) bool {
+	name := unitfile.ParseName(unit)
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return unitfile.Match(pattern, unit) || name.Instance == m.Name() && pattern == name.Template()
+	})
+}

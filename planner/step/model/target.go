@@ -25,7 +25,7 @@ type Target struct {
 	Source *Held
 	// Charged says that its move counts against its family's budget.
 	Charged bool
-	// Awaits says which unit must come to its machine, or leave that, before it is given Head. It is zero if none must.
+	// Awaits says which unit must come to its machine, leave that or change, before it is given Head. It is zero if none must.
 	Awaits record.Reason
 }
 

@@ -137,9 +137,13 @@ func (r rollout) triage() (atOnce, queued []slot) {
 	return atOnce, append(queued, atRest...)
 }
 
-// awaitsNeighbour reports whether a slot's next version must wait for another unit to come or to go.
+// awaitsNeighbour reports whether a slot's next version must wait for another unit to come, to go or to change.
+// A dependent in the same slot changes at the same time, which is soon enough.
 func (r rollout) awaitsNeighbour(s slot) bool {
-	return !r.Phase.Failed() && s.has(func(p participant) bool { return !p.Awaits.IsZero() })
+	return !r.Phase.Failed() && s.has(func(p participant) bool {
+		inStep := p.Awaits.Code == record.StillRequired && s.has(func(other participant) bool { return other.Unit == p.Awaits.Unit })
+		return !p.Awaits.IsZero() && !inStep
+	})
 }
 
 // busy reports whether the rollout has begun to change a slot, and has not finished.
