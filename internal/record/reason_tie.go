@@ -26,6 +26,9 @@ const AwaitsRivalsUpdate Code = "awaits-rivals-update"
 // RivalStays says that a copy's next version conflicts with Unit, and that neither leaves their machine by itself.
 const RivalStays Code = "rival-stays"
 
+// TieIsAbsent says that a copy's next version requires Unit, and that neither comes to the other's machine by itself.
+const TieIsAbsent Code = "tie-is-absent"
+
 // Reasons about handlers, and about units that are installed on demand.
 const (
 	// PlacedOnDemand has in Names the first of the Total units that need it.

@@ -17,7 +17,7 @@ func (w *work) awaitNeighbours() {
 				continue
 			}
 			if len(t.Spec.Ties)+len(t.Head.Conflicts) > 0 {
-				t.Awaits = w.awaitedTie(s, t).Or(w.awaitedRival(s, t)).Or(s.stayingRival(t))
+				t.Awaits = w.awaitedTie(s, t).Or(w.awaitedRival(s, t)).Or(s.stayingRival(t)).Or(s.absentTie(t))
 			}
 			if isLeftToOthers(t.Spec) && s.Report.Copy(t.Unit).State == record.Running {
 				t.Awaits = t.Awaits.Or(w.awaitedDependent(s, t))
@@ -60,6 +60,19 @@ func (w *work) awaitedRival(s *site, t *task) record.Reason {
 	for _, c := range s.unwanted {
 		if c.Phase.MayRun() && s.names(t.Head.Conflicts, c.Unit) && !slices.ContainsFunc(w.dependents.Of(c.Unit, s.Machine), isSelf) {
 			return record.Reason{Code: record.AwaitsRival, Unit: c.Unit}
+		}
+	}
+	return record.Reason{}
+}
+
+// absentTie finds a unit that the next version would require, and that does not belong on the machine. The copy
+// is there all the same, since it is manual.
+func (s *site) absentTie(t *task) record.Reason {
+	for _, link := range t.Spec.Ties {
+		isNew := slices.Contains(t.Head.RestartsWith, link.Target) && !slices.Contains(t.Current.RestartsWith, link.Target)
+		isThere := slices.ContainsFunc(s.wanted, func(other *task) bool { return other.Spec.Name == link.Target })
+		if isNew && !isThere && !slices.Contains(t.Current.Waived, link.Target) {
+			return record.Reason{Code: record.TieIsAbsent, Unit: link.Target}
 		}
 	}
 	return record.Reason{}

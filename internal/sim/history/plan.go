@@ -137,6 +137,9 @@ func (h *History) actionOn(c Copy, r *Release) Action {
 	stopped := func(run Run) bool {
 		return run.copyID() == c.CopyID && run.EndedBy.BySteward() && r.beforeSettled(run.Stopping)
 	}
+	wasPulledInBefore := func(run Run) bool {
+		return run.copyID() == c.CopyID && run.PulledIn && run.From < r.Before.At && (run.EndedBy == "" || run.Stopping > r.Before.At)
+	}
 	switch {
 	case !wasThere && r.moved(c.Unit):
 		return Moves
@@ -146,7 +149,7 @@ func (h *History) actionOn(c Copy, r *Release) Action {
 		return Starts
 	case !wasThere && !c.Launched:
 		return Installs
-	case !before.Launched && c.Launched:
+	case !before.Launched && c.Launched && !slices.ContainsFunc(h.Runs, wasPulledInBefore):
 		return Starts
 	case before.Launched && !c.Launched, !c.Launched && c.Runs == before.Runs && slices.ContainsFunc(h.Runs, stopped):
 		return Stops
