@@ -98,3 +98,16 @@ func TestARequiredUnitThatIsOnlyLoadedStopsNoDependent(t *testing.T) {
 	w.runsOn("web.service", "a")
 	w.runsOn("db.service", "")
 }
+
+// A fenced mount is installed only once the guard runs, and systemd knows no dependency on it before that.
+func TestAServiceDoesNotStartBeforeItsMountIsInstalled(t *testing.T) {
+	w := newWorld(t, files{
+		"units/var-lib-db.mount": strings.ReplaceAll(dataMount, "/srv/data", "/var/lib/db"),
+		"units/db.service":       with(service(), "StateDirectory=db", "ExecStartPre=/bin/sh -c 'mountpoint /var/lib/db >>/shared/starts; true'"),
+		"units/web.service":      linked(service("Failover=immediate"), "Requires=db.service", "After=db.service"),
+	})
+	a := w.external(w.Etcd(), "a")[0]
+	if starts := w.history(a, "starts"); starts != "/var/lib/db is a mountpoint" {
+		t.Fatalf("at the starts of db.service: %s", starts)
+	}
+}

@@ -101,6 +101,15 @@ func (c *Content) IsSlice() bool { return unitfile.KindOf(c.Name) == unitfile.Sl
 // IsOneshot reports whether the unit is a service whose start is all that it does.
 func (c *Content) IsOneshot() bool { return c.Entries().Last("Service", "Type").Value == "oneshot" }
 
+// Requires reports whether a Requires=, Requisite= or BindsTo= names a unit. A glob names none.
+func (c *Content) Requires(unit string) bool {
+	own := unitfile.ParseName(c.Name)
+	return slices.ContainsFunc(c.Entries(), func(e unitfile.Entry) bool {
+		isUnit := func(word string) bool { return completedName(own, word) == unit }
+		return e.Section == "Unit" && unitfile.IsHardDependency(e.Key) && slices.ContainsFunc(linkWords(e), isUnit)
+	})
+}
+
 // runsOnce reports whether the unit is a oneshot without RemainAfterExit=.
 func (c *Content) runsOnce() bool {
 	entries := c.Entries()

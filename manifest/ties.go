@@ -120,18 +120,26 @@ func (l *loader) linksIn(b *unitBuilder, entries unitfile.Entries, kind linkKind
 	return links
 }
 
-// linkedName expands a word as systemd does, which completes a template's name with the unit's own
-// instance or, if it has none, with its prefix.
+// linkedName expands a word of a link.
 func (b *unitBuilder) linkedName(word string, kind linkKind) string {
-	name := b.name.ExpandInPath(word)
+	if kind == needsPath {
+		return b.name.ExpandInPath(word)
+	}
+	return completedName(b.name, word)
+}
+
+// completedName expands a name in a unit's dependency as systemd does, which completes a template's name with
+// the unit's own instance or, if it has none, with its prefix.
+func completedName(own unitfile.Name, word string) string {
+	name := own.ExpandInPath(word)
 	n := unitfile.ParseName(name)
 	switch {
-	case kind == needsPath || !n.IsTemplate():
+	case !n.IsTemplate():
 		return name
-	case b.name.Templated:
-		return n.WithInstance(b.name.Instance)
+	case own.Templated:
+		return n.WithInstance(own.Instance)
 	}
-	return n.WithInstance(b.name.Prefix)
+	return n.WithInstance(own.Prefix)
 }
 
 // repositoryLinks is [loader.linksOf], resolved.

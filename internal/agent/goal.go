@@ -31,6 +31,7 @@ func (s *situation) goal() []executor.Copy {
 			copies = append(copies, s.goalFor(c))
 		}
 	}
+	s.holdForRequirements(copies)
 	if s.needsGuard() {
 		guard := executor.Copy{Name: fence.Unit, Content: s.GuardUnit}
 		if s.guard == GuardExpired {
