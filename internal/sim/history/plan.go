@@ -137,8 +137,8 @@ func (h *History) actionOn(c Copy, r *Release) Action {
 	stopped := func(run Run) bool {
 		return run.copyID() == c.CopyID && run.EndedBy.BySteward() && r.beforeSettled(run.Stopping)
 	}
-	wasPulledInBefore := func(run Run) bool {
-		return run.copyID() == c.CopyID && run.PulledIn && run.From < r.Before.At && (run.EndedBy == "" || run.Stopping > r.Before.At)
+	wasRunning := func(run Run) bool {
+		return run.copyID() == c.CopyID && run.From < r.Before.At && (run.EndedBy == "" || run.Stopping > r.Before.At)
 	}
 	switch {
 	case !wasThere && r.moved(c.Unit):
@@ -149,7 +149,7 @@ func (h *History) actionOn(c Copy, r *Release) Action {
 		return Starts
 	case !wasThere && !c.Launched:
 		return Installs
-	case !before.Launched && c.Launched && !slices.ContainsFunc(h.Runs, wasPulledInBefore):
+	case !before.Launched && c.Launched && !slices.ContainsFunc(h.Runs, wasRunning):
 		return Starts
 	case before.Launched && !c.Launched, !c.Launched && c.Runs == before.Runs && slices.ContainsFunc(h.Runs, stopped):
 		return Stops
