@@ -32,7 +32,9 @@ func (w *world) plan() *history.Plan {
 		w.logf("plan", "%s %s on %s: %s", c.Action, c.Unit, c.Machine, c.Reason)
 		if c.Action != preview.Update {
 			change := history.Change{Action: history.Action(c.Action), CopyID: record.CopyID{Unit: c.Unit, Machine: c.Machine}}
-			plan.Changes = append(plan.Changes, history.PlannedChange{Change: change, IfRunning: c.Code == record.ChangedIfRunning})
+			plan.Changes = append(plan.Changes, history.PlannedChange{
+				Change: change, IfRunning: c.Code == record.ChangedIfRunning, ForAddresses: c.Code == record.AddressesChange,
+			})
 		}
 	}
 	return plan

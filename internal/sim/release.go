@@ -98,7 +98,7 @@ func (w *world) drawRelease() draft {
 
 // isSharedChange reports whether two trees differ in one setting, in a file that is no unit's own. A selector is
 // none, because to gain a setting and to lose it are two changes. Nor is a setting that some units have from
-// another such file, since for them it is nothing new.
+// another file, since for them it is nothing new.
 func isSharedChange(base, next worktree.Tree) bool {
 	keys := slices.DeleteFunc(base.Diff(next), worktree.Key.IsComment)
 	return len(keys) == 1 && keys[0].IsShared() && !keys[0].IsSelector() && !base.Repeats(keys[0]) && !next.Repeats(keys[0])

@@ -132,7 +132,7 @@ func (w *world) steer(status view.Status) {
 	}
 	mendRecords(w)
 	w.retryTriggered()
-	w.partRivals(status)
+	w.dropStuckLinks(status)
 	approve(w)
 	if status.Pause != nil || status.Recovering || !w.store.state.Damage(record.IntentKey).IsZero() {
 		resume(w)

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -36,11 +37,12 @@ func withTies(family history.Family, f worktree.Family) history.Family {
 	return family
 }
 
-// partRivals takes back each Conflicts= that cannot be rolled out, since neither unit may leave its machine.
-func (w *world) partRivals(status view.Status) {
+// dropStuckLinks takes back each conflict and tie that cannot be rolled out, since no unit may leave its machine for it.
+func (w *world) dropStuckLinks(status view.Status) {
 	for _, c := range status.Units {
-		if c.Code == record.RivalStays && status.Commit == w.git.tip().ID && w.author.DropRival(unitfile.TemplateOf(c.Unit)) {
-			w.commit(draft{mustRead(w.author.Tree), "part rivals"})
+		isStuck := c.Code == record.RivalStays || c.Code == record.TieIsAbsent
+		if isStuck && status.Commit == w.git.tip().ID && w.author.DropLinks(cmp.Or(unitfile.TemplateOf(c.Unit), c.Unit)) {
+			w.commit(draft{mustRead(w.author.Tree), "drop links"})
 			w.sync()
 		}
 	}

@@ -22,8 +22,8 @@ func withinAllowance(h *History, r *Release) error {
 		var out []Run
 		for _, other := range takedowns {
 			counted := slices.ContainsFunc(out, func(known Run) bool { return r.standsInFor(known, other) })
-			// A failed update may wait for an operator for days, and the other copies cannot do without addresses for so long.
-			leftFailed := run.EndedBy == Readdressed && other != run && slices.ContainsFunc(r.After.copiesOf(other.Unit), func(c Copy) bool {
+			// A failed update may wait for an operator for days, and neither addresses nor other units' updates can wait for so long.
+			leftFailed := (run.EndedBy == Readdressed || run.EndedBy == Propagated) && other != run && slices.ContainsFunc(r.After.copiesOf(other.Unit), func(c Copy) bool {
 				return c.CopyID == other.copyID() && (c.Condition == Failed || c.Condition == Skipped)
 			})
 			if familyOf(other.Unit) == familyOf(run.Unit) && !leftFailed && other.Stopping <= run.Stopping && !counted && !r.relieved(other, runs, run.Stopping) {

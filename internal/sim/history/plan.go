@@ -21,6 +21,8 @@ type PlannedChange struct {
 	Change
 	// IfRunning says that it happens only to a copy that is running by then.
 	IfRunning bool
+	// ForAddresses says that the addresses of other units are its cause.
+	ForAddresses bool
 }
 
 // Change is one thing that happens to a copy. For a move, the machine is the new one.
@@ -65,7 +67,7 @@ func planComesTrue(h *History, r *Release) error {
 
 	for _, c := range happened {
 		listed := slices.ContainsFunc(planned, func(p PlannedChange) bool {
-			return p.Change == c || r.Plan.racesWithSocket(p, c) || r.racesWithOwnUpdate(p, c) || !foreseeable && p.Unit == c.Unit
+			return p.Change == c || r.Plan.racesWithSocket(p, c) || r.racesWithOwnUpdate(p) && p.CopyID == c.CopyID || !foreseeable && p.Unit == c.Unit
 		})
 		mustBeListed := foreseeable || r.Before.allSound() && (c.Action == Restarts || c.Action == Reloads) && !r.Before.family(c.Unit).Discovers
 		// A rollback passes over a version that has never run, and so can undo more than the commit did.
@@ -78,9 +80,8 @@ func planComesTrue(h *History, r *Release) error {
 	}
 	for _, p := range planned {
 		// A copy may have moved away before its turn to restart comes.
-		certain := !p.IfRunning && (p.Action == Moves || !r.moved(p.Unit))
-		cameTrue := slices.ContainsFunc(happened, func(c Change) bool { return c == p.Change || r.racesWithOwnUpdate(p, c) })
-		if foreseeable && certain && !cameTrue {
+		certain := !p.IfRunning && !r.racesWithOwnUpdate(p) && (p.Action == Moves || !r.moved(p.Unit))
+		if foreseeable && certain && !slices.Contains(happened, p.Change) {
 			return fmt.Errorf("the plan said %q, and the cluster did %v", p.Change, happened)
 		}
 	}
@@ -95,12 +96,12 @@ func (plan *Plan) racesWithSocket(p PlannedChange, c Change) bool {
 	return restartsSocket && p.CopyID == c.CopyID && p.Action == Restarts && c.Action == Stops
 }
 
-// racesWithOwnUpdate reports whether a copy was to restart for addresses, and its own update came first, after
-// which it could reload them.
-func (r *Release) racesWithOwnUpdate(p PlannedChange, c Change) bool {
-	before, _ := r.Before.find(c.CopyID)
-	after, _ := r.Settled.find(c.CopyID)
-	return p.CopyID == c.CopyID && p.Action == Restarts && c.Action == Reloads && r.Before.family(c.Unit).Discovers && before.Has != after.Has
+// racesWithOwnUpdate reports whether a copy is to take other addresses, and has an update too, which may change
+// how it takes them. Which comes first is chance, and the plan names the worse.
+func (r *Release) racesWithOwnUpdate(p PlannedChange) bool {
+	before, _ := r.Before.find(p.CopyID)
+	after, _ := r.Settled.find(p.CopyID)
+	return p.ForAddresses && before.Has != after.Has
 }
 
 // changes lists what a commit did, in a plan's words.

@@ -169,7 +169,7 @@ func staysFailed(h *History) error {
 		earlier := h.Releases[i-1]
 		for _, c := range earlier.After.Copies {
 			later, stays := r.After.find(c.CopyID)
-			wasRolledBack := c.Has != c.Wants && earlier.Before.allSound() && len(earlier.After.Unfit) == 0
+			wasRolledBack := c.Has != c.Wants && len(earlier.Before.copiesOf(c.Unit)) > 0 && earlier.Before.allSound() && len(earlier.After.Unfit) == 0
 			if wasRolledBack && stays && later.Wants == c.Has && r.After.allSound() {
 				return fmt.Errorf("%s: wait said %q of %s, whose change to %s never ran", r, r.Earlier.Said, earlier, c.Unit)
 			}

@@ -159,13 +159,13 @@ func (k Key) IsShared() bool {
 	return !strings.HasPrefix(k.File, "units/") || strings.HasPrefix(k.File, "units/service.d/")
 }
 
-// Repeats reports whether another shared file has the same setting as a key.
+// Repeats reports whether another file has the same setting as a key.
 func (t Tree) Repeats(key Key) bool {
 	setting := func(k Key) string {
 		return k.Path[strings.LastIndex(k.Path, " ")+1:] + "=" + strings.Trim(t.values[k], "[]")
 	}
 	for other := range t.values {
-		if other != key && other.IsShared() && other.Path != "" && setting(other) == setting(key) {
+		if other != key && other.Path != "" && setting(other) == setting(key) {
 			return true
 		}
 	}

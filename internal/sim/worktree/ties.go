@@ -139,10 +139,12 @@ func nonEmpty(names ...string) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
-// DropRival removes systemd's Conflicts= from a unit's file, and reports whether it had one.
-func (t Tree) DropRival(family string) bool {
+// DropLinks removes systemd's conflicts and ties from a unit's file, and reports whether it had any.
+func (a *Author) DropLinks(family string) (had bool) {
 	file := "units/" + family
-	had := t.Get(file, rivalKey) != ""
-	t.Set(file, rivalKey, "")
+	for _, key := range []string{rivalKey, requiresKey, joinsKey, "Unit Requires", "Unit BindsTo"} {
+		had = had || a.Get(file, key) != ""
+		a.Set(file, key, "")
+	}
 	return had
 }
