@@ -91,6 +91,11 @@ type Held struct {
 	On *Machine
 }
 
+// AwaitsVerdict reports whether the copy has no verdict yet, and will get one without an operator.
+func (h Held) AwaitsVerdict() bool {
+	return h.On.Health(*h.Copy) == record.Undecided && !ConditionOf(h.On.Report.Copy(h.Unit)).Final()
+}
+
 // OverlayConflict says why a machine's overlays do not give one answer. It is zero if they do.
 func OverlayConflict(m manifest.Machine) record.Reason {
 	switch d := m.Disagreement; {

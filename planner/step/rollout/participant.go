@@ -108,10 +108,7 @@ func (p participant) triesUnseen() bool {
 // triesBeforeMove reports whether the copy has come to belong elsewhere in the middle of its turn, and its move has yet to begin.
 func (p participant) triesBeforeMove() bool {
 	old := p.Source
-	if old == nil || p.Charged || !old.OnTrial() || !old.On.Reachable() {
-		return false
-	}
-	return old.On.Health(*old.Copy) == record.Undecided && model.ConditionOf(old.On.Report.Copy(p.Unit)) != model.Obstructed
+	return old != nil && !p.Charged && old.OnTrial() && old.On.Reachable() && old.AwaitsVerdict()
 }
 
 // newlySkipped reports whether a copy that was serving does not start at its new version, because a condition is not met.
