@@ -21,10 +21,19 @@ func (r rollout) arrivalOrder(p participant, commits *commits) Order {
 	case !found, !r.Phase.Failed() && r.heldBack == nil && p.noUseIn(good):
 	case r.Phase == record.Rolling && r.heldBack == nil && !good.Same(p.Head):
 		order.Trial = record.Trial{Previous: &good}
+	case r.Phase == record.Canary && r.heldBack == nil && !good.Same(p.Head) && r.isTriedOnArrival(p):
+		order.Trial = record.Trial{Previous: &good, Was: record.Serving}
 	default:
 		order.Version = good
 	}
 	return order
+}
+
+// isTriedOnArrival reports whether a copy moves at the accepted version, and is its own canary. Any other moves as it
+// is, and is updated in its new place. But an old version must not set up data there for the new one to trip over.
+func (r rollout) isTriedOnArrival(p participant) bool {
+	isMoving := p.Source != nil || p.Current.MovingFrom != ""
+	return isMoving && p.Spec.Rollback == manifest.RollbackUnlessRun && p.Spec.LongRunning() && p.Spec.Family() == p.Unit && len(r.slots) == 0
 }
 
 // noUseIn reports whether an earlier version is known not to work for a new copy: it is broken where it
@@ -87,7 +96,8 @@ func (p participant) goodMetadata(repo *manifest.Repo, commit string) metadata.M
 // lastKnownCopy is what the copy's own machine has of it, or else what another has had. It has the zero
 // Copy if there is neither.
 func (p participant) lastKnownCopy() model.Held {
-	neverRan := p.Current.Phase == record.Prepare && p.Current.Same(p.Head) && p.Spec.Rollback == manifest.RollbackAlways
+	mayGoBack := p.Spec.Rollback == manifest.RollbackAlways || p.Current.MovingFrom != "" && mayGoBackAfterMove(p.Spec)
+	neverRan := p.Current.Phase == record.Prepare && p.Current.Same(p.Head) && mayGoBack
 	if p.Current.Phase != record.Absent && !neverRan {
 		return p.granted().Held
 	}

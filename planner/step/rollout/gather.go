@@ -96,12 +96,16 @@ func (in Input) outdated(t *model.Target) bool {
 }
 
 // movesOutdated reports whether one commit both moves and changes a copy that could be rolled back.
-// It then moves as it is, and is updated in its new place.
+// arrivalOrder says at which version it moves.
 func (in Input) movesOutdated(t *model.Target) bool {
-	if t.Source == nil || t.InPlace() || t.Spec.Rollback != manifest.RollbackAlways {
+	if t.Source == nil || t.InPlace() || !mayGoBackAfterMove(t.Spec) {
 		return false
 	}
 	return !t.Source.On.Matches(t.Source.Version, in.Repo.Render(t.Spec, t.Source.On.Merged))
+}
+
+func mayGoBackAfterMove(u *manifest.Unit) bool {
+	return u.Rollback == manifest.RollbackAlways || u.Rollback == manifest.RollbackUnlessRun && u.LongRunning()
 }
 
 func (in Input) restartAsked(t *model.Target) bool {

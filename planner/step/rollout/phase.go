@@ -102,8 +102,8 @@ func (r rollout) finished(in Input) bool {
 	}
 	// Until the version is proven, a copy that is in no slot for the moment will need the rollout again.
 	return r.Phase == record.Rolling || !slices.ContainsFunc(r.copies, func(p participant) bool {
-		arrivesOutdated := p.Current.Phase == record.Prepare && p.Current.MovingFrom != "" && !p.Current.Same(p.Head)
-		return p.triesUnseen() || in.movesOutdated(p.Target) || arrivesOutdated
+		isArriving := p.Current.Phase == record.Prepare && p.Current.MovingFrom != ""
+		return p.triesUnseen() || in.movesOutdated(p.Target) || isArriving && (!p.Current.Same(p.Head) || r.isTriedOnArrival(p))
 	})
 }
 
