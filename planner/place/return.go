@@ -50,7 +50,7 @@ func (s *state) returnHome(u *unit, open func(*machine) bool) *machine {
 		return nil
 	}
 	for _, home := range u.origins {
-		if home.Lost || !open(home) {
+		if home.Lost || !open(home) || u.hasSiblingExcludedFrom(home) {
 			continue
 		}
 		start := s.checkpoint()
@@ -61,6 +61,12 @@ func (s *state) returnHome(u *unit, open func(*machine) bool) *machine {
 		s.undo(start)
 	}
 	return nil
+}
+
+// hasSiblingExcludedFrom reports whether another replica has turned out not to run on a machine. A return is never
+// urgent, so the rest of the family does not try that machine one after the other.
+func (u *unit) hasSiblingExcludedFrom(m *machine) bool {
+	return u.family != nil && slices.ContainsFunc(u.family.members, func(sibling *unit) bool { return sibling.isExcludedFrom(m) })
 }
 
 // tryReturn moves a replica's group to a machine that has none of its family, and reports whether it fits,
