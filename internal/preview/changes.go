@@ -20,8 +20,9 @@ type comparison struct {
 	causes     map[string]record.Reason
 	// granted has each copy that no placement has accounted for yet.
 	granted map[record.CopyID]model.Held
-	// hosts has the machines on which each unit is granted.
-	hosts map[string][]string
+	// hosts has the machines on which each unit is granted, and placements where each is to be.
+	hosts      map[string][]string
+	placements []place.Placement
 	// fixesUse has the machines whose handlers stay as they are until an upgrade is complete.
 	fixesUse map[string]bool
 
@@ -39,7 +40,7 @@ type comparison struct {
 func (s Scenario) compare(steps step.Result) *comparison {
 	repo := s.Cluster.Repo
 	c := &comparison{
-		repo: repo, heads: model.NewHeads(repo, ""), machines: map[string]*model.Machine{}, quarantine: quarantineOf(repo, steps),
+		repo: repo, heads: model.NewHeads(repo, ""), machines: map[string]*model.Machine{}, placements: steps.Plan.Placements,
 		causes: steps.Plan.Causes, granted: map[record.CopyID]model.Held{}, hosts: map[string][]string{}, fixesUse: map[string]bool{},
 		placed: map[string][]place.Placement{}, isPlaced: map[record.CopyID]bool{}, base: s.base,
 	}
@@ -53,6 +54,7 @@ func (s Scenario) compare(steps step.Result) *comparison {
 			}
 		}
 	}
+	c.quarantine = quarantineOf(repo, steps, c.hosts)
 	for _, m := range steps.Input.Machines {
 		c.machines[m.Name].Merged = m.Machine
 		c.machines[m.Name].InDoubt = m.InDoubt

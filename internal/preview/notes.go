@@ -16,7 +16,7 @@ type quarantine struct {
 	notes    []view.UnitNote
 }
 
-func quarantineOf(repo *manifest.Repo, steps step.Result) quarantine {
+func quarantineOf(repo *manifest.Repo, steps step.Result, hosts map[string][]string) quarantine {
 	q := quarantine{families: map[string]bool{}, withheld: map[string]bool{}}
 	for _, r := range steps.Rollouts {
 		if r.Phase.Failed() {
@@ -32,8 +32,14 @@ func quarantineOf(repo *manifest.Repo, steps step.Result) quarantine {
 			q.families[family] = true
 		}
 	}
+	running := map[string]bool{}
+	for unit := range hosts {
+		running[model.FamilyOf(unit)] = true
+	}
 	for _, w := range steps.Waits {
-		if q.families[repo.Unit(w.Unit).Family()] {
+		// A preview lacks the last good commit. A family that comes back as a whole will get its versions from that.
+		comesBack := w.Reason.Code == record.NoGoodVersion && !running[model.FamilyOf(w.Unit)]
+		if q.families[repo.Unit(w.Unit).Family()] && !comesBack {
 			q.notes = append(q.notes, view.NoteOn(w.Unit, w.Reason))
 			q.withheld[w.Unit] = true
 		}

@@ -81,10 +81,14 @@ func (c *comparison) refills(r replacement) bool {
 	if old.Reads != nil && !r.old.On.SameResult(*r.old.Copy, &r.content, old.Reads, next.Reads) {
 		return true
 	}
-	discoversOthers := func(unit string) bool {
-		return place.MatchesAny(old.Discover, unit) != place.MatchesAny(next.Discover, unit)
+	if !r.content.Traits.ListsAddresses || slices.Equal(old.Discover, next.Discover) {
+		return false
 	}
-	return r.content.Traits.ListsAddresses && !slices.Equal(old.Discover, next.Discover) && slices.ContainsFunc(slices.Collect(maps.Keys(c.hosts)), discoversOthers)
+	loses := func(unit string) bool { return place.MatchesAny(old.Discover, unit) && !place.MatchesAny(next.Discover, unit) }
+	gains := func(p place.Placement) bool {
+		return len(c.hosts[p.Unit]) > 0 && !place.MatchesAny(old.Discover, p.Unit) && place.MatchesAny(next.Discover, p.Unit)
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(c.hosts)), loses) || slices.ContainsFunc(c.placements, gains)
 }
 
 // refilledLines shows what other metadata makes of the templates that a copy keeps.
