@@ -189,6 +189,10 @@ func (s *systemd) change(u *unit, c executor.Copy) {
 		s.owe(u, effect, newVersion, forAddresses)
 	}
 
+	if u.serves() && s.w.history.Runs[u.run].Up == 0 {
+		s.w.history.Runs[u.run].Up = s.w.elapsed // Another health check has found the same run well.
+	}
+
 	if disturbs := effect == manifest.EffectRestart || effect == manifest.EffectReload; edited || disturbs && !forAddresses {
 		s.w.history.Updates = append(s.w.history.Updates, history.Update{
 			CopyID: s.idOf(u), At: s.w.elapsed, Disturbs: wasServing && disturbs && !forAddresses, InPlace: effect != manifest.EffectRestart,

@@ -14,7 +14,7 @@ func init() {
 		record.StaysAsItRan:  "it stays on {machine} while it runs well, as it did before the upgrade, although it {cause}; `stewardd move` moves it",
 
 		record.RivalStays:         "its next version conflicts with {unit}, and Failover=manual keeps both here; `stewardd move` one of them",
-		record.TieIsAbsent:        "its next version requires {unit}, which does not belong on this machine, and Failover=manual keeps it here; `stewardd move` one of them, or remove the line",
+		record.TieIsAbsent:        "its next version needs {unit}, which does not belong on this machine, and Failover=manual keeps it here; `stewardd move` one of them, or remove the line",
 		record.AwaitsRivalsUpdate: "waiting for {unit} to be updated: the version that it runs conflicts with this unit",
 
 		record.PlacedOnDemand:       "it is installed wherever a unit needs it: {sample}",

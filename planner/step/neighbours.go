@@ -65,13 +65,12 @@ func (w *work) awaitedRival(s *site, t *task) record.Reason {
 	return record.Reason{}
 }
 
-// absentTie finds a unit that the next version would require, and that does not belong on the machine. The copy
+// absentTie finds a unit that the next version is tied to, and that does not belong on the machine. The copy
 // is there all the same, since it is manual.
 func (s *site) absentTie(t *task) record.Reason {
 	for _, link := range t.Spec.Ties {
-		isNew := slices.Contains(t.Head.RestartsWith, link.Target) && !slices.Contains(t.Current.RestartsWith, link.Target)
 		isThere := slices.ContainsFunc(s.wanted, func(other *task) bool { return other.Spec.Name == link.Target })
-		if isNew && !isThere && !slices.Contains(t.Current.Waived, link.Target) {
+		if !isThere && !slices.Contains(t.Current.Waived, link.Target) {
 			return record.Reason{Code: record.TieIsAbsent, Unit: link.Target}
 		}
 	}

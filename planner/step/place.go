@@ -102,13 +102,13 @@ func (c *Cluster) isSuperseded(old model.Held, spec *manifest.Unit, copies []mod
 // betterElsewhere reports whether a copy's machine cannot get its content, or has a unit of that
 // name. A manual unit's data outweighs that.
 func betterElsewhere(c model.Held, spec *manifest.Unit) bool {
-	if spec.Failover == manifest.Manual && (c.HasLocalData || c.Phase != record.Run) {
-		return false
-	}
 	report := &c.On.Report
+	nameTaken := !spec.TakeOver && slices.Contains(report.Foreign, c.Unit)
+	if spec.Failover == manifest.Manual && (c.HasLocalData || c.Phase != record.Run) {
+		return nameTaken && c.Phase == record.Prepare && !c.HasLocalData
+	}
 	lacksContent := !report.Problem.IsZero() && report.Copy(c.Unit).State == record.Missing
 	cannotPrepare := c.Phase == record.Prepare && !c.On.Frozen.IsZero()
-	nameTaken := !spec.TakeOver && slices.Contains(report.Foreign, c.Unit)
 	return lacksContent || cannotPrepare || nameTaken
 }
 

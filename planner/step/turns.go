@@ -94,6 +94,8 @@ func (w *work) listsFor(s *site, next *record.Assignment, c *record.Copy, withdr
 		c.Turn = record.Restarting
 	}
 	switch {
+	case isProvingItsTurn(s.Machine, stored, *c):
+		return inUse
 	case wanted.Equal(inUse), losesNothing(s.Machine, stored, *c):
 		return wanted
 	case spec == nil || !s.Alive || s.ShuttingDown() || !s.Damage(record.ReportKind).IsZero():
@@ -128,6 +130,15 @@ func (w *work) listsFor(s *site, next *record.Assignment, c *record.Copy, withdr
 		}
 	}
 	return lists
+}
+
+// isProvingItsTurn reports whether a copy is up again after its restart for addresses, and has no verdict yet. If each
+// further change of a list restarted it meanwhile, it might never stay up for long enough.
+func isProvingItsTurn(m *model.Machine, stored, next record.Copy) bool {
+	reported := m.Report.Copy(next.Unit)
+	isUnchanged := stored.Same(next.Version) && next.Restart <= stored.Restart
+	isUp := reported.State == record.Running && !reported.Stale && reported.Health == record.Undecided
+	return next.Turn == record.Restarting && isUnchanged && isUp
 }
 
 // losesNothing reports whether a copy can take other addresses without a turn, because it is not
