@@ -121,6 +121,8 @@ func (s *systemd) conditionOf(u *unit) history.Condition {
 		return history.Changing
 	case u.activity == skipped && u.longRunning():
 		return history.Skipped
+	case u.activity == active && u.program.kind == unitfile.Service && !u.program.oneshot && !u.passesCheck(u.Content.Health.Check):
+		return history.Failed // That goes for a unit which another has started, too.
 	case u.activity == finished, u.activity == skipped, !u.Content.Start && u.activity != failed:
 		return history.Resting
 	case reloadFails:

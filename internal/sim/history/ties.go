@@ -30,7 +30,7 @@ func keepsToTies(_ *History, r *Release) error {
 	for _, c := range s.Copies {
 		family := s.family(c.Unit)
 		switch {
-		case family.OnDemand && !needed[c.CopyID]:
+		case family.OnDemand && !needed[c.CopyID] && !r.Outage: // After a boot, it is there before a fenced caller.
 			return fmt.Errorf("%s is on %s, where nothing needs it", c.Unit, c.Machine)
 		case family.OnDemand && c.Launched != family.Launched:
 			return fmt.Errorf("steward starts the handler %s on %s", c.Unit, c.Machine)

@@ -52,7 +52,8 @@ func (s Survey) troubles() []trouble {
 		}
 	}
 	for _, id := range s.Unfit {
-		if s.family(id.Unit).Global || len(s.copiesOf(id.Unit)) == 0 {
+		c, isThere := s.find(id)
+		if s.family(id.Unit).Global || len(s.copiesOf(id.Unit)) == 0 || isThere && c.Has != c.Wants {
 			troubles = append(troubles, trouble{CopyID: id, kind: "perhaps blocked", doubtful: true})
 		}
 	}
@@ -112,7 +113,7 @@ func (h *History) judge(r *Release, w Wait) error {
 		}
 	}
 	switch {
-	case !w.Succeeded && excuse == nil && !h.asksForUnfitMove(r, w.Survey):
+	case !w.Succeeded && excuse == nil && !r.asksForBlockedMove(w.Survey):
 		return fmt.Errorf("although there is no new trouble; from before there is %v", older)
 	case w.Succeeded && fault != nil:
 		return fmt.Errorf("although %s", fault)
@@ -125,25 +126,25 @@ func (h *History) judge(r *Release, w Wait) error {
 	return nil
 }
 
-// asksForUnfitMove reports whether a commit moves a unit that some machine cannot take, or changes one that is waiting to move there.
-func (h *History) asksForUnfitMove(r *Release, s Survey) bool {
-	var earlier []PlannedChange
-	if i := slices.Index(h.Releases, r); i > 0 && h.Releases[i-1].Applied {
-		earlier = h.Releases[i-1].Plan.Changes
-	}
+// asksForBlockedMove reports whether a commit's plan has a move that cannot be made, since some machine cannot take
+// the unit, or since another copy of it has failed.
+func (r *Release) asksForBlockedMove(s Survey) bool {
 	return slices.ContainsFunc(r.Plan.Changes, func(p PlannedChange) bool {
+		_, hasMoved := s.find(p.CopyID)
 		unfit := slices.ContainsFunc(s.Unfit, func(id record.CopyID) bool { return id.Unit == p.Unit })
-		edited := !slices.EqualFunc(r.Before.copiesOf(p.Unit), s.copiesOf(p.Unit), func(a, b Copy) bool { return a.Wants == b.Wants })
-		return p.Action == Moves && unfit && (edited || !slices.Contains(earlier, p))
+		return p.Action == Moves && (unfit || !hasMoved && !s.sound(familyOf(p.Unit)))
 	})
 }
 
-// wasQuarantined reports whether a copy lacks a version that had failed before its unit was last left with no place.
+// wasQuarantined reports whether a copy lacks its version because its family had failed before it was last left with no place.
 func (h *History) wasQuarantined(r *Release, t trouble) bool {
-	earlier := h.Releases[:slices.Index(h.Releases, r)]
-	return t.kind == behind && len(r.Before.copiesOf(t.Unit)) == 0 && slices.ContainsFunc(earlier, func(other *Release) bool {
-		return slices.ContainsFunc(other.After.copiesOf(t.Unit), func(c Copy) bool { return c.Wants == t.wants && !c.well() })
-	})
+	family := familyOf(t.Unit)
+	for _, earlier := range slices.Backward(h.Releases[:slices.Index(h.Releases, r)]) {
+		if len(earlier.Before.copiesOf(family)) > 0 {
+			return t.kind == behind && len(r.Before.copiesOf(t.Unit)) == 0 && !earlier.Before.sound(family)
+		}
+	}
+	return false
 }
 
 // mayContinue reports whether a trouble can be taken for an older one. A family's failed update keeps its
