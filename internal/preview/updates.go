@@ -84,7 +84,9 @@ func (c *comparison) refills(r replacement) bool {
 	if !r.content.Traits.ListsAddresses || slices.Equal(old.Discover, next.Discover) {
 		return false
 	}
-	loses := func(unit string) bool { return place.MatchesAny(old.Discover, unit) && !place.MatchesAny(next.Discover, unit) }
+	loses := func(unit string) bool {
+		return place.MatchesAny(old.Discover, unit) && !place.MatchesAny(next.Discover, unit)
+	}
 	gains := func(p place.Placement) bool {
 		return len(c.hosts[p.Unit]) > 0 && !place.MatchesAny(old.Discover, p.Unit) && place.MatchesAny(next.Discover, p.Unit)
 	}
