@@ -26,7 +26,7 @@ type DataRelease struct {
 func comesBackToData(h *History) error {
 	return h.eachSuccession(func(earlier, run Run) error {
 		released := slices.ContainsFunc(h.Data.Releases, func(r DataRelease) bool { return r.Machine == earlier.Machine && r.At <= run.From })
-		if run.Machine == earlier.Machine || released || h.Data.Unbound[h.Data.Lineages[run.Unit]] {
+		if run.Machine == earlier.Machine || released || h.Data.Unbound[h.Data.Lineages[run.Unit]] || h.beyondFencing(run) || h.beyondFencing(earlier) {
 			return nil
 		}
 		return fmt.Errorf("%s, although its data is with %s", run, earlier)
