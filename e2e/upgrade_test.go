@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"slices"
 	"testing"
 )
@@ -86,9 +87,12 @@ func TestUpgradeRestoresASnapshotOfTheRelease(t *testing.T) {
 		h.StartSteward()
 	}
 
-	// Fenced units may have stopped while there was no store.
-	u.intact(fencedOn("*")...)
+	// Fenced units may have stopped while there was no store, and then wait for the end of the recovery.
+	u.awaitSeen(c, "every host is back", func(s seenStatus) error {
+		return errors.Join(s.allAlive(len(u.Hosts())), u.want.shownBy(s))
+	})
 	c.MustSteward("resume", "recovery")
+	u.intact(fencedOn("*")...)
 	u.finish()
 }
 
