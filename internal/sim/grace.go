@@ -58,15 +58,20 @@ func endQuorum(w *world) {
 	w.takeQuorum(pick(w, w.rebootOne, func(h *host) { stopDaemonFor(w, h, pick(w, w.lasting(), 6*time.Minute)) }))
 }
 
-// loseHostInGrace cuts a host off around the beginning or the end of a grace, so that it misses one of them,
-// for long enough that its units fail over.
+// loseHostInGrace cuts a host off around the beginning, the middle or the end of a grace, for long enough that its
+// units fail over. That is a client with a fenced unit, if there is one.
 func loseHostInGrace(w *world) {
 	if w.servers == 0 {
 		return
 	}
 	h, outage := w.victim(), w.between(time.Second, 20*time.Second)
+	w.eachUnit(func(other *host, u *unit) {
+		if !other.isServer() && u.bound() {
+			h = other
+		}
+	})
 	w.takeQuorum(func(server *host) { stopDaemonFor(w, server, outage) })
-	w.until(pick(w, w.moment(), w.moment(), outage, outage+record.GraceLease+w.between(0, time.Second)), func() {
+	w.until(pick(w, w.moment(), w.moment(), outage/2, outage/2, outage, outage+record.GraceLease+w.between(0, time.Second)), func() {
 		d := pick(w, time.Minute, 6*time.Minute)
 		w.fault("%s is cut off for %s", h.name, d)
 		w.raise(&h.cuts, d)
