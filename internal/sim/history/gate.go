@@ -160,6 +160,9 @@ func rolledBack(h *History, r *Release) error {
 		before, ran := r.Before.find(c.CopyID)
 		isDown := c.Condition == Failed || c.Condition == Skipped && !r.After.servesSomewhere(c.Unit)
 		goesBack := family.Rollback == "yes" || family.Rollback == "" && c.NeverExecuted
+		if !c.Launched && !c.NeverExecuted {
+			goesBack = false // A first run fails its version only if it cannot start.
+		}
 		if principal, follows := r.After.Families[family.Principal]; follows && principal.Rollback != "yes" {
 			goesBack = false // It goes back only with its principal.
 		}

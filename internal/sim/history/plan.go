@@ -67,7 +67,9 @@ func planComesTrue(h *History, r *Release) error {
 
 	for _, c := range happened {
 		listed := slices.ContainsFunc(planned, func(p PlannedChange) bool {
-			return p.Change == c || r.Plan.racesWithSocket(p, c) || r.racesWithOwnUpdate(p) && p.CopyID == c.CopyID || !foreseeable && p.Unit == c.Unit
+			// Once a manual unit has stopped, it may go back to its data on a machine that takes no new copy.
+			returnsToData := p.Action == Stops && c.Action == Moves && p.Unit == c.Unit && r.Settled.family(c.Unit).Manual
+			return p.Change == c || returnsToData || r.Plan.racesWithSocket(p, c) || r.racesWithOwnUpdate(p) && p.CopyID == c.CopyID || !foreseeable && p.Unit == c.Unit
 		})
 		mustBeListed := foreseeable || r.Before.allSound() && (c.Action == Restarts || c.Action == Reloads) && !r.Before.family(c.Unit).Discovers
 		// A rollback passes over a version that has never run, and so can undo more than the commit did.
