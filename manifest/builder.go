@@ -30,6 +30,9 @@ type unitBuilder struct {
 	notGlobal bool
 	// rollback and runOnce are what Rollback= and RunOnce= say, or nil if the option is not set.
 	rollback, runOnce *bool
+	// waitFor has the words of WaitFor=. isAwaited is set if those of another unit name this one.
+	waitFor   []Link
+	isAwaited bool
 	shipping
 
 	// optionAt is the position of the option that is being read.
@@ -76,6 +79,7 @@ func (b *unitBuilder) copyOptions(from *unitBuilder) {
 	b.notGlobal = from.notGlobal
 	b.rollback = from.rollback
 	b.runOnce = from.runOnce
+	b.waitFor = from.waitFor
 	b.copiedFrom = from
 
 	b.MachineOf = slices.Clone(b.MachineOf)

@@ -47,7 +47,8 @@
 //     loadShipping (shipping.go) sets Shipped and Secrets, and gives each template a dry run (dryrun.go).
 //     lintDefinition also verifies values (values.go); what systemd refuses is an objection (objections.go).
 //  7. breakBindingCycles (dependencies.go) needs the BoundTo of all units, and checkPaths (paths.go) needs
-//     the Shipped of all units with their final constraints. settleRunOnce (jobs.go) needs their Install.
+//     the Shipped of all units with their final constraints. resolvePrerequisites (prerequisites.go) sets WaitFor,
+//     and needs Use and Ties. settleRunOnce (jobs.go) needs that, and their Install.
 //  8. matchRules (overlays.go) marks the units that overlays set something for, and finds the settings that
 //     several roles give. checkMachines then reports the roles that disagree on a machine of machines/.
 //  9. lintRoles and lintUnused (lint.go) warn of what no earlier pass has used.

@@ -142,6 +142,8 @@ func describeUnit(u *Unit, c Content) string {
 	show("conflicts", u.Conflicts)
 	show("replaces", u.Replaces)
 	show("needs", needs)
+	show("waitfor", u.WaitFor)
+	show("promote", u.Promote)
 	show("globs", lines(c.Globs))
 	show("bound", c.BoundTo)
 	show("install", lines(c.Install))

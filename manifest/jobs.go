@@ -38,13 +38,13 @@ func (l *loader) settleRunOnce() {
 }
 
 // runsOnceByDefault is the default of RunOnce= for a oneshot. One that is tied to a host may be there to
-// set that host up, and must then run on each machine and in each boot.
+// set that host up, and must then run on each machine and in each boot. One that WaitFor= names is a step of a release.
 func (b *unitBuilder) runsOnceByDefault(isPulledIn bool) bool {
 	isOneCopy := !b.Global && !b.Replica
 	isPlaced := len(b.MachineOf)+len(b.MachineOfAll) > 0 || b.MachineID != ""
 	remains := b.definition.entries.IsTrue("Service", "RemainAfterExit")
-	isTiedToHost := b.content.Triggered || remains || isPlaced || len(b.content.Discover) > 0 || isPulledIn
-	return isOneCopy && !isTiedToHost
+	isTiedToHost := remains || isPlaced || len(b.content.Discover) > 0 || isPulledIn
+	return isOneCopy && !b.content.Triggered && (b.isAwaited || !isTiedToHost)
 }
 
 func (l *loader) checkRunOnce(b *unitBuilder) {

@@ -10,6 +10,7 @@ const plainJob = "[Service]\nType=oneshot\nExecStart=/bin/job\n"
 
 func TestDefaultOfRunOnce(t *testing.T) {
 	const options, other = "[X-Steward]\n", "units/other.service"
+	const waiter = plainService + options + "WaitFor=job.service\n"
 	for _, c := range []struct {
 		name, lines, path, text string
 		want                    bool
@@ -19,6 +20,9 @@ func TestDefaultOfRunOnce(t *testing.T) {
 		{name: "with state", lines: "StateDirectory=job", want: true},
 		{name: "ordered before another", path: other, text: "[Unit]\nAfter=job.service\n" + plainService, want: true},
 		{name: "tied, and written", lines: "RemainAfterExit=yes\n" + options + "RunOnce=yes", want: true},
+		{name: "tied, and waited for", lines: "RemainAfterExit=yes\n" + options + "MachineID=a", path: other, text: waiter, want: true},
+		{name: "waited for, and written", lines: options + "RunOnce=no", path: other, text: waiter},
+		{name: "waited for, and global", lines: options + "Global=true", path: other, text: waiter},
 		{name: "written", lines: options + "RunOnce=no"},
 		{name: "no oneshot", lines: "Type=simple"},
 		{name: "global", lines: options + "Global=true"},

@@ -137,9 +137,11 @@ func (l *loader) relateUnits() {
 		l.readDependencies(b)
 		l.lintDefinition(b)
 		b.defaultRollout()
+		l.lintPromote(b)
 		l.loadShipping(b)
 	}
 
+	l.resolvePrerequisites()
 	l.settleRunOnce()
 	l.breakBindingCycles()
 	l.checkPaths()

@@ -73,6 +73,8 @@ var options = map[string]option{
 	"OnChange":       {form: oneWord, read: (*unitBuilder).readOnChange},
 	"MaxUnavailable": {form: oneWord, read: (*unitBuilder).readMaxUnavailable},
 	"Rollback":       {form: oneWord, read: (*unitBuilder).readRollback},
+	"WaitFor":        {instance: instanceInName, read: (*unitBuilder).readWaitFor},
+	"Promote":        {form: oneWord, read: (*unitBuilder).readPromote},
 	"RunOnce":        {form: oneWord, read: (*unitBuilder).readRunOnce},
 	"HealthCheck":    {form: wholeLine, instance: instanceOnMachine, read: (*unitBuilder).readHealthCheck},
 	"HealthyAfter":   {form: wholeLine, read: (*unitBuilder).readHealthyAfter},

@@ -36,17 +36,35 @@ func (b *unitBuilder) readRollback(word string) error {
 	return err
 }
 
+func (b *unitBuilder) readPromote(word string) error {
+	b.Promote = Promote(word)
+	return diag.CheckChoice("Promote=", word, string(PromoteAuto), string(PromoteManual))
+}
+
+// lintPromote lets the option pass if it comes from a preset or a drop-in, which may serve other units too.
+func (l *loader) lintPromote(b *unitBuilder) {
+	if b.Promote != PromoteManual || b.Global || b.Template != "" {
+		return
+	}
+	if at := b.Position("Promote"); at.Path == b.Path && at.Line != 0 {
+		l.Warnf(at, diag.NoEffect, "remove it; `stewardd pause` keeps commits waiting", "Promote=manual stops a rollout after its first copy, and %s has only one", b.Name)
+	}
+}
+
 // shareRollout gives the members of a trigger's group what another says of rollouts, unless they say it themselves.
 func shareRollout(group []*unitBuilder) {
 	var budget Budget
 	var rollback *bool
+	var promote Promote
 	for _, b := range group {
+		promote = cmp.Or(promote, b.Promote)
 		budget = cmp.Or(budget, b.MaxUnavailable)
 		rollback = cmp.Or(rollback, b.rollback)
 	}
 	for _, b := range group {
 		b.MaxUnavailable = cmp.Or(b.MaxUnavailable, budget)
 		b.rollback = cmp.Or(b.rollback, rollback)
+		b.Promote = cmp.Or(b.Promote, promote)
 	}
 }
 

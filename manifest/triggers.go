@@ -106,6 +106,7 @@ func (l *loader) absorbConnectionTemplate(socket *unitBuilder) {
 // shareOptions makes what is written on any member hold for all. Resources count once, on the first.
 func (l *loader) shareOptions(group []*unitBuilder) {
 	shareRollout(group)
+	shareWaits(group)
 	all := Unit{Replica: true}
 	for _, b := range group {
 		all.mergePlacement(b.Unit)

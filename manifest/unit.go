@@ -57,6 +57,11 @@ type Unit struct {
 	Rollback Rollback
 	// RunOnce says that a version which has succeeded on any machine is not run again. The default is applied.
 	RunOnce bool
+	// WaitFor names the units that must be done or healthy before it is first started or updated. It is sorted,
+	// has no globs, and has only units that steward or a trigger starts.
+	WaitFor []string
+	// Promote is empty if the option is not set, which means PromoteAuto.
+	Promote Promote
 
 	// Needs lists the Requires=, Requisite= and BindsTo= entries that name units of the repository.
 	Needs []Need
@@ -95,6 +100,15 @@ const (
 	RollbackAlways    Rollback = "yes"
 	RollbackNever     Rollback = "no"
 	RollbackUnlessRun Rollback = "unless-run"
+)
+
+// Promote says whether a rollout goes on by itself after its first healthy copy.
+type Promote string
+
+// The values of Promote=.
+const (
+	PromoteAuto   Promote = "auto"
+	PromoteManual Promote = "manual"
 )
 
 // Need is a hard dependency on a unit name or a glob, and where it is written.

@@ -89,6 +89,7 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("GET /v1/state", answer(s.state))
 	mux.Handle("POST /v1/contents", answer(s.contents))
 	mux.Handle("POST /v1/units/{unit}/restart", reading(s, s.restart))
+	mux.Handle("POST /v1/units/{unit}/promote", reading(s, s.promote))
 	mux.Handle("POST /v1/units/{unit}/start", reading(s, s.start))
 	mux.Handle("POST /v1/pause", answer(s.pause))
 	mux.Handle("POST /v1/resume", answer(s.resume))

@@ -200,6 +200,7 @@ func printPlan(p *printer, plan preview.Preview) {
 		p.line(bad, "unplaced: %s: %s", u.Unit, u.Reason)
 	}
 	printUnitEdits(p, plan.ShownUnits())
+	printOrder(p, plan.Order)
 	for machine, changes := range plan.ByMachine() {
 		p.gap()
 		p.line(strong, "%s", machine)
@@ -223,6 +224,21 @@ func printPlan(p *printer, plan preview.Preview) {
 	}
 	for _, a := range plan.Assumptions {
 		p.line(plain, "assumed: %s", a)
+	}
+}
+
+func printOrder(p *printer, stages []preview.Stage) {
+	if len(stages) == 0 {
+		return
+	}
+	p.gap()
+	p.line(strong, "order")
+	width := 0
+	for _, s := range stages {
+		width = max(width, len(s.Unit))
+	}
+	for _, s := range stages {
+		p.line(plain, "%s", strings.TrimRight(fmt.Sprintf("  %-8d %-*s  %s", s.Step, width, s.Unit, s.Detail()), " "))
 	}
 }
 

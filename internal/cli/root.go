@@ -25,6 +25,9 @@ import (
 // exitSettings is EX_CONFIG, after which stewardd.service is not restarted.
 const exitSettings = 78
 
+// exitAwaitsPromotion is what `wait` ends with if all is well, and a rollout awaits `stewardd promote`.
+const exitAwaitsPromotion = 3
+
 const onHost = "On a host:"
 
 // passingError is a failure of run that the same settings may not meet again.
@@ -34,6 +37,9 @@ func (e passingError) Unwrap() error { return e.error }
 
 // errShown ends a command that has already printed why it failed.
 var errShown = errors.New("failed")
+
+// errAwaitsPromotion ends a wait that has already printed which rollouts do.
+var errAwaitsPromotion = errors.New("awaiting promotion")
 
 // Main runs the command that the arguments name and returns the exit status.
 func Main() int {
@@ -54,6 +60,8 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	case errors.Is(err, errShown):
 		return 1
+	case errors.Is(err, errAwaitsPromotion):
+		return exitAwaitsPromotion
 	case cmd == root:
 		err = suggestCommand(root, args, err)
 	case errors.Is(err, fs.ErrPermission) && cmd.GroupID == onHost && os.Geteuid() != 0:
@@ -92,7 +100,7 @@ func Root() *cobra.Command {
 	}{
 		{"In a repository:", []*cobra.Command{initCommand(), checkCommand(), planCommand()}},
 		{"See the cluster:", []*cobra.Command{statusCommand(), machinesCommand(), whyCommand(), waitCommand()}},
-		{"Steer the cluster:", []*cobra.Command{syncCommand(), approveCommand(), pauseCommand(), resumeCommand(), restartCommand(), startCommand(), metaCommand(), moveCommand(), rebalanceCommand(), forgetCommand()}},
+		{"Steer the cluster:", []*cobra.Command{syncCommand(), approveCommand(), promoteCommand(), pauseCommand(), resumeCommand(), restartCommand(), startCommand(), metaCommand(), moveCommand(), rebalanceCommand(), forgetCommand()}},
 		{onHost, []*cobra.Command{runCommand(), configCommand(), keygenCommand(), snapshotCommand(), restoreCommand(), reclaimCommand(), guardCommand(), handOverCommand(), restoreOriginalsCommand(), versionCommand(), manCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -66,3 +66,10 @@ func restartCommand() *cobra.Command {
 	cmd.ValidArgsFunction = byPosition(daemon.completeUnit)
 	return cmd
 }
+
+func promoteCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "promote UNIT", Short: "Let a rollout go on that Promote=manual has stopped after its first healthy copy", Args: arguments(1, 1)}
+	daemon := requestCommand(cmd, func(args []string) string { return "/v1/units/" + url.PathEscape(args[0]) + "/promote" })
+	cmd.ValidArgsFunction = byPosition(daemon.completeUnit)
+	return cmd
+}

@@ -48,6 +48,7 @@ var storySource = record.Source{Repo: "git.example.com/infra"}
 //	settle                      All live machines act until nothing changes.
 //	after DURATION              Time passes.
 //	restart UNIT                An operator asks for a restart.
+//	promote FAMILY              An operator promotes a rollout.
 //	meta NAME K=V               An operator sets a machine's runtime metadata, to this alone.
 //	new-term                    The leader starts again, and remembers nothing.
 //	pause REASON                An operator pauses the cluster.
@@ -148,6 +149,9 @@ func (s *story) apply(line string) {
 		s.lead()
 	case "restart":
 		s.put(record.IntentKey, codec.Intent(record.Intent{Restarts: args}))
+		s.lead()
+	case "promote":
+		s.put(record.IntentKey, codec.Intent(record.Intent{Promotions: args}))
 		s.lead()
 	case "meta":
 		key, value, _ := strings.Cut(args[1], "=")

@@ -66,17 +66,19 @@ func TestTranscripts(t *testing.T) {
 // The empty outcome is a wait that goes on. Under any other verdict, the tip may be live or not.
 // Trouble that the tip did not cause leaves it Live, and is then listed.
 var outcomes = map[view.Verdict][]view.Verdict{
-	view.Live:         {view.Live},
-	view.Rejected:     {view.Rejected},
-	view.Held:         {view.Held},
-	view.RolledBack:   {view.RolledBack, view.Failed, view.Live, ""},
-	view.Halted:       {view.Failed, view.Live, ""},
-	view.RollingOut:   {""},
-	view.NotConverged: {""},
-	view.NoCommit:     {""},
-	view.Failed:       {view.Failed, view.Live, ""},
-	view.NotAllPlaced: {view.Failed, view.Live},
-	view.Skipped:      {view.Failed, view.Live},
+	view.Live:              {view.Live},
+	view.Rejected:          {view.Rejected},
+	view.Held:              {view.Held},
+	view.RolledBack:        {view.RolledBack, view.Failed, view.Live, ""},
+	view.Halted:            {view.Failed, view.Live, ""},
+	view.AwaitingPromotion: {view.AwaitingPromotion, view.Failed, ""},
+	view.KeptBack:          {view.Failed, view.Live, ""},
+	view.RollingOut:        {""},
+	view.NotConverged:      {""},
+	view.NoCommit:          {""},
+	view.Failed:            {view.Failed, view.Live, ""},
+	view.NotAllPlaced:      {view.Failed, view.Live},
+	view.Skipped:           {view.Failed, view.Live},
 }
 
 func TestStatusWaitPageAndMetricsAgree(t *testing.T) {

@@ -34,7 +34,7 @@ func waitCommand() *cobra.Command {
 		Short: "Fetch, and show progress until a commit is live",
 		Long: "Fetch, and show progress until a commit is live. It fails if the commit is rejected, held or rolled back,\n" +
 			"or leaves a unit unplaced, failed or skipped that was not so before. REV is a hash, or any revision of the\n" +
-			"repository in this folder; the default is the branch's tip.",
+			"repository in this folder; the default is the branch's tip. The exit status is 3 if a rollout awaits `stewardd promote`.",
 		Args: arguments(0, 1),
 	}
 	daemon := remoteFlag(cmd)
@@ -62,10 +62,13 @@ func waitCommand() *cobra.Command {
 			w.last = w.last.Strict()
 		}
 		err = show(cmd, format, w.last, printOutcome)
-		if err == nil && w.last.Outcome != view.Live {
-			return errShown
+		switch {
+		case err != nil, w.last.Outcome == view.Live:
+			return err
+		case w.last.Outcome == view.AwaitingPromotion:
+			return errAwaitsPromotion
 		}
-		return err
+		return errShown
 	}
 	return cmd
 }
@@ -173,6 +176,8 @@ func printOutcome(p *printer, progress view.Progress) {
 		p.line(good, "commit %s is live: %s", commit, copies)
 	case outcome == view.Live:
 		p.line(warning, "commit %s is applied, but there is trouble that it did not cause: %s", commit, copies)
+	case outcome == view.AwaitingPromotion:
+		p.line(warning, "commit %s awaits promotion: %s", commit, copies)
 	case progress.Culprit == "" && outcome == view.Failed:
 		p.line(bad, "commit %s is not live", commit)
 	case progress.Culprit == "", strings.HasPrefix(progress.Culprit, progress.Commit):

@@ -267,14 +267,14 @@ func withoutFulfilled(cluster step.Cluster, underWay []record.Move, now time.Tim
 	before := cluster.Intent
 	intent := before
 	intent.Moves = underWay
-	intent.Restarts = nil
+	intent.Restarts, intent.Promotions = nil, nil
 	if intent.Approved == cluster.Head.Accepted {
 		intent.Approved = "" // An approval that stayed would cover a later return to the same commit.
 	}
 	if !intent.Pause.InForce(now) {
 		intent.Pause = nil
 	}
-	if len(intent.Moves) == len(before.Moves) && len(before.Restarts) == 0 && intent.Approved == before.Approved && intent.Pause == before.Pause {
+	if len(intent.Moves) == len(before.Moves) && len(before.Restarts)+len(before.Promotions) == 0 && intent.Approved == before.Approved && intent.Pause == before.Pause {
 		return nil
 	}
 	return &intent

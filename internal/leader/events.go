@@ -152,6 +152,10 @@ func rolloutEvents(stored map[string]record.Rollout, changes record.Changes, com
 		case next.Phase == last.Phase:
 		case next.Phase.Failed():
 			events = append(events, record.Event{Kind: record.RolloutHalted, Unit: name, Commit: next.Failure.Commit, Reason: next.Reason()})
+		case next.Phase == record.AwaitingPromotion:
+			events = append(events, record.Event{Kind: record.RolloutStopped, Unit: name, Commit: commit})
+		case next.Promoted && !last.Promoted:
+			events = append(events, record.Event{Kind: record.RolloutPromoted, Unit: name, Commit: commit})
 		case !known || last.Phase.Failed():
 			events = append(events, record.Event{Kind: record.RolloutBegun, Unit: name, Commit: commit})
 		case next.Phase == record.Rolling:

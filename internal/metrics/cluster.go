@@ -51,13 +51,23 @@ func (s series) cluster(status view.Status) {
 	}
 	s.counts(copyCount, "state", copies)
 
-	halted := 0
+	rollouts := zeroes("in_progress", "waiting", "awaiting_promotion", "halted")
 	for _, r := range status.Rollouts {
-		if r.Failure != nil {
-			halted++
-		}
+		rollouts[rolloutState(r)]++
 	}
-	s.counts(rolloutCount, "state", map[string]int{"in_progress": len(status.Rollouts) - halted, "halted": halted})
+	s.counts(rolloutCount, "state", rollouts)
+}
+
+func rolloutState(r view.Rollout) string {
+	switch {
+	case r.Failure != nil:
+		return "halted"
+	case r.Phase == record.AwaitingPromotion:
+		return "awaiting_promotion"
+	case r.Cause.Gate() != "":
+		return "waiting"
+	}
+	return "in_progress"
 }
 
 // zeroes starts a count, so that "none" is a 0 and not a gap.

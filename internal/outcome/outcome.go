@@ -35,6 +35,8 @@ type Sighting struct {
 	record.TroubleID
 	// Confirmed says that it will not pass by itself.
 	Confirmed bool
+	// AtGate says that WaitFor= withholds the change, which can begin at any time until its commit has settled.
+	AtGate bool
 	// Copy is a copy that has it, and Commit the one that the copy or its rollout names. An unplaced unit has neither.
 	Copy   record.CopyID
 	Commit string
@@ -249,7 +251,7 @@ func (u update) begin(s Sighting) record.Trouble {
 	case latest.Serial == 0, latest.Adopted && !latest.Settled && s.Commit != latest.Commit:
 		t.Origin = record.Undated
 		return t
-	case loss == CertainLoss, loss == PossibleLoss && latest.Settled, s.Kind == record.TroubleWithheld && !u.accepting():
+	case loss == CertainLoss, loss == PossibleLoss && latest.Settled, s.Kind == record.TroubleWithheld && !u.accepting() && (!s.AtGate || latest.Settled):
 		t.Origin = record.FromElsewhere
 		return t
 	}

@@ -40,6 +40,11 @@ func (p Preview) Markdown() string {
 		units = append(units, strings.TrimSpace(fmt.Sprintf("**%s** %s %s", u.Edit, code(u.Unit), code(u.Detail)))+block(u.Diff))
 	}
 	out.list("Units", units)
+	var order []string
+	for _, s := range p.Order {
+		order = append(order, strings.TrimSpace(fmt.Sprintf("**%d** %s %s", s.Step, code(s.Unit), code(s.Detail()))))
+	}
+	out.list("Order", order)
 	for machine, changes := range p.ByMachine() {
 		items := make([]string, len(changes))
 		for i, c := range changes {

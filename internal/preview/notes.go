@@ -11,7 +11,7 @@ import (
 // quarantine is what failed rollouts would go on holding back.
 type quarantine struct {
 	families map[string]bool
-	// withheld are the units of those families that would wait to start.
+	// withheld are the units that would wait to start: those of these families, and those whose prerequisites have failed.
 	withheld map[string]bool
 	notes    []view.UnitNote
 }
@@ -35,6 +35,9 @@ func quarantineOf(repo *manifest.Repo, steps step.Result) quarantine {
 	for _, w := range steps.Waits {
 		if q.families[repo.Unit(w.Unit).Family()] {
 			q.notes = append(q.notes, view.NoteOn(w.Unit, w.Reason))
+			q.withheld[w.Unit] = true
+		}
+		if w.Reason.Gate() == record.PrerequisiteFailed {
 			q.withheld[w.Unit] = true
 		}
 	}

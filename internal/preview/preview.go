@@ -24,6 +24,8 @@ type Preview struct {
 	Unplaced   []view.UnitNote   `json:"unplaced"`
 	// Units are the edits since the base commit, by unit. They are nil if there is none.
 	Units []UnitEdit `json:"units,omitzero"`
+	// Order is sorted by step, and then by unit.
+	Order []Stage `json:"order,omitempty"`
 	// Changes are sorted by machine, and then by unit.
 	Changes []Change `json:"changes"`
 	// Notes are about units that would wait, or stay where they no longer fit.
@@ -124,7 +126,7 @@ func (s Scenario) Preview() (Preview, error) {
 	}
 	updates, err := s.updates(c)
 	p.Changes = c.withRipples(slices.Concat(c.changes, updates, s.stops(c.granted, steps)))
-	p.Notes = slices.Concat(notesOn(steps.Plan.Stays), c.quarantine.notes, s.blockedMoves(p.Changes))
+	p.Notes = slices.Concat(notesOn(steps.Plan.Stays), c.quarantine.notes, failedPrerequisites(s.Cluster.Repo, steps), s.blockedMoves(p.Changes))
 	p.sort()
 	if s.base != nil {
 		p.Units = unitEdits(s.base, s.Cluster.Repo, p.Changes)
@@ -132,6 +134,7 @@ func (s Scenario) Preview() (Preview, error) {
 			p.Unplaced = []view.UnitNote{} // That is no more than the want of machines/, which the assumptions tell of.
 		}
 	}
+	p.Order = stages(s.Cluster.Repo, c.newVersions(p.Units))
 	return p, err
 }
 

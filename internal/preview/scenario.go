@@ -94,7 +94,7 @@ func imagined(host manifest.Host) model.Member {
 
 // settle returns the members of a new cluster once its leader has planned a repository.
 func settle(repo *manifest.Repo, hosts []manifest.Host) map[string]model.Member {
-	c := step.Cluster{Repo: repo, Head: record.Head{Epoch: 1}}
+	c := step.Cluster{Repo: repo, Head: record.Head{Epoch: 1}, SkipPrerequisites: true}
 	members := map[string]model.Member{}
 	for _, host := range hosts {
 		members[host.Name] = imagined(host)
@@ -178,7 +178,7 @@ func (s Scenario) WithoutEtcd(p Preview) Preview {
 	for _, m := range s.Cluster.Members {
 		fencing[m.Host.Name] = m.Report.Fencing
 	}
-	p.Changes = nil
+	p.Changes, p.Order = nil, nil
 	p.Placements = slices.DeleteFunc(p.Placements, func(placed place.Placement) bool {
 		stops := placed.Spec.Failover == manifest.Fenced && unitfile.KindOf(placed.Unit) != unitfile.Slice && fencing[placed.Machine]
 		if stops {

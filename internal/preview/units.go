@@ -202,7 +202,7 @@ func optionLines(u *manifest.Unit, diff string) string {
 		{"MachineOf", strings.Join(u.MachineOf, " ")}, {"MachineOfAll", strings.Join(u.MachineOfAll, " ")},
 		{"Conflicts", strings.Join(u.Conflicts, " ")}, {"Replaces", strings.Join(u.Replaces, " ")},
 		{"MaxUnavailable", budgetText(u.MaxUnavailable)}, {"Rollback", fmt.Sprint(u.Rollback)},
-		{"RunOnce", runOnceText(u)},
+		{"RunOnce", runOnceText(u)}, {"WaitFor", strings.Join(u.WaitFor, " ")}, {"Promote", string(u.Promote)},
 	} {
 		if option[1] != "" && !strings.Contains(diff, option[0]+"=") {
 			lines.WriteString(option[0] + "=" + option[1] + "\n")

@@ -211,6 +211,9 @@ type Copy struct {
 	Lingering bool `json:"lingering,omitempty"`
 	// Added is set while a one-copy unit that is new, and does not move or fail over, is being prepared.
 	Added bool `json:"added,omitempty"`
+	// Unstarted is set while a copy that WaitFor= bears on is being prepared for its unit's first start. Its version
+	// is then none that the unit has run.
+	Unstarted bool `json:"unstarted,omitempty"`
 	// HasLocalData is set for a Failover=manual copy that may have left data on its machine.
 	HasLocalData bool `json:"rooted,omitempty"`
 	// WithdrawnAt is the serial of the first assignment that told the machine to stop the copy.
@@ -236,7 +239,7 @@ func (c Copy) Equal(d Copy) bool {
 		c.sameTrial(d.Trial) && c.Watch.equal(d.Watch) && c.Addresses.Equal(d.Addresses) && c.Turn == d.Turn &&
 		c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.MovingTo == d.MovingTo && c.HasLocalData == d.HasLocalData && c.Added == d.Added &&
 		slices.Equal(c.Origins, d.Origins) && c.ReplacesRunning == d.ReplacesRunning && c.Lingering == d.Lingering &&
-		c.Use == d.Use && slices.Equal(c.Waived, d.Waived) &&
+		c.Use == d.Use && c.Unstarted == d.Unstarted && slices.Equal(c.Waived, d.Waived) &&
 		c.WithdrawnAt == d.WithdrawnAt && c.Fencing == d.Fencing && c.Job.Equal(d.Job) && maps.Equal(c.Resources, d.Resources)
 }
 

@@ -20,6 +20,8 @@ const (
 	UnitMoving       EventKind = "unit-moving"
 	RolloutBegun     EventKind = "rollout-begun"
 	RolloutProven    EventKind = "rollout-proven"
+	RolloutStopped   EventKind = "rollout-awaits-promotion"
+	RolloutPromoted  EventKind = "rollout-promoted"
 	RolloutHalted    EventKind = "rollout-halted"
 	RolloutFinished  EventKind = "rollout-finished"
 )

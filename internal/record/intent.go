@@ -13,7 +13,9 @@ type Intent struct {
 	Approved string `json:"approved,omitempty"`
 	// Restarts are the units and templates that the leader has yet to begin restarting.
 	Restarts []string `json:"restarts,omitempty"`
-	Pause    *Pause   `json:"pause,omitempty"`
+	// Promotions are the families whose rollouts are to go on. The leader drops one whose rollout awaits none.
+	Promotions []string `json:"promotions,omitempty"`
+	Pause      *Pause   `json:"pause,omitempty"`
 }
 
 // Move takes a unit from one machine to another.

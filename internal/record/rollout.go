@@ -11,6 +11,8 @@ type RolloutPhase string
 const (
 	// Canary means that no copy shows the version to work, so one copy at a time tries it.
 	Canary RolloutPhase = "canary"
+	// AwaitingPromotion means that the version is proven, and that Promote=manual keeps it from the other copies.
+	AwaitingPromotion RolloutPhase = "awaiting-promotion"
 	// Rolling means that the version is proven, so MaxUnavailable= copies at a time take it.
 	Rolling RolloutPhase = "rolling"
 	// Halted means that the version has failed, and that every copy stays as it is.
@@ -31,6 +33,8 @@ type Rollout struct {
 	Good string `json:"good"`
 	// Restarts has the restarts that an operator asked for, by family or unit.
 	Restarts map[string]int64 `json:"restarts,omitempty"`
+	// Promoted is set once an operator has promoted the version that is on trial.
+	Promoted bool `json:"promoted,omitempty"`
 	// LostMachines are those that were lost while they tried the unproven version.
 	LostMachines []string `json:"casualties,omitempty"`
 	// Skipped has the hash of each copy that was put back because its machine skips a global's unproven version.

@@ -150,10 +150,12 @@ func (s *systemd) install(c executor.Copy) {
 			u.Extra = c.Extra
 		}
 	case u == nil:
+		s.noteDelivery(nil, c)
 		added := &unit{Copy: c, program: s.w.programOf(c.Content), progress: progress{inForce: c.Content.Hash, restarted: c.Restart}}
 		added.awaitFirstRun()
 		s.units[c.Name] = added
 	default:
+		s.noteDelivery(u, c)
 		s.change(u, c)
 	}
 	if u != nil && u.alive() && u.bound() && !s.guardRuns() {

@@ -28,8 +28,11 @@ func (s *systemd) beginJob(u *unit) (succeeded func()) {
 	if !u.RunOnce {
 		return func() {}
 	}
-	deed := s.noteDeed(u, u.Content.Version, u.Restart)
-	return func() { s.w.completeDeed(deed) }
+	deed, version := s.noteDeed(u, u.Content.Version, u.Restart), u.Name+u.Content.Traits.OnceAs
+	return func() {
+		s.w.completeDeed(deed)
+		s.w.succeeded[version] = true
+	}
 }
 
 // isSpent reports whether the agent says that a job has had its one run.

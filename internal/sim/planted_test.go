@@ -30,6 +30,8 @@ const (
 	goesBack   = "a failed update is rolled back"
 	keepsTies  = "units keep to their ties"
 	planIsTrue = "the plan is what then happens"
+	inOrder    = "a unit waits for its prerequisites"
+	promoted   = "a rollout waits for its promotion"
 	waitIsTrue = "wait exits with 0 exactly when it should"
 )
 
@@ -151,6 +153,14 @@ var stormBugs = []bug{
 
 // releaseBugs show in a calm cluster.
 var releaseBugs = []bug{
+	{
+		"every prerequisite counts as met", inOrder, "planner/step/prerequisites.go",
+		"met = p.hasSucceeded(unit) ||", "met = planted || p.hasSucceeded(unit) ||",
+	},
+	{
+		"a rollout goes on with no promotion", promoted, "planner/step/rollout/promotion.go",
+		"	case r.Promoted, r.Phase", "	case planted, r.Promoted, r.Phase",
+	},
 	{
 		"a tie places nothing", keepsTies, "planner/place/link.go",
 		"		u.follow(s.pattern(link.Target))", "if !planted { u.follow(s.pattern(link.Target)) }",

@@ -119,6 +119,10 @@ func (w *world) wait(r *history.Release, c *commit) view.Verdict {
 			seen = revision
 			p = w.progress(c)
 		}
+		if p.Outcome == view.AwaitingPromotion {
+			w.lookAndPromote(r)
+			p, seen = view.Progress{}, 0
+		}
 		if p.Outcome != "" {
 			break
 		}
@@ -155,6 +159,9 @@ func (w *world) rest() {
 			}
 		})
 		left := max(began, w.store.planned) + quiet - w.elapsed
+		if left <= 0 && w.awaitsPromotion() && w.promote() {
+			left = time.Second
+		}
 		if left <= 0 {
 			return
 		}

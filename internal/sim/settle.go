@@ -133,7 +133,11 @@ func (w *world) steer(status view.Status) {
 	mendRecords(w)
 	w.retryTriggered()
 	w.partRivals(status)
+	w.dropHopelessWaits(status)
 	approve(w)
+	if w.awaitsPromotion() {
+		w.promote()
+	}
 	if status.Pause != nil || status.Recovering || !w.store.state.Damage(record.IntentKey).IsZero() {
 		resume(w)
 	}

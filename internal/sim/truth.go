@@ -43,6 +43,7 @@ func (w *world) survey() history.Survey {
 			Units: f.Units, Global: f.Global, Launched: f.Launched, Principal: f.Principal, HealthyAfter: f.HealthyAfter,
 			Allowance: f.Allowance(copies), NewBeforeOld: f.Replicated() && !slices.ContainsFunc(accepted.families, worktree.Family.Competes),
 			Rollback: f.Rollback(), Discovers: f.Option("Discover") != "", MayLackRoom: f.Global && f.Option("Resources") != "",
+			WaitFor: f.Option("WaitFor"), Promote: f.Option("Promote") == "manual",
 		}, f)
 	}
 

@@ -89,6 +89,8 @@ type world struct {
 	backup     *backup
 	// disksLost counts the hosts' disks that were replaced or have failed.
 	disksLost int
+	// succeeded has the name of each job that runs once, joined to the label of each version that has succeeded.
+	succeeded map[string]bool
 	// dueAt is the latest time at which the timers were due.
 	dueAt time.Time
 	// boots counts those of all hosts, and twins the clones that are running.
@@ -103,6 +105,7 @@ type world struct {
 
 func newWorld(seed uint64, trace io.Writer) *world {
 	w := &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, storeIDs: 1, programs: map[string]program{}, calm: IsCalm(seed)}
+	w.succeeded = map[string]bool{}
 	w.servers = pick(w, 0, 0, 1, 3, 3)
 	for i := range max(w.servers, 2) + w.random.IntN(4) {
 		w.hosts = append(w.hosts, newHost(w, i))

@@ -16,8 +16,10 @@ type account struct {
 	includes func(later string) bool
 	// acceptance is the one that brought the commit.
 	acceptance record.Acceptance
-	faults     []record.Fault
-	troubles   map[record.TroubleID]record.Trouble
+	// isOpen says that it is the latest, or has not settled.
+	isOpen   bool
+	faults   []record.Fault
+	troubles map[record.TroubleID]record.Trouble
 }
 
 // outcomes is the record as it should now be. pending says that the leader has yet to make it so.
@@ -42,6 +44,7 @@ func accountOf(o record.Outcomes, commit string, includes func(string) bool) acc
 		i--
 	}
 	a.acceptance = o.Commits[i]
+	a.isOpen = i == len(o.Commits)-1 || !a.acceptance.Settled
 	a.faults = a.acceptance.Faults
 	// Where the record has a gap, the commit may have been accepted long before.
 	if afterGap := a.acceptance.Adopted || i == 0 && a.acceptance.Serial > 1; afterGap && !a.is(a.acceptance.Commit) {
@@ -74,6 +77,8 @@ func (a account) answersFor(f finding) bool {
 		return true // The record has no room for it, so it may be new.
 	case t.CountsAgainst(a.acceptance.Serial):
 		return true
+	case f.isAtGate():
+		return false // Only the record tells which commits asked for what is kept back.
 	}
 	return (f.bearing == stuck || f.bearing == failure && t.Origin == record.Undated) && changedIt()
 }

@@ -38,6 +38,8 @@ type Copy struct {
 	filling string
 	// stuck says that it may stay as it is for good.
 	stuck bool
+	// gate says which prerequisite or promotion it waits for. It is zero if there is none.
+	gate record.Reason
 	// runsNowhere says that all that keeps it from being settled is that systemd skips its unit everywhere.
 	runsNowhere bool
 }
@@ -115,6 +117,7 @@ func (v *View) Copies() []Copy {
 			row.Settled = false
 			row.stuck = wait.Stuck
 		}
+		row.gate = gateOf(waits[id], behind[id])
 		row.Worded = words.Of(row.Cause.Or(stays[c.Unit]))
 		row.stuck = row.stuck || heldUp || row.State == record.Unknown || row.State == record.Missing
 		copies = append(copies, row)

@@ -22,6 +22,8 @@ type finding struct {
 	commit string
 	// trouble identifies it in the record of outcomes. It is zero for what is not dated there.
 	trouble record.TroubleID
+	// gate is the [record.Reason.Gate] that keeps its copy back, if it is about one.
+	gate record.Code
 }
 
 // bearing is what a finding means for the accepted commit.
@@ -34,6 +36,8 @@ const (
 	underWay
 	// stuck may last until an operator steps in.
 	stuck
+	// promotion lasts until an operator lets a rollout go on.
+	promotion
 	// failure does not pass by itself.
 	failure
 	// consequence follows from another finding, and ends with it.
@@ -123,7 +127,7 @@ func (v *View) unfinishedWrites() []finding {
 	switch accepted := v.State.Head.Accepted; {
 	case v.Repo == nil && accepted != "":
 		add(record.Reason{Code: record.HostLacksCommit, Commit: accepted})
-	case v.Repo == nil, len(v.State.Intent.Restarts) > 0:
+	case v.Repo == nil, len(v.State.Intent.Restarts)+len(v.State.Intent.Promotions) > 0:
 		add(record.Reason{})
 	}
 	for _, w := range v.Next.Writes {
@@ -191,6 +195,12 @@ func (v *View) unsettledCopies(copies []Copy, rollouts []Rollout) []finding {
 	for _, c := range copies {
 		if c.Settled || c.runsNowhere {
 			continue
+		}
+		if !c.gate.IsZero() {
+			found = append(found, v.gateFinding(c))
+			if c.lacksOnlyGate() {
+				continue
+			}
 		}
 		f := finding{verdict: NotConverged, bearing: bearingOf(c, troubles[v.family(c.Unit)]), reason: c.summary(), copy: c.id(), commit: c.Commit}
 		if bearing, is := heldBack[v.family(c.Unit)]; is && c.keptBack() && c.condition() == model.Fine {

@@ -14,7 +14,8 @@ const maxDetails = 20
 // Progress is how far the cluster has got with a commit.
 type Progress struct {
 	Commit string `json:"commit"`
-	// Outcome is empty while the wait goes on. It is then Live, Rejected, Held, RolledBack or Failed.
+	// Outcome is empty while the wait goes on. It is then Live, Rejected, Held, RolledBack, Failed or
+	// AwaitingPromotion.
 	Outcome Verdict `json:"outcome,omitempty"`
 	// Culprit is the commit at fault for an outcome of RolledBack or Failed, if one is known to be.
 	Culprit string `json:"culprit,omitempty"`
@@ -70,12 +71,16 @@ func (v *View) Progress(commit string, includes func(later string) bool) Progres
 
 // judged gives an accepted commit its outcome, by the findings that count against it.
 func (p Progress) judged(findings []finding, a account) Progress {
-	var awaited, failures, consequences, notes []finding
+	var awaited, failures, consequences, promotions, notes []finding
 	for _, f := range findings {
 		switch {
 		case f.bearing == circumstance:
 		case f.bearing == underWay:
 			awaited = append(awaited, f)
+		case f.bearing == promotion:
+			if a.isOpen {
+				promotions = append(promotions, f)
+			}
 		case f.bearing == consequence:
 			if a.answersFor(f) {
 				consequences = append(consequences, f)
@@ -88,6 +93,9 @@ func (p Progress) judged(findings []finding, a account) Progress {
 			awaited = append(awaited, f)
 		}
 	}
+	if len(promotions) > 0 {
+		awaited = slices.DeleteFunc(awaited, finding.isAtGate) // They may be waiting for what is to be promoted.
+	}
 	switch {
 	case len(awaited) > 0:
 		return p.with(reasonsOf(slices.Concat(failures, awaited))...)
@@ -97,11 +105,15 @@ func (p Progress) judged(findings []finding, a account) Progress {
 		if p.Culprit == "" {
 			p.Outcome = Failed // What was rolled back was no commit.
 		}
-		return p.with(reasonsOf(failures)...)
+		keptBack := slices.DeleteFunc(consequences, func(f finding) bool { return !f.followsFailedPrerequisite() })
+		return p.with(reasonsOf(slices.Concat(failures, keptBack))...)
 	case len(consequences) > 0:
 		// What the commit asked for is kept from it by older trouble.
 		p.Outcome = Failed
 		return p.with(reasonsOf(slices.Concat(consequences, notes))...)
+	case len(promotions) > 0:
+		p.Outcome = AwaitingPromotion
+		return p.with(reasonsOf(promotions)...)
 	}
 	p.Outcome = Live
 	return p.with(reasonsOf(notes)...)

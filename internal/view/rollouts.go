@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -33,6 +34,9 @@ type Failure struct {
 // rolloutFinding is what a rollout means for the cluster. One that is under way is only a consequence: it is
 // its copies that a wait goes by.
 func (v *View) rolloutFinding(r Rollout) finding {
+	if r.Phase == record.AwaitingPromotion {
+		return finding{verdict: AwaitingPromotion, bearing: promotion, reason: r.Cause}
+	}
 	if !r.Phase.Failed() {
 		return finding{verdict: RollingOut, bearing: consequence, reason: r.Cause}
 	}
@@ -78,15 +82,25 @@ func (v *View) rollouts(copies []Copy) []Rollout {
 func rolloutOf(stored record.Rollout, copies map[string][]Copy) Rollout {
 	r := Rollout{Units: stored.Families, Phase: stored.Phase}
 	var hold record.Reason
+	var promotable string
 	for _, family := range stored.Families {
 		for _, c := range copies[family] {
 			if c.Cause.Code == record.AwaitsPilot || c.Cause.Code == record.PilotFailed {
 				hold = c.Cause
 			}
+			if c.gate.Code == record.AwaitsPromotion {
+				promotable = c.gate.Unit
+			} else if c.gate.Gate() != "" {
+				hold = c.gate
+			}
 		}
 		settled, total := countSettled(copies[family])
 		r.Updated += settled
 		r.Total += total
+	}
+	if stored.Phase == record.AwaitingPromotion {
+		r.Worded = words.Of(record.Reason{Code: record.CanaryIsHealthy, Unit: cmp.Or(promotable, r.Units[0]), Names: r.Units, Count: r.Updated, Total: r.Total})
+		return r
 	}
 	if !stored.Phase.Failed() {
 		r.Worded = words.Of(record.Reason{Code: record.RollingOut, Names: r.Units, Count: r.Updated, Total: r.Total})

@@ -100,7 +100,7 @@ func (v *View) Observe(o record.Outcomes) *outcome.Observation {
 
 // untroubled is a quick test that there is nothing to sight. It may fail although there is nothing.
 func (v *View) untroubled() bool {
-	if len(v.Next.Plan.Unplaced) > 0 {
+	if len(v.Next.Plan.Unplaced) > 0 || v.hasGate() {
 		return false
 	}
 	for _, r := range v.Next.Rollouts {
@@ -127,12 +127,12 @@ func (v *View) observe(copies []Copy, findings []finding) *outcome.Observation {
 	e := &evidence{View: v, copies: copies}
 	seen := &outcome.Observation{Fate: e.fate, Loss: e.loss}
 	for _, f := range findings {
-		seen.Busy = seen.Busy || f.bearing == underWay
+		seen.Busy = seen.Busy || f.bearing == underWay || f.bearing == promotion
 		if f.bearing == stuck && !slices.Contains(seen.Stuck, f.commit) {
 			seen.Stuck = append(seen.Stuck, f.commit)
 		}
 		if f.trouble.Kind != "" {
-			seen.Sightings = append(seen.Sightings, outcome.Sighting{TroubleID: f.trouble, Confirmed: f.bearing == failure, Copy: f.copy, Commit: f.commit})
+			seen.Sightings = append(seen.Sightings, outcome.Sighting{TroubleID: f.trouble, Confirmed: f.bearing == failure, AtGate: f.isAtGate(), Copy: f.copy, Commit: f.commit})
 		}
 	}
 	// A copy's own trouble can hide that it is withheld too, which must not then look new to a later commit.

@@ -17,23 +17,25 @@ type Verdict string
 
 // The verdicts.
 const (
-	Stale        Verdict = "stale"
-	StoreProblem Verdict = "store problem"
-	Recovering   Verdict = "recovering"
-	CannotFetch  Verdict = "cannot fetch"
-	Rejected     Verdict = "rejected"
-	Held         Verdict = "held"
-	RolledBack   Verdict = "rolled back"
-	Halted       Verdict = "halted"
-	Paused       Verdict = "paused"
-	NoLeader     Verdict = "no leader"
-	NoCommit     Verdict = "no commit"
-	RollingOut   Verdict = "rolling out"
-	Failed       Verdict = "failed"
-	NotConverged Verdict = "not converged"
-	NotAllPlaced Verdict = "not all placed"
-	Skipped      Verdict = "skipped"
-	Live         Verdict = "live"
+	Stale             Verdict = "stale"
+	StoreProblem      Verdict = "store problem"
+	Recovering        Verdict = "recovering"
+	CannotFetch       Verdict = "cannot fetch"
+	Rejected          Verdict = "rejected"
+	Held              Verdict = "held"
+	RolledBack        Verdict = "rolled back"
+	Halted            Verdict = "halted"
+	Paused            Verdict = "paused"
+	NoLeader          Verdict = "no leader"
+	NoCommit          Verdict = "no commit"
+	KeptBack          Verdict = "kept back"
+	AwaitingPromotion Verdict = "awaiting promotion"
+	RollingOut        Verdict = "rolling out"
+	Failed            Verdict = "failed"
+	NotConverged      Verdict = "not converged"
+	NotAllPlaced      Verdict = "not all placed"
+	Skipped           Verdict = "skipped"
+	Live              Verdict = "live"
 )
 
 // grade is how a verdict is shown.
@@ -57,6 +59,8 @@ var grades = []grade{
 	{NoLeader, Warning, "No leader"},
 	{NoCommit, Warning, "No commit accepted yet"},
 	{Failed, Bad, "Some copies have failed"},
+	{KeptBack, Bad, "Some units are kept back"},
+	{AwaitingPromotion, Warning, "Awaiting promotion"},
 	{RollingOut, Warning, "Rolling out"},
 	{NotConverged, Warning, "Not converged"},
 	{NotAllPlaced, Warning, "Some units are not placed"},

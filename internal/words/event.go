@@ -29,6 +29,8 @@ var logLines = map[record.EventKind]logLine{
 	record.UnitMoving:       {slog.LevelInfo, "moving unit"},
 	record.RolloutBegun:     {slog.LevelInfo, "rollout begun"},
 	record.RolloutProven:    {slog.LevelInfo, "rollout proven"},
+	record.RolloutStopped:   {slog.LevelInfo, "rollout awaits promotion"},
+	record.RolloutPromoted:  {slog.LevelInfo, "rollout promoted"},
 	record.RolloutHalted:    {slog.LevelError, "rollout halted"},
 	record.RolloutFinished:  {slog.LevelInfo, "rollout finished"},
 	record.RunningFromDisk:  {slog.LevelWarn, "running the saved assignment"},

@@ -19,7 +19,7 @@ func init() {
 		record.RestartsForAddresses:   "it is restarting, because addresses have changed",
 
 		record.SuccessorLost: "it was about to move, and stays until some machine can take it again",
-		record.StillRequired: "it stays until {unit} has stopped requiring it",
+		record.StillRequired: "it stays until {unit} has stopped requiring it{: cause}",
 
 		record.StopsWithSocket:  "{unit} changes; the next connection starts it again",
 		record.TemplatesChanged: "its templates give another result",

@@ -14,7 +14,7 @@ func init() {
 		record.MayStillRun:      "{machine} is lost and may still be running it; bring {machine} back, or run `stewardd forget {machine}` if it is off for good",
 		record.AwaitsResume:     "the store was wiped or restored, so it may be running elsewhere; run `stewardd resume` once every machine is back or known to be off",
 		record.UnknownGrants:    "the assignment of {machine} cannot be read, so it may be running there; bring {machine} back, or run `stewardd forget {machine}` if it is off for good",
-		record.AwaitsPrincipal:  "waiting for {unit}, which it follows",
+		record.AwaitsPrincipal:  "waiting for {unit}, which it follows{: cause}",
 		record.AwaitsPort:       "waiting for {unit} to stop and free port {count}",
 		record.AwaitsRival:      "waiting for {unit} to stop: they may not share a machine",
 		record.AwaitsResource:   "waiting for {unit} to stop and free its {value}",

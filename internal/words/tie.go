@@ -15,7 +15,7 @@ func init() {
 
 		record.RivalStays:         "its next version conflicts with {unit}, and Failover=manual keeps both here; `stewardd move` one of them",
 		record.TieIsAbsent:        "its next version requires {unit}, which does not belong on this machine, and Failover=manual keeps it here; `stewardd move` one of them, or remove the line",
-		record.AwaitsRivalsUpdate: "waiting for {unit} to be updated: the version that it runs conflicts with this unit",
+		record.AwaitsRivalsUpdate: "waiting for {unit} to be updated: the version that it runs conflicts with this unit{; cause}",
 
 		record.PlacedOnDemand:       "it is installed wherever a unit needs it: {sample}",
 		record.NeededNowhere:        "it is installed wherever a unit needs it, and none does now",

@@ -191,6 +191,7 @@ func looseWarning(u *unit, link manifest.Link) (message, hint string) {
 		hint = "remove the options that place " + link.Target + " or start it, so that it is installed wherever it is needed"
 	case !link.IsTie():
 		message += ", and the line does nothing across machines"
+		hint = fmt.Sprintf("to start and update it after that unit on any machine, write WaitFor=%s in [X-Steward] in place of the line; or %s", link.Target, hint)
 	case link.Value != link.Target:
 		message = fmt.Sprintf("%s has %s, and %s may not be on the same machine", u.Name, link, link.Target)
 	}

@@ -58,6 +58,7 @@ func (w *work) assign(s *site) record.Assignment {
 		default:
 			c = record.Copy{Unit: t.Unit, Version: t.order.Version, Phase: record.Prepare, MovingFrom: t.move.from, Added: t.isAdded()}
 			c.Origins, c.ReplacesRunning = w.originsOf(t), t.replacesRunning()
+			c.Unstarted = t.isUnstarted()
 		}
 		if c.Phase.NeedsContent() {
 			c.Tolerates = t.tolerates()

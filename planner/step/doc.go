@@ -62,6 +62,12 @@
 // gives each grant its part. The report that confirms a stop also has the last run, so the successor's
 // grant never lacks it. runs.go has a move or a drain wait for a run under way.
 //
+// # Prerequisites
+//
+// prerequisites.go gives a copy a [model.Gate] while a unit in its WaitFor= is not done or healthy at the accepted
+// version, and that version would be new to it. A first start then waits in Prepare, marked Unstarted. Any other
+// copy is in a rollout, which has it keep, restart or fail over with the version that it has.
+//
 // # Exclusions and origins
 //
 // Placement gets two things from the cluster's past, which the assignments keep. A machine is excluded

@@ -33,6 +33,8 @@ type Cluster struct {
 	// SkipSettling has replicas return without waiting for their origins to settle. It is for a preview,
 	// which shows where things end up.
 	SkipSettling bool
+	// SkipPrerequisites passes over WaitFor=. It is for imagining a cluster in which everything has started.
+	SkipPrerequisites bool
 }
 
 // ClusterOf is a state as the planner takes it. It leaves the members' absences to the caller.
@@ -98,33 +100,37 @@ func Next(c Cluster) Result {
 	input, plan := c.place(machines, copies)
 	w := c.aim(plan, machines, copies)
 	w.holdings, w.removed = maps.Clone(input.Holdings), w.findRemoved()
+	var changedJobs record.Jobs
+	w.jobs, changedJobs = c.recallJobs(c.Jobs, machines)
 
 	// Each stage fills one field of every task, and reads only the fields of the stages before it. What
 	// has begun comes first in each family's budget, then the updates, then new moves, and then new turns.
 	w.findMoves()
 	w.findTurns()
 	w.awaitNeighbours()
+	prerequisites := w.closeGates()
 	rolled := rollout.Advance(rollout.Input{
 		Repo: c.Repo, Commit: c.Head.Accepted, Earlier: c.Earlier, Now: c.Now, Machines: machines, Targets: w.targets, Stored: c.Rollouts,
 		Restarts: c.Intent.Restarts, RestartID: c.token(), Listings: w.listings, Dependents: w.dependents, Budgets: w.budgets,
+		Promotions: c.Intent.Promotions,
 	})
 	if len(rolled.Lacks) > 0 {
 		return Result{Lacks: rolled.Lacks}
 	}
 	w.takeOrders(rolled)
+	prerequisites.explainGates(rolled.Rollouts)
 	w.beginMoves()
 	for _, s := range w.sites {
 		s.givePorts()
 		w.findWaits(s)
 	}
 
-	result := Result{Input: input, Plan: plan, Rollouts: rolled.Rollouts}
+	result := Result{Input: input, Plan: plan, Rollouts: rolled.Rollouts, Jobs: changedJobs}
 	lossWait := nextDeadline(machines)
 	result.Wake, result.AwaitsLoss = sooner(lossWait, w.nextRetry()), lossWait != 0
 	result.Leaving = slices.Concat(w.returnWaits(), w.skippedSuccessors(), w.keptWaits())
 	runWaits, untilOverdue := w.runWaits()
 	result.Leaving, result.Wake = append(result.Leaving, runWaits...), sooner(result.Wake, untilOverdue)
-	w.jobs, result.Jobs = c.recallJobs(c.Jobs, machines)
 	result.Writes, result.Withheld = w.writes()
 	result.Holdings = w.changedHoldings()
 	result.Waits, result.Behind = w.explain()

@@ -86,6 +86,8 @@ func (w *world) Do(command string, args []string) bool {
 		w.pass(d)
 	case "restart": // UNIT...
 		w.cluster.Intent.Restarts = args
+	case "promote": // FAMILY...
+		w.cluster.Intent.Promotions = args
 	case "settle":
 		w.settle()
 	default:

@@ -48,7 +48,7 @@ func (w *work) findWaits(s *site) {
 		principal := waiting[i]
 		var free []*task
 		for _, t := range followers {
-			if !place.Follows(t.Spec, principal.Unit) && !place.IsTied(t.Spec, principal.Spec.Name) || s.hasOtherPrincipal(t, principal) {
+			if !place.Follows(t.Spec, principal.Unit) && !place.IsTied(t.Spec, principal.Spec.Name) || s.hasOtherPrincipal(t, principal) || outrunsGate(t, principal) {
 				free = append(free, t)
 				continue
 			}

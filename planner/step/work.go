@@ -134,7 +134,10 @@ func (w *work) takeOrders(rolled rollout.Output) {
 	for i := range w.tasks {
 		t := &w.tasks[i]
 		order, given := rolled.Orders[&t.Target]
-		if !given {
+		switch {
+		case t.Gate != nil && t.Gate.First:
+			order = gatedOrder(t)
+		case !given:
 			order = rollout.Unconstrained(&t.Target)
 		}
 		t.order = order
@@ -147,11 +150,12 @@ func (w *work) explain() (waits, behind []Wait) {
 	for i := range w.tasks {
 		t := &w.tasks[i]
 		id := record.CopyID{Unit: t.Unit, Machine: t.On.Name()}
+		s := w.siteNamed[id.Machine]
 		if t.wait != nil {
-			waits = append(waits, Wait{CopyID: id, Reason: t.wait.reason, Stuck: t.wait.stuck})
+			waits = append(waits, Wait{CopyID: id, Reason: s.withGate(t.wait.reason), Stuck: t.wait.stuck})
 		}
 		if t.order.Behind != nil {
-			behind = append(behind, Wait{CopyID: id, Reason: *t.order.Behind, Stuck: t.order.Stuck})
+			behind = append(behind, Wait{CopyID: id, Reason: s.withGate(*t.order.Behind), Stuck: t.order.Stuck})
 		}
 	}
 	return waits, behind

@@ -104,6 +104,7 @@ func (w *world) lead(keep func(record.Write) bool) step.Result {
 	w.cluster.Jobs = w.cluster.Jobs.Clone()
 	maps.Copy(w.cluster.Jobs, steps.Jobs)
 	w.cluster.Intent.Moves, w.cluster.Rollouts, w.cluster.Intent.Restarts = steps.Moves, steps.Rollouts, nil
+	w.cluster.Intent.Promotions = nil
 	return steps
 }
 

@@ -162,7 +162,7 @@ func rolloutFormOf(r record.Rollout) rolloutForm {
 func (f rolloutForm) record() record.Rollout {
 	r, stored := f.Rollout, f.FailureForm
 	if stored == nil {
-		if r.Phase != record.Rolling {
+		if r.Phase != record.Rolling && r.Phase != record.AwaitingPromotion {
 			r.Phase = record.Canary
 		}
 		return r

@@ -32,6 +32,8 @@ var Promises = []Promise{
 	{"a change reaches one copy first", eachRelease(oneCopyFirst)},
 	{"nothing that Git wants is left with no copy", eachRelease(keepsWhatGitWants)},
 	{"units keep to their ties", eachRelease(keepsToTies)},
+	{"a unit waits for its prerequisites", eachRelease(waitsForPrerequisites)},
+	{"a rollout waits for its promotion", eachRelease(waitsForPromotion)},
 	{"the plan is what then happens", eachRelease(planComesTrue)},
 	{"wait exits with 0 exactly when it should", eachRelease(verdictIsTrue)},
 	{"a failed commit stays failed", staysFailed},

@@ -20,6 +20,9 @@ type History struct {
 	Rounds   []Round
 	Releases []*Release
 
+	Deliveries []Delivery
+	Promotions []Promotion
+
 	Data Data
 	// Setbacks has the times at which a run crashed or a start was skipped.
 	Setbacks []time.Duration

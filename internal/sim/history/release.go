@@ -32,6 +32,8 @@ type Release struct {
 	// Waits are the runs of `stewardd wait` for it. Earlier is one for the release before, at the end of this one.
 	Waits   []Wait
 	Earlier *Wait
+	// Stops has how things stood whenever a wait ended at a promotion, after which it was run again.
+	Stops []Survey
 }
 
 func (r *Release) String() string {
@@ -80,6 +82,9 @@ type Family struct {
 	Rival string
 	// Manual marks a unit that stays on its machine until an operator moves it.
 	Manual bool
+	// WaitFor is the family that it waits for, if any. Promote marks one with Promote=manual.
+	WaitFor string
+	Promote bool
 }
 
 // Copy is a unit that is installed on a host.

@@ -46,6 +46,9 @@ func (s Survey) troubles() []trouble {
 		for _, unit := range family.Units {
 			if len(s.copiesOf(unit)) == 0 && !family.OnDemand {
 				troubles = append(troubles, trouble{CopyID: record.CopyID{Unit: unit}, kind: unplaced})
+				if s.mayBeKeptBack(name) {
+					troubles = append(troubles, trouble{CopyID: record.CopyID{Unit: unit}, kind: "perhaps placed, and waiting", doubtful: true})
+				}
 			} else if family.MayLackRoom {
 				troubles = append(troubles, trouble{CopyID: record.CopyID{Unit: unit}, kind: "perhaps short of room", doubtful: true})
 			}

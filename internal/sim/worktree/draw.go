@@ -84,6 +84,8 @@ func (a *Author) fill(value, file string) string {
 		return a.another(file, Base)
 	case "{earlier}":
 		return a.earlier(file)
+	case "{prerequisite}":
+		return a.another(file, Job, Fenced, Manual, Replicas, Base)
 	case "{rival}":
 		return a.another(file, Fenced, Global)
 	case "{handler}":
@@ -161,7 +163,7 @@ func knobsFor(file string, knobs []knob) []knob {
 // furnish gives a new unit some of the keys through which other files and units reach it.
 func (a *Author) furnish(file string) {
 	ties := []string{"X-Steward Files", "X-Steward Secrets", "X-Steward Labels", "X-Steward Spread", "X-Steward Role", "Unit Requires", "Service Slice", "Service Restart"}
-	ties = append(ties, requiresKey, handlerKey, pick(a, joinsKey, rivalKey))
+	ties = append(ties, requiresKey, handlerKey, pick(a, joinsKey, rivalKey), pick(a, waitKey, waitKey, "X-Steward Promote"))
 	for _, k := range knobsFor(file, slices.Concat(serviceKnobs, optionKnobs)) {
 		if slices.Contains(ties, k.path) && a.chance(40) {
 			a.turn(file, []knob{k}, Good)

@@ -112,6 +112,8 @@ var optionKnobs = []knob{
 	{"X-Steward OnChange", values("", "restart", "reload", "reload", "none"), nil, services},
 	{"X-Steward MaxUnavailable", values("", "1", "2", "50%"), nil, many},
 	{"X-Steward RunOnce", values("", "yes", "no"), nil, []Kind{Job}},
+	{waitKey, values("", "{prerequisite}", "{prerequisite}"), nil, []Kind{Replicas, Global, Balancer, Fenced, Instances, Follower, Job}},
+	{"X-Steward Promote", values("", "auto", "manual", "manual"), nil, many},
 	{"X-Steward Rollback", values("", "yes", "no"), nil, services},
 	{"X-Steward HealthCheck", values("", "/bin/check", "/bin/check {n}"), values(FailingCommand), daemons},
 	{"X-Steward HealthyAfter", values("2s", "3s", "5s"), nil, services},

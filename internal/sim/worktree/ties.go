@@ -15,6 +15,9 @@ const (
 	handlerKey  = "Unit OnFailure"
 )
 
+// waitKey has one unit wait for another, on any machine.
+const waitKey = "X-Steward WaitFor"
+
 var (
 	tied      = []Kind{Fenced, Fenced, Manual, Instances}
 	rivalrous = []Kind{Fenced, Instances, Replicas, Global}
@@ -144,5 +147,13 @@ func (t Tree) DropRival(family string) bool {
 	file := "units/" + family
 	had := t.Get(file, rivalKey) != ""
 	t.Set(file, rivalKey, "")
+	return had
+}
+
+// DropWait removes WaitFor= from a unit's file, and reports whether it had one.
+func (t Tree) DropWait(family string) bool {
+	file := "units/" + family
+	had := t.Get(file, waitKey) != ""
+	t.Set(file, waitKey, "")
 	return had
 }

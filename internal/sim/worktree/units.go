@@ -140,7 +140,7 @@ func (t Tree) remove(file string) {
 	}
 	for key, value := range t.values {
 		isOwn := strings.HasPrefix(key.File, "units/"+stem+".") || strings.HasPrefix(key.File, "units/"+stem+"@")
-		if isOwn || value == callOf(name) {
+		if isOwn || value == callOf(name) || key.Path == waitKey && value == name {
 			t.Set(key.File, key.Path, "")
 		}
 	}

@@ -27,6 +27,8 @@ type Target struct {
 	Charged bool
 	// Awaits says which unit must come to its machine, leave that or change, before it is given Head. It is zero if none must.
 	Awaits record.Reason
+	// Gate is set while WaitFor= keeps it from Head.
+	Gate *Gate
 }
 
 // InPlace reports whether the copy is already granted on the machine where it belongs.
@@ -35,12 +37,15 @@ func (t *Target) InPlace() bool { return t.Current.Phase == record.Run }
 // Health is its machine's verdict on Current.
 func (t *Target) Health() record.Health { return t.On.Health(t.Current) }
 
-// Lead follows MachineOf= from a target for as long as find has the principal, and returns the last
-// that it reaches. Of a cycle, the first by name leads.
+// Lead follows MachineOf= from a target for as long as find has a principal that it changes with, and
+// returns the last that it reaches. Of a cycle, the first by name leads.
 func Lead(t *Target, find func(unit string) *Target) *Target {
 	path := []*Target{t}
 	for {
-		i := slices.IndexFunc(t.Spec.MachineOf, func(unit string) bool { return find(unit) != nil })
+		i := slices.IndexFunc(t.Spec.MachineOf, func(unit string) bool {
+			principal := find(unit)
+			return principal != nil && t.Spec.ChangesWith(principal.Spec)
+		})
 		if i < 0 {
 			return t
 		}

@@ -93,7 +93,7 @@ func (r rollout) admit(in Input) (admitted []slot) {
 	for _, s := range queued {
 		budget := in.Budgets.Of(s.lead().Spec)
 		limit := budget.Limit(s.lead().Spec)
-		if r.Phase == record.Canary {
+		if r.Phase == record.Canary || r.Phase == record.AwaitingPromotion {
 			limit = 1
 		}
 		// A copy that cannot take its version never ends its move, so it has that move's turn for the next.

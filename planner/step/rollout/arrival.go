@@ -13,12 +13,20 @@ import (
 
 // arrivalOrder is for a copy that is new on its machine.
 func (r rollout) arrivalOrder(p participant, commits *commits) Order {
+	if p.Gate != nil {
+		return r.arrivalBehindGate(p, commits)
+	}
 	order := Order{Version: p.Head, Restart: p.Current.Restart}
+	if r.Phase == record.AwaitingPromotion {
+		order.Restart = r.restartOf(p) // The rollout may last for days, and its start answers a restart that is long past.
+	}
 	good, found := r.lastGoodVersion(p, commits)
 	switch {
+	case !found && r.Phase == record.AwaitingPromotion:
+		order.Blocked = r.awaitsPromotion()
 	case !found && p.Spec.Rollback == manifest.RollbackAlways:
 		order.Blocked = &record.Reason{Code: record.NoGoodVersion, Commit: r.Good}
-	case !found, !r.Phase.Failed() && r.heldBack == nil && p.noUseIn(good):
+	case !found, !r.Phase.Failed() && r.Phase != record.AwaitingPromotion && r.heldBack == nil && p.noUseIn(good):
 	case r.Phase == record.Rolling && r.heldBack == nil && !good.Same(p.Head):
 		order.Trial = record.Trial{Previous: &good}
 	default:
@@ -87,7 +95,10 @@ func (p participant) goodMetadata(repo *manifest.Repo, commit string) metadata.M
 // lastKnownCopy is what the copy's own machine has of it, or else what another has had. It has the zero
 // Copy if there is neither.
 func (p participant) lastKnownCopy() model.Held {
-	neverRan := p.Current.Phase == record.Prepare && p.Current.Same(p.Head) && p.Spec.Rollback == manifest.RollbackAlways
+	if p.Gate != nil && p.Gate.Predecessor != nil {
+		return *p.Gate.Predecessor
+	}
+	neverRan := p.Current.Unstarted || p.Current.Phase == record.Prepare && p.Current.Same(p.Head) && p.Spec.Rollback == manifest.RollbackAlways
 	if p.Current.Phase != record.Absent && !neverRan {
 		return p.granted().Held
 	}

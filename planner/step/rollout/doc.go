@@ -13,6 +13,8 @@
 //	From                 When                                                To
 //	(none)               a running copy is outdated, or is to restart        Canary
 //	Canary               a changed slot is healthy at the wanted version     Rolling
+//	Canary               the same, with Promote=manual; see promotion.go     AwaitingPromotion
+//	AwaitingPromotion    an operator promotes it                             Rolling
 //	Rolling              no slot is any more, as after a second push         Canary
 //	Canary, Rolling      a changed copy, or one that restarted with it, is   RolledBack or Halted
 //	                     unhealthy or skipped, and was not before
@@ -26,18 +28,21 @@
 //	Halted, RolledBack   the content changes, the failed copy recovers,      Canary
 //	                     or an operator asks for a restart
 //
+// AwaitingPromotion also has the transitions of Rolling, except that it is never deleted.
 // A failure leads to RolledBack if the copy has another version to return to, and mayGoBack allows it.
 //
 // # What each phase does
 //
 // orders.go and arrival.go give each copy its version, and admit.go chooses whose turn it is.
 //
-//	Phase        A running copy wants    Slots at a time    A new copy gets
-//	Canary       the accepted version    one                its last good version
-//	Rolling      the accepted version    MaxUnavailable=    the accepted version
-//	Halted       what it has             none               its last good version
-//	RolledBack   its last good version   MaxUnavailable=    its last good version
+//	Phase               A running copy wants    Slots at a time    A new copy gets
+//	Canary              the accepted version    one                its last good version
+//	AwaitingPromotion   what it has             one, to restart    its last good version
+//	Rolling             the accepted version    MaxUnavailable=    the accepted version
+//	Halted              what it has             none               its last good version
+//	RolledBack          its last good version   MaxUnavailable=    its last good version
 //
+// A copy behind a gate of WaitFor= wants what it has, or gets its last good version if it is new; see gate.go.
 // In RolledBack, a copy that works keeps what it has while another is unhealthy at its last good version.
 //
 // A slot is the copies on one machine that change in step: a principal and its followers. A slot that

@@ -30,7 +30,7 @@ func gather(in Input) []rollout {
 		family := t.Spec.Family()
 		underWay := owners[family] != "" && !quarantined(family)
 		inDoubt := len(troubled) > 0 && in.watched(t) && troubled[t.Current.Watch.Until.Unix()]
-		if changing[family] == nil && (underWay || inDoubt || in.outdated(t) || in.restartAsked(t)) {
+		if changing[family] == nil && (underWay || inDoubt || in.outdated(t) || keptByGate(t) || in.restartAsked(t)) {
 			changing[family] = t
 		}
 	}
@@ -83,6 +83,9 @@ func lastGoodCommit(t *model.Target) string {
 	running := t.Current
 	if t.Source != nil {
 		running = *t.Source.Copy
+	}
+	if t.Gate != nil && t.Gate.Predecessor != nil {
+		running = *t.Gate.Predecessor.Copy
 	}
 	if running.OnTrial() || running.Watch != nil && running.Watch.Untried {
 		return running.Fallback().Commit

@@ -102,6 +102,10 @@ func (r rollout) explained(p participant, order Order) Order {
 	case r.sparedByStall(p) && p.mayGoBack():
 		order.Behind = &record.Reason{Code: record.RollbackStalled}
 	case r.Phase.Failed():
+	case outdated && p.Gate != nil && (r.heldBack == nil || !r.heldBack.failed):
+		order.Behind = new(p.Gate.Reason())
+	case outdated && r.Phase == record.AwaitingPromotion && !p.Reverts():
+		order.Behind = r.awaitsPromotion()
 	case outdated && r.heldBack != nil:
 		order.Behind, order.Stuck = new(r.heldBack.reason()), r.heldBack.failed
 	case outdated && !p.Awaits.IsZero():

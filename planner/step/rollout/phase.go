@@ -94,7 +94,10 @@ func (p participant) skipKey() string { return p.Unit + " " + p.On.Name() }
 
 // finished reports whether the rollout has nothing left to do, and is to be deleted.
 func (r rollout) finished(in Input) bool {
-	if r.Phase.Failed() || r.heldBack != nil {
+	if r.Phase.Failed() || r.heldBack != nil || r.Phase == record.AwaitingPromotion || len(r.unpromoted) > 0 {
+		return false
+	}
+	if slices.ContainsFunc(r.copies, func(p participant) bool { return keptByGate(p.Target) }) {
 		return false
 	}
 	if slices.ContainsFunc(r.slots, func(s slot) bool { return r.pending(s) || r.awaitsVerdict(s) }) {

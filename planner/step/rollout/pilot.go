@@ -153,6 +153,7 @@ func candidateOf(r rollout) candidate {
 			if quarantined && !r.FailedAlone && (!p.Spec.Global || p.On.Name() == r.Failure.Machine) {
 				stage = hasFailed
 			}
+		case p.Gate != nil, r.unpromoted[p.Target]: // What it waits for may be held back for its sake.
 		case len(changes) == 0 || stalled || !p.InPlace() || !p.On.Reachable() || !p.Spec.LongRunning():
 		case p.updated() && p.trial.Counts() && p.health == record.Undecided, !p.updated() && p.draining:
 			stage = isTrying

@@ -25,8 +25,10 @@ type Input struct {
 	Stored  map[string]record.Rollout
 	// Restarts are the units and templates that an operator has just asked to restart. Their copies get
 	// RestartID, which is higher than any that a copy has had.
-	Restarts   []string
-	RestartID  int64
+	Restarts  []string
+	RestartID int64
+	// Promotions are the families that an operator has just promoted.
+	Promotions []string
 	Listings   model.Listings
 	Dependents *model.Dependents
 	// Budgets has the other changes that are under way charged to it. Advance charges the updates.
@@ -78,6 +80,8 @@ func Advance(in Input) Output {
 	rollouts := gather(in)
 	for i, r := range rollouts {
 		r.Rollout = nextPhase(in, r)
+		r.Rollout = r.withPromotion(in)
+		r.unpromoted = r.findUnpromoted(in)
 		r = r.reopened(commits)
 		r.rollbackStalled = r.Phase == record.RolledBack && slices.ContainsFunc(r.copies, participant.failsAfterReturn)
 		rollouts[i] = r
@@ -114,6 +118,8 @@ type rollout struct {
 	slots  []slot
 	// heldBack says why it must not go on, if another rollout is to try a change that they share.
 	heldBack *hold
+	// unpromoted has the copies that Promote=manual keeps as they are.
+	unpromoted map[*model.Target]bool
 	// rollbackStalled says that the last good version does not work any more, on a copy that has gone back to it.
 	rollbackStalled bool
 }
@@ -129,7 +135,9 @@ func (r rollout) goal(p participant) (record.Version, int64) {
 		return p.Current.Version, p.Current.Restart
 	case r.wasSkipped(p) && p.trial.OnTrial():
 		return *p.trial.Previous, r.restartOf(p)
-	case r.heldBack.keeps(p):
+	case p.Gate != nil:
+		return p.versionBehindGate(), r.restartOf(p)
+	case r.heldBack.keeps(p), r.unpromoted[p.Target]:
 		return p.Current.Version, r.restartOf(p)
 	}
 	return p.Head, r.restartOf(p)

@@ -1,0 +1,23 @@
+package model
+
+import "steward/internal/record"
+
+// Gate keeps a target from the accepted commit's version, because of WaitFor=.
+type Gate struct {
+	// Unmet names the units that are not yet done or healthy at that commit's version. It is sorted, and not empty.
+	Unmet []string
+	// First says that the copy has no other version to run meanwhile, so it does not start.
+	First bool
+	// Predecessor is the copy whose version it takes on, if it moves or fails over.
+	Predecessor *Held
+}
+
+// Reason names the first unit that the gate waits for.
+func (g *Gate) Reason() record.Reason {
+	return record.Reason{Code: record.AwaitsPrerequisite, Unit: g.Unmet[0]}
+}
+
+// Reverts reports whether the accepted version is the last good one of a copy that is on trial.
+func (t *Target) Reverts() bool {
+	return t.InPlace() && t.Current.OnTrial() && t.Current.Previous.Same(t.Head)
+}
