@@ -26,6 +26,11 @@ linters:
           deny:
             - {pkg: github.com/coreos/go-systemd/v22/dbus, desc: only executor/systemd speaks to systemd}
             - {pkg: github.com/godbus/, desc: only executor/systemd speaks to systemd}
+        archives:
+          files: ["!$test", "!${config-path}/executor/artifact/**"]
+          deny:
+            - {pkg: github.com/klauspost/compress, desc: only executor/artifact unpacks archives}
+            - {pkg: github.com/ulikunitz/xz, desc: only executor/artifact unpacks archives}
         etcd:
           files: ["!$test", "!${config-path}/internal/cluster/**"]
           deny:
@@ -52,7 +57,7 @@ linters:
           files:
             - "!$test"
             - "${config-path}/internal/leader/{absence,blame,decide,events,fetch,head,outcomes,questions,resign,tidy}.go"
-            - "${config-path}/internal/agent/{decide,expand,foreign,goal,handover,pass,prepare,report,resolve,situation,sync}.go"
+            - "${config-path}/internal/agent/{artifacts,decide,expand,foreign,goal,handover,pass,prepare,report,resolve,situation,sync}.go"
             - "${config-path}/internal/cluster/txn/*.go"
             - "${config-path}/internal/outcome/*.go"
           deny:

@@ -10,6 +10,7 @@
 // This package is the driver. The packages beneath it do not import it:
 //
 //   - decide says what to do next for each copy, and does no I/O;
+//   - artifact downloads and keeps what Artifact= names;
 //   - install keeps the files that steward owns, and the record of them;
 //   - preflight looks at the host for what keeps a command from being executed, and at what systemd is too old for;
 //   - systemd is the D-Bus client.
@@ -64,7 +65,7 @@
 //
 // A start, restart or refresh waits out the backoff after a failure, and is not made while the copy is on hold
 // or a required glob has no match. A start also waits for the units that the copy is bound to.
-// If the goal's content cannot have its secrets or its shipped paths, would go untried and cannot start, or needs a newer systemd,
+// If the goal's content cannot have its secrets, its shipped paths or its artifacts, would go untried and cannot start, or needs a newer systemd,
 // the installed content goes through the phases in its place. A slice is never restarted, nor stopped while it has members.
 //
 // A copy reports a [record.CopyState], which is coarser than its phase:

@@ -29,7 +29,7 @@ const (
 
 // Options are an executor's settings.
 type Options struct {
-	// StateDir is where the host's files are kept while shipped ones stand in their place.
+	// StateDir is where the host's files are kept while shipped ones stand in their place, and where artifacts are.
 	StateDir string
 	// AgeIdentity is the file with the keys that decrypt secrets. The default is the host's Ed25519 SSH key.
 	AgeIdentity string
@@ -86,6 +86,11 @@ func (e *Executor) Run(ctx context.Context) error {
 	}
 	l := &loop{Executor: e, store: store, entries: map[string]*entry{}, traces: map[string]decide.Trace{}, needsResolve: true}
 	l.loadRefusals()
+	stopFetching, err := l.startCache(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopFetching()
 	l.monitor = systemd.NewMonitor(e.wake.Notify)
 	l.files = newFileWatcher(e.wake.Notify, l.monitor.Watches)
 	stopWatching, err := l.files.start()

@@ -14,6 +14,7 @@ type Goal struct {
 	Candidates []Copy
 	// Finishing names jobs that the goal leaves out, and whose runs are left to end by themselves. No other run begins.
 	Finishing []string
+	Artifacts ArtifactGoal
 }
 
 // Copy is one unit of a goal.
@@ -29,6 +30,9 @@ type Status struct {
 	// Unfit says why the machine could not take some of the goal's candidates. It could take the others.
 	// The map must not be changed.
 	Unfit map[string]record.Reason
+	// LacksAhead says, by label, why the machine does not have some of the artifacts that it is to fetch ahead.
+	// It has the others. The map must not be changed.
+	LacksAhead map[string]record.Reason
 	// Traces has the latest of each job and timer that this process has seen, even if the copy has gone.
 	// The map must not be changed.
 	Traces map[string]decide.Trace
@@ -63,4 +67,6 @@ type CopyStatus struct {
 	Crashes   int
 	// Interrupted says that a job is taking the run down, to stop or restart it.
 	Interrupted bool
+	// Mounts are the artifacts of the installed content.
+	Mounts []Mount
 }

@@ -7,10 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"steward/executor/artifact"
 	"steward/executor/decide"
 	"steward/executor/install"
 	"steward/executor/systemd"
 	"steward/internal/record"
+	"steward/internal/wake"
 )
 
 const (
@@ -27,15 +29,19 @@ type loop struct {
 	conn    *systemd.Conn
 	monitor *systemd.Monitor
 	files   *fileWatcher
+	// artifacts is the cache in artifactDir, and raises artifactsChanged.
+	artifacts        *artifact.Cache
+	artifactDir      string
+	artifactsChanged wake.Signal
 
 	// current is the goal that the entries are for. It is nil before the first.
 	current   *Goal
 	hostUnits install.HostUnits
 	entries   map[string]*entry
 	sorted    []*entry
-	// unfit and traces are as in [Status].
-	unfit  map[string]record.Reason
-	traces map[string]decide.Trace
+	// unfit, lacksAhead and traces are as in [Status].
+	unfit, lacksAhead map[string]record.Reason
+	traces            map[string]decide.Trace
 	// refusals are kept on disk as well.
 	refusals refusals
 
@@ -108,6 +114,8 @@ func (l *loop) run(ctx context.Context, done <-chan struct{}) error {
 		case <-l.conn.Closed():
 			return errors.New("the connection closed")
 		case <-l.wake:
+		case <-l.artifactsChanged:
+			l.needsResolve = true
 		case <-l.nextDue():
 		case <-sweep.C:
 			l.needsResolve = true

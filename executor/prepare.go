@@ -37,7 +37,7 @@ func (l *loop) newPreparation() preparation {
 }
 
 func (l *loop) newInspector() *preflight.Inspector {
-	return &preflight.Inspector{HostDropIns: l.store.HostDropIns}
+	return &preflight.Inspector{HostDropIns: l.store.HostDropIns, ArtifactDir: l.artifactDir}
 }
 
 // obstacles prepares the goal's copies, and returns the reasons of those that must be refused before anything of them changes.
@@ -45,6 +45,9 @@ func (p preparation) obstacles() map[string]record.Reason {
 	obstacles := map[string]record.Reason{}
 	for _, c := range p.current.Copies {
 		obstacle := p.checkAge(c).Or(install.ReasonOf(p.prepareFiles(c)))
+		if obstacle.IsZero() {
+			obstacle = p.prepareArtifacts(c)
+		}
 		if obstacle.IsZero() {
 			obstacle = p.checkUntried(c)
 		}
@@ -95,7 +98,8 @@ func (p preparation) unfit(wants map[string]*decide.Want) map[string]record.Reas
 			Or(install.ReasonOf(p.store.CheckShipped(c.Shipped, p.options.AgeIdentity))).
 			Or(install.ReasonOf(p.store.CheckWritable(c.Shipped))).
 			Or(conflicts[c.Name]).
-			Or(install.ReasonOf(p.store.CheckSecrets(c.Content.Secrets, p.options.AgeIdentity)))
+			Or(install.ReasonOf(p.store.CheckSecrets(c.Content.Secrets, p.options.AgeIdentity))).
+			Or(p.checkArtifacts(c.Content.Artifacts))
 		if reason.IsZero() && !slices.ContainsFunc(oneshots, func(other Copy) bool { return other.Name != c.Name }) {
 			reason = p.inspector.Check(c.Content, c.Shipped, p.neighbours())
 		}

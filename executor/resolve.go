@@ -12,7 +12,7 @@ import (
 // resolve makes the entries those of the goal and the records, and works out what is wanted of each.
 // Before the first goal, whatever is installed stands in for it.
 func (l *loop) resolve() {
-	host := decide.Host{Records: l.store.Records(), Units: l.hostUnits, Holders: l.store.Holders(), Placed: l.store.Placed()}
+	host := decide.Host{Records: l.store.Records(), Units: l.hostUnits, Holders: l.store.Holders(), Placed: l.store.Placed(), ArtifactDir: l.artifactDir}
 	l.files.setHolders(host.Holders)
 	var wants map[string]*decide.Want
 	if l.current != nil {
@@ -48,13 +48,15 @@ func (l *loop) resolve() {
 // resolveGoal works out what is wanted of the goal's copies, and which of its candidates are unfit.
 // Whatever the host cannot take is tried again shortly.
 func (l *loop) resolveGoal(host decide.Host) map[string]*decide.Want {
+	l.wantArtifacts()
+	l.lacksAhead = l.lackingAhead()
 	p := l.newPreparation()
 	host.Obstacles = p.obstacles()
 	p.awaitProviders(host.Obstacles, host.Obstacles)
 	wants := decide.Resolve(l.current.Copies, host)
 	l.unfit = p.unfit(wants)
 	p.awaitProviders(l.unfit, host.Obstacles)
-	if len(host.Obstacles)+len(l.unfit) > 0 {
+	if len(host.Obstacles)+len(l.unfit)+len(l.lacksAhead) > 0 {
 		l.resolveAt = time.Now().Add(troubleDelay)
 	}
 	return wants

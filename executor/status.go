@@ -13,17 +13,19 @@ import (
 
 // report publishes the state of every entry.
 func (l *loop) report() {
-	status := Status{Copies: make([]CopyStatus, 0, len(l.sorted)), Unfit: l.unfit, Traces: maps.Clone(l.traces)}
+	status := Status{Copies: make([]CopyStatus, 0, len(l.sorted)), Unfit: l.unfit, LacksAhead: l.lacksAhead, Traces: maps.Clone(l.traces)}
 	if l.current != nil {
 		status.Serial = l.current.Serial
 	}
 	for _, e := range l.sorted {
-		status.Copies = append(status.Copies, l.withIgnored(e, copyStatus(e.name, e.facts, e.step)))
+		c := l.withIgnored(e, copyStatus(e.name, e.facts, e.step))
+		c.Mounts = l.mountsOf(e)
+		status.Copies = append(status.Copies, c)
 	}
 	old := l.status.Load()
 	l.logSetbacks(old.Copies, status.Copies)
 	l.status.Store(&status)
-	sameUnfit := maps.EqualFunc(old.Unfit, status.Unfit, record.Reason.Equal)
+	sameUnfit := maps.EqualFunc(old.Unfit, status.Unfit, record.Reason.Equal) && maps.EqualFunc(old.LacksAhead, status.LacksAhead, record.Reason.Equal)
 	if old.Serial != status.Serial || !sameUnfit || !maps.Equal(old.Traces, status.Traces) || !slices.EqualFunc(old.Copies, status.Copies, CopyStatus.Equal) {
 		l.changed.Notify()
 	}
@@ -76,7 +78,8 @@ func (c CopyStatus) Equal(other CopyStatus) bool {
 		c.Cause.Equal(other.Cause) && c.Answer.Equal(other.Answer) &&
 		c.Restart == other.Restart && c.Reloading == other.Reloading && c.Unloadable == other.Unloadable &&
 		c.Run == other.Run && c.Failures == other.Failures &&
-		c.Execution == other.Execution && c.Crashes == other.Crashes && c.Interrupted == other.Interrupted
+		c.Execution == other.Execution && c.Crashes == other.Crashes && c.Interrupted == other.Interrupted &&
+		slices.Equal(c.Mounts, other.Mounts)
 }
 
 var setbackMessages = map[record.CopyState]string{record.Failed: "unit failed", record.Blocked: "unit blocked"}

@@ -34,6 +34,7 @@ type unitBuilder struct {
 	waitFor   []Link
 	isAwaited bool
 	shipping
+	artifacts []artifactLine
 
 	// optionAt is the position of the option that is being read.
 	optionAt diag.Position

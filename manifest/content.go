@@ -43,6 +43,8 @@ type Content struct {
 	// Shipped and Secrets come from Files= and Secrets=. Like Port, they are part of Version.
 	Shipped []Shipped `json:"shipped,omitempty"`
 	Secrets []Secret  `json:"secrets,omitempty"`
+	// Artifacts come from Artifact=. All but their tokens is part of Version.
+	Artifacts Artifacts `json:"artifacts,omitempty"`
 	// Port is the first port that the copy may be given, or 0 if it has none.
 	Port int `json:"port,omitempty"`
 	// Discover lists the unit names and globs whose addresses its templates get.

@@ -61,11 +61,14 @@ func DiffRun(old, next Content) Effect {
 		return EffectNextRun
 	case unitfile.KindOf(next.Name) == unitfile.Timer && StartsAlike(&old, &next):
 		return EffectNextRun // Its schedule stands, and a timer that starts again can fire at once.
-	case next.OnChange == Reload && next.CanReload():
+	case next.OnChange == Reload && next.CanReload() && sameArtifacts(&old, &next):
 		return EffectReload
 	}
 	return EffectRestart
 }
+
+// sameArtifacts reports whether a run of one content sees the artifacts of another. No reload changes what it sees.
+func sameArtifacts(a, b *Content) bool { return a.Artifacts.version() == b.Artifacts.version() }
 
 // DiffInputs says what happens to a copy whose version stays while its templates give another result, because
 // metadata that they read or its Discover= has changed. That is no cause to run a job again.
@@ -128,7 +131,7 @@ func (c *Content) CanReload() bool {
 // StartsAlike reports whether systemd starts two contents in the same way, whatever files they ship.
 func StartsAlike(a, b *Content) bool {
 	sameSecret := func(x, y Secret) bool { return x.Name == y.Name && bytes.Equal(x.Ciphertext, y.Ciphertext) }
-	return a.Port == b.Port && slices.EqualFunc(a.Secrets, b.Secrets, sameSecret) && slices.Equal(a.startSettings(), b.startSettings())
+	return a.Port == b.Port && sameArtifacts(a, b) && slices.EqualFunc(a.Secrets, b.Secrets, sameSecret) && slices.Equal(a.startSettings(), b.startSettings())
 }
 
 // startSettings returns the settings that can bear on a start, in canonical form.

@@ -10,6 +10,7 @@ import (
 	"steward/manifest/internal/overlay"
 	"steward/manifest/internal/strs"
 	"steward/manifest/internal/tree"
+	"steward/manifest/unitfile"
 )
 
 // Load reads the repository in fsys for the environment env, which may be empty. It returns every
@@ -52,6 +53,9 @@ type loader struct {
 	// optionsUsed has every key of [X-Steward] that any pass has read.
 	optionsUsed map[string]bool
 
+	// unpinned is for [FindUnpinned].
+	unpinned map[unitfile.Entry]Unpinned
+
 	// readsLinks is set unless ties, handlers and slices are to be passed over. hasLinks says that there were some.
 	readsLinks, hasLinks bool
 
@@ -93,7 +97,7 @@ func newLoader(fsys fs.FS) *loader {
 	return &loader{
 		Collector: t.Collector, totals: t.Totals, tree: t, catalog: catalog.New(t, isOption), assets: assets.NewStore(t),
 		byName: map[string]*unitBuilder{}, templates: map[string]*unitBuilder{}, instantiated: map[string]bool{},
-		definitions: map[string]*definition{}, lookups: newLookupCache(), optionsUsed: map[string]bool{},
+		definitions: map[string]*definition{}, lookups: newLookupCache(), optionsUsed: map[string]bool{}, unpinned: map[unitfile.Entry]Unpinned{},
 		objections: diag.Collector{MaxErrors: maxObjections},
 	}
 }

@@ -28,6 +28,8 @@ const (
 	oneWord
 	// wholeLine is like oneWord, but the value is not split or unquoted.
 	wholeLine
+	// lineList is any number of lines, to which each assignment adds one. It is read as it is written, specifiers too.
+	lineList
 )
 
 type instanceUse int
@@ -66,6 +68,7 @@ var options = map[string]option{
 	// What they get on their machine.
 	"Files":    {instance: instanceOnMachine, read: (*unitBuilder).readFile},
 	"Secrets":  {instance: instanceOnMachine, read: (*unitBuilder).readSecret},
+	"Artifact": {form: lineList, read: (*unitBuilder).readArtifact},
 	"Port":     {form: oneWord, read: (*unitBuilder).readPort},
 	"Discover": {instance: instanceInName, read: func(b *unitBuilder, word string) error { return addPattern(&b.content.Discover, word) }},
 
@@ -101,7 +104,10 @@ func (l *loader) readOptions(b *unitBuilder, entries unitfile.Entries) {
 		if earlier, set := firstInForce[e.Key]; set && e.Key == "MachineID" {
 			checkSecondMachineID(c, entries[earlier], e)
 		}
-		if e.Value == "" || options[e.Key].form != wordList {
+		if e.Key == "Artifact" {
+			l.noteUnpinned(e)
+		}
+		if form := options[e.Key].form; e.Value == "" || form != wordList && form != lineList {
 			firstInForce[e.Key] = i
 		}
 	}
@@ -136,6 +142,9 @@ func (b *unitBuilder) readOption(c *diag.Collector, e unitfile.Entry) {
 		b.readWord(c, e, opt, e.Value)
 	case !closed:
 		c.Errorf(e.Position, "", "unclosed quote in %s=%s", e.Key, e.Value)
+	case opt.form == lineList && e.Value != "":
+		b.optionAt = e.Position
+		c.Check(e.Position, opt.read(b, e.Value))
 	case slices.ContainsFunc(words, unitfile.IsComment):
 		c.Errorf(e.Position, "put the comment on a line of its own", "%s= is followed by a comment, which would be part of its value", e.Key)
 	case opt.form == oneWord && len(words) > 1:

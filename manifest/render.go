@@ -75,6 +75,9 @@ func (b *unitBuilder) finish() *Unit {
 	if c.Port != 0 || b.shippedDigest != "" {
 		c.Version = digest.Fields{}.Text(c.Version).Text(b.shippedDigest).Number(int64(c.Port)).Sum()
 	}
+	if len(c.Artifacts) > 0 {
+		c.Version = digest.Fields{}.Text(c.Version).Text(c.Artifacts.version()).Sum()
+	}
 	c.Hash = c.hash()
 	b.applyUse()
 	return b.Unit
@@ -105,6 +108,9 @@ func (c *Content) hash() string {
 	f := make(digest.Fields, 0, 256).Text(c.Name).Text(c.Version).Settings(c.Globs).Settings(c.Install)
 	f = f.Flag(c.Start).Flag(c.Triggered).Flag(c.TakeOver).Flag(c.Fence != 0)
 	f = f.Texts(c.BoundTo).Texts(c.Discover).Text(string(c.OnChange))
+	if len(c.Artifacts) > 0 {
+		f = f.Text(c.Artifacts.Label())
+	}
 	return f.Text(c.Health.Check).Number(int64(c.Health.After)).Number(int64(c.Health.Deadline)).Sum()
 }
 

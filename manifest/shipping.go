@@ -97,12 +97,14 @@ func (l *loader) loadShipping(b *unitBuilder) {
 		from.loaded = true
 		l.loadFiles(from)
 		l.loadSecrets(from)
+		l.loadArtifacts(from)
 		l.checkHealth(from)
 		l.checkServiceOptions(from)
 		l.warnOfStaleMounts(from)
 		l.checkTemplates(from)
 	}
 	b.shipping = from.shipping
+	b.content.Artifacts = from.content.Artifacts
 	b.content.Shipped = from.content.Shipped
 	b.content.Secrets = from.content.Secrets
 }

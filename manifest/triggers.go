@@ -203,7 +203,7 @@ func shareRelations(group []*unitBuilder) {
 var notInConnectionTemplate = map[string]string{
 	"Files": moveToSocket, "Discover": moveToSocket, "OnChange": moveToSocket,
 	"HealthCheck": moveToSocket, "HealthyAfter": moveToSocket, "HealthDeadline": moveToSocket,
-	"Secrets": dropAccept, "Port": dropAccept,
+	"Secrets": dropAccept, "Port": dropAccept, "Artifact": dropAccept,
 }
 
 const (

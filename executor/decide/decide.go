@@ -27,7 +27,7 @@ func Next(f Facts) Step {
 	switch {
 	case refused.IsZero():
 		return s
-	case refused.Code != record.AwaitsUnitStart:
+	case !refused.IsPreparing():
 		return s.because(record.Blocked, refused)
 	case s.Phase == NoContent || s.Reason.IsZero():
 		s.Reason = refused // It is too early to call the copy blocked.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"steward/executor/artifact"
 	"steward/executor/install"
 	"steward/internal/record"
 	"steward/manifest"
@@ -94,7 +95,7 @@ type Want struct {
 	boundTo []string
 	// requiredLeaving lists the units that it requires and that are leaving. They must be gone before it starts.
 	requiredLeaving []string
-	// refusedTarget is the unit that a trigger starts, while none of that is installed because it is refused.
+	// refusedTarget is the unit that a trigger starts, or one that the copy requires, while none of that is installed because it is refused.
 	refusedTarget string
 }
 
@@ -106,8 +107,10 @@ type Host struct {
 	// Holders lists the copies that hold each shipped path, and Placed has the file that is there.
 	Holders map[string][]string
 	Placed  map[string]manifest.Shipped
-	// Obstacles says, by copy, why it cannot have its secrets or its shipped files.
+	// Obstacles says, by copy, why it cannot have its secrets, its shipped files or its artifacts.
 	Obstacles map[string]record.Reason
+	// ArtifactDir is the folder of the cache of artifacts.
+	ArtifactDir string
 }
 
 // Resolve works out what each copy of a goal comes to. The order of the copies does not matter.
@@ -122,6 +125,7 @@ func Resolve(copies []Copy, host Host) map[string]*Want {
 	}
 	refusePathConflicts(wants, host)
 	holdTriggers(wants)
+	holdForDownloads(wants)
 
 	near := newNeighbours(wants, host.Records)
 	pulledIn := installSections(near.names, wants)
@@ -131,7 +135,8 @@ func Resolve(copies []Copy, host Host) map[string]*Want {
 		}
 		dependencies := w.expandGlobs(near)
 		w.boundTo = near.boundTo(w)
-		generated, err := install.Generate(w.Content, slices.Concat(w.Content.Settings, dependencies, pulledIn[name]), w.Extra)
+		mounts := artifact.Settings(host.ArtifactDir, w.Content.Artifacts)
+		generated, err := install.Generate(w.Content, slices.Concat(w.Content.Settings, dependencies, pulledIn[name], mounts), w.Extra)
 		w.Generated = generated
 		if !w.unmatched.IsZero() {
 			w.Generated = generated.WithoutRestart(w.Content)

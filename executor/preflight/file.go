@@ -6,7 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"syscall"
+
+	"steward/executor/artifact"
+	"steward/manifest"
 )
 
 // presence says whether a service will find something at a path.
@@ -52,6 +56,9 @@ func (s *service) find(p string, c command) file {
 	if !path.IsAbs(p) || s.setsAny("RootImage", "BindPaths", "BindReadOnlyPaths", "MountImages", "ExtensionImages", "ExtensionDirectories") {
 		return file{}
 	}
+	if s.isInArtifact(p) {
+		return s.findInArtifact(p)
+	}
 	root := ""
 	if written := s.value("RootDirectory"); written != "" {
 		root = s.literal(written)
@@ -72,6 +79,27 @@ func (s *service) find(p string, c command) file {
 		return file{}
 	}
 	return findOnHost(root, p)
+}
+
+func (s *service) isInArtifact(p string) bool {
+	return slices.ContainsFunc(s.artifacts, func(a manifest.Artifact) bool {
+		_, covered := a.Covers(p)
+		return covered
+	})
+}
+
+// findInArtifact looks in the cache for a path that one of the service's artifacts covers.
+func (s *service) findInArtifact(p string) file {
+	for _, a := range s.artifacts {
+		rest, covered := a.Covers(p)
+		switch source := artifact.Source(s.ArtifactDir, a); {
+		case covered && rest == "":
+			return findOnHost("", source)
+		case covered:
+			return findOnHost(source, rest)
+		}
+	}
+	return file{}
 }
 
 // findOnHost looks at an absolute path, which is beneath root unless that is empty.

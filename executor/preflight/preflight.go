@@ -17,6 +17,8 @@ import (
 type Inspector struct {
 	// HostDropIns lists the paths of the host's own drop-ins for a unit.
 	HostDropIns func(unit string) []string
+	// ArtifactDir is the folder of the cache, which has the artifacts of the content that is asked about.
+	ArtifactDir string
 
 	accounts sync.Map // It holds a func() bool for each account.
 }
@@ -36,7 +38,7 @@ func (in *Inspector) Diagnose(c *manifest.Content) Diagnosis {
 	var d Diagnosis
 	switch unitfile.KindOf(c.Name) {
 	case unitfile.Service:
-		d = in.newService(c.Name, c.Entries()).diagnose()
+		d = in.newService(c.Name, c.Entries(), c.Artifacts).diagnose()
 	case unitfile.Mount, unitfile.Swap:
 		return d // systemd runs a program of its own for these.
 	default:
@@ -54,7 +56,7 @@ func (in *Inspector) Check(c *manifest.Content, shipped []manifest.Shipped, near
 	if name == "" {
 		return record.Reason{}
 	}
-	s := in.newService(name, entries)
+	s := in.newService(name, entries, c.Artifacts)
 	s.plan = &plan{shipped: shipped, near: near}
 	if s.mayNotRunHere() {
 		return record.Reason{}

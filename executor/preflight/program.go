@@ -61,7 +61,7 @@ func (s *service) faultOfFile(p string, c command) record.Code {
 	}
 	// An access list or binfmt_misc can prove these wrong, so they only explain a failure.
 	unknownFormat := head != nil && !bytes.HasPrefix(head, []byte("#!")) && !bytes.HasPrefix(head, []byte("\x7fELF"))
-	if s.plan == nil && (unknownFormat || s.dropsRoot(c) && isForRootOnly(f.hostPath)) {
+	if s.plan == nil && (unknownFormat || s.dropsRoot(c) && !s.isInArtifact(p) && isForRootOnly(f.hostPath)) {
 		return record.ProgramNotExecutable
 	}
 	return ""

@@ -16,8 +16,9 @@ var startKeys = []string{"ExecCondition", "ExecStartPre", "ExecStart", "ExecStar
 // service is the definition of one service, as it meets the host.
 type service struct {
 	*Inspector
-	name    unitfile.Name
-	entries unitfile.Entries
+	name      unitfile.Name
+	entries   unitfile.Entries
+	artifacts manifest.Artifacts
 	// plan is nil for a service that is installed. One that is not is held only to what is certain.
 	plan *plan
 }
@@ -28,8 +29,8 @@ type plan struct {
 	near    *Neighbours
 }
 
-func (in *Inspector) newService(name string, entries unitfile.Entries) *service {
-	return &service{Inspector: in, name: unitfile.ParseName(name), entries: entries}
+func (in *Inspector) newService(name string, entries unitfile.Entries, artifacts manifest.Artifacts) *service {
+	return &service{Inspector: in, name: unitfile.ParseName(name), entries: entries, artifacts: artifacts.Native()}
 }
 
 // command is one command of an Exec…= line.
@@ -190,7 +191,7 @@ func (s *service) setUpFault(c command) record.Reason {
 	}
 	for _, n := range needs {
 		// A prefix that makes a path optional also keeps it from being absolute.
-		if p := s.literal(n.path); !unitfile.IsGlob(p) && !s.isMadeAtStart(p) && findOnHost("", p).presence == absent {
+		if p := s.literal(n.path); !unitfile.IsGlob(p) && !s.isMadeAtStart(p) && !s.isInArtifact(p) && findOnHost("", p).presence == absent {
 			return record.Reason{Code: record.PathMissing, Value: n.key, Detail: p}
 		}
 	}

@@ -233,7 +233,7 @@ func Decide(s Snapshot, m Memory, now time.Time) (Decision, Memory) {
 		if m.owesExport() && !s.Done.Tried[MetadataFile] {
 			d.Export = new(m.held.Assignment.Metadata)
 		}
-		goal := executor.Goal{Serial: m.goal.Serial, Copies: here.goal(), Candidates: here.candidates(), Finishing: here.finishing()}
+		goal := executor.Goal{Serial: m.goal.Serial, Copies: here.goal(), Candidates: here.candidates(), Finishing: here.finishing(), Artifacts: here.artifactGoal()}
 		if m.goal.Serial == 0 || !reflect.DeepEqual(goal, m.goal) {
 			goal.Serial++
 			m.goal = goal

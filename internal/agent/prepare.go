@@ -35,7 +35,7 @@ func (s *situation) prepared(c record.Copy) (reported record.CopyReport, has boo
 	switch {
 	case reported.Reason.IsZero():
 		reported.State = record.Ready
-	case reported.Reason.Code == record.AwaitsUnitStart:
+	case reported.Reason.IsPreparing():
 		return record.CopyReport{}, false
 	}
 	return reported, true
@@ -46,8 +46,8 @@ func (s *situation) prepared(c record.Copy) (reported record.CopyReport, has boo
 func resumedVersions(saved record.Assignment, lastReport record.Report) map[string]record.Version {
 	versions := map[string]record.Version{}
 	for _, c := range saved.Copies {
-		code := lastReport.Copy(c.Unit).Reason.Code
-		if c.Phase == record.Run && code != record.CannotStart && code != record.AwaitsUnitStart {
+		reason := lastReport.Copy(c.Unit).Reason
+		if c.Phase == record.Run && reason.Code != record.CannotStart && !reason.IsPreparing() && !reason.LacksArtifact() {
 			versions[c.Unit] = record.Version{Hash: c.Hash, Filling: c.Filling}
 		}
 	}

@@ -19,7 +19,7 @@ func (s *situation) report(acted bool) record.Report {
 	report := record.Report{
 		Epoch: assignment.Epoch, Serial: assignment.Serial, SeenEpoch: m.seenEpoch, SeenUnreadable: m.seenUnreadable,
 		Acted: acted, Fencing: s.fences(), Foreign: m.foreign.names, Problem: m.resolved.problem, Jobs: s.jobNews(),
-		Started: m.held.Started,
+		Started: m.held.Started, Artifacts: s.artifactReports(),
 	}
 	report.Copies = slices.Grow(report.Copies, len(assignment.Copies))
 	for _, status := range s.Systemd.Copies {
@@ -140,7 +140,7 @@ func (m Memory) subjects(systemd executor.Status) []health.Subject {
 			CopyReport: reported, Run: status.Run, Failures: status.Failures, Unloadable: status.Unloadable,
 			Rules: content.Health, Triggered: content.Triggered, OnDemand: !content.In(c.Use).Start, Interrupted: status.Interrupted,
 		}
-		subject.Port = c.Port
+		subject.Port, subject.Mounts = c.Port, mountsFor(status)
 		subjects = append(subjects, subject)
 	}
 	return subjects

@@ -19,6 +19,7 @@ type Check struct {
 	Content string
 	Rules   manifest.Health
 	Port    int
+	Mounts  Mounts
 }
 
 // Result is what a check has found lately. It is zero until the first probe has ended.
@@ -64,7 +65,7 @@ func (m Memory) Judge(subjects []Subject, results map[Check]Result, now time.Tim
 	for _, s := range subjects {
 		var result *Result
 		if s.Rules.Check != "" && s.up() {
-			check := Check{Unit: s.Unit, Run: s.Run, Content: s.Hash + s.Filling, Rules: s.Rules, Port: s.Port}
+			check := Check{Unit: s.Unit, Run: s.Run, Content: s.Hash + s.Filling, Rules: s.Rules, Port: s.Port, Mounts: s.Mounts}
 			checks = append(checks, check)
 			result = new(results[check])
 		}

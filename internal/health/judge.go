@@ -21,6 +21,7 @@ type Subject struct {
 	// Unloadable says that systemd refuses the copy's files, which no retry will mend.
 	Unloadable bool
 	Rules      manifest.Health
+	Mounts     Mounts
 	// Triggered marks a service that is meant to come and go.
 	Triggered bool
 	// OnDemand marks a copy that steward does not start, and so does not try again.

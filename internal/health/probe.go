@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"steward/internal/record"
-	"steward/manifest"
 )
 
 const probeTimeout = 3 * time.Second
@@ -26,10 +25,10 @@ var client = &http.Client{
 
 // probe runs a check once, and says why it fails. The reason is the same for the same fault, since it
 // is written to etcd.
-func probe(ctx context.Context, rules manifest.Health, port int) record.Reason {
+func probe(ctx context.Context, check Check) record.Reason {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	err := attempt(ctx, rules, port)
+	err := attempt(ctx, check)
 	errno, isErrno := errors.AsType[syscall.Errno](err)
 	_, isExit := errors.AsType[*exec.ExitError](err)
 	_, isStatus := errors.AsType[badStatus](err)
@@ -46,11 +45,11 @@ func probe(ctx context.Context, rules manifest.Health, port int) record.Reason {
 	return record.Reason{Code: record.CheckFails, Detail: err.Error()}
 }
 
-func attempt(ctx context.Context, rules manifest.Health, port int) error {
-	address, isAddress := rules.Address(port)
+func attempt(ctx context.Context, check Check) error {
+	address, isAddress := check.Rules.Address(check.Port)
 	switch {
 	case !isAddress:
-		return runCommand(ctx, rules.Check, port)
+		return runCommand(ctx, check)
 	case address.Scheme != "tcp":
 		return get(ctx, address.String())
 	}
@@ -84,11 +83,12 @@ func get(ctx context.Context, address string) error {
 
 // runCommand gives the command none of stewardd's variables, which may hold credentials, and keeps
 // none of its output, which may too.
-func runCommand(ctx context.Context, line string, port int) error {
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
-	cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", fmt.Sprint("STEWARD_PORT=", port)}
+func runCommand(ctx context.Context, check Check) error {
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", check.Rules.Check)
+	cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", fmt.Sprint("STEWARD_PORT=", check.Port)}
 	cmd.Dir = "/"
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	check.Mounts.applyTo(cmd)
 	return cmd.Run()
 }

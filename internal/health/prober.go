@@ -68,7 +68,7 @@ func (p *Prober) start(ctx context.Context, check Check) *probing {
 func repeat(ctx context.Context, check Check, latest *wake.Latest[Result]) {
 	for interval := firstInterval; ; interval = min(interval*3/2, steadyInterval) {
 		last := latest.Get()
-		next := last.After(probe(ctx, check.Rules, check.Port))
+		next := last.After(probe(ctx, check))
 		if last.Passed && !next.Passed {
 			interval = steadyInterval / 4
 		}

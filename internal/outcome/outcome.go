@@ -192,7 +192,7 @@ func sizeOf(id record.TroubleID) int { return troubleSize + len(id.Unit) + len(i
 // behind is the record with the commits that may be behind a sighting. One that is only being accepted shows
 // in the plan, and not yet in anything that machines report.
 func (u update) behind(s Sighting) record.Outcomes {
-	inPlan := s.Kind == record.TroubleUnplaced || s.Kind == record.TroubleWithheld
+	inPlan := s.Kind == record.TroubleUnplaced || s.Kind == record.TroubleWithheld || s.Kind == record.TroubleUnfetched
 	if u.accepting() && !inPlan {
 		return *u.before
 	}

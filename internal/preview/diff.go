@@ -120,6 +120,14 @@ func texts(c manifest.Content, unitPath string) map[string]string {
 	for _, s := range c.Secrets {
 		texts[s.Source] = digest(s.Ciphertext)
 	}
+	for _, a := range c.Artifacts {
+		if !slices.ContainsFunc(c.Files, func(f manifest.File) bool { return bytes.Contains(f.Data, []byte(a.URL)) }) {
+			texts[generated] += fmt.Sprintf("[X-Steward] Artifact=%s %s sha256=%s\n", a.URL, a.Path, a.SHA256)
+		}
+		if a.Token != nil {
+			texts[a.Token.Source] = digest(a.Token.Ciphertext)
+		}
+	}
 	for _, s := range c.Settings {
 		texts[generated] += fmt.Sprintf("[%s] %s=%s\n", s.Section, s.Key, s.Value)
 	}

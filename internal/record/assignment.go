@@ -29,6 +29,8 @@ type Assignment struct {
 	Comeback   Comeback    `json:"comeback,omitzero"`
 	// Holdings repeats the record of the machine's data, so that the machine can tell a store that has lost it.
 	Holdings Holdings `json:"holdings,omitempty"`
+	// Standby names the units that would fail over to the machine, and whose artifacts it is therefore to fetch. It is sorted.
+	Standby []string `json:"standby,omitempty"`
 	// KnowsTies is set by a leader that places units by their ties. One that does not drops it.
 	KnowsTies bool `json:"knowsTies,omitempty"`
 }
@@ -86,7 +88,7 @@ func (a Assignment) SameOrders(b Assignment) bool {
 	return a.Loss.Noticed.Equal(b.Loss.Noticed) && a.Loss.Mass == b.Loss.Mass && a.Shutdown == b.Shutdown && a.KnowsTies == b.KnowsTies &&
 		maps.Equal(a.Metadata, b.Metadata) && a.Addresses.Equal(b.Addresses) &&
 		slices.EqualFunc(a.Exclusions, b.Exclusions, Exclusion.Equal) && a.Comeback.Equal(b.Comeback) && slices.Equal(a.Holdings, b.Holdings) &&
-		slices.EqualFunc(a.Copies, b.Copies, Copy.Equal)
+		slices.Equal(a.Standby, b.Standby) && slices.EqualFunc(a.Copies, b.Copies, Copy.Equal)
 }
 
 // SameWork reports whether two assignments have a machine run the same things. Unlike SameOrders, it passes over

@@ -10,7 +10,7 @@ import (
 // A new option goes into later. It must never go into firstOptions, or old machines would be given
 // commits that they reject.
 func TestEveryOptionIsOfTheFirstReleaseOrAFeature(t *testing.T) {
-	later := Features{"Promote=", "RunOnce=", "WaitFor="}
+	later := Features{"Artifact=", "Promote=", "RunOnce=", "WaitFor="}
 	known := manifest.OptionNames()
 	if got := OptionFeatures(known); !slices.Equal(got, later) {
 		t.Errorf("the options since the first release are %v, want %v", got, later)

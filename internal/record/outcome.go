@@ -68,6 +68,8 @@ const (
 	// TroubleWithheld is about a family that may not have its version, or an instance that may not start,
 	// because of other trouble.
 	TroubleWithheld TroubleKind = "withheld"
+	// TroubleUnfetched is about a family that may not have its version, because a machine cannot get an artifact of that.
+	TroubleUnfetched TroubleKind = "unfetched"
 )
 
 // OfRollout reports whether the trouble is a failed rollout.

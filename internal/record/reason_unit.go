@@ -99,5 +99,5 @@ func (r Reason) Unfit() bool {
 		SecretsTooLarge, CannotWrite, SystemdTooOld:
 		return true
 	}
-	return false
+	return r.LacksArtifact()
 }

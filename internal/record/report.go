@@ -37,6 +37,8 @@ type Report struct {
 	// Jobs is what the machine knows of its jobs and timers, and its assignment does not say. While the store
 	// has lost the assignment, it is all that the machine knows of any.
 	Jobs Jobs `json:"jobs,omitempty"`
+	// Artifacts is about those that the accepted commit gives the machine's units and its [Assignment.Standby]. It is sorted by label.
+	Artifacts []ArtifactReport `json:"artifacts,omitempty"`
 	// Problem says why the machine cannot get the accepted commit.
 	Problem Reason `json:"problemCause,omitzero"`
 }

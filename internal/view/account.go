@@ -96,7 +96,7 @@ func (a account) culprit(f finding) string {
 func (v *View) nameCulprits(copies []Copy, findings []finding) {
 	byTrouble := map[record.TroubleID]string{}
 	for _, t := range v.State.Outcomes.Troubles {
-		if !t.Kind.OfRollout() {
+		if !t.Kind.OfRollout() && t.Kind != record.TroubleUnfetched {
 			byTrouble[t.TroubleID] = t.Culprit
 		}
 	}

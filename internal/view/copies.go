@@ -102,13 +102,13 @@ func (v *View) Copies() []Copy {
 		}
 		row := v.describe(m, *c.Copy)
 		// Only its machine can say that a pending copy is held up. The leader's waits say for themselves whether they end.
-		heldUp := row.State == record.Pending && !row.Cause.IsZero()
+		heldUp := row.State == record.Pending && !row.Cause.IsZero() && row.Cause.Code != record.Downloading
 		if wait := waits[id]; wait != nil {
-			row.Cause = row.Cause.Or(wait.Reason)
+			row.Cause = row.Cause.Or(v.downloadFor(m, c.Unit)).Or(wait.Reason)
 			row.stuck = wait.Stuck
 		}
 		if wait := behind[id]; wait != nil {
-			row.Cause = row.Cause.Or(wait.Reason)
+			row.Cause = causeOfLag(row.Cause, wait.Reason)
 			row.Behind = true
 			row.Settled = row.Settled && !m.Alive
 		}

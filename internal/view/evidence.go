@@ -33,7 +33,7 @@ type whereabouts struct {
 
 func (e *evidence) fate(id record.TroubleID) outcome.Fate {
 	switch id.Kind {
-	case record.TroubleRolledBack, record.TroubleHalted:
+	case record.TroubleRolledBack, record.TroubleHalted, record.TroubleUnfetched:
 		return e.fateOfVersion(id)
 	case record.TroubleWithheld:
 		return e.fateOfVersion(record.TroubleID{Unit: e.family(id.Unit), Version: id.Version})
@@ -88,6 +88,7 @@ func (e *evidence) versionsOf(family string) map[string]bool {
 		versions[e.wantedVersion(u)] = true
 		for _, c := range e.copiesOf(u.Name) {
 			versions[e.wantedVersionOn(u, c.Machine)] = true
+			versions[e.wantedDownloadOn(u, c.Machine)] = true
 		}
 	}
 	e.versions[family] = versions

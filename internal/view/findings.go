@@ -203,7 +203,7 @@ func (v *View) unsettledCopies(copies []Copy, rollouts []Rollout) []finding {
 			}
 		}
 		f := finding{verdict: NotConverged, bearing: bearingOf(c, troubles[v.family(c.Unit)]), reason: c.summary(), copy: c.id(), commit: c.Commit}
-		if bearing, is := heldBack[v.family(c.Unit)]; is && c.keptBack() && c.condition() == model.Fine {
+		if bearing, is := heldBack[v.family(c.Unit)]; is && c.keptBack() && !c.lacksNextArtifact() && c.condition() == model.Fine {
 			f.bearing = bearing
 		}
 		if c.Cause.Code == record.RunOverdue {
@@ -229,7 +229,7 @@ func (v *View) heldBack(troubles map[string]familyTrouble) map[string]bearing {
 	}
 	held := map[string]bearing{}
 	for _, w := range v.Next.Behind {
-		if w.Stuck {
+		if w.Stuck && !w.Reason.LacksArtifact() {
 			held[v.family(w.Unit)] = cause
 		}
 	}
@@ -246,6 +246,8 @@ func bearingOf(c Copy, family familyTrouble) bearing {
 	failed := c.condition().Final() || c.State == record.Missing && c.Cause.Unfit()
 	switch {
 	case c.Cause.Code == record.RunOverdue:
+		return failure
+	case c.lacksNextArtifact():
 		return failure
 	case c.State == record.Stopping && !c.stuck:
 		return underWay // What it has failed with no longer matters.

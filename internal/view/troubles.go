@@ -56,6 +56,8 @@ func (v *View) copyTrouble(c Copy, b bearing) record.TroubleID {
 	switch {
 	case u == nil, c.State == record.Stopping:
 		return record.TroubleID{}
+	case c.lacksNextArtifact():
+		return record.TroubleID{Kind: record.TroubleUnfetched, Unit: u.Family(), Version: v.wantedDownloadOn(u, c.Machine)}
 	case c.condition() != model.Fine && v.hasTried(c):
 		id := record.TroubleID{Kind: record.TroubleFailed, Unit: u.Name, Version: c.version()}
 		if u.Global {

@@ -40,6 +40,8 @@ type Machine struct {
 	InDoubt record.Reason
 	// Foreign lists the unit names that the host has of its own.
 	Foreign []string
+	// Artifacts has the labels of the units' artifacts that it has fetched.
+	Artifacts []string
 	// Settling marks a machine that has not been back for long enough for replicas to return to it.
 	Settling bool
 	// FixesOnDemand marks a machine that keeps the on-demand units which it has, and gets no others.

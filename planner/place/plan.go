@@ -28,6 +28,8 @@ type Plan struct {
 	Homes map[string]string
 	// Released has the units with state that an operator, or a MachineID=, has sent to where they are placed.
 	Released map[string]bool
+	// Standbys has, by machine, the sorted names of the units with artifacts that would fail over to it.
+	Standbys map[string][]string
 }
 
 // Placement is a copy where it belongs.
@@ -53,7 +55,7 @@ func (s *state) plan() Plan {
 	}
 	return Plan{
 		Placements: s.placements(hosts), Unplaced: s.unplaced(hosts), Causes: s.causes(), Stays: s.stays(),
-		Returns: s.laterReturns(), Crowded: s.crowded(), Homes: s.homes(), Released: s.released(),
+		Returns: s.laterReturns(), Crowded: s.crowded(), Homes: s.homes(), Released: s.released(), Standbys: s.standbys(),
 	}
 }
 

@@ -23,6 +23,8 @@ const (
 	bySiblings
 	// byEvictions counts the units that are kept apart from something there, which would have to give way.
 	byEvictions
+	// byDownloads counts the units of a group that fails over whose artifacts the machine lacks.
+	byDownloads
 	// byLoad is the machine's load. It must be last, because machines are tried in its order.
 	byLoad
 	criteria
@@ -58,6 +60,8 @@ type scorer struct {
 	evictors []*unit
 	// excluded are the units for which some machine is excluded.
 	excluded []*unit
+	// artifacts has the labels of the units' artifacts, if they are failing over.
+	artifacts []string
 	// floor has, for each criterion, a value that no machine is below.
 	floor score
 }
@@ -82,6 +86,9 @@ func (s *state) scorerFor(units []*unit) scorer {
 		if len(u.exclusions) > 0 {
 			sc.excluded = append(sc.excluded, u)
 		}
+	}
+	if sc.current != nil && sc.current.Lost {
+		sc.artifacts = artifactLabels(units)
 	}
 	lead := spreadLead(units)
 	s.spread.resetFor(lead.family, lead.Spread)
@@ -118,6 +125,7 @@ func (sc *scorer) score(m *machine) score {
 	result[byDistance] = sc.distance(m)
 	result[bySpread] = sc.spread.atValueOf(m)
 	result[bySiblings] = sc.spread.onMachine[m.index]
+	result[byDownloads] = m.countLacking(sc.artifacts)
 	result[byLoad] = int32(m.load())
 	for _, p := range sc.globs {
 		count := m.counts[p]

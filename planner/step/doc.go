@@ -76,6 +76,11 @@
 // origin.go times their comebacks. Both go by the wall clock, so that they outlast a leader. So does flap.go,
 // which takes the fenced units from a machine that is fenced over and over.
 //
+// # Artifacts
+//
+// Each machine fetches the accepted commit's artifacts for its copies, and for the units that placement makes it the
+// standby of. artifacts.go keeps a running copy from its turn until its machine reports them.
+//
 // # Data and renames
 //
 // holdings.go keeps the record of each machine's data. A unit's stores count as being on a machine from its

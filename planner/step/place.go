@@ -20,7 +20,7 @@ func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Hel
 	for _, m := range machines {
 		in.Machines = append(in.Machines, place.Machine{
 			Machine: m.Merged, Lost: !m.Alive || m.ShuttingDown(), Closed: m.Frozen.Or(m.Report.Problem), InDoubt: m.InDoubt, Foreign: m.Report.Foreign,
-			Settling: !c.SkipSettling && untilSettled(m.Comeback, c.Now) > 0, FixesOnDemand: isTooEarly || runsFirstRelease(m),
+			Settling: !c.SkipSettling && untilSettled(m.Comeback, c.Now) > 0, FixesOnDemand: isTooEarly || runsFirstRelease(m), Artifacts: fetchedArtifacts(m),
 		})
 	}
 	for unit, held := range copies {
@@ -52,7 +52,7 @@ func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Hel
 	maps.Copy(final.Causes, plan.Causes) // The second plan took the first one's moves for where the units were.
 	maps.Copy(final.Homes, plan.Homes)
 	maps.Copy(final.Released, plan.Released)
-	final.Returns, final.Crowded = plan.Returns, plan.Crowded
+	final.Returns, final.Crowded, final.Standbys = plan.Returns, plan.Crowded, plan.Standbys
 	return wider, final
 }
 

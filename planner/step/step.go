@@ -109,6 +109,7 @@ func Next(c Cluster) Result {
 	w.findTurns()
 	w.awaitNeighbours()
 	prerequisites := w.closeGates()
+	w.awaitArtifacts()
 	rolled := rollout.Advance(rollout.Input{
 		Repo: c.Repo, Commit: c.Head.Accepted, Earlier: c.Earlier, Now: c.Now, Machines: machines, Targets: w.targets, Stored: c.Rollouts,
 		Restarts: c.Intent.Restarts, RestartID: c.token(), Listings: w.listings, Dependents: w.dependents, Budgets: w.budgets,

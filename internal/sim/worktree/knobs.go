@@ -1,6 +1,9 @@
 package worktree
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // knob is a key that commits change, with the values that it can get.
 //
@@ -106,6 +109,7 @@ var optionKnobs = []knob{
 
 	{"X-Steward Files", values("", "files/app.conf:/etc/%n/conf", "files/pool.tmpl:/etc/%n/conf", "files/pool.tmpl:/etc/%n/conf:0600"), nil, services},
 	{"X-Steward Secrets", values("", "secrets/token.age", "secrets/token.age"), nil, services},
+	{"X-Steward Artifact", values("", "https://example.com/app-{n}.tgz /opt/app sha256="+strings.Repeat("0", 64)), nil, services},
 	{"X-Steward Port", values("8000", "8100"), nil, []Kind{Replicas}},
 	{"X-Steward Discover", values("web*.service", "web*@1.service", "web*.service peer*.service"), nil, []Kind{Balancer}},
 

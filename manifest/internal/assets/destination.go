@@ -23,18 +23,21 @@ var reserved = []struct{ what, hint, folders string }{
 }
 
 // CheckDestination says why no file can be shipped to a path on a machine.
-func CheckDestination(target string) error {
+func CheckDestination(target string) error { return CheckDestinationOf("Files", target) }
+
+// CheckDestinationOf says why an option cannot put anything at a path on a machine.
+func CheckDestinationOf(option, target string) error {
 	switch {
 	case !path.IsAbs(target):
-		return diag.Errorf("start it with /", "the destination %q in Files= is not an absolute path", target)
+		return diag.Errorf("start it with /", "the destination %q in %s= is not an absolute path", target, option)
 	case strings.HasSuffix(target, "/"):
-		return diag.Errorf("add the file's name", "the destination %q in Files= is a folder", target)
+		return diag.Errorf("add the file's name", "the destination %q in %s= is a folder", target, option)
 	case path.Clean(target) != target:
-		return diag.Errorf(diag.Suggestion(path.Clean(target)), `the destination %q in Files= holds "//", "." or ".."`, target)
+		return diag.Errorf(diag.Suggestion(path.Clean(target)), `the destination %q in %s= holds "//", "." or ".."`, target, option)
 	case len(target) > maxPath || strings.Count(target, "/") > tree.MaxDepth || len(path.Base(target)) > maxFileName:
-		return diag.Errorf("shorten it", "the destination %q in Files= passes the limit of %d bytes, %d folders or %d bytes in a name", target, maxPath, tree.MaxDepth, maxFileName)
+		return diag.Errorf("shorten it", "the destination %q in %s= passes the limit of %d bytes, %d folders or %d bytes in a name", target, option, maxPath, tree.MaxDepth, maxFileName)
 	case strings.ContainsFunc(target, unicode.IsControl):
-		return diag.Errorf("", "the destination %q in Files= holds a control character", target)
+		return diag.Errorf("", "the destination %q in %s= holds a control character", target, option)
 	}
 	real := target
 	if strings.HasPrefix(target, "/var/run/") { // That is a symlink to /run.
@@ -44,10 +47,10 @@ func CheckDestination(target string) error {
 		for folder := range strings.FieldsSeq(r.folders) {
 			prefix, open := strings.CutSuffix(folder, "*")
 			if rest, within := strings.CutPrefix(real, prefix); within && (open || rest == "" || rest[0] == '/') {
-				return diag.Errorf(r.hint, "the destination %q in Files= is in %s, which is %s", target, folder, r.what)
+				return diag.Errorf(r.hint, "the destination %q in %s= is in %s, which is %s", target, option, folder, r.what)
 			}
 			if rest, above := strings.CutPrefix(prefix, real); above && rest[0] == '/' {
-				return diag.Errorf("add the file's name", "the destination %q in Files= is a folder", target)
+				return diag.Errorf("add the file's name", "the destination %q in %s= is a folder", target, option)
 			}
 		}
 	}

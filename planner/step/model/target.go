@@ -25,7 +25,8 @@ type Target struct {
 	Source *Held
 	// Charged says that its move counts against its family's budget.
 	Charged bool
-	// Awaits says which unit must come to its machine, leave that or change, before it is given Head. It is zero if none must.
+	// Awaits says which unit must come to its machine, leave that or change, before it is given Head, or why
+	// the machine lacks the artifacts of Head. It is zero if there is no such wait.
 	Awaits record.Reason
 	// Gate is set while WaitFor= keeps it from Head.
 	Gate *Gate

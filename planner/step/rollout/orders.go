@@ -109,7 +109,7 @@ func (r rollout) explained(p participant, order Order) Order {
 	case outdated && r.heldBack != nil:
 		order.Behind, order.Stuck = new(r.heldBack.reason()), r.heldBack.failed
 	case outdated && !p.Awaits.IsZero():
-		order.Behind, order.Stuck = &p.Awaits, slices.Contains(mayNeverEnd, p.Awaits.Code)
+		order.Behind, order.Stuck = &p.Awaits, slices.Contains(mayNeverEnd, p.Awaits.Code) || p.Awaits.LacksArtifact()
 	case outdated && r.wasSkipped(p):
 		order.Behind = &record.Reason{Code: record.PutBack}
 	case outdated || owesRestart:

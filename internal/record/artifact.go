@@ -1,0 +1,50 @@
+package record
+
+import "slices"
+
+// The reasons about artifacts. The first of Names is the destination.
+const (
+	// Downloading says that an artifact is on its way. Value may say how far it has got, and Detail what has set it back.
+	Downloading Code = "downloading"
+	// CannotGetArtifact has the URL and the cause in Detail. The machine goes on trying.
+	CannotGetArtifact Code = "cannot-get-artifact"
+	// NoArtifactForArch says that the destination has no artifact for the architecture in Value.
+	NoArtifactForArch Code = "no-artifact-for-arch"
+	// DestinationIsFolder and DestinationIsFile say that the host has there what the artifact cannot be mounted over.
+	DestinationIsFolder Code = "destination-is-folder"
+	DestinationIsFile   Code = "destination-is-file"
+	// AwaitsArtifacts says that a machine has yet to say whether it has a version's artifacts.
+	AwaitsArtifacts Code = "awaits-artifacts"
+)
+
+// LacksArtifact reports whether the reason is that a machine cannot give a copy one of its artifacts.
+func (r Reason) LacksArtifact() bool {
+	switch r.Code {
+	case CannotGetArtifact, NoArtifactForArch, DestinationIsFolder, DestinationIsFile:
+		return true
+	}
+	return false
+}
+
+// IsPreparing reports whether the reason for refusing some content is only that the machine is still getting ready for it.
+func (r Reason) IsPreparing() bool { return r.Code == AwaitsUnitStart || r.Code == Downloading }
+
+// ArtifactReport says whether a machine has the artifacts that the accepted commit gives a unit.
+type ArtifactReport struct {
+	// Label is that of the unit's [steward/manifest.Artifacts].
+	Label string `json:"label"`
+	// Lack is zero if the machine has them all.
+	Lack Reason `json:"lack,omitzero"`
+}
+
+// ArtifactsLack says why the machine is not known to have some artifacts. It is zero if it has them, or if the label is empty.
+func (r Report) ArtifactsLack(label string) Reason {
+	if label == "" {
+		return Reason{}
+	}
+	i := slices.IndexFunc(r.Artifacts, func(a ArtifactReport) bool { return a.Label == label })
+	if i < 0 {
+		return Reason{Code: AwaitsArtifacts}
+	}
+	return r.Artifacts[i].Lack
+}

@@ -1,0 +1,14 @@
+package words
+
+import "steward/internal/record"
+
+func init() {
+	define(map[record.Code]string{
+		record.Downloading:         "fetching its artifact for {first}{: value}{; detail}",
+		record.CannotGetArtifact:   "cannot get its artifact for {first}{: detail}",
+		record.NoArtifactForArch:   "it has no artifact for {first} with arch={value}: add one, or keep the unit off such machines with MachineMetadata=arch!={value}",
+		record.DestinationIsFolder: "its artifact is one file, and the host has a folder at {first}: name a file as the destination, or remove the folder",
+		record.DestinationIsFile:   "its artifact is an archive, and the host has a file at {first}: choose another destination, or remove the file",
+		record.AwaitsArtifacts:     "waiting for its machine to fetch its artifacts",
+	})
+}

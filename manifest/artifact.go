@@ -1,0 +1,161 @@
+package manifest
+
+import (
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"steward/manifest/diag"
+	"steward/manifest/internal/digest"
+	"steward/manifest/unitfile"
+)
+
+// labelLength is how many hex digits tell one list of artifacts from another.
+const labelLength = 12
+
+// Artifact is a download that a copy sees at Path.
+type Artifact struct {
+	URL string `json:"url"`
+	// Path is absolute and clean.
+	Path string `json:"path"`
+	// SHA256 is the digest of the download, in lower-case hex.
+	SHA256 string `json:"sha256"`
+	// Archive says that the download is unpacked, so that Path is a folder.
+	Archive bool `json:"archive,omitempty"`
+	// Arch is the only architecture that it is for, in Go's words. It is empty for all.
+	Arch string `json:"arch,omitempty"`
+	// Token is what the server is shown, or nil if it asks for nothing.
+	Token *Secret `json:"token,omitempty"`
+}
+
+// Key names what a machine makes of the artifact. It covers the URL, so that a new one is always downloaded:
+// a release that keeps the old digest by mistake must fail, and not pass with the old program.
+func (a Artifact) Key() string {
+	return digest.Fields{}.Text(a.URL).Text(a.SHA256).Flag(a.Archive).Sum()
+}
+
+// Covers reports whether a path is the artifact's or lies beneath it, and gives the rest of that path.
+func (a Artifact) Covers(p string) (rest string, covered bool) {
+	rest, covered = strings.CutPrefix(path.Clean(p), a.Path)
+	return rest, covered && (rest == "" || rest[0] == '/')
+}
+
+// Artifacts are those of one unit, sorted by path and then by architecture.
+type Artifacts []Artifact
+
+// For returns the artifacts that a machine of some architecture gets. unserved is a path that has an artifact
+// only for others, if there is one.
+func (list Artifacts) For(arch string) (own Artifacts, unserved string) {
+	for _, a := range list {
+		if a.Arch == "" || a.Arch == arch {
+			own = append(own, a)
+		}
+	}
+	for _, a := range list {
+		if !slices.ContainsFunc(own, func(other Artifact) bool { return other.Path == a.Path }) {
+			return own, a.Path
+		}
+	}
+	return own, ""
+}
+
+// Native returns the artifacts for the architecture that this program runs on.
+func (list Artifacts) Native() Artifacts {
+	own, _ := list.For(runtime.GOARCH)
+	return own
+}
+
+// Label is the same for lists that a machine fetches in the same way. It is empty for an empty list.
+func (list Artifacts) Label() string {
+	if len(list) == 0 {
+		return ""
+	}
+	fields := digest.Fields{}.Text(list.version())
+	for _, a := range list {
+		if a.Token != nil {
+			fields = fields.Text(a.Path).Text(a.Arch).Text(digest.Of(a.Token.Ciphertext))
+		}
+	}
+	return fields.Sum()[:labelLength]
+}
+
+// version covers all but the tokens, which make no difference to a copy. It is empty for an empty list.
+func (list Artifacts) version() string {
+	if len(list) == 0 {
+		return ""
+	}
+	var fields digest.Fields
+	for _, a := range list {
+		fields = fields.Text(a.Path).Text(a.Arch).Text(a.Key())
+	}
+	return fields.Sum()
+}
+
+// Artifacts returns the unit's artifacts, which are the same on every machine.
+func (u *Unit) Artifacts() Artifacts { return u.content.Artifacts }
+
+// loadArtifacts reads the tokens of a unit's artifacts, and checks the lines against each other and the rest of the unit.
+func (l *loader) loadArtifacts(b *unitBuilder) {
+	if len(b.artifacts) > 0 && b.name.Kind != unitfile.Service {
+		l.Errorf(b.Position("Artifact"), "put it in the service that uses it", "Artifact= needs a service, not a %s unit", b.name.Kind)
+		return
+	}
+	slices.SortStableFunc(b.artifacts, compareArtifactLines)
+	for i, line := range b.artifacts {
+		for _, earlier := range b.artifacts[:i] {
+			l.Check(line.at, checkApart(earlier, line))
+		}
+		l.checkIsSeen(b, line)
+		b.content.Artifacts = append(b.content.Artifacts, l.withToken(line))
+	}
+}
+
+// withToken returns a line's artifact, with its token if that can be read.
+func (l *loader) withToken(line artifactLine) Artifact {
+	if line.tokenSource == "" {
+		return line.Artifact
+	}
+	if asset := l.assets.Secret(line.at, line.tokenSource); asset != nil {
+		line.Token = &Secret{Source: line.tokenSource, Ciphertext: asset.Data}
+	}
+	return line.Artifact
+}
+
+// checkApart says why one machine cannot have the artifacts of two lines, which are in sorted order.
+func checkApart(first, second artifactLine) error {
+	rest, covered := first.Covers(second.Path)
+	switch {
+	case !covered:
+		return nil
+	case rest != "":
+		return diag.Errorf("give them folders side by side", "the artifact at %s lies within that at %s, which is read-only", second.Path, first.Path)
+	case first.Arch == "" || first.Arch == second.Arch:
+		const hint = "give each its own arch=; a drop-in replaces the unit's lines after an empty Artifact="
+		return diag.Errorf(hint, "two artifacts go to %s: this one, and that of %s", second.Path, first.at)
+	}
+	return nil
+}
+
+// checkIsSeen reports what an artifact would hide from its unit, and the parts of the unit that cannot see the artifact.
+func (l *loader) checkIsSeen(b *unitBuilder, line artifactLine) {
+	for _, f := range b.files {
+		if _, covered := line.Covers(f.target); covered {
+			l.Errorf(f.Position, "ship it outside "+line.Path, "the artifact at %s hides %s from the unit", line.Path, f.target)
+		}
+	}
+	for _, e := range b.definition.entries {
+		if _, covered := line.Covers(strings.TrimPrefix(e.Value, "-")); covered && e.Key == "EnvironmentFile" {
+			l.Errorf(e.Position, "ship the file with Files=", "systemd reads EnvironmentFile= on the host, so it cannot see the artifact at %s", line.Path)
+		}
+		if !unitfile.IsCommand(e.Key) {
+			continue
+		}
+		commands, _ := unitfile.ParseCommands(e.Value)
+		for _, c := range commands {
+			if _, covered := line.Covers(c.Program); covered && strings.Contains(c.Prefix, "+") {
+				l.Errorf(e.Position, `write "!" in its place`, `a command with the prefix "+" cannot see the artifact at %s`, line.Path)
+			}
+		}
+	}
+}
