@@ -19,17 +19,22 @@ func newAuthor(seed uint64) *Author {
 // eachCommit draws edits as the simulation does, and visits each that leaves the tree valid, with the keys that it changes.
 func eachCommit(seeds uint64, visit func(changed []Key, tree Tree, repo *manifest.Repo)) {
 	for seed := range seeds {
-		a := newAuthor(seed)
-		for range 60 {
-			before := a.Clone()
-			a.Edit(pick(a, Good, Good, Good, Bad))
-			repo, _ := manifest.Load(a.Files(), Env)
-			if repo == nil {
-				a.Tree = before
-				continue
-			}
-			visit(before.Diff(a.Tree), a.Tree, repo)
+		commitsOf(seed, visit)
+	}
+}
+
+// commitsOf is eachCommit for one seed.
+func commitsOf(seed uint64, visit func(changed []Key, tree Tree, repo *manifest.Repo)) {
+	a := newAuthor(seed)
+	for range 60 {
+		before := a.Clone()
+		a.Edit(pick(a, Good, Good, Good, Bad))
+		repo, _ := manifest.Load(a.Files(), Env)
+		if repo == nil {
+			a.Tree = before
+			continue
 		}
+		visit(before.Diff(a.Tree), a.Tree, repo)
 	}
 }
 
@@ -73,7 +78,7 @@ func knownKeys(t *testing.T) []string {
 func TestDrawsEveryKeyThatManifestKnows(t *testing.T) {
 	t.Parallel()
 	drawn := map[string]bool{}
-	eachCommit(100, func(changed []Key, _ Tree, _ *manifest.Repo) {
+	note := func(changed []Key, _ Tree, _ *manifest.Repo) {
 		// A key that only comes and goes with its unit has not been changed.
 		if slices.ContainsFunc(changed, func(key Key) bool { return key.Path == "Unit Description" }) {
 			return
@@ -88,11 +93,16 @@ func TestDrawsEveryKeyThatManifestKnows(t *testing.T) {
 				}
 			}
 		}
-	})
+	}
 
 	wanted := append(knownKeys(t), "files", "secrets", "README.md", ".conf", ".tmpl", ".slice", ".timer", ".socket")
 	for _, k := range serviceKnobs {
 		wanted = append(wanted, "units "+k.path)
+	}
+	// Some keys are rare, and each new knob changes what a seed draws.
+	isMissing := func(key string) bool { return !drawn[key] }
+	for seed := uint64(0); seed < 1000 && slices.ContainsFunc(wanted, isMissing); seed++ {
+		commitsOf(seed, note)
 	}
 	for _, key := range wanted {
 		if !drawn[key] {
