@@ -21,7 +21,7 @@ func (w *world) draw(edit func() string) draft {
 		message := edit()
 		if len(before.Diff(w.author.Tree)) == 0 {
 			edit = w.anyEdit
-		} else if c := read(w.author.Tree); c.Repo != nil {
+		} else if c := read(w.author.Tree); c.Repo != nil && len(c.Rejections(nil)) == 0 {
 			return draft{c, message}
 		}
 	}
