@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -93,14 +94,14 @@ func (d *downloads) bootTrusting(w *world, name string) *testenv.Host {
 	return h
 }
 
-// appArchive is an archive whose program notes its version in the journal, and whose check passes if the version is well.
+// appArchive is an archive whose check notes the version that it sees, and passes if that is well.
 func appArchive(t *testing.T, version string, well bool) []byte {
 	var out bytes.Buffer
 	zipped := gzip.NewWriter(&out)
 	archive := tar.NewWriter(zipped)
 	for _, f := range [][2]string{
 		{"bin/app", "#!/bin/sh\nexec sleep infinity\n"},
-		{"bin/check", fmt.Sprintf("#!/bin/sh\n%t\n", well)},
+		{"bin/check", fmt.Sprintf("#!/bin/sh\ncat /opt/app/version >>/shared/checked\n%t\n", well)},
 		{"version", version},
 	} {
 		err := archive.WriteHeader(&tar.Header{Name: f[0], Mode: 0o4700, Size: int64(len(f[1]))})
@@ -127,9 +128,9 @@ func asUnit(h *testenv.Host, unit, command string) string {
 func TestArtifactsAreReleasedAndBadOnesTouchNothing(t *testing.T) {
 	w := newWorld(t, nil)
 	d := w.downloads()
-	version := func(name string, data []byte) files {
+	version := func(name string, data []byte, options ...string) files {
 		line := artifactLine(d.address("/app-"+name+".tar.gz"), "/opt/app", data)
-		unit := service("Replicas=2", line, "HealthCheck=/opt/app/bin/check", "HealthDeadline=3s")
+		unit := service(append(options, "Replicas=2", line, "HealthCheck=/opt/app/bin/check")...)
 		return files{"units/app@.service": with(strings.Replace(unit, "/bin/sleep infinity", "/opt/app/bin/app", 1), "DynamicUser=yes")}
 	}
 	one, two, sick := appArchive(t, "one", true), appArchive(t, "two", true), appArchive(t, "sick", false)
@@ -172,13 +173,10 @@ func TestArtifactsAreReleasedAndBadOnesTouchNothing(t *testing.T) {
 	// Only the check of the new version fails, and the way back needs no server.
 	d.publish("/app-3.tar.gz", sick)
 	d.publish("/app-2b.tar.gz", nil)
-	failing := w.repo.Push(version("3", sick))
-	a.MustSteward("sync")
-	w.Await("the replicas see two versions", func() bool { return asUnit(a, "app@1.service", "cat /opt/app/version") == "sick" })
-	if got := asUnit(a, "app@2.service", "cat /opt/app/version"); got != "two" {
-		t.Fatalf("the second replica sees %q", got)
-	}
-	w.contains(w.fails(a, "wait", failing), "rolled back")
+	before = w.runs("app@2*")
+	w.contains(w.fails(a, "wait", w.repo.Push(version("3", sick, "HealthDeadline=5s"))), "rolled back")
+	w.contains(a.Must("cat", "/shared/checked"), "sick")
+	w.undisturbed("app@2*", before)
 	sees("two two")
 
 	w.deploy(a, version("2b", two))
@@ -219,7 +217,8 @@ func TestFailoverNeedsNoDownloadServer(t *testing.T) {
 	}
 	w.joined(hosts...)
 	w.runsOn("worker.service", "a")
-	w.Await("b has fetched it, as the standby", func() bool { return strings.Contains(b.Journal("stewardd.service"), "fetched artifact") })
+	fetched := regexp.MustCompile(`"label":"\w+"}`)
+	w.Await("the standby reports that it has fetched it too", func() bool { return len(fetched.FindAllString(fmt.Sprintf("%s", etcd.Values()), -1)) == 2 })
 
 	// Without the artifact, c would now be chosen, for having less to do.
 	w.deploy(b, files{"units/other.service": service("MachineID=b")})
