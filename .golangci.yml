@@ -57,7 +57,7 @@ linters:
           files:
             - "!$test"
             - "${config-path}/internal/leader/{absence,blame,decide,events,fetch,head,outcomes,questions,resign,tidy}.go"
-            - "${config-path}/internal/agent/{artifacts,decide,expand,foreign,goal,handover,pass,prepare,report,resolve,situation,sync}.go"
+            - "${config-path}/internal/agent/{artifacts,decide,expand,foreign,goal,handover,pass,prepare,reencryption,report,resolve,situation,sync}.go"
             - "${config-path}/internal/cluster/txn/*.go"
             - "${config-path}/internal/outcome/*.go"
           deny:

@@ -15,6 +15,8 @@ type Goal struct {
 	// Finishing names jobs that the goal leaves out, and whose runs are left to end by themselves. No other run begins.
 	Finishing []string
 	Artifacts ArtifactGoal
+	// Pairs are contents whose secrets are to be compared.
+	Pairs []Pair
 }
 
 // Copy is one unit of a goal.
@@ -36,6 +38,8 @@ type Status struct {
 	// Traces has the latest of each job and timer that this process has seen, even if the copy has gone.
 	// The map must not be changed.
 	Traces map[string]decide.Trace
+	// SamePlaintext has those of the goal's pairs whose secrets are the same. The map must not be changed.
+	SamePlaintext map[PairID]bool
 }
 
 // CopyStatus is the state of one copy.

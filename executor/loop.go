@@ -42,6 +42,8 @@ type loop struct {
 	// unfit, lacksAhead and traces are as in [Status].
 	unfit, lacksAhead map[string]record.Reason
 	traces            map[string]decide.Trace
+	// samePlaintext is for [Status.SamePlaintext].
+	samePlaintext map[PairID]bool
 	// refusals are kept on disk as well.
 	refusals refusals
 

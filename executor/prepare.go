@@ -20,12 +20,14 @@ const providerGrace = 5 * time.Second
 // preparation is one round of finding out which copies of a goal the host can take.
 type preparation struct {
 	*loop
+	// current stands in for the loop's goal. See [loop.withVersionsKept].
+	current    *Goal
 	inspector  *preflight.Inspector
 	neighbours func() *preflight.Neighbours
 }
 
 func (l *loop) newPreparation() preparation {
-	return preparation{loop: l, inspector: l.newInspector(), neighbours: sync.OnceValue(func() *preflight.Neighbours {
+	return preparation{loop: l, current: l.withVersionsKept(), inspector: l.newInspector(), neighbours: sync.OnceValue(func() *preflight.Neighbours {
 		var contents []*manifest.Content
 		for _, c := range slices.Concat(l.current.Copies, l.current.Candidates) {
 			if c.Content != nil {
@@ -71,6 +73,9 @@ func (p preparation) prepareFiles(c Copy) error {
 	if err := p.store.CheckShipped(c.Shipped, p.options.AgeIdentity); err != nil {
 		return err
 	}
+	if err := p.store.CheckOwners(c.Shipped); err != nil {
+		return err
+	}
 	return p.store.Decrypt(c.Content.Secrets, p.options.AgeIdentity)
 }
 
@@ -101,7 +106,7 @@ func (p preparation) unfit(wants map[string]*decide.Want) map[string]record.Reas
 			Or(install.ReasonOf(p.store.CheckSecrets(c.Content.Secrets, p.options.AgeIdentity))).
 			Or(p.checkArtifacts(c.Content.Artifacts))
 		if reason.IsZero() && !slices.ContainsFunc(oneshots, func(other Copy) bool { return other.Name != c.Name }) {
-			reason = p.inspector.Check(c.Content, c.Shipped, p.neighbours())
+			reason = install.ReasonOf(p.store.CheckOwners(c.Shipped)).Or(p.inspector.Check(c.Content, c.Shipped, p.neighbours()))
 		}
 		if !reason.IsZero() {
 			unfit[c.Name] = reason
@@ -121,8 +126,11 @@ func (p preparation) awaitProviders(reasons, refused map[string]record.Reason) {
 		return
 	}
 	for name, reason := range reasons {
-		if reason.Code == record.CannotStart {
+		switch reason.Code {
+		case record.CannotStart:
 			reasons[name] = record.Reason{Code: record.AwaitsUnitStart, Unit: p.current.Copies[i].Name, Causes: reason.Causes}
+		case record.OwnerMissing:
+			reasons[name] = record.Reason{Code: record.AwaitsUnitStart, Unit: p.current.Copies[i].Name}.Because(reason)
 		}
 	}
 }

@@ -50,10 +50,11 @@ func (l *loop) resolve() {
 func (l *loop) resolveGoal(host decide.Host) map[string]*decide.Want {
 	l.wantArtifacts()
 	l.lacksAhead = l.lackingAhead()
+	l.samePlaintext = l.comparePairs()
 	p := l.newPreparation()
 	host.Obstacles = p.obstacles()
 	p.awaitProviders(host.Obstacles, host.Obstacles)
-	wants := decide.Resolve(l.current.Copies, host)
+	wants := decide.Resolve(p.current.Copies, host)
 	l.unfit = p.unfit(wants)
 	p.awaitProviders(l.unfit, host.Obstacles)
 	if len(host.Obstacles)+len(l.unfit)+len(l.lacksAhead) > 0 {

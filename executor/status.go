@@ -13,7 +13,7 @@ import (
 
 // report publishes the state of every entry.
 func (l *loop) report() {
-	status := Status{Copies: make([]CopyStatus, 0, len(l.sorted)), Unfit: l.unfit, LacksAhead: l.lacksAhead, Traces: maps.Clone(l.traces)}
+	status := Status{Copies: make([]CopyStatus, 0, len(l.sorted)), Unfit: l.unfit, LacksAhead: l.lacksAhead, SamePlaintext: l.samePlaintext, Traces: maps.Clone(l.traces)}
 	if l.current != nil {
 		status.Serial = l.current.Serial
 	}
@@ -26,7 +26,8 @@ func (l *loop) report() {
 	l.logSetbacks(old.Copies, status.Copies)
 	l.status.Store(&status)
 	sameUnfit := maps.EqualFunc(old.Unfit, status.Unfit, record.Reason.Equal) && maps.EqualFunc(old.LacksAhead, status.LacksAhead, record.Reason.Equal)
-	if old.Serial != status.Serial || !sameUnfit || !maps.Equal(old.Traces, status.Traces) || !slices.EqualFunc(old.Copies, status.Copies, CopyStatus.Equal) {
+	samePairs := maps.Equal(old.SamePlaintext, status.SamePlaintext)
+	if old.Serial != status.Serial || !sameUnfit || !samePairs || !maps.Equal(old.Traces, status.Traces) || !slices.EqualFunc(old.Copies, status.Copies, CopyStatus.Equal) {
 		l.changed.Notify()
 	}
 }

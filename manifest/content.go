@@ -45,6 +45,8 @@ type Content struct {
 	Secrets []Secret  `json:"secrets,omitempty"`
 	// Artifacts come from Artifact=. All but their tokens is part of Version.
 	Artifacts Artifacts `json:"artifacts,omitempty"`
+	// Env is the cluster's environment, if a template reads it. It is then part of Version.
+	Env string `json:"env,omitempty"`
 	// Port is the first port that the copy may be given, or 0 if it has none.
 	Port int `json:"port,omitempty"`
 	// Discover lists the unit names and globs whose addresses its templates get.
@@ -65,6 +67,8 @@ type Shipped struct {
 	Path   string      `json:"path"`
 	Mode   fs.FileMode `json:"mode"`
 	Data   []byte      `json:"data"`
+	// Owner is USER, USER:GROUP or :GROUP, each a name or a number. It is empty for root.
+	Owner string `json:"owner,omitempty"`
 	// Template says that Data is a Go template, which [Content.Expand] fills in.
 	Template bool `json:"template,omitempty"`
 }

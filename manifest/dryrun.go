@@ -105,7 +105,7 @@ var sampleValue = strings.Repeat("1", 64)
 func (l *loader) runAddingKeys(b *unitBuilder, c *Content, file shippedEntry, sample template.Surroundings) *template.Error {
 	t := file.asset.Template
 	for len(sample.Metadata) < metadata.MaxKeys && !l.totals.Exceeded() {
-		e := template.NewExpansion(c.Name, c.Discover, sample)
+		e := template.NewExpansion(c.Name, c.Env, c.Discover, sample)
 		_, fault := e.Run(t)
 		steps, size := e.Used()
 		l.totals.Add(limit.DryRunSteps, diag.Position{Path: t.Path()}, steps)

@@ -190,7 +190,7 @@ func TestSchemasListTheReadersKeys(t *testing.T) {
 		"preset":  {read("common").Definitions["preset"], presetKeys},
 		"steward": {read("steward"), configKeys},
 		"machine": {read("machine"), overlay.Keys},
-		"role":    {read("role"), overlay.Keys[1:]},
+		"role":    {read("role"), overlay.Keys[2:]},
 	} {
 		if diff := cmp.Diff(slices.Sorted(slices.Values(c.keys)), strs.SortedKeys(c.schema.Properties)); diff != "" {
 			t.Errorf("%s: %s", name, diff)

@@ -21,6 +21,7 @@ var (
 
 // readFiles reads all but the files that units ship, which are read once it is known who ships them.
 func (l *loader) readFiles(env string) {
+	l.env = env
 	top, others := l.listTop()
 	var settings yamlnode.Node
 	if file, found := top[configFile]; found {
@@ -91,7 +92,19 @@ func (l *loader) readOverlays(roles, machines tree.Item) {
 	})
 	l.tree.EachYAML(machines, "machine", func(name string, top yamlnode.Node) {
 		l.overlays.Machines[name] = overlay.ReadMachine(l.tree.YAML(), name, top, l.config.policy)
+		l.checkEnv(l.overlays.Machines[name].Env)
 	})
+}
+
+// checkEnv reports a machine's environment that envs/ lacks. It is nil if the overlay names none.
+func (l *loader) checkEnv(env *overlay.Value) {
+	if env == nil {
+		return
+	}
+	l.syntaxUsed[OverlayEnv] = true
+	if !slices.Contains(l.envs, env.Text) {
+		l.Errorf(env.Position, l.DidYouMean(env.Text, l.envs, "add that file, which may be empty"), "unknown environment %q: there is no such file in envs/", env.Text)
+	}
 }
 
 // scanUnits reads the folders that steward.yaml names, or else units/.

@@ -33,6 +33,7 @@ type loader struct {
 	totals *limit.Counter
 
 	// readFiles sets these.
+	env      string
 	tree     *tree.Tree
 	config   repoConfig
 	envs     []string
@@ -52,6 +53,7 @@ type loader struct {
 
 	// optionsUsed has every key of [X-Steward] that any pass has read.
 	optionsUsed map[string]bool
+	syntaxUsed  map[Syntax]bool
 
 	// unpinned is for [FindUnpinned].
 	unpinned map[unitfile.Entry]Unpinned
@@ -98,6 +100,7 @@ func newLoader(fsys fs.FS) *loader {
 		Collector: t.Collector, totals: t.Totals, tree: t, catalog: catalog.New(t, isOption), assets: assets.NewStore(t),
 		byName: map[string]*unitBuilder{}, templates: map[string]*unitBuilder{}, instantiated: map[string]bool{},
 		definitions: map[string]*definition{}, lookups: newLookupCache(), optionsUsed: map[string]bool{}, unpinned: map[unitfile.Entry]Unpinned{},
+		syntaxUsed: map[Syntax]bool{},
 		objections: diag.Collector{MaxErrors: maxObjections},
 	}
 }
@@ -112,6 +115,7 @@ func (l *loader) read(fsys fs.FS, env string) (*Repo, diag.Problems) {
 		return nil, l.problemsWithObjections()
 	}
 	repo := &Repo{overlays: l.overlays, envs: l.envs, optionsUsed: strs.SortedKeys(l.optionsUsed), silencers: l.Silencers()}
+	repo.env, repo.syntaxUsed, repo.secretFiles = env, l.syntaxUsed, l.assets.Ciphertexts()
 	repo.objections = l.objections.Problems().Errors()
 	repo.objectedFiles = hashFiles(fsys, repo.objections)
 	repo.unusedTemplates = l.unusedTemplates()

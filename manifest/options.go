@@ -117,6 +117,9 @@ func (l *loader) readOptions(b *unitBuilder, entries unitfile.Entries) {
 			into = &unitBuilder{Unit: &Unit{}, name: b.name} // It has no effect, but is still checked.
 		}
 		into.readOption(c, e)
+		if e.Key == "Files" {
+			l.noteFilesSyntax(into.files)
+		}
 	}
 	b.MachineMetadata = b.MachineMetadata.Canonical()
 	b.PlacementMetadata = b.PlacementMetadata.Canonical()

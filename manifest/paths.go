@@ -57,9 +57,9 @@ func (l *loader) checkPaths() {
 	}
 }
 
-// contentKey is equal for two units' files if they would have the same bytes and mode on one machine.
+// contentKey is equal for two units' files if they would have the same bytes, mode and owner on one machine.
 func (b *unitBuilder) contentKey(file *shippedEntry) string {
-	key := file.asset.Digest + file.mode.String()
+	key := file.asset.Digest + file.mode.String() + file.owner + " "
 	if file.asset.Template == nil {
 		return key
 	}
@@ -149,6 +149,8 @@ func (l *loader) reportClash(target string, a, b pathUse) {
 			"%s and %s can share a machine, and want different content at %q", first, second, target)
 	case a.file.asset == b.file.asset && a.file.mode != b.file.mode:
 		l.Errorf(at, "give both the same mode", "%s (%s) and %s can share a machine, and want different modes for %q", first, a.file.Position, second, target)
+	case a.file.asset == b.file.asset && a.file.owner != b.file.owner:
+		l.Errorf(at, "give both the same owner", "%s (%s) and %s can share a machine, and want different owners for %q", first, a.file.Position, second, target)
 	default:
 		l.Errorf(at, "give each its own path, or keep them apart with Conflicts=",
 			"%s (%s) and %s can share a machine, and want different content at %q", first, a.file.Position, second, target)

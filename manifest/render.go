@@ -128,6 +128,7 @@ func (c Content) renamed(name, instance string) Content {
 	c.BoundTo = edited(c.BoundTo, fill)
 	c.Discover = edited(c.Discover, fill)
 	c.Shipped = edited(c.Shipped, func(f *Shipped) { fill(&f.Path) })
+	c.Shipped = edited(c.Shipped, func(f *Shipped) { fill(&f.Owner) })
 	fill(&c.Health.Check)
 	c.Name = name
 	return c
@@ -146,7 +147,7 @@ func edited[T any](list []T, edit func(*T)) []T {
 // of templates whatever they hold. Any error is a [*template.Error].
 func (c *Content) Expand(s template.Surroundings) ([]Shipped, error) {
 	files := slices.Clone(c.Shipped)
-	e := template.NewExpansion(c.Name, c.Discover, s)
+	e := template.NewExpansion(c.Name, c.Env, c.Discover, s)
 	for i, f := range files {
 		if !f.Template {
 			continue

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,6 +19,10 @@ type Repo struct {
 	overlays    overlay.Set
 	envs        []string
 	optionsUsed []string
+	syntaxUsed  map[Syntax]bool
+	// env is the environment that it was read for.
+	env         string
+	secretFiles map[string][]byte
 	silencers   diag.Silencers
 	objections  diag.Problems
 	// objectedFiles has, by path, the hash of each file that has objections.
@@ -64,8 +69,20 @@ func (r *Repo) named(name string) *Unit {
 	return r.Units[i]
 }
 
-// Hosts returns a host for each file in machines/, sorted by name, for planning without a cluster.
+// Hosts returns a host for each file in machines/, sorted by name.
 func (r *Repo) Hosts() []Host { return hostsOf(&r.overlays) }
+
+// HostsOfEnv is [Repo.Hosts] for planning without a cluster. If the repository was read for an environment, it
+// leaves out the machines whose overlays name another.
+func (r *Repo) HostsOfEnv() []Host {
+	return slices.DeleteFunc(r.Hosts(), func(h Host) bool {
+		named := r.overlays.Machines[h.Name].Env
+		return r.env != "" && named != nil && named.Text != r.env
+	})
+}
+
+// SecretFiles returns the ciphertext of every secret by its real path: those in secrets/, and any other that a unit names.
+func (r *Repo) SecretFiles() map[string][]byte { return maps.Clone(r.secretFiles) }
 
 func hostsOf(set *overlay.Set) []Host {
 	var hosts []Host

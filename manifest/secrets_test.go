@@ -82,7 +82,7 @@ func TestWhatMayLieInSecrets(t *testing.T) {
 		{"token.age", "", "not encrypted"},
 		{".env", "A=hunter2", "not encrypted"},
 		{"a/.b/token.bak", "hunter2", "not encrypted"},
-		{"recipients.txt", public + "\nhunter2", "not encrypted"},
+		{"recipients.txt", public + "\nhunter2", "no public key"},
 		{"README.md", "hunter2 " + identity.String(), "private key"},
 		{"recipients.txt", public + "\n# " + identity.String(), "private key"},
 		{"id", "-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2", "private key"},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"steward/manifest/diag"
 	"steward/manifest/internal/assets"
 	"steward/manifest/internal/digest"
+	"steward/manifest/template"
 	"steward/manifest/unitfile"
 )
 
@@ -38,26 +40,48 @@ type shippedEntry struct {
 	// target is the path on the machine, or the credential's name.
 	target string
 	mode   fs.FileMode
-	asset  *assets.Asset
+	owner  string
+	// hasMode says that the mode is written out, and toFolder that the destination ends in a slash.
+	hasMode, toFolder bool
+	asset             *assets.Asset
 }
 
 func (b *unitBuilder) readFile(word string) error {
-	parts := strings.Split(word, ":")
-	if len(parts) < 2 || len(parts) > 3 {
-		return diag.Errorf("write SOURCE:DESTINATION or SOURCE:DESTINATION:MODE with no spaces, as in files/a.conf:/etc/a.conf", "invalid entry %q of Files=", word)
+	parts := strings.SplitN(word, ":", 4)
+	if len(parts) < 2 {
+		return diag.Errorf("write SOURCE:DESTINATION[:MODE[:USER[:GROUP]]] with no spaces, as in files/a.conf:/etc/a.conf", "invalid entry %q of Files=", word)
 	}
 	e := shippedEntry{target: parts[1], mode: 0o644}
-	if len(parts) == 3 {
+	if len(parts) == 3 || len(parts) == 4 && parts[2] != "" {
 		mode, err := strconv.ParseUint(parts[2], 8, 9)
 		if err != nil || mode&0o400 == 0 {
-			return diag.Errorf("write an octal mode from 0400 to 0777, such as 0644 or 0755", "invalid mode %q in Files=", parts[2])
+			return diag.Errorf("write an octal mode from 0400 to 0777, such as 0644 or 0755; an owner comes after it, as in :0640:app", "invalid mode %q in Files=", parts[2])
 		}
-		e.mode = fs.FileMode(mode)
+		e.mode, e.hasMode = fs.FileMode(mode), true
 	}
-	if err := assets.CheckDestination(e.target); err != nil {
+	if len(parts) == 4 {
+		e.owner = parts[3]
+		if !ownerSyntax.MatchString(withAnyInstance(e.owner)) {
+			return diag.Errorf("write USER, USER:GROUP or :GROUP, each a name or a number", "invalid owner %q in Files=", e.owner)
+		}
+	}
+	if folder, cut := strings.CutSuffix(e.target, "/"); cut && folder != "" {
+		e.target, e.toFolder = folder, true
+	}
+	// A folder may go to one such as /etc, where no file may. What the source is shows once it is read.
+	if err := assets.CheckDestination(e.target); err != nil && assets.CheckDestination(e.target+"/file") != nil {
 		return err
 	}
 	return b.addShipped(&b.files, "Files", parts[0], e)
+}
+
+const accountSyntax = `([A-Za-z_][\w.@-]{0,63}|\d{1,9})`
+
+var ownerSyntax = regexp.MustCompile(`^(` + accountSyntax + `|` + accountSyntax + `?:` + accountSyntax + `)$`)
+
+// CheckSecretName says why a name cannot be that of a credential.
+func CheckSecretName(name string) error {
+	return diag.CheckName("secret name", name, "._-@", maxSecretName)
 }
 
 // readSecret does not quote a word with ":" or "=", which may be a secret's name and its value.
@@ -66,7 +90,7 @@ func (b *unitBuilder) readSecret(word string) error {
 		return diag.Errorf("write only the file's path; secrets/token.age becomes the credential token", "an entry of Secrets= is not a path")
 	}
 	name := strings.TrimSuffix(path.Base(word), ".age")
-	if err := diag.CheckName("secret name", withAnyInstance(name), "._-@", maxSecretName); err != nil {
+	if err := CheckSecretName(withAnyInstance(name)); err != nil {
 		return err
 	}
 	return b.addShipped(&b.secrets, "Secrets", word, shippedEntry{target: name})
@@ -107,19 +131,40 @@ func (l *loader) loadShipping(b *unitBuilder) {
 	b.content.Artifacts = from.content.Artifacts
 	b.content.Shipped = from.content.Shipped
 	b.content.Secrets = from.content.Secrets
+	b.content.Env = from.content.Env
 }
 
 func (l *loader) loadFiles(b *unitBuilder) {
-	b.files = l.loadAssets(b.files, l.assets.File, "two files go to %q: %s and %s")
+	b.files = l.loadAssets(l.withFoldersListed(b.files), l.assets.File, "two files go to %q: %s and %s")
 	size := 0
 	for _, e := range b.files {
 		l.objections.Check(e.Position, assets.CheckNotVital(e.target))
 		size += len(e.asset.Data)
-		b.content.Shipped = append(b.content.Shipped, Shipped{Source: e.source, Path: e.target, Mode: e.mode, Data: e.asset.Data, Template: e.asset.Template != nil})
+		b.content.Shipped = append(b.content.Shipped, Shipped{Source: e.source, Path: e.target, Mode: e.mode, Owner: e.owner, Data: e.asset.Data, Template: e.asset.Template != nil})
 		b.shippedDigest = digest.Fields{}.Text(b.shippedDigest).Text("file").Text(e.target).Number(int64(e.mode)).Text(e.asset.Digest).Sum()
+		if e.owner != "" {
+			b.shippedDigest = digest.Fields{}.Text(b.shippedDigest).Text("owner").Text(e.owner).Sum()
+		}
+		if t := e.asset.Template; t != nil {
+			l.noteUses(b, t.Uses())
+		}
+	}
+	if b.content.Env != "" {
+		b.shippedDigest = digest.Fields{}.Text(b.shippedDigest).Text("env").Text(b.content.Env).Sum()
 	}
 	if size > maxShippedSize {
 		l.Errorf(b.Position("Files"), "install large files as a package or an image", "the unit's files have %d bytes together; the limit is %d MiB", size, maxShippedSize>>20)
+	}
+}
+
+// noteUses gives a unit the environment if a template reads it, and notes what that needs of a release.
+func (l *loader) noteUses(b *unitBuilder, uses template.Uses) {
+	if uses.Roles {
+		l.syntaxUsed[TemplateRoles] = true
+	}
+	if uses.Env {
+		l.syntaxUsed[TemplateEnv] = true
+		b.content.Env = l.env
 	}
 }
 
@@ -148,7 +193,7 @@ func (l *loader) loadAssets(entries []shippedEntry, load func(diag.Position, str
 		}
 		if len(kept) == 0 || kept[len(kept)-1].target != e.target {
 			kept = append(kept, e)
-		} else if last := kept[len(kept)-1]; last.source != e.source || last.mode != e.mode {
+		} else if last := kept[len(kept)-1]; last.source != e.source || last.mode != e.mode || last.owner != e.owner {
 			l.Errorf(e.Position, "remove or rename one", sameTarget, e.target, last.source, e.source)
 		}
 	}

@@ -32,6 +32,8 @@ type Traits struct {
 	// Shared has a digest of each drop-in, preset, shipped file and secret that another family has too,
 	// and of each setting from an overlay. It is sorted.
 	Shared []string
+	// Ciphertexts is a digest of its encrypted secrets. It is empty if it has none.
+	Ciphertexts string
 	// OnceAs labels the version of a job that runs once, and is empty for any other content. NoRetry says
 	// that such a job has Restart=no.
 	OnceAs  string
@@ -71,6 +73,7 @@ func setTraits(units []*unitBuilder) {
 	}
 	for b, own := range parts {
 		b.content.Traits = b.templateTraits()
+		b.content.Traits.Ciphertexts = b.ciphertextDigest()
 		b.content.Traits.Shared = strs.SortedSet(slices.DeleteFunc(own, func(part string) bool { return !shared[part] }))
 	}
 	for _, b := range units {

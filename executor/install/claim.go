@@ -25,6 +25,8 @@ type claim struct {
 	Written []fingerprint `json:"written,omitempty"`
 	// Attributes are the original's, which the state directory's file system may not be able to hold.
 	Attributes attributes `json:"attributes,omitempty"`
+	// Owner is that of the file that steward put there.
+	Owner owner `json:"owner,omitzero"`
 	// Kept says that the host had something at the path.
 	Kept bool `json:"kept,omitempty"`
 	// Dirs are the parents that steward made, deepest first.

@@ -13,10 +13,10 @@ import (
 	"slices"
 
 	"filippo.io/age"
-	"filippo.io/age/agessh"
 	"filippo.io/age/armor"
 	"golang.org/x/sys/unix"
 
+	"steward/internal/agekey"
 	"steward/internal/record"
 	"steward/manifest"
 	"steward/manifest/unitfile"
@@ -24,7 +24,7 @@ import (
 
 const (
 	secretDir       = runtimeDir + "/secrets"
-	defaultIdentity = "/etc/ssh/ssh_host_ed25519_key"
+	defaultIdentity = agekey.HostKey
 	// maxSecrets is what systemd allows for all the credentials of a unit.
 	maxSecrets = 1 << 20
 )
@@ -95,6 +95,28 @@ func (s *Store) CheckSecrets(secrets []manifest.Secret, identityFile string) err
 	return nil
 }
 
+// SamePlaintext reports whether two lists of secrets are known to hold the same. It keeps no plaintext, and writes none.
+func (s *Store) SamePlaintext(a, b []manifest.Secret, identityFile string) bool {
+	return slices.EqualFunc(a, b, func(x, y manifest.Secret) bool {
+		if bytes.Equal(x.Ciphertext, y.Ciphertext) {
+			return true
+		}
+		first, firstErr := s.plaintext(x, identityFile)
+		defer clear(first)
+		second, secondErr := s.plaintext(y, identityFile)
+		defer clear(second)
+		return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
+	})
+}
+
+// plaintext prefers what has been decrypted already, since the host may have been given another key since.
+func (s *Store) plaintext(secret manifest.Secret, identityFile string) ([]byte, error) {
+	if s.exists(secretPath(secret)) {
+		return os.ReadFile(s.at(secretPath(secret)))
+	}
+	return decrypt(secret.Ciphertext, cmp.Or(identityFile, defaultIdentity))
+}
+
 func cannotDecrypt(secret manifest.Secret, err error) error {
 	return reasonError{record.Reason{Code: record.CannotDecrypt, Names: []string{secret.Source}}.Because(ReasonOf(err))}
 }
@@ -157,17 +179,11 @@ func readIdentities(path string) ([]age.Identity, error) {
 		return nil, failure(record.CannotReadIdentity, err, path)
 	}
 	defer clear(data)
-	text := bytes.TrimLeft(data, "\ufeff \t\r\n")
-	identities := make([]age.Identity, 1)
-	if bytes.HasPrefix(text, []byte("-----BEGIN")) {
-		identities[0], err = agessh.ParseIdentity(text)
-	} else {
-		identities, err = age.ParseIdentities(bytes.NewReader(text))
-	}
+	keys, err := agekey.Parse(data, nil)
 	if err != nil {
 		return nil, refusal(record.InvalidIdentity, path)
 	}
-	return identities, nil
+	return keys.Identities, nil
 }
 
 // PruneSecrets deletes the plaintext of every secret but those that are installed or wanted.

@@ -20,7 +20,7 @@ import (
 
 // SameFile reports whether two shipped files come to the same on a machine.
 func SameFile(a, b manifest.Shipped) bool {
-	return a.Path == b.Path && a.Mode == b.Mode && bytes.Equal(a.Data, b.Data)
+	return a.Path == b.Path && a.Mode == b.Mode && a.Owner == b.Owner && bytes.Equal(a.Data, b.Data)
 }
 
 // SameFiles is [SameFile] for lists.
@@ -128,7 +128,7 @@ func (s *Store) Placed() map[string]manifest.Shipped {
 			files[path] = f
 		} else if info, err := os.Lstat(s.at(path)); err == nil && info.Mode().IsRegular() {
 			data, _ := os.ReadFile(s.at(path))
-			files[path] = manifest.Shipped{Path: path, Mode: info.Mode(), Data: data}
+			files[path] = manifest.Shipped{Path: path, Mode: info.Mode(), Owner: c.Owner.Name, Data: data}
 		}
 	}
 	return files
@@ -141,7 +141,8 @@ func (s *Store) inPlace(c *claim) bool {
 		return true
 	}
 	info, err := os.Lstat(s.at(f.Path))
-	return err == nil && !s.hasMoved(c) && info.Mode() == f.Mode && s.holds(manifest.File{Path: f.Path, Data: f.Data})
+	hasOwner := err == nil && c.Owner.Name == f.Owner && c.Owner.has(info)
+	return hasOwner && !s.hasMoved(c) && info.Mode() == f.Mode && s.holds(manifest.File{Path: f.Path, Data: f.Data})
 }
 
 func (s *Store) shippedIntact(r *Record) bool {
@@ -178,6 +179,10 @@ func (s *Store) overwrite(c *claim, f manifest.Shipped) error {
 	if _, err := s.occupant(f.Path); err != nil {
 		return err
 	}
+	owner, err := ownerOf(f)
+	if err != nil {
+		return err
+	}
 	found, err := fingerprintOf(s.at(c.Location))
 	if err != nil {
 		return failure(record.CannotKeepOriginal, err, f.Path, s.stateDir)
@@ -189,7 +194,8 @@ func (s *Store) overwrite(c *claim, f manifest.Shipped) error {
 		return failure(record.CannotWrite, err, f.Path)
 	}
 	err = replace(s.at(c.Location), func(temp string) error {
-		if err := create(temp, bytes.NewReader(f.Data), f.Mode, -1, -1); err != nil {
+		uid, gid := owner.ids()
+		if err := create(temp, bytes.NewReader(f.Data), f.Mode, uid, gid); err != nil {
 			return err
 		}
 		if err := s.label(c).applyTo(temp); err != nil {
@@ -212,6 +218,10 @@ func (s *Store) overwrite(c *claim, f manifest.Shipped) error {
 	})
 	if err != nil {
 		return failure(record.CannotWrite, err, f.Path)
+	}
+	if c.Owner != owner {
+		c.Owner = owner
+		_ = s.saveClaim(c) // To lose this costs only that the file is written again.
 	}
 	return nil
 }

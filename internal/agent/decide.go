@@ -208,7 +208,7 @@ func Decide(s Snapshot, m Memory, now time.Time) (Decision, Memory) {
 	}
 	m, d.Events = m.follow(s, now, &again)
 
-	m = m.noteJobs(s.Systemd.Traces, now)
+	m = m.noteJobs(s.Systemd, now)
 	m = m.noteStarted(s.Systemd)
 
 	if m.resolved.outdated(m) {
@@ -233,7 +233,7 @@ func Decide(s Snapshot, m Memory, now time.Time) (Decision, Memory) {
 		if m.owesExport() && !s.Done.Tried[MetadataFile] {
 			d.Export = new(m.held.Assignment.Metadata)
 		}
-		goal := executor.Goal{Serial: m.goal.Serial, Copies: here.goal(), Candidates: here.candidates(), Finishing: here.finishing(), Artifacts: here.artifactGoal()}
+		goal := executor.Goal{Serial: m.goal.Serial, Copies: here.goal(), Candidates: here.candidates(), Finishing: here.finishing(), Artifacts: here.artifactGoal(), Pairs: here.pairs()}
 		if m.goal.Serial == 0 || !reflect.DeepEqual(goal, m.goal) {
 			goal.Serial++
 			m.goal = goal

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"steward/executor"
 	"steward/executor/decide"
 	"steward/internal/record"
 	"steward/manifest/unitfile"
@@ -14,15 +15,16 @@ var neverAgain = unitfile.Setting{Section: "Unit", Key: "ConditionPathExists", V
 
 // noteJobs adds to the machine's memory of jobs and timers what the leader and the executor say. That goes
 // to disk, so that it outlasts a reboot that comes before the leader has heard of it, or together with a loss of the store.
-func (m Memory) noteJobs(traces map[string]decide.Trace, now time.Time) Memory {
+func (m Memory) noteJobs(status executor.Status, now time.Time) Memory {
 	var jobs record.Jobs // It stays nil while there is no news, since the held map may be shared.
 	for _, c := range m.held.Assignment.Copies {
-		trace, hasTrace := traces[c.Unit]
+		trace, hasTrace := status.Traces[c.Unit]
 		if !hasTrace && c.Job.LastRun.Version == "" {
 			continue
 		}
 		known := m.held.Jobs[c.Unit]
 		next := known.With(c.Job.Known()).With(record.Job{Runs: []record.JobRun{runOf(c, trace, now)}, Triggered: trace.Triggered})
+		next = next.With(record.Job{Runs: []record.JobRun{m.resolved.comparisons[c.Unit].inheritedRun(next, status)}})
 		if next.Equal(known) {
 			continue
 		}
@@ -95,6 +97,10 @@ func (s *situation) jobNews() record.Jobs {
 			if version != nil && job.Run(version.RunOnce.Version).Supersedes(c.Job.LastRun) {
 				news.Add(unit, record.Job{Runs: []record.JobRun{job.Run(version.RunOnce.Version)}})
 			}
+		}
+		// The job may be given its other ciphertexts on another machine.
+		if q := s.memory.resolved.comparisons[unit]; q.commit != "" {
+			news.Add(unit, record.Job{Runs: []record.JobRun{job.Run(q.nextJob)}})
 		}
 	}
 	if len(news) == 0 {

@@ -82,6 +82,7 @@ func (s *situation) granted(c record.Copy) record.CopyReport {
 	r := copyReport(status)
 	r.Unit = c.Unit
 	r.Port = c.Port
+	r.Comparison = s.comparisonOf(c.Unit)
 	// A wipe can lower the assigned number. If a second wipe adopted the higher one, it would be a new request.
 	r.Restart = min(r.Restart, c.Restart)
 	r.State = cmp.Or(r.State, record.Pending)
@@ -141,6 +142,9 @@ func (m Memory) subjects(systemd executor.Status) []health.Subject {
 			Rules: content.Health, Triggered: content.Triggered, OnDemand: !content.In(c.Use).Start, Interrupted: status.Interrupted,
 		}
 		subject.Port, subject.Mounts = c.Port, mountsFor(status)
+		if q := m.resolved.comparisons[c.Unit]; q.changesNothing(systemd) && q.pair.Next.Hash == reported.Hash {
+			subject.Continues = q.pair.Old.Hash
+		}
 		subjects = append(subjects, subject)
 	}
 	return subjects

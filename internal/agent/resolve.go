@@ -31,6 +31,8 @@ type resolution struct {
 	missing map[string]record.Reason
 	// hasStopPost says, for each fenced unit whose content is at hand, whether it has ExecStopPost=.
 	hasStopPost map[string]bool
+	// comparisons is keyed by unit.
+	comparisons map[string]comparison
 }
 
 type resolutionKey struct {
@@ -64,15 +66,15 @@ func (m Memory) resolve(s Snapshot) findings {
 	held, accepted := m.held, m.head.Accepted
 	clone := newClone(s, m.head)
 	f := findings{
-		resolution: resolution{of: m.resolutionKey(), repo: m.resolved.repo, missing: map[string]record.Reason{}},
+		resolution: resolution{of: m.resolutionKey(), repo: m.resolved.repo, missing: map[string]record.Reason{}, comparisons: map[string]comparison{}},
 		contents:   map[string]*manifest.Content{}, last: map[string]string{},
 	}
+	var repo *manifest.Repo
 	if accepted != "" {
-		repo, problem := clone.repo(accepted)
+		repo, f.problem = clone.repo(accepted)
 		if len(clone.unread) > 0 {
 			return findings{unread: []string{accepted}}
 		}
-		f.problem = problem
 		if repo != nil {
 			f.repo = repo
 		}
@@ -100,6 +102,9 @@ func (m Memory) resolve(s Snapshot) findings {
 		if !retain(c.Hash) {
 			content, why := clone.render(c, machine)
 			f.add(c, content, why)
+		}
+		if q, asked := f.comparisonFor(c, repo, accepted, machine); asked {
+			f.comparisons[c.Unit] = q
 		}
 		switch {
 		case c.Phase != record.Run:

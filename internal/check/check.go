@@ -46,7 +46,7 @@ func Tree(tree fs.FS, env string) Result {
 		problems = append(problems, needless(readings)...)
 	}
 	problems.Sort()
-	return Result{Problems: problems, Units: len(first.repo.Units), Machines: len(first.repo.Hosts())}
+	return Result{Problems: problems, Units: len(first.repo.Units), Machines: len(first.repo.HostsOfEnv())}
 }
 
 func read(tree fs.FS, env string) reading {

@@ -25,12 +25,17 @@ func machinesCommand() *cobra.Command {
 	var f filter
 	where := cmd.Flags().StringArray("where", nil, "list only the machines whose metadata matches, as in MachineMetadata=: `k=v`")
 	cmd.Flags().BoolVar(&f.all, "all", false, "list everything, however long")
+	keys := cmd.Flags().Bool("keys", false, "print the machines' public keys, as a list of recipients for secrets")
+	cmd.MarkFlagsMutuallyExclusive("keys", "format")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		f.machine = optional(args, "")
 		if f.machine != "" && !unitfile.IsGlob(f.machine) {
 			detail, err := get[view.MachineDetail](cmd, daemon, "/v1/machines/"+url.PathEscape(f.machine))
 			if err != nil {
 				return err
+			}
+			if *keys {
+				return printKeys(cmd, detail.Machine)
 			}
 			return show(cmd, format, detail, printMachine)
 		}
@@ -43,6 +48,9 @@ func machinesCommand() *cobra.Command {
 			return err
 		}
 		list.Machines = slices.DeleteFunc(list.Machines, func(m view.Machine) bool { return !matches(f.machine, m.Name) || !selector.Match(m.Metadata) })
+		if *keys {
+			return printKeys(cmd, list.Machines...)
+		}
 		return show(cmd, format, list, f.printMachines)
 	}
 	return cmd

@@ -42,7 +42,7 @@ func planCommand() *cobra.Command {
 	}
 	var o planOptions
 	cmd.Flags().StringVar(&o.base, "base", "", "compare with this `revision`")
-	cmd.Flags().StringVar(&o.env, "env", "", "apply the presets of envs/`NAME`.yaml (default with --live: the cluster's)")
+	cmd.Flags().StringVar(&o.env, "env", "", "apply the presets of envs/`NAME`.yaml, and leave out the machines of other environments (default with --live: the cluster's)")
 	cmd.Flags().BoolVar(&o.live, "live", false, "start from the running cluster")
 	cmd.Flags().StringArrayVar(&o.without, "without", nil, "lose a machine, or those that match: `MACHINE|k=v`")
 	cmd.Flags().BoolVar(&o.withoutEtcd, "without-etcd", false, "list what would stop if etcd were lost")

@@ -98,7 +98,7 @@ func Root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"In a repository:", []*cobra.Command{initCommand(), checkCommand(), pinCommand(), planCommand()}},
+		{"In a repository:", []*cobra.Command{initCommand(), checkCommand(), pinCommand(), planCommand(), secretCommand()}},
 		{"See the cluster:", []*cobra.Command{statusCommand(), machinesCommand(), whyCommand(), waitCommand()}},
 		{"Steer the cluster:", []*cobra.Command{syncCommand(), approveCommand(), promoteCommand(), pauseCommand(), resumeCommand(), restartCommand(), startCommand(), metaCommand(), moveCommand(), rebalanceCommand(), forgetCommand()}},
 		{onHost, []*cobra.Command{runCommand(), configCommand(), keygenCommand(), snapshotCommand(), restoreCommand(), reclaimCommand(), guardCommand(), handOverCommand(), restoreOriginalsCommand(), versionCommand(), manCommand()}},

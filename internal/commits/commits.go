@@ -71,11 +71,20 @@ func (c *Commit) WithQuotes(stored []record.Reason) []record.Reason {
 }
 
 // NeedsOf lists the features that a machine must support to read a repository.
-func NeedsOf(repo *manifest.Repo) record.Features { return record.OptionFeatures(repo.OptionsUsed()) }
+func NeedsOf(repo *manifest.Repo) record.Features {
+	return withSyntax(record.OptionFeatures(repo.OptionsUsed()), repo.SyntaxUsed())
+}
+
+func withSyntax(features record.Features, syntaxes []manifest.Syntax) record.Features {
+	for _, syntax := range syntaxes {
+		features = features.With(record.Feature(syntax))
+	}
+	return features
+}
 
 // Supported lists the features of this release.
 func Supported() record.Features {
-	return record.OptionFeatures(manifest.OptionNames()).With(record.Compression).With(record.Graces).With(record.KeepsOutcomes).With(record.OrderlyShutdown).With(record.PinnedInputs).With(record.RunsJobs)
+	return withSyntax(record.OptionFeatures(manifest.OptionNames()), manifest.Syntaxes()).With(record.ComparesSecrets).With(record.Compression).With(record.Graces).With(record.KeepsOutcomes).With(record.OrderlyShutdown).With(record.PinnedInputs).With(record.RunsJobs)
 }
 
 func reasonsOf(errors diag.Problems) []record.Reason {

@@ -81,7 +81,7 @@ func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger
 		log:      log,
 		etcd:     etcd,
 		host:     host,
-		facts:    readLiveFacts(etcd.endpoints, systemdVersion, log),
+		facts:    readLiveFacts(etcd.endpoints, c.AgeIdentity, systemdVersion, log),
 		commits:  commits.New(source, c.Env),
 		executor: units,
 	}
@@ -181,6 +181,7 @@ func (d *daemon) machineRecord() record.Machine {
 	m := d.machine
 	m.Facts = maps.Clone(m.Facts)
 	maps.Copy(m.Facts, d.facts.current.Get())
+	m.PublicKeys = d.facts.publicKeys.Get()
 	m.Settings = host.Layer
 	m.Sources = host.Sources
 	m.Shadowed = host.Shadowed

@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"time"
 
@@ -67,10 +68,14 @@ type liveFacts struct {
 	systemdVersion func() int
 	// current has the facts as they were last read. Its maps are never changed.
 	current *wake.Latest[metadata.Metadata]
+	// publicKeys are those of keys. They are no metadata, which templates and units would see.
+	keys       keyFile
+	publicKeys *wake.Latest[[]string]
 }
 
-func readLiveFacts(endpoints []string, systemdVersion func() int, log *slog.Logger) *liveFacts {
+func readLiveFacts(endpoints []string, identityFile string, systemdVersion func() int, log *slog.Logger) *liveFacts {
 	f := &liveFacts{endpoints: endpoints, systemdVersion: systemdVersion, log: log, current: wake.NewLatest[metadata.Metadata](nil)}
+	f.keys, f.publicKeys = keyFile{path: identityFile}, wake.NewLatest[[]string](nil)
 	f.read()
 	return f
 }
@@ -81,7 +86,9 @@ func (f *liveFacts) read() (changed bool) {
 	if ip := f.readAddress(); ip.IsValid() {
 		facts["ip"] = ip.String()
 	}
-	changed = !maps.Equal(facts, f.current.Get())
+	keys := f.keys.read()
+	changed = !maps.Equal(facts, f.current.Get()) || !slices.Equal(keys, f.publicKeys.Get())
+	f.publicKeys.Set(keys)
 	f.current.Set(facts)
 	return changed
 }

@@ -28,6 +28,8 @@ type Subject struct {
 	OnDemand bool
 	// Interrupted says that a job is taking the run down, to stop or restart it.
 	Interrupted bool
+	// Continues is the hash of content from which the copy's differs in nothing that it can see, so that its verdict stands.
+	Continues string
 }
 
 // up reports whether a process runs that could serve. A blocked copy may be running its old version.
@@ -73,6 +75,9 @@ type history struct {
 // judge returns the next history, and when time alone changes it. check is what the copy's check says
 // of its present run. It is nil for a copy with none.
 func (h history) judge(s Subject, check *Result, now time.Time) (next history, again time.Time) {
+	if s.Continues != "" && s.Continues == h.hash {
+		h.hash, h.filling = s.Hash, s.Filling
+	}
 	if s.Hash != h.hash || s.Filling != h.filling || s.Restart != h.restart {
 		h = history{hash: s.Hash, filling: s.Filling, restart: s.Restart}
 	}

@@ -115,7 +115,11 @@ func texts(c manifest.Content, unitPath string) map[string]string {
 		texts[name] = strings.TrimRight(text, "\n") + "\n"
 	}
 	for _, f := range c.Shipped {
-		texts[fmt.Sprintf("%s (as %s, mode %04o)", f.Source, f.Path, f.Mode)] = shown(f.Data)
+		owner := ""
+		if f.Owner != "" {
+			owner = ", owner " + f.Owner
+		}
+		texts[fmt.Sprintf("%s (as %s, mode %04o%s)", f.Source, f.Path, f.Mode, owner)] = shown(f.Data)
 	}
 	for _, s := range c.Secrets {
 		texts[s.Source] = digest(s.Ciphertext)

@@ -47,7 +47,7 @@ func Offline(base, next *manifest.Repo) Scenario {
 	s := Scenario{Cluster: step.Cluster{Repo: next, Head: record.Head{Epoch: 1}}, base: base}
 	members := map[string]model.Member{}
 	if base != nil {
-		members = settle(base, base.Hosts())
+		members = settle(base, base.HostsOfEnv())
 		s.Contents = func(copies []record.CopyID) ([]*manifest.Content, error) {
 			contents := make([]*manifest.Content, len(copies))
 			for i, c := range copies {
@@ -62,7 +62,7 @@ func Offline(base, next *manifest.Repo) Scenario {
 	for name := range members {
 		gone[name] = true
 	}
-	for _, host := range next.Hosts() {
+	for _, host := range next.HostsOfEnv() {
 		delete(gone, host.Name)
 		if _, known := members[host.Name]; !known {
 			members[host.Name] = imagined(host)
@@ -72,9 +72,13 @@ func Offline(base, next *manifest.Repo) Scenario {
 		s.Cluster.Members = append(s.Cluster.Members, members[name])
 	}
 	s.Baseline = step.BaselineOf(base, s.Cluster)
+	which := "in machines/"
+	if len(next.HostsOfEnv()) < len(next.Hosts()) {
+		which = "in machines/ that name no other environment"
+	}
 	s.Assumptions = []string{fmt.Sprintf(
-		"the machines are the %d in machines/, all alive, with no facts, host settings or runtime overrides, and with unlimited memory and cpu unless an overlay sets them",
-		len(next.Hosts()))}
+		"the machines are the %d %s, all alive, with no facts, host settings or runtime overrides, and with unlimited memory and cpu unless an overlay sets them",
+		len(next.HostsOfEnv()), which)}
 	switch {
 	case base == nil:
 	case len(members) == 0:
@@ -83,7 +87,11 @@ func Offline(base, next *manifest.Repo) Scenario {
 		s.Assumptions = append(s.Assumptions, "units are now where a fresh cluster would have put them; --live starts from where they really are")
 	}
 	if len(gone) > 0 {
-		s.lose(func(m model.Member) bool { return gone[m.Host.Name] }, "have no overlay any more, so they are gone")
+		hasOverlay := func(m model.Member) bool {
+			return slices.ContainsFunc(next.Hosts(), func(h manifest.Host) bool { return h.Name == m.Host.Name })
+		}
+		s.lose(func(m model.Member) bool { return gone[m.Host.Name] && !hasOverlay(m) }, "have no overlay any more, so they are gone")
+		s.lose(func(m model.Member) bool { return gone[m.Host.Name] && hasOverlay(m) }, "name another environment now, so they are gone")
 	}
 	return s
 }

@@ -19,7 +19,7 @@ func (s Scenario) holdsAnywhere(proposal step.Proposal) (holds []record.Reason, 
 		return nil, ""
 	}
 	base, next := unconstrained(s.base), unconstrained(s.Cluster.Repo)
-	hosts := make([]manifest.Host, max(1, len(s.base.Hosts())))
+	hosts := make([]manifest.Host, max(1, len(s.base.HostsOfEnv())))
 	for i := range hosts {
 		hosts[i].Name = fmt.Sprint(anyMachine, i)
 	}

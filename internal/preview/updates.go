@@ -51,6 +51,9 @@ func (s Scenario) updates(c *comparison) ([]Change, error) {
 		if old == nil {
 			continue
 		}
+		if interrupts := changes[i].Action == Restart || changes[i].Action == Reload; interrupts && c.dependsOnPlaintext(r, old) {
+			changes[i].Explanation = because(record.CiphertextChanged)
+		}
 		if len(old.Discover) > 0 && r.change.Action == "" && r.content.Traits.ListsAddresses {
 			// Until its turn, it takes addresses as the old version does.
 			c.consumers = append(c.consumers, consumer{r.old, manifest.DiffTemplates(*old)})
@@ -70,6 +73,12 @@ func (s Scenario) hasHadItsRun(r replacement) bool {
 	once := r.target.Head.RunOnce
 	isImagined := s.base != nil
 	return once.Applies() && (s.Cluster.Jobs[r.old.Unit].Run(once.Version).Version != "" || isImagined && once == r.old.RunOnce)
+}
+
+// dependsOnPlaintext reports whether a copy's machine leaves it alone if its secrets have only been encrypted again.
+func (c *comparison) dependsOnPlaintext(r replacement, old *manifest.Content) bool {
+	hasOtherCiphertexts := r.old.Ciphertexts != r.target.Head.Ciphertexts && r.old.On.Features.Has(record.ComparesSecrets)
+	return hasOtherCiphertexts && manifest.SameButForCiphertext(old, &r.content) && !c.refills(r)
 }
 
 // refills reports whether a copy's templates get other metadata, or the addresses of other units.

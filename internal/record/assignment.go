@@ -159,6 +159,8 @@ type Version struct {
 	// Shared has a short digest of each part of the content that other units may have too, such as a drop-in.
 	Shared  []string `json:"shared,omitempty"`
 	RunOnce RunOnce  `json:"runOnce,omitzero"`
+	// Ciphertexts is a short digest of the content's encrypted secrets. It is empty if there are none.
+	Ciphertexts string `json:"ciphertexts,omitempty"`
 	// Marks has a short digest of each command line and port of content that must never run twice.
 	Marks []string `json:"marks,omitempty"`
 }
@@ -171,7 +173,7 @@ func (v Version) Fenced() bool { return v.Fence != 0 }
 
 // Equal reports whether two versions agree in every field.
 func (v Version) Equal(w Version) bool {
-	return v.Same(w) && v.Commit == w.Commit && v.Fence == w.Fence && v.BasePort == w.BasePort &&
+	return v.Same(w) && v.Commit == w.Commit && v.Ciphertexts == w.Ciphertexts && v.Fence == w.Fence && v.BasePort == w.BasePort &&
 		slices.Equal(v.Discover, w.Discover) && slices.Equal(v.RestartsWith, w.RestartsWith) && v.RestartsForAddresses == w.RestartsForAddresses &&
 		(v.Reads == nil) == (w.Reads == nil) && maps.Equal(v.Reads, w.Reads) && slices.Equal(v.Shared, w.Shared) && v.RunOnce == w.RunOnce &&
 		slices.Equal(v.Marks, w.Marks) && slices.Equal(v.Conflicts, w.Conflicts)

@@ -27,6 +27,8 @@ type Machine struct {
 	Version string `json:"version,omitempty"`
 	// Features is all that its stewardd supports beyond the first release.
 	Features Features `json:"features,omitempty"`
+	// PublicKeys go with the keys that decrypt its secrets. They only help people to write lists of recipients.
+	PublicKeys []string `json:"publicKeys,omitempty"`
 
 	Facts metadata.Metadata `json:"facts"`
 	// Settings is the host's own metadata, and Sources names the flag, variable or file behind each key.

@@ -39,6 +39,8 @@ const (
 	PathIsStewards Code = "path-is-stewards"
 	// PathIsNoFile says that a directory or a special file is at a shipped path.
 	PathIsNoFile Code = "path-is-no-file"
+	// OwnerMissing says that the host lacks the user or group in Value, to whom a shipped file is to belong.
+	OwnerMissing Code = "owner-missing"
 	// PathIsAlias says that a shipped path is another name for the second, which is shipped already.
 	PathIsAlias Code = "path-is-alias"
 	// PathIsShared says that Unit needs other content at a shipped path.

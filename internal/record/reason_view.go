@@ -60,6 +60,8 @@ const (
 const (
 	ContentChanged Code = "content-changed"
 	OptionsChanged Code = "options-changed"
+	// CiphertextChanged says that the change does nothing if the secrets have only been encrypted again.
+	CiphertextChanged Code = "ciphertext-changed"
 	// ChangedIfRunning says that the change acts only on a run that something else has started.
 	ChangedIfRunning Code = "changed-if-running"
 	// ChangedAtRest says that the copy does not run, and that steward does not start it.

@@ -76,6 +76,8 @@ type CopyReport struct {
 	Restart int64 `json:"restart,omitempty"`
 	// Answer is how the latest run that an operator asked of a job has ended, if this stewardd has seen that.
 	Answer Answer `json:"answer,omitzero"`
+	// Comparison is there while the copy is to get other ciphertexts, or is on trial with them.
+	Comparison Comparison `json:"comparison,omitzero"`
 	// Version and Trial repeat the assignment's, while the store has lost that.
 	Version *Version `json:"version,omitempty"`
 	Trial

@@ -40,6 +40,8 @@ type Machine struct {
 	Version  string            `json:"version,omitempty"`
 	Metadata metadata.Metadata `json:"metadata"`
 	Copies   int               `json:"copies"`
+	// PublicKeys are those that it says it decrypts secrets with.
+	PublicKeys []string `json:"publicKeys,omitempty"`
 	// Used and Capacity are in thousandths.
 	Used     metadata.Resources `json:"used,omitempty"`
 	Capacity metadata.Resources `json:"capacity,omitempty"`
@@ -95,6 +97,7 @@ func (v *View) summary(m *model.Member) Machine {
 	machine := Machine{
 		Name: m.Host.Name, ID: m.Host.ID, Alive: m.Alive, Presence: presence(m), State: merged.State, Server: m.Server, Version: m.Version,
 		Metadata: merged.Metadata, Capacity: merged.Capacity, Used: metadata.Resources{}, Problems: ProblemsOf(v.problems(applied)),
+		PublicKeys: v.State.Machines[m.Host.Name].PublicKeys,
 	}
 	for _, c := range m.Assignment.Copies {
 		if c.Phase == record.Run {

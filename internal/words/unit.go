@@ -21,6 +21,7 @@ func init() {
 		record.CannotRecordClaim:  "cannot record in {second} that steward ships {first}: {value}",
 		record.PathIsTheHosts:     "{first} exists and is not steward's: remove or rename it",
 		record.PathIsStewards:     "{first} is among steward's own files: ship it elsewhere",
+		record.OwnerMissing:       "{first} cannot be given to the {value}, which the host lacks: create it, or write its number in Files=",
 		record.PathIsNoFile:       "{first} is a directory or a special file, which steward never replaces: move it, or ship to another path",
 		record.PathIsAlias:        "{first} is the same file as {second}, which is already shipped: use one of the two paths",
 		record.PathIsShared:       "{unit} has other content at {first}: make them the same, or ship to another path",

@@ -40,6 +40,7 @@ func init() {
 		record.OptionsChanged:    "only its options changed",
 		record.ChangedIfRunning:  "it changed; this applies only while it is running",
 		record.ChangedAtRest:     "it changed; steward does not start it",
+		record.CiphertextChanged: "only if a secret's plaintext changed, which plan cannot see",
 		record.ChangedForNextRun: "it changed; its next run takes the change",
 		record.ChangedLeftAsIs:   "it changed, and has OnChange=none",
 		record.NowLaunched:       "it is now to be launched",

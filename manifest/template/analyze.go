@@ -7,6 +7,7 @@ import (
 	"text/template/parse"
 
 	"steward/manifest/diag"
+	"steward/manifest/metadata"
 )
 
 import gotemplate "text/template"
@@ -125,6 +126,9 @@ func (a *analyzer) word(node parse.Node, b bindings) (isScope bool) {
 		if n.Ident == "discover" {
 			a.uses.Discover = true
 		}
+		if n.Ident == "hasRole" {
+			a.useField("Roles")
+		}
 	case *parse.FieldNode:
 		if b.dotIsScope {
 			a.useField(n.Ident[0])
@@ -208,6 +212,11 @@ func (a *analyzer) useField(field string) {
 		a.uses.Port = true
 	case "Addresses":
 		a.uses.Addresses = true
+	case "Env":
+		a.uses.Env = true
+	case "Roles":
+		a.uses.Roles = true
+		a.uses.Metadata.Keys = append(a.uses.Metadata.Keys, metadata.RoleKey)
 	}
 }
 

@@ -36,7 +36,7 @@ var (
 	libraryError = regexp.MustCompile(`(?s)^template: ` + rootName + `:(\d+)(?::\d+)?: (?:executing ".*?" )?(.*)`)
 	missingKey   = regexp.MustCompile(`map has no entry for key "(.*)"$`)
 	// plainNames takes this package's names out of the library's messages.
-	plainNames = strings.NewReplacer("template.Address", "Address", "template.scope", "scope", " at "+rootName+":", " on line ")
+	plainNames = strings.NewReplacer("template.Address", "Address", "template.scope", "scope", "template.wideScope", "scope", " at "+rootName+":", " on line ")
 )
 
 // newError takes an error of text/template apart.

@@ -48,18 +48,28 @@ type scope struct {
 	Addresses               []Address
 }
 
-var scopeFields = []string{"Machine", "Unit", "Instance", "Port", "Metadata", "Addresses"}
+// wideScope is the dot of a template that reads the roles or the environment. Any other may write out its whole
+// scope, and must go on giving the same file.
+type wideScope struct {
+	scope
+	Roles []string
+	Env   string
+}
+
+var scopeFields = []string{"Machine", "Unit", "Instance", "Port", "Metadata", "Addresses", "Roles", "Env"}
 
 // Expansion fills in the templates of one copy, which share its limits.
 type Expansion struct {
 	scope      scope
+	roles      []string
+	env        string
 	discovered map[string][]Address
 	used       usage
 }
 
-// NewExpansion prepares for the copy with the given name and entries of Discover=.
-func NewExpansion(unit string, discover []string, s Surroundings) *Expansion {
-	e := &Expansion{discovered: map[string][]Address{}}
+// NewExpansion prepares for the copy with the given name, environment and entries of Discover=.
+func NewExpansion(unit, env string, discover []string, s Surroundings) *Expansion {
+	e := &Expansion{env: env, roles: append([]string{}, metadata.SplitRoles(s.Metadata[metadata.RoleKey])...), discovered: map[string][]Address{}}
 	var all []Address
 	for _, pattern := range discover {
 		e.discovered[pattern] = sortedAddresses(slices.Clone(s.Addresses[pattern]))
@@ -84,10 +94,17 @@ func (e *Expansion) Run(t *Template) ([]byte, *Error) {
 	e.used.longest = 0
 	t.parsed.Funcs(e.functions()).Funcs(gotemplate.FuncMap{checkpointName: e.used.checkpoint})
 	out := output{used: &e.used}
-	if err := t.parsed.Execute(&out, e.scopeFor(t)); err != nil {
+	if err := e.execute(t, &out); err != nil {
 		return nil, newError(t.path, err)
 	}
 	return out.text.Bytes(), nil
+}
+
+func (e *Expansion) execute(t *Template, out *output) error {
+	if t.uses.Roles || t.uses.Env {
+		return t.parsed.Execute(out, wideScope{e.scopeFor(t), e.roles, e.env})
+	}
+	return t.parsed.Execute(out, e.scopeFor(t))
 }
 
 // scopeFor keeps the version of systemd from a template that does not name it. One that lists all the metadata

@@ -20,7 +20,7 @@ func TestVersionOfSystemdReachesOnlyTemplatesThatNameIt(t *testing.T) {
 			t.Fatal(fault)
 		}
 		machine := metadata.Metadata{"zone": "a", "systemd": test.systemd}
-		got, fault := NewExpansion("a.service", nil, Surroundings{Metadata: machine}).Run(parsed)
+		got, fault := NewExpansion("a.service", "", nil, Surroundings{Metadata: machine}).Run(parsed)
 		if string(got) != test.want || fault != nil || len(machine) != 2 {
 			t.Errorf("%s gives %q (%v) and leaves %v, want %q", test.text, got, fault, machine, test.want)
 		}

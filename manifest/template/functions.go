@@ -2,8 +2,10 @@ package template
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"steward/manifest/diag"
@@ -20,7 +22,7 @@ var formatters = map[string]func(...any) string{
 
 // functions also replaces each of Go's own that makes text, since a loop could double a text with it without end.
 func (e *Expansion) functions() gotemplate.FuncMap {
-	functions := gotemplate.FuncMap{"discover": e.discover, "default": orDefault, "join": e.join, "json": e.json, "printf": e.printf}
+	functions := gotemplate.FuncMap{"discover": e.discover, "hasRole": e.hasRole, "default": orDefault, "join": e.join, "json": e.json, "printf": e.printf}
 	for name, format := range formatters {
 		functions[name] = func(args ...any) (string, error) {
 			if _, err := e.flatten(args); err != nil {
@@ -92,13 +94,23 @@ func orDefault(fallback, value any) any {
 	return fallback
 }
 
-func (e *Expansion) join(separator string, addresses []Address) (string, error) {
-	if len(separator)*len(addresses) > maxFileOutput {
-		return "", errFileOutput
+func (e *Expansion) hasRole(role string) bool { return slices.Contains(e.roles, role) }
+
+func (e *Expansion) join(separator string, list any) (string, error) {
+	var texts []string
+	switch items := list.(type) {
+	case nil:
+	case []string:
+		texts = items
+	case []Address:
+		for _, a := range items {
+			texts = append(texts, a.String())
+		}
+	default:
+		return "", errors.New("it takes a separator and a list, such as .Addresses or .Roles")
 	}
-	texts := make([]string, len(addresses))
-	for i, a := range addresses {
-		texts[i] = a.String()
+	if len(separator)*len(texts) > maxFileOutput {
+		return "", errFileOutput
 	}
 	return e.result(strings.Join(texts, separator))
 }

@@ -28,6 +28,8 @@ type Template struct {
 // Uses says which of the things that differ between copies, or over time, a template may read.
 type Uses struct {
 	Unit, Instance, Port, Addresses bool
+	// Roles is set if it reads .Roles or calls hasRole, and Env if it reads .Env.
+	Roles, Env bool
 	// Discover is set if it calls the function discover.
 	Discover bool
 	Metadata MetadataUse

@@ -67,7 +67,7 @@ type Current struct {
 // Offline returns the machines that the repository's overlays name, all alive and with no facts.
 func Offline(repo *manifest.Repo) []Machine {
 	var machines []Machine
-	for _, host := range repo.Hosts() {
+	for _, host := range repo.HostsOfEnv() {
 		machines = append(machines, Machine{Machine: repo.Machine(host)})
 	}
 	return machines

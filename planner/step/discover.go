@@ -93,5 +93,6 @@ func serves(m *model.Machine, c record.Copy) (port int, does bool) {
 		return 0, false
 	}
 	keepsOldVersion := model.ConditionOf(reported) == model.Obstructed || !m.Report.Problem.IsZero()
-	return reported.Port, m.Health(c) == record.Healthy || keepsOldVersion
+	runsOn := c.OnTrial() && reported.Restart >= c.Restart && reported.Reencrypts(*c.Previous, c.Version)
+	return reported.Port, m.Health(c) == record.Healthy || keepsOldVersion || runsOn
 }

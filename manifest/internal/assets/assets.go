@@ -33,6 +33,8 @@ type Store struct {
 	// located is keyed by source, and missing holds the entries that have been reported.
 	located map[string]tree.Item
 	missing map[entry]bool
+	// folders has the files of each source that is a folder.
+	folders map[string][]Member
 	// candidates lists what files/ and secrets/ hold. It is nil until a hint needs it.
 	candidates []string
 }
@@ -50,7 +52,7 @@ type entry struct {
 
 // NewStore returns a store that reads from t and reports to it.
 func NewStore(t *tree.Tree) *Store {
-	return &Store{tree: t, files: map[fileKey]*Asset{}, secrets: map[string]*Asset{}, located: map[string]tree.Item{}, missing: map[entry]bool{}}
+	return &Store{tree: t, files: map[fileKey]*Asset{}, secrets: map[string]*Asset{}, located: map[string]tree.Item{}, missing: map[entry]bool{}, folders: map[string][]Member{}}
 }
 
 // File returns the content for an entry of Files= at the given position, or reports why it cannot and returns nil.

@@ -49,6 +49,17 @@ func (s *Store) ScanSecrets(dir tree.Item) {
 	})
 }
 
+// Ciphertexts returns every secret that has been read, by its real path.
+func (s *Store) Ciphertexts() map[string][]byte {
+	all := map[string][]byte{}
+	for path, asset := range s.secrets {
+		if asset != nil {
+			all[path] = asset.Data
+		}
+	}
+	return all
+}
+
 // readSecret notes a file's ciphertext, or reports the file unless mayBePlain allows its content.
 func (s *Store) readSecret(it tree.Item, mayBePlain func(data []byte) bool) {
 	data, ok := s.tree.Read(it, 2*MaxSecretsSize) // This leaves room for armor.
@@ -61,7 +72,11 @@ func (s *Store) readSecret(it tree.Item, mayBePlain func(data []byte) bool) {
 		s.secrets[it.Real] = nil
 	case err == nil:
 		s.secrets[it.Real] = &Asset{Data: ciphertext, Digest: digest.Of(ciphertext)}
-	case !mayBePlain(data):
+	case mayBePlain(data):
+	case isNamedAsList(it):
+		s.tree.Errorf(it.At(), "write one key a line, as age1… or ssh-ed25519 …, and comments on lines that start with #; if the line is a secret and was ever pushed, change it", "the list of recipients has a line that is no public key")
+		s.secrets[it.Real] = nil
+	default:
 		s.tree.Check(it.At(), err)
 		s.secrets[it.Real] = nil
 	}
@@ -77,11 +92,13 @@ func holdsPrivateKey(data []byte) bool {
 	})
 }
 
-var folderFiles = strs.Set(".gitkeep .keep .gitattributes .gitignore .DS_Store")
+func isNamedAsList(it tree.Item) bool {
+	return it.Name() == "recipients.txt" || it.Ext() == ".recipients"
+}
 
 // isHarmless reports whether a file is one that people keep beside secrets, such as a list of public keys.
 func isHarmless(it tree.Item, data []byte) bool {
-	if folderFiles[it.Name()] || strings.EqualFold(it.Name(), "README") || strings.EqualFold(it.Stem(), "README") && it.Ext() != ".age" {
+	if checkoutFiles[it.Name()] || strings.EqualFold(it.Name(), "README") || strings.EqualFold(it.Stem(), "README") && it.Ext() != ".age" {
 		return true
 	}
 	isList := strings.Contains(strings.ToLower(it.Name()), "recipients")
@@ -99,7 +116,7 @@ func isHarmless(it tree.Item, data []byte) bool {
 // readAge returns an age file in its binary form, so that armor and line endings are no part of a version.
 func readAge(data []byte) ([]byte, error) {
 	const intro = "age-encryption.org/v1"
-	const again = "encrypt it again: age --armor -R RECIPIENTS -o NAME.age"
+	const again = "encrypt it again: stewardd secret set NAME"
 	var err error
 	switch text := bytes.TrimSpace(bytes.TrimPrefix(data, []byte(byteOrderMark))); {
 	case bytes.HasPrefix(text, []byte(armor.Header)):
@@ -110,7 +127,7 @@ func readAge(data []byte) ([]byte, error) {
 	case bytes.HasPrefix(data, []byte(intro+"\r\n")):
 		return nil, diag.Errorf(again, "the binary age file was damaged by a change of its line endings")
 	case !bytes.HasPrefix(data, []byte(intro)):
-		return nil, diag.Errorf("encrypt it with age --armor -R RECIPIENTS -o NAME.age; if it was ever pushed, change the secret", "the file is not encrypted with age")
+		return nil, diag.Errorf("encrypt it with stewardd secret set NAME; if it was ever pushed, change the secret", "the file is not encrypted with age")
 	}
 	var header headerReader
 	if _, err := age.Decrypt(bytes.NewReader(data), &header); !errors.Is(err, age.ErrIncorrectIdentity) {

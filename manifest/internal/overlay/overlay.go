@@ -13,8 +13,8 @@ import (
 
 const maxRules = 1000
 
-// Keys lists the keys of an overlay. A role's has all but the first.
-var Keys = []string{"roles", "metadata", "capacity", "state", "units"}
+// Keys lists the keys of an overlay. A role's has all but the first two.
+var Keys = []string{"roles", "env", "metadata", "capacity", "state", "units"}
 
 // Overlay is a file of machines/ or roles/.
 type Overlay struct {
@@ -23,6 +23,8 @@ type Overlay struct {
 	Capacity   map[string]Value
 	// State is nil if the file does not set it.
 	State *Value
+	// Env is the environment of the machine's cluster, or nil if the file names none.
+	Env   *Value
 	Rules []*Rule
 }
 
@@ -55,6 +57,9 @@ func ReadMachine(r yamlnode.Reader, name string, top yamlnode.Node, policy Polic
 	o.Metadata = metadata.Read(r, keys)
 	o.Capacity = readCapacity(r, fields["capacity"])
 	o.State = readState(r, fields["state"])
+	if env := fields["env"]; env.Kind != yamlnode.Null && r.CheckScalar(env) {
+		o.Env = new(valueOf(env))
+	}
 	o.readRules(r, fields["units"], policy)
 	return o
 }
@@ -65,6 +70,9 @@ func ReadRole(r yamlnode.Reader, name string, top yamlnode.Node, policy Policy) 
 	if roles, set := o.Metadata[metadata.RoleKey]; set {
 		r.Errorf(roles.Position, "give roles to machines, in machines/NAME.yaml", "a role cannot set roles")
 		delete(o.Metadata, metadata.RoleKey)
+	}
+	if o.Env != nil {
+		r.Errorf(o.Env.Position, "name it in machines/NAME.yaml", "a role cannot set the environment")
 	}
 	return o
 }

@@ -58,3 +58,9 @@ var backupEndings = strs.Set(".bak .orig .rej .swp .swo .tmp .old .save .disable
 func (it Item) isHiddenOrBackup() bool {
 	return strs.HasAnyPrefix(it.Name(), ".", "#") || strings.HasSuffix(it.Path, "~") || !it.IsDir() && backupEndings[it.Ext()]
 }
+
+// IsExecutable reports whether a file that has been followed has the bit that Git keeps for that.
+func (it Item) IsExecutable() bool {
+	info, err := it.entry.Info()
+	return err == nil && info.Mode()&0o100 != 0
+}

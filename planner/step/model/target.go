@@ -30,6 +30,8 @@ type Target struct {
 	Awaits record.Reason
 	// Gate is set while WaitFor= keeps it from Head.
 	Gate *Gate
+	// AwaitsComparison says that Head has other ciphertexts, and that its machine has yet to say whether they change anything.
+	AwaitsComparison bool
 }
 
 // InPlace reports whether the copy is already granted on the machine where it belongs.

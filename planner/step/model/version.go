@@ -17,7 +17,7 @@ func VersionOf(content manifest.Content, commit string) record.Version {
 	return record.Version{
 		Commit: commit, Hash: content.Hash, Fence: content.Fence, BasePort: content.Port, Discover: content.Discover,
 		RestartsWith: content.Traits.RestartsWith, Shared: content.Traits.Shared, Marks: content.Traits.Marks, Conflicts: content.Traits.Conflicts,
-		RunOnce: record.RunOnce{Version: content.Traits.OnceAs, NoRetry: content.Traits.NoRetry},
+		RunOnce: record.RunOnce{Version: content.Traits.OnceAs, NoRetry: content.Traits.NoRetry}, Ciphertexts: content.Traits.Ciphertexts,
 	}
 }
 
@@ -91,6 +91,15 @@ func (h *Heads) Aim(t *Target) {
 		t.Head.Commit = t.Current.Commit
 		t.Current.Version = t.Head
 	}
+	t.AwaitsComparison = h.awaitsComparison(t)
+}
+
+func (h *Heads) awaitsComparison(t *Target) bool {
+	old, next := t.Current.Ciphertexts, t.Head.Ciphertexts
+	if !t.InPlace() || old == "" || next == "" || old == next || !t.On.Features.Has(record.ComparesSecrets) {
+		return false
+	}
+	return t.On.Report.Copy(t.Unit).Comparison.Commit != h.commit
 }
 
 func (h *Heads) label(t *Target, content manifest.Content) {

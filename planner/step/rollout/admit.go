@@ -119,7 +119,7 @@ func (r rollout) triage() (atOnce, queued []slot) {
 	var atRest []slot
 	for _, s := range r.slots {
 		switch {
-		case !r.pending(s), r.awaitsNeighbour(s):
+		case !r.pending(s), r.awaitsNeighbour(s), r.awaitsComparison(s):
 		case r.broken(s):
 			atOnce = append(atOnce, s)
 		case !r.busy(s) && r.Phase == record.Canary && !r.triable(s):

@@ -53,6 +53,9 @@
 // families' budgets, drained, and waited for. A slot whose global is skipped is put back, and the next one
 // is the canary.
 //
+// A copy that is to get other ciphertexts waits until its machine has compared them with those that it has. If they
+// hold the same secrets, its turn drains nothing; see reencryption.go.
+//
 // # Shared changes
 //
 // Where several rollouts have a change in common, pilot.go lets one try it. The others are held back: their

@@ -31,7 +31,7 @@ func (r rollout) orders(in Input, commits *commits) orders {
 	for _, s := range r.admit(in) {
 		dependents := r.takesDown(in, s)
 		o.draining = append(o.draining, dependents...)
-		listed := r.isListed(in, s, dependents)
+		listed := r.isListed(in, s, dependents) && !r.staysListed(s)
 		for _, p := range s {
 			order := o.byTarget[p.Target]
 			if listed {

@@ -152,6 +152,8 @@ func (p participant) interrupts(version record.Version, restart int64) bool {
 	switch {
 	case restart > p.Current.Restart:
 		return true
+	case p.onlyReencrypts(version, restart):
+		return false
 	case version.Hash != p.Current.Hash:
 		return p.Spec.RestartsOnEdit() || p.Spec.RestartsOnRefill() && !slices.Equal(version.Discover, p.Current.Discover)
 	}
