@@ -36,6 +36,7 @@ func TestRekeyRestartsNothingAndRunsNoJob(t *testing.T) {
 		"secrets/recipients.txt":     operator.Recipient().String() + "\n" + a.MustSteward("machines", "a", "--keys") + "\n",
 		"units/app-db.service":       service(secret, "Port=5432", "MachineID=a", "HealthyAfter=1s", "HealthCheck=true"),
 		"units/app-needs-db.service": "[Unit]\nRequires=app-db.service\n" + service("Port=81"),
+		"units/app-canary@.service":  service(secret, "Replicas=2", "Promote=manual", "MachineID=a", "WaitFor=migrate.service"),
 		// It cannot reload, so it would restart if an address were withdrawn even for a moment.
 		"units/app-web.service": service("Discover=*db.service", "Files=files/db.tmpl:/etc/db"),
 		"files/db.tmpl":         "{{len .Addresses}}",
@@ -82,7 +83,10 @@ func TestRekeyRestartsNothingAndRunsNoJob(t *testing.T) {
 	w.undisturbed(services, before)
 	ran("ran; ran")
 
-	w.deploy(a, files{"secrets/token.age": edit("printf two | stewardd secret set token")["secrets/token.age"]})
+	rotation := w.repo.Push(files{"secrets/token.age": edit("printf two | stewardd secret set token")["secrets/token.age"]})
+	w.contains(w.fails(a, "wait", rotation), "awaits promotion")
+	a.MustSteward("promote", "app-canary")
+	a.MustSteward("wait", rotation)
 	ran("ran, ran; ran, ran")
 	if got := a.Must("sh", "-c", `nsenter -m -t "$(systemctl show -P MainPID app-db.service)" cat /run/credentials/app-db.service/token`); got != "two" {
 		t.Fatalf("the unit has the secret %q", got)

@@ -73,8 +73,10 @@ func (r rollout) hasMoreToChange() bool {
 	})
 }
 
-// needsPromotion reports whether the accepted version is new to a running copy. A revert needs none.
-func (p participant) needsPromotion() bool { return p.InPlace() && !p.updated() && !p.Reverts() }
+// needsPromotion reports whether the accepted version is new to a running copy. A revert needs none, nor does a rekey.
+func (p participant) needsPromotion() bool {
+	return p.InPlace() && !p.updated() && !p.Reverts() && !p.mayOnlyBeRekeyed()
+}
 
 // findUnpromoted lists the running copies that keep their versions, since it is for another to try the accepted
 // one. Until that is healthy, a broken copy need not: it has nothing to lose.

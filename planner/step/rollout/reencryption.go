@@ -17,3 +17,9 @@ func (r rollout) awaitsComparison(s slot) bool {
 func (r rollout) staysListed(s slot) bool {
 	return !s.has(func(p participant) bool { return r.lags(p) && !p.onlyReencrypts(r.goal(p)) })
 }
+
+// mayOnlyBeRekeyed reports whether the accepted version is the copy's last good one with other ciphertexts, or
+// its machine is about to say whether it is. Until then the copy gets no turn.
+func (p participant) mayOnlyBeRekeyed() bool {
+	return !p.changed() && (p.AwaitsComparison && p.On.Reachable() || p.onlyReencrypts(p.Head, p.Current.Restart))
+}
