@@ -32,6 +32,8 @@ const (
 
 // The reasons why a copy may not have the accepted commit's version yet.
 const (
+	// AwaitsComparison says that its machine has yet to give its [Comparison].
+	AwaitsComparison Code = "awaits-comparison"
 	// AwaitsTurnToUpdate says that the rollout has not reached it.
 	AwaitsTurnToUpdate Code = "awaits-turn-to-update"
 	// Quarantined says that the version has failed on another copy.

@@ -6,6 +6,7 @@ import (
 
 	"steward/internal/record"
 	"steward/internal/record/codec"
+	"steward/planner/step"
 	"steward/planner/step/model"
 )
 
@@ -135,6 +136,10 @@ func (v *View) unfinishedWrites() []finding {
 			continue // That leader would never write the rest.
 		}
 		add(onMachine(w.Machine, codec.Oversized(w.Assignment, v.State.Head.Enabled)))
+	}
+	// The copy's present trouble, if it has any, says nothing of the version that it is about to get.
+	if slices.ContainsFunc(v.Next.Behind, func(w step.Wait) bool { return w.Reason.Code == record.AwaitsComparison }) {
+		add(record.Reason{})
 	}
 	for i := range v.Cluster.Members {
 		if m := &v.Cluster.Members[i]; lags(m) {

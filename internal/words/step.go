@@ -20,6 +20,7 @@ func init() {
 		record.AwaitsResource:   "waiting for {unit} to stop and free its {value}",
 		record.NoGoodVersion:    "it waits for its version to be rolled out: the last good commit, {commit}, has no other for it",
 
+		record.AwaitsComparison:    "waiting for its machine to compare the new secrets with the old",
 		record.AwaitsTurnToUpdate:  "waiting for its turn in the rollout",
 		record.Quarantined:         "the accepted commit's version is quarantined",
 		record.RollbackStalled:     "it works, and is not rolled back, because a copy that went back before it is unhealthy",

@@ -102,6 +102,8 @@ func (r rollout) explained(p participant, order Order) Order {
 	case r.sparedByStall(p) && p.mayGoBack():
 		order.Behind = &record.Reason{Code: record.RollbackStalled}
 	case r.Phase.Failed():
+	case outdated && p.AwaitsComparison && p.On.Reachable():
+		order.Behind = &record.Reason{Code: record.AwaitsComparison}
 	case outdated && p.Gate != nil && (r.heldBack == nil || !r.heldBack.failed):
 		order.Behind = new(p.Gate.Reason())
 	case outdated && r.Phase == record.AwaitingPromotion && !p.Reverts():
