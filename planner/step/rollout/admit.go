@@ -58,7 +58,7 @@ func (s slot) restarting() []model.Granted {
 	for _, p := range s {
 		copies = append(copies, p.dependents...)
 	}
-	return distinct(slices.DeleteFunc(copies, func(d model.Granted) bool { return d.On.Health(*d.Copy) != record.Undecided }))
+	return distinct(slices.DeleteFunc(copies, func(d model.Granted) bool { return dependentHealth(d) != record.Undecided }))
 }
 
 // furtherDown lists the copies that a slot's next change takes out of service, beyond those that are changing.

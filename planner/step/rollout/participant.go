@@ -63,10 +63,7 @@ func (p participant) judge() (record.Health, record.Reason) {
 	}
 	worst := record.Healthy
 	for _, d := range p.dependents {
-		reported, health := d.On.Report.Copy(d.Unit), d.On.Health(*d.Copy)
-		if reported.State == record.Blocked {
-			health = reported.Health // It may never get the version that it is assigned.
-		}
+		reported, health := d.On.Report.Copy(d.Unit), dependentHealth(d)
 		// The failure of a dependent that is trying a version of its own is first put down to that version,
 		// if a rollback will then show whether that was right.
 		triesOwn := d.Counts() && !d.Same(*d.Previous) && d.Spec.Rollback == manifest.RollbackAlways
@@ -78,6 +75,14 @@ func (p participant) judge() (record.Health, record.Reason) {
 		}
 	}
 	return worst, record.Reason{}
+}
+
+// dependentHealth judges a blocked copy by what it runs, since it may never get the version that it is assigned.
+func dependentHealth(d model.Granted) record.Health {
+	if reported := d.On.Report.Copy(d.Unit); reported.State == record.Blocked {
+		return reported.Health
+	}
+	return d.On.Health(*d.Copy)
 }
 
 func activityOf(t *model.Target) record.Activity {
