@@ -143,6 +143,9 @@ func TestSameButForCiphertextAgreesWithTheVersion(t *testing.T) {
 		Files=files/a:/a Files=files/b:/a Files=files/c:/a Files=files/a:/b Files=files/a:/a:0600 Files=files/a:/a::app`) {
 		edits = append(edits, "[X-Steward]\n"+option)
 	}
+	for _, name := range []string{"a", "b"} {
+		edits = append(edits, "[X-Steward]\nArtifact=https://example.com/"+name+" /opt/a token=secrets/b.age sha256="+strings.Repeat("1", 64))
+	}
 	first, second := encrypt(t, "hush", true), encrypt(t, "hush", true)
 	for _, edit := range edits {
 		same, other := with(edit, first), with(edit, second)

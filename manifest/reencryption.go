@@ -19,10 +19,10 @@ func SameButForCiphertext(old, next *Content) bool {
 	return reflect.DeepEqual(old.restOfVersion(), next.restOfVersion()) && slices.Equal(old.versionedSettings(), next.versionedSettings())
 }
 
-// SameOptions reports whether two contents would have one hash if they had one version.
+// SameOptions reports whether two contents that are [SameButForCiphertext] agree in the rest of their hashes too.
 func SameOptions(a, b *Content) bool {
 	relabelled := *b
-	relabelled.Version = a.Version
+	relabelled.Version, relabelled.Artifacts = a.Version, a.Artifacts
 	return relabelled.hash() == a.hash()
 }
 
@@ -35,6 +35,7 @@ func (c Content) restOfVersion() Content {
 	c.Globs, c.BoundTo, c.Install, c.Discover = nil, nil, nil, nil
 	c.Fence, c.OnChange, c.Health, c.Traits = 0, "", Health{}, Traits{}
 	c.Shipped = edited(c.Shipped, func(f *Shipped) { f.Source = "" })
+	c.Artifacts = edited(c.Artifacts, func(a *Artifact) { a.Token = nil })
 	return c
 }
 
@@ -47,12 +48,17 @@ func (c *Content) versionedSettings() []unitfile.Setting {
 
 // ciphertextDigest is the trait Ciphertexts.
 func (b *unitBuilder) ciphertextDigest() string {
-	if len(b.secrets) == 0 {
-		return ""
-	}
 	var fields digest.Fields
 	for _, e := range b.secrets {
 		fields = fields.Text(e.asset.Digest)
+	}
+	for _, a := range b.content.Artifacts {
+		if a.Token != nil {
+			fields = fields.Text(digest.Of(a.Token.Ciphertext))
+		}
+	}
+	if fields == nil {
+		return ""
 	}
 	return fields.Sum()[:partLength]
 }

@@ -32,7 +32,7 @@ type Traits struct {
 	// Shared has a digest of each drop-in, preset, shipped file and secret that another family has too,
 	// and of each setting from an overlay. It is sorted.
 	Shared []string
-	// Ciphertexts is a digest of its encrypted secrets. It is empty if it has none.
+	// Ciphertexts is a digest of its encrypted secrets and tokens. It is empty if it has none.
 	Ciphertexts string
 	// OnceAs labels the version of a job that runs once, and is empty for any other content. NoRetry says
 	// that such a job has Restart=no.
