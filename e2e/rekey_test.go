@@ -25,7 +25,7 @@ func TestRekeyRestartsNothingAndRunsNoJob(t *testing.T) {
 			return strings.Contains(keys, public)
 		})
 	}
-	operator, _ := age.GenerateX25519Identity()
+	operator, _ := age.GenerateX25519Identity() //nolint:staticcheck // a post-quantum key cannot share a list with SSH keys
 	a.WriteFile("/root/operator.key", operator.String(), 0o600)
 
 	const secret = "Secrets=secrets/token.age"

@@ -85,14 +85,14 @@ func ParseRecipient(line string) (Recipient, error) {
 		return Recipient{}, errNoPublicKey
 	}
 	if !strings.HasPrefix(line, "ssh-") {
-		parsed, err := age.ParseRecipients(strings.NewReader(line))
+		parsed, err := age.ParseRecipients(strings.NewReader(line)) //nolint:staticcheck // X25519 keys are not post-quantum, but hosts decrypt with them
 		if err != nil {
 			return Recipient{}, errNoPublicKey
 		}
 		return Recipient{parsed[0], line}, nil
 	}
 	key, _, _, _, keyErr := ssh.ParseAuthorizedKey([]byte(line))
-	parsed, err := agessh.ParseRecipient(line)
+	parsed, err := agessh.ParseRecipient(line) //nolint:staticcheck // not post-quantum, but the SSH host key is a machine's default
 	if keyErr != nil || err != nil {
 		return Recipient{}, errNoPublicKey
 	}

@@ -28,7 +28,7 @@ func must[T any](value T, err error) T {
 }
 
 func ageKey() agekey.Keys {
-	return must(agekey.Parse([]byte(must(age.GenerateX25519Identity()).String()), nil))
+	return must(agekey.Parse([]byte(must(age.GenerateX25519Identity()).String()), nil)) //nolint:staticcheck // a post-quantum key cannot share a list with SSH keys
 }
 
 func sshKey() agekey.Keys {
