@@ -34,6 +34,8 @@ type comparison struct {
 	changes   []Change
 	replaced  []replacement
 	consumers []consumer
+	// assumesOtherPlaintext says that some change does nothing if its secrets have only been encrypted again.
+	assumesOtherPlaintext bool
 }
 
 func (s Scenario) compare(steps step.Result) *comparison {

@@ -126,7 +126,7 @@ func (s Scenario) Preview() (Preview, error) {
 	}
 	updates, err := s.updates(c)
 	p.Changes = c.withRipples(slices.Concat(c.changes, updates, s.stops(c.granted, steps)))
-	if slices.ContainsFunc(updates, func(c Change) bool { return c.Code == record.CiphertextChanged }) {
+	if c.assumesOtherPlaintext {
 		p.Assumptions = append(p.Assumptions, "each secret with other ciphertext has other plaintext; one that is only encrypted again restarts and reloads nothing, and runs no job")
 	}
 	p.Notes = slices.Concat(notesOn(steps.Plan.Stays), c.quarantine.notes, failedPrerequisites(s.Cluster.Repo, steps), s.blockedMoves(p.Changes))

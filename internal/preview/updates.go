@@ -52,7 +52,11 @@ func (s Scenario) updates(c *comparison) ([]Change, error) {
 			continue
 		}
 		if interrupts := changes[i].Action == Restart || changes[i].Action == Reload; interrupts && c.dependsOnPlaintext(r, old) {
-			changes[i].Explanation = because(record.CiphertextChanged)
+			c.assumesOtherPlaintext = true
+			// That it acts only on a run under way is the stronger condition, and stays.
+			if changes[i].Code != record.ChangedIfRunning {
+				changes[i].Explanation = because(record.CiphertextChanged)
+			}
 		}
 		if len(old.Discover) > 0 && r.change.Action == "" && r.content.Traits.ListsAddresses {
 			// Until its turn, it takes addresses as the old version does.
