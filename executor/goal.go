@@ -14,6 +14,9 @@ type Goal struct {
 	Candidates []Copy
 	// Finishing names jobs that the goal leaves out, and whose runs are left to end by themselves. No other run begins.
 	Finishing []string
+	Artifacts ArtifactGoal
+	// Pairs are contents whose secrets are to be compared.
+	Pairs []Pair
 }
 
 // Copy is one unit of a goal.
@@ -29,9 +32,14 @@ type Status struct {
 	// Unfit says why the machine could not take some of the goal's candidates. It could take the others.
 	// The map must not be changed.
 	Unfit map[string]record.Reason
+	// LacksAhead says, by label, why the machine does not have some of the artifacts that it is to fetch ahead.
+	// It has the others. The map must not be changed.
+	LacksAhead map[string]record.Reason
 	// Traces has the latest of each job and timer that this process has seen, even if the copy has gone.
 	// The map must not be changed.
 	Traces map[string]decide.Trace
+	// SamePlaintext has those of the goal's pairs whose secrets are the same. The map must not be changed.
+	SamePlaintext map[PairID]bool
 }
 
 // CopyStatus is the state of one copy.
@@ -63,4 +71,6 @@ type CopyStatus struct {
 	Crashes   int
 	// Interrupted says that a job is taking the run down, to stop or restart it.
 	Interrupted bool
+	// Mounts are the artifacts of the installed content.
+	Mounts []Mount
 }

@@ -20,12 +20,14 @@ const providerGrace = 5 * time.Second
 // preparation is one round of finding out which copies of a goal the host can take.
 type preparation struct {
 	*loop
+	// current stands in for the loop's goal. See [loop.withVersionsKept].
+	current    *Goal
 	inspector  *preflight.Inspector
 	neighbours func() *preflight.Neighbours
 }
 
 func (l *loop) newPreparation() preparation {
-	return preparation{loop: l, inspector: l.newInspector(), neighbours: sync.OnceValue(func() *preflight.Neighbours {
+	return preparation{loop: l, current: l.withVersionsKept(), inspector: l.newInspector(), neighbours: sync.OnceValue(func() *preflight.Neighbours {
 		var contents []*manifest.Content
 		for _, c := range slices.Concat(l.current.Copies, l.current.Candidates) {
 			if c.Content != nil {
@@ -37,7 +39,7 @@ func (l *loop) newPreparation() preparation {
 }
 
 func (l *loop) newInspector() *preflight.Inspector {
-	return &preflight.Inspector{HostDropIns: l.store.HostDropIns}
+	return &preflight.Inspector{HostDropIns: l.store.HostDropIns, ArtifactDir: l.artifactDir}
 }
 
 // obstacles prepares the goal's copies, and returns the reasons of those that must be refused before anything of them changes.
@@ -45,6 +47,9 @@ func (p preparation) obstacles() map[string]record.Reason {
 	obstacles := map[string]record.Reason{}
 	for _, c := range p.current.Copies {
 		obstacle := p.checkAge(c).Or(install.ReasonOf(p.prepareFiles(c)))
+		if obstacle.IsZero() {
+			obstacle = p.prepareArtifacts(c)
+		}
 		if obstacle.IsZero() {
 			obstacle = p.checkUntried(c)
 		}
@@ -66,6 +71,9 @@ func (p preparation) prepareFiles(c Copy) error {
 		return installedErr
 	}
 	if err := p.store.CheckShipped(c.Shipped, p.options.AgeIdentity); err != nil {
+		return err
+	}
+	if err := p.store.CheckOwners(c.Shipped); err != nil {
 		return err
 	}
 	return p.store.Decrypt(c.Content.Secrets, p.options.AgeIdentity)
@@ -95,9 +103,10 @@ func (p preparation) unfit(wants map[string]*decide.Want) map[string]record.Reas
 			Or(install.ReasonOf(p.store.CheckShipped(c.Shipped, p.options.AgeIdentity))).
 			Or(install.ReasonOf(p.store.CheckWritable(c.Shipped))).
 			Or(conflicts[c.Name]).
-			Or(install.ReasonOf(p.store.CheckSecrets(c.Content.Secrets, p.options.AgeIdentity)))
+			Or(install.ReasonOf(p.store.CheckSecrets(c.Content.Secrets, p.options.AgeIdentity))).
+			Or(p.checkArtifacts(c.Content.Artifacts))
 		if reason.IsZero() && !slices.ContainsFunc(oneshots, func(other Copy) bool { return other.Name != c.Name }) {
-			reason = p.inspector.Check(c.Content, c.Shipped, p.neighbours())
+			reason = install.ReasonOf(p.store.CheckOwners(c.Shipped)).Or(p.inspector.Check(c.Content, c.Shipped, p.neighbours()))
 		}
 		if !reason.IsZero() {
 			unfit[c.Name] = reason
@@ -117,8 +126,11 @@ func (p preparation) awaitProviders(reasons, refused map[string]record.Reason) {
 		return
 	}
 	for name, reason := range reasons {
-		if reason.Code == record.CannotStart {
+		switch reason.Code {
+		case record.CannotStart:
 			reasons[name] = record.Reason{Code: record.AwaitsUnitStart, Unit: p.current.Copies[i].Name, Causes: reason.Causes}
+		case record.OwnerMissing:
+			reasons[name] = record.Reason{Code: record.AwaitsUnitStart, Unit: p.current.Copies[i].Name}.Because(reason)
 		}
 	}
 }

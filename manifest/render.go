@@ -75,6 +75,9 @@ func (b *unitBuilder) finish() *Unit {
 	if c.Port != 0 || b.shippedDigest != "" {
 		c.Version = digest.Fields{}.Text(c.Version).Text(b.shippedDigest).Number(int64(c.Port)).Sum()
 	}
+	if len(c.Artifacts) > 0 {
+		c.Version = digest.Fields{}.Text(c.Version).Text(c.Artifacts.version()).Sum()
+	}
 	c.Hash = c.hash()
 	b.applyUse()
 	return b.Unit
@@ -105,6 +108,9 @@ func (c *Content) hash() string {
 	f := make(digest.Fields, 0, 256).Text(c.Name).Text(c.Version).Settings(c.Globs).Settings(c.Install)
 	f = f.Flag(c.Start).Flag(c.Triggered).Flag(c.TakeOver).Flag(c.Fence != 0)
 	f = f.Texts(c.BoundTo).Texts(c.Discover).Text(string(c.OnChange))
+	if len(c.Artifacts) > 0 {
+		f = f.Text(c.Artifacts.Label())
+	}
 	return f.Text(c.Health.Check).Number(int64(c.Health.After)).Number(int64(c.Health.Deadline)).Sum()
 }
 
@@ -122,6 +128,7 @@ func (c Content) renamed(name, instance string) Content {
 	c.BoundTo = edited(c.BoundTo, fill)
 	c.Discover = edited(c.Discover, fill)
 	c.Shipped = edited(c.Shipped, func(f *Shipped) { fill(&f.Path) })
+	c.Shipped = edited(c.Shipped, func(f *Shipped) { fill(&f.Owner) })
 	fill(&c.Health.Check)
 	c.Name = name
 	return c
@@ -140,7 +147,7 @@ func edited[T any](list []T, edit func(*T)) []T {
 // of templates whatever they hold. Any error is a [*template.Error].
 func (c *Content) Expand(s template.Surroundings) ([]Shipped, error) {
 	files := slices.Clone(c.Shipped)
-	e := template.NewExpansion(c.Name, c.Discover, s)
+	e := template.NewExpansion(c.Name, c.Env, c.Discover, s)
 	for i, f := range files {
 		if !f.Template {
 			continue

@@ -19,7 +19,7 @@ func (s *situation) report(acted bool) record.Report {
 	report := record.Report{
 		Epoch: assignment.Epoch, Serial: assignment.Serial, SeenEpoch: m.seenEpoch, SeenUnreadable: m.seenUnreadable,
 		Acted: acted, Fencing: s.fences(), Foreign: m.foreign.names, Problem: m.resolved.problem, Jobs: s.jobNews(),
-		Started: m.held.Started,
+		Started: m.held.Started, Artifacts: s.artifactReports(),
 	}
 	report.Copies = slices.Grow(report.Copies, len(assignment.Copies))
 	for _, status := range s.Systemd.Copies {
@@ -82,6 +82,7 @@ func (s *situation) granted(c record.Copy) record.CopyReport {
 	r := copyReport(status)
 	r.Unit = c.Unit
 	r.Port = c.Port
+	r.Comparison = s.comparisonOf(c.Unit)
 	// A wipe can lower the assigned number. If a second wipe adopted the higher one, it would be a new request.
 	r.Restart = min(r.Restart, c.Restart)
 	r.State = cmp.Or(r.State, record.Pending)
@@ -140,7 +141,10 @@ func (m Memory) subjects(systemd executor.Status) []health.Subject {
 			CopyReport: reported, Run: status.Run, Failures: status.Failures, Unloadable: status.Unloadable,
 			Rules: content.Health, Triggered: content.Triggered, OnDemand: !content.In(c.Use).Start, Interrupted: status.Interrupted,
 		}
-		subject.Port = c.Port
+		subject.Port, subject.Mounts = c.Port, mountsFor(status)
+		if q := m.resolved.comparisons[c.Unit]; q.changesNothing(systemd) && q.pair.Next.Hash == reported.Hash {
+			subject.Continues = q.pair.Old.Hash
+		}
 		subjects = append(subjects, subject)
 	}
 	return subjects

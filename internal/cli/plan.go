@@ -42,7 +42,7 @@ func planCommand() *cobra.Command {
 	}
 	var o planOptions
 	cmd.Flags().StringVar(&o.base, "base", "", "compare with this `revision`")
-	cmd.Flags().StringVar(&o.env, "env", "", "apply the presets of envs/`NAME`.yaml (default with --live: the cluster's)")
+	cmd.Flags().StringVar(&o.env, "env", "", "apply the presets of envs/`NAME`.yaml, and leave out the machines of other environments (default with --live: the cluster's)")
 	cmd.Flags().BoolVar(&o.live, "live", false, "start from the running cluster")
 	cmd.Flags().StringArrayVar(&o.without, "without", nil, "lose a machine, or those that match: `MACHINE|k=v`")
 	cmd.Flags().BoolVar(&o.withoutEtcd, "without-etcd", false, "list what would stop if etcd were lost")
@@ -200,6 +200,7 @@ func printPlan(p *printer, plan preview.Preview) {
 		p.line(bad, "unplaced: %s: %s", u.Unit, u.Reason)
 	}
 	printUnitEdits(p, plan.ShownUnits())
+	printOrder(p, plan.Order)
 	for machine, changes := range plan.ByMachine() {
 		p.gap()
 		p.line(strong, "%s", machine)
@@ -223,6 +224,21 @@ func printPlan(p *printer, plan preview.Preview) {
 	}
 	for _, a := range plan.Assumptions {
 		p.line(plain, "assumed: %s", a)
+	}
+}
+
+func printOrder(p *printer, stages []preview.Stage) {
+	if len(stages) == 0 {
+		return
+	}
+	p.gap()
+	p.line(strong, "order")
+	width := 0
+	for _, s := range stages {
+		width = max(width, len(s.Unit))
+	}
+	for _, s := range stages {
+		p.line(plain, "%s", strings.TrimRight(fmt.Sprintf("  %-8d %-*s  %s", s.Step, width, s.Unit, s.Detail()), " "))
 	}
 }
 

@@ -115,10 +115,22 @@ func texts(c manifest.Content, unitPath string) map[string]string {
 		texts[name] = strings.TrimRight(text, "\n") + "\n"
 	}
 	for _, f := range c.Shipped {
-		texts[fmt.Sprintf("%s (as %s, mode %04o)", f.Source, f.Path, f.Mode)] = shown(f.Data)
+		owner := ""
+		if f.Owner != "" {
+			owner = ", owner " + f.Owner
+		}
+		texts[fmt.Sprintf("%s (as %s, mode %04o%s)", f.Source, f.Path, f.Mode, owner)] = shown(f.Data)
 	}
 	for _, s := range c.Secrets {
 		texts[s.Source] = digest(s.Ciphertext)
+	}
+	for _, a := range c.Artifacts {
+		if !slices.ContainsFunc(c.Files, func(f manifest.File) bool { return bytes.Contains(f.Data, []byte(a.URL)) }) {
+			texts[generated] += fmt.Sprintf("[X-Steward] Artifact=%s %s sha256=%s\n", a.URL, a.Path, a.SHA256)
+		}
+		if a.Token != nil {
+			texts[a.Token.Source] = digest(a.Token.Ciphertext)
+		}
 	}
 	for _, s := range c.Settings {
 		texts[generated] += fmt.Sprintf("[%s] %s=%s\n", s.Section, s.Key, s.Value)

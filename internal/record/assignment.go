@@ -29,6 +29,8 @@ type Assignment struct {
 	Comeback   Comeback    `json:"comeback,omitzero"`
 	// Holdings repeats the record of the machine's data, so that the machine can tell a store that has lost it.
 	Holdings Holdings `json:"holdings,omitempty"`
+	// Standby names the units that would fail over to the machine, and whose artifacts it is therefore to fetch. It is sorted.
+	Standby []string `json:"standby,omitempty"`
 	// KnowsTies is set by a leader that places units by their ties. One that does not drops it.
 	KnowsTies bool `json:"knowsTies,omitempty"`
 }
@@ -86,7 +88,7 @@ func (a Assignment) SameOrders(b Assignment) bool {
 	return a.Loss.Noticed.Equal(b.Loss.Noticed) && a.Loss.Mass == b.Loss.Mass && a.Shutdown == b.Shutdown && a.KnowsTies == b.KnowsTies &&
 		maps.Equal(a.Metadata, b.Metadata) && a.Addresses.Equal(b.Addresses) &&
 		slices.EqualFunc(a.Exclusions, b.Exclusions, Exclusion.Equal) && a.Comeback.Equal(b.Comeback) && slices.Equal(a.Holdings, b.Holdings) &&
-		slices.EqualFunc(a.Copies, b.Copies, Copy.Equal)
+		slices.Equal(a.Standby, b.Standby) && slices.EqualFunc(a.Copies, b.Copies, Copy.Equal)
 }
 
 // SameWork reports whether two assignments have a machine run the same things. Unlike SameOrders, it passes over
@@ -157,6 +159,8 @@ type Version struct {
 	// Shared has a short digest of each part of the content that other units may have too, such as a drop-in.
 	Shared  []string `json:"shared,omitempty"`
 	RunOnce RunOnce  `json:"runOnce,omitzero"`
+	// Ciphertexts is a short digest of the content's encrypted secrets. It is empty if there are none.
+	Ciphertexts string `json:"ciphertexts,omitempty"`
 	// Marks has a short digest of each command line and port of content that must never run twice.
 	Marks []string `json:"marks,omitempty"`
 }
@@ -169,7 +173,7 @@ func (v Version) Fenced() bool { return v.Fence != 0 }
 
 // Equal reports whether two versions agree in every field.
 func (v Version) Equal(w Version) bool {
-	return v.Same(w) && v.Commit == w.Commit && v.Fence == w.Fence && v.BasePort == w.BasePort &&
+	return v.Same(w) && v.Commit == w.Commit && v.Ciphertexts == w.Ciphertexts && v.Fence == w.Fence && v.BasePort == w.BasePort &&
 		slices.Equal(v.Discover, w.Discover) && slices.Equal(v.RestartsWith, w.RestartsWith) && v.RestartsForAddresses == w.RestartsForAddresses &&
 		(v.Reads == nil) == (w.Reads == nil) && maps.Equal(v.Reads, w.Reads) && slices.Equal(v.Shared, w.Shared) && v.RunOnce == w.RunOnce &&
 		slices.Equal(v.Marks, w.Marks) && slices.Equal(v.Conflicts, w.Conflicts)
@@ -211,6 +215,9 @@ type Copy struct {
 	Lingering bool `json:"lingering,omitempty"`
 	// Added is set while a one-copy unit that is new, and does not move or fail over, is being prepared.
 	Added bool `json:"added,omitempty"`
+	// Unstarted is set while a copy that WaitFor= bears on is being prepared for its unit's first start. Its version
+	// is then none that the unit has run.
+	Unstarted bool `json:"unstarted,omitempty"`
 	// HasLocalData is set for a Failover=manual copy that may have left data on its machine.
 	HasLocalData bool `json:"rooted,omitempty"`
 	// WithdrawnAt is the serial of the first assignment that told the machine to stop the copy.
@@ -236,7 +243,7 @@ func (c Copy) Equal(d Copy) bool {
 		c.sameTrial(d.Trial) && c.Watch.equal(d.Watch) && c.Addresses.Equal(d.Addresses) && c.Turn == d.Turn &&
 		c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.MovingTo == d.MovingTo && c.HasLocalData == d.HasLocalData && c.Added == d.Added &&
 		slices.Equal(c.Origins, d.Origins) && c.ReplacesRunning == d.ReplacesRunning && c.Lingering == d.Lingering &&
-		c.Use == d.Use && slices.Equal(c.Waived, d.Waived) &&
+		c.Use == d.Use && c.Unstarted == d.Unstarted && slices.Equal(c.Waived, d.Waived) &&
 		c.WithdrawnAt == d.WithdrawnAt && c.Fencing == d.Fencing && c.Job.Equal(d.Job) && maps.Equal(c.Resources, d.Resources)
 }
 

@@ -37,6 +37,8 @@ type Report struct {
 	// Jobs is what the machine knows of its jobs and timers, and its assignment does not say. While the store
 	// has lost the assignment, it is all that the machine knows of any.
 	Jobs Jobs `json:"jobs,omitempty"`
+	// Artifacts is about those that the accepted commit gives the machine's units and its [Assignment.Standby]. It is sorted by label.
+	Artifacts []ArtifactReport `json:"artifacts,omitempty"`
 	// Problem says why the machine cannot get the accepted commit.
 	Problem Reason `json:"problemCause,omitzero"`
 }
@@ -74,6 +76,8 @@ type CopyReport struct {
 	Restart int64 `json:"restart,omitempty"`
 	// Answer is how the latest run that an operator asked of a job has ended, if this stewardd has seen that.
 	Answer Answer `json:"answer,omitzero"`
+	// Comparison is there while the copy is to get other ciphertexts, or is on trial with them.
+	Comparison Comparison `json:"comparison,omitzero"`
 	// Version and Trial repeat the assignment's, while the store has lost that.
 	Version *Version `json:"version,omitempty"`
 	Trial

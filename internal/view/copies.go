@@ -38,6 +38,8 @@ type Copy struct {
 	filling string
 	// stuck says that it may stay as it is for good.
 	stuck bool
+	// gate says which prerequisite or promotion it waits for. It is zero if there is none.
+	gate record.Reason
 	// runsNowhere says that all that keeps it from being settled is that systemd skips its unit everywhere.
 	runsNowhere bool
 }
@@ -100,13 +102,13 @@ func (v *View) Copies() []Copy {
 		}
 		row := v.describe(m, *c.Copy)
 		// Only its machine can say that a pending copy is held up. The leader's waits say for themselves whether they end.
-		heldUp := row.State == record.Pending && !row.Cause.IsZero()
+		heldUp := row.State == record.Pending && !row.Cause.IsZero() && row.Cause.Code != record.Downloading
 		if wait := waits[id]; wait != nil {
-			row.Cause = row.Cause.Or(wait.Reason)
+			row.Cause = row.Cause.Or(v.downloadFor(m, c.Unit)).Or(wait.Reason)
 			row.stuck = wait.Stuck
 		}
 		if wait := behind[id]; wait != nil {
-			row.Cause = row.Cause.Or(wait.Reason)
+			row.Cause = causeOfLag(row.Cause, wait.Reason)
 			row.Behind = true
 			row.Settled = row.Settled && !m.Alive
 		}
@@ -115,6 +117,7 @@ func (v *View) Copies() []Copy {
 			row.Settled = false
 			row.stuck = wait.Stuck
 		}
+		row.gate = gateOf(waits[id], behind[id])
 		row.Worded = words.Of(row.Cause.Or(stays[c.Unit]))
 		row.stuck = row.stuck || heldUp || row.State == record.Unknown || row.State == record.Missing
 		copies = append(copies, row)

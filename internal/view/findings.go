@@ -6,6 +6,7 @@ import (
 
 	"steward/internal/record"
 	"steward/internal/record/codec"
+	"steward/planner/step"
 	"steward/planner/step/model"
 )
 
@@ -22,6 +23,8 @@ type finding struct {
 	commit string
 	// trouble identifies it in the record of outcomes. It is zero for what is not dated there.
 	trouble record.TroubleID
+	// gate is the [record.Reason.Gate] that keeps its copy back, if it is about one.
+	gate record.Code
 }
 
 // bearing is what a finding means for the accepted commit.
@@ -34,6 +37,8 @@ const (
 	underWay
 	// stuck may last until an operator steps in.
 	stuck
+	// promotion lasts until an operator lets a rollout go on.
+	promotion
 	// failure does not pass by itself.
 	failure
 	// consequence follows from another finding, and ends with it.
@@ -123,7 +128,7 @@ func (v *View) unfinishedWrites() []finding {
 	switch accepted := v.State.Head.Accepted; {
 	case v.Repo == nil && accepted != "":
 		add(record.Reason{Code: record.HostLacksCommit, Commit: accepted})
-	case v.Repo == nil, len(v.State.Intent.Restarts) > 0:
+	case v.Repo == nil, len(v.State.Intent.Restarts)+len(v.State.Intent.Promotions) > 0:
 		add(record.Reason{})
 	}
 	for _, w := range v.Next.Writes {
@@ -131,6 +136,10 @@ func (v *View) unfinishedWrites() []finding {
 			continue // That leader would never write the rest.
 		}
 		add(onMachine(w.Machine, codec.Oversized(w.Assignment, v.State.Head.Enabled)))
+	}
+	// The copy's present trouble, if it has any, says nothing of the version that it is about to get.
+	if slices.ContainsFunc(v.Next.Behind, func(w step.Wait) bool { return w.Reason.Code == record.AwaitsComparison }) {
+		add(record.Reason{})
 	}
 	for i := range v.Cluster.Members {
 		if m := &v.Cluster.Members[i]; lags(m) {
@@ -192,8 +201,14 @@ func (v *View) unsettledCopies(copies []Copy, rollouts []Rollout) []finding {
 		if c.Settled || c.runsNowhere {
 			continue
 		}
+		if !c.gate.IsZero() {
+			found = append(found, v.gateFinding(c))
+			if c.lacksOnlyGate() {
+				continue
+			}
+		}
 		f := finding{verdict: NotConverged, bearing: bearingOf(c, troubles[v.family(c.Unit)]), reason: c.summary(), copy: c.id(), commit: c.Commit}
-		if bearing, is := heldBack[v.family(c.Unit)]; is && c.keptBack() && c.condition() == model.Fine {
+		if bearing, is := heldBack[v.family(c.Unit)]; is && c.keptBack() && !c.lacksNextArtifact() && c.condition() == model.Fine {
 			f.bearing = bearing
 		}
 		if c.Cause.Code == record.RunOverdue {
@@ -219,7 +234,7 @@ func (v *View) heldBack(troubles map[string]familyTrouble) map[string]bearing {
 	}
 	held := map[string]bearing{}
 	for _, w := range v.Next.Behind {
-		if w.Stuck {
+		if w.Stuck && !w.Reason.LacksArtifact() {
 			held[v.family(w.Unit)] = cause
 		}
 	}
@@ -236,6 +251,8 @@ func bearingOf(c Copy, family familyTrouble) bearing {
 	failed := c.condition().Final() || c.State == record.Missing && c.Cause.Unfit()
 	switch {
 	case c.Cause.Code == record.RunOverdue:
+		return failure
+	case c.lacksNextArtifact():
 		return failure
 	case c.State == record.Stopping && !c.stuck:
 		return underWay // What it has failed with no longer matters.

@@ -56,6 +56,8 @@ func (v *View) copyTrouble(c Copy, b bearing) record.TroubleID {
 	switch {
 	case u == nil, c.State == record.Stopping:
 		return record.TroubleID{}
+	case c.lacksNextArtifact():
+		return record.TroubleID{Kind: record.TroubleUnfetched, Unit: u.Family(), Version: v.wantedDownloadOn(u, c.Machine)}
 	case c.condition() != model.Fine && v.hasTried(c):
 		id := record.TroubleID{Kind: record.TroubleFailed, Unit: u.Name, Version: c.version()}
 		if u.Global {
@@ -100,7 +102,7 @@ func (v *View) Observe(o record.Outcomes) *outcome.Observation {
 
 // untroubled is a quick test that there is nothing to sight. It may fail although there is nothing.
 func (v *View) untroubled() bool {
-	if len(v.Next.Plan.Unplaced) > 0 {
+	if len(v.Next.Plan.Unplaced) > 0 || v.hasGate() {
 		return false
 	}
 	for _, r := range v.Next.Rollouts {
@@ -127,12 +129,12 @@ func (v *View) observe(copies []Copy, findings []finding) *outcome.Observation {
 	e := &evidence{View: v, copies: copies}
 	seen := &outcome.Observation{Fate: e.fate, Loss: e.loss}
 	for _, f := range findings {
-		seen.Busy = seen.Busy || f.bearing == underWay
+		seen.Busy = seen.Busy || f.bearing == underWay || f.bearing == promotion
 		if f.bearing == stuck && !slices.Contains(seen.Stuck, f.commit) {
 			seen.Stuck = append(seen.Stuck, f.commit)
 		}
 		if f.trouble.Kind != "" {
-			seen.Sightings = append(seen.Sightings, outcome.Sighting{TroubleID: f.trouble, Confirmed: f.bearing == failure, Copy: f.copy, Commit: f.commit})
+			seen.Sightings = append(seen.Sightings, outcome.Sighting{TroubleID: f.trouble, Confirmed: f.bearing == failure, AtGate: f.isAtGate(), Copy: f.copy, Commit: f.commit})
 		}
 	}
 	// A copy's own trouble can hide that it is withheld too, which must not then look new to a later commit.

@@ -47,6 +47,7 @@ func (w *work) assign(s *site) record.Assignment {
 	next := record.Assignment{
 		Epoch: w.Head.Epoch, Serial: max(s.Assignment.Serial+1, w.Revision), Metadata: s.GivenMetadata(), Loss: s.Loss, Shutdown: w.answerShutdown(s),
 		Copies: make([]record.Copy, 0, len(s.wanted)+len(s.unwanted)), Exclusions: w.nextExclusions(s), Comeback: s.Comeback, KnowsTies: true,
+		Standby: w.plan.Standbys[s.Name()],
 	}
 	for _, t := range s.wanted {
 		var c record.Copy
@@ -58,6 +59,7 @@ func (w *work) assign(s *site) record.Assignment {
 		default:
 			c = record.Copy{Unit: t.Unit, Version: t.order.Version, Phase: record.Prepare, MovingFrom: t.move.from, Added: t.isAdded()}
 			c.Origins, c.ReplacesRunning = w.originsOf(t), t.replacesRunning()
+			c.Unstarted = t.isUnstarted()
 		}
 		if c.Phase.NeedsContent() {
 			c.Tolerates = t.tolerates()

@@ -1,6 +1,9 @@
 package worktree
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // knob is a key that commits change, with the values that it can get.
 //
@@ -106,12 +109,15 @@ var optionKnobs = []knob{
 
 	{"X-Steward Files", values("", "files/app.conf:/etc/%n/conf", "files/pool.tmpl:/etc/%n/conf", "files/pool.tmpl:/etc/%n/conf:0600"), nil, services},
 	{"X-Steward Secrets", values("", "secrets/token.age", "secrets/token.age"), nil, services},
+	{"X-Steward Artifact", values("", "https://example.com/app-{n}.tgz /opt/app sha256="+strings.Repeat("0", 64)), nil, services},
 	{"X-Steward Port", values("8000", "8100"), nil, []Kind{Replicas}},
 	{"X-Steward Discover", values("web*.service", "web*@1.service", "web*.service peer*.service"), nil, []Kind{Balancer}},
 
 	{"X-Steward OnChange", values("", "restart", "reload", "reload", "none"), nil, services},
 	{"X-Steward MaxUnavailable", values("", "1", "2", "50%"), nil, many},
 	{"X-Steward RunOnce", values("", "yes", "no"), nil, []Kind{Job}},
+	{waitKey, values("", "{prerequisite}", "{prerequisite}"), nil, []Kind{Replicas, Global, Balancer, Fenced, Instances, Follower, Job}},
+	{"X-Steward Promote", values("", "auto", "manual", "manual"), nil, many},
 	{"X-Steward Rollback", values("", "yes", "no"), nil, services},
 	{"X-Steward HealthCheck", values("", "/bin/check", "/bin/check {n}"), values(FailingCommand), daemons},
 	{"X-Steward HealthyAfter", values("2s", "3s", "5s"), nil, services},

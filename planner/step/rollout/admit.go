@@ -93,7 +93,7 @@ func (r rollout) admit(in Input) (admitted []slot) {
 	for _, s := range queued {
 		budget := in.Budgets.Of(s.lead().Spec)
 		limit := budget.Limit(s.lead().Spec)
-		if r.Phase == record.Canary {
+		if r.Phase == record.Canary || r.Phase == record.AwaitingPromotion {
 			limit = 1
 		}
 		// A copy that cannot take its version never ends its move, so it has that move's turn for the next.
@@ -119,7 +119,7 @@ func (r rollout) triage() (atOnce, queued []slot) {
 	var atRest []slot
 	for _, s := range r.slots {
 		switch {
-		case !r.pending(s), r.awaitsNeighbour(s):
+		case !r.pending(s), r.awaitsNeighbour(s), r.awaitsComparison(s):
 		case r.broken(s):
 			atOnce = append(atOnce, s)
 		case !r.busy(s) && r.Phase == record.Canary && !r.triable(s):

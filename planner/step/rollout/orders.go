@@ -31,7 +31,7 @@ func (r rollout) orders(in Input, commits *commits) orders {
 	for _, s := range r.admit(in) {
 		dependents := r.takesDown(in, s)
 		o.draining = append(o.draining, dependents...)
-		listed := r.isListed(in, s, dependents)
+		listed := r.isListed(in, s, dependents) && !r.staysListed(s)
 		for _, p := range s {
 			order := o.byTarget[p.Target]
 			if listed {
@@ -102,10 +102,16 @@ func (r rollout) explained(p participant, order Order) Order {
 	case r.sparedByStall(p) && p.mayGoBack():
 		order.Behind = &record.Reason{Code: record.RollbackStalled}
 	case r.Phase.Failed():
+	case outdated && p.AwaitsComparison && p.On.Reachable():
+		order.Behind = &record.Reason{Code: record.AwaitsComparison}
+	case outdated && p.Gate != nil && (r.heldBack == nil || !r.heldBack.failed):
+		order.Behind = new(p.Gate.Reason())
+	case outdated && r.Phase == record.AwaitingPromotion && !p.Reverts():
+		order.Behind = r.awaitsPromotion()
 	case outdated && r.heldBack != nil:
 		order.Behind, order.Stuck = new(r.heldBack.reason()), r.heldBack.failed
 	case outdated && !p.Awaits.IsZero():
-		order.Behind, order.Stuck = &p.Awaits, slices.Contains(mayNeverEnd, p.Awaits.Code)
+		order.Behind, order.Stuck = &p.Awaits, slices.Contains(mayNeverEnd, p.Awaits.Code) || p.Awaits.LacksArtifact()
 	case outdated && r.wasSkipped(p):
 		order.Behind = &record.Reason{Code: record.PutBack}
 	case outdated || owesRestart:
