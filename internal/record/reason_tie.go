@@ -23,6 +23,9 @@ const StaysAsItRan Code = "stays-as-it-ran"
 // AwaitsRivalsUpdate says that Unit still runs a version that conflicts with the copy.
 const AwaitsRivalsUpdate Code = "awaits-rivals-update"
 
+// GoodVersionConflicts says that a new copy cannot start at its last good version, since that would stop Unit.
+const GoodVersionConflicts Code = "good-version-conflicts"
+
 // RivalStays says that a copy's next version conflicts with Unit, and that neither leaves their machine by itself.
 const RivalStays Code = "rival-stays"
 

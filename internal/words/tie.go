@@ -17,6 +17,8 @@ func init() {
 		record.TieIsAbsent:        "its next version needs {unit}, which does not belong on this machine, and Failover=manual keeps it here; `stewardd move` one of them, or remove the line",
 		record.AwaitsRivalsUpdate: "waiting for {unit} to be updated: the version that it runs conflicts with this unit",
 
+		record.GoodVersionConflicts: "it waits for its version to be rolled out: the last good one conflicts with {unit}",
+
 		record.PlacedOnDemand:       "it is installed wherever a unit needs it: {sample}",
 		record.NeededNowhere:        "it is installed wherever a unit needs it, and none does now",
 		record.NotNeededThere:       "no unit there needs it",

@@ -96,8 +96,15 @@ func (s *site) waitForRivals(t *task, outdated []*task) *wait {
 			return &wait{reason: record.Reason{Code: record.AwaitsRival, Unit: c.Unit}}
 		}
 	}
+	// Until its rollout has got further, a new copy gets its last good version, whose rivals placement knows nothing of.
+	for _, rival := range t.order.Version.Conflicts {
+		if other := s.task(rival); other != nil && other.InPlace() && !slices.Contains(t.Head.Conflicts, rival) {
+			isQuarantined := t.order.Behind != nil && t.order.Behind.Code == record.Quarantined
+			return &wait{reason: record.Reason{Code: record.GoodVersionConflicts, Unit: rival}, stuck: isQuarantined || t.order.Stuck}
+		}
+	}
 	for _, other := range outdated {
-		if s.names(other.Current.Conflicts, t.Unit) && !s.names(other.Head.Conflicts, t.Unit) && other.Awaits.Unit != t.Unit {
+		if s.names(other.runningVersion().Conflicts, t.Unit) && !s.names(other.Head.Conflicts, t.Unit) && other.Awaits.Unit != t.Unit {
 			isQuarantined := other.order.Behind != nil && other.order.Behind.Code == record.Quarantined
 			return &wait{reason: record.Reason{Code: record.AwaitsRivalsUpdate, Unit: other.Unit}, stuck: isQuarantined || other.order.Stuck}
 		}
@@ -109,9 +116,17 @@ func (s *site) waitForRivals(t *task, outdated []*task) *wait {
 func (s *site) outdatedRivals() []*task {
 	var outdated []*task
 	for _, t := range s.wanted {
-		if t.InPlace() && len(t.Current.Conflicts) > 0 && !t.Current.Same(t.Head) {
+		if running := t.runningVersion(); t.InPlace() && len(running.Conflicts) > 0 && !running.Same(t.Head) {
 			outdated = append(outdated, t)
 		}
 	}
 	return outdated
+}
+
+// runningVersion is the version that a copy is granted at, or its last one while the machine has yet to change it.
+func (t *task) runningVersion() *record.Version {
+	if t.Current.OnTrial() && t.On.Report.Copy(t.Unit).IsOf(*t.Current.Previous) {
+		return t.Current.Previous
+	}
+	return &t.Current.Version
 }

@@ -73,9 +73,11 @@ func planComesTrue(h *History, r *Release) error {
 		})
 		mustBeListed := foreseeable || r.Before.allSound() && (c.Action == Restarts || c.Action == Reloads) && !r.Before.family(c.Unit).Discovers
 		// A rollback passes over a version that has never run, and so can undo more than the commit did.
-		after, _ := r.Settled.find(c.CopyID)
-		before, _ := r.Before.find(c.CopyID)
-		wentFurtherBack := after.Has != after.Wants && after.Has != before.Has
+		wentFurtherBack := slices.ContainsFunc(r.Settled.Copies, func(after Copy) bool {
+			before, _ := r.Before.find(after.CopyID)
+			bearsOnIt := after.Unit == c.Unit || slices.Contains(r.Settled.family(c.Unit).Needs, after.Unit)
+			return bearsOnIt && after.Machine == c.Machine && after.Has != after.Wants && after.Has != before.Has
+		})
 		if !listed && mustBeListed && !wentFurtherBack {
 			return fmt.Errorf("the plan did not say %q; it said %v", c, planned)
 		}
