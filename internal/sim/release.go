@@ -8,6 +8,7 @@ import (
 	"steward/internal/sim/history"
 	"steward/internal/sim/worktree"
 	"steward/internal/view"
+	"steward/planner/step/model"
 )
 
 const (
@@ -55,7 +56,7 @@ func (w *world) releaseCommit() {
 	tip := w.git.tip()
 	r.Commit, r.Invalid, r.Approved = tip.ID, tip.Repo == nil, w.git.approves(base.ID)
 	r.Shared = isSharedChange(base.tree, tip.tree)
-	r.Unforeseeable = w.addsForeignName(base, tip)
+	r.Unforeseeable = w.addsForeignName(base, tip) || w.hasQuarantineWithoutCopies(r.Before)
 	if !r.Invalid {
 		r.Plan = w.plan()
 	}
@@ -108,6 +109,18 @@ func isSharedChange(base, next worktree.Tree) bool {
 func (w *world) addsForeignName(base, next *commit) bool {
 	isNew := func(name string) bool { return base.Repo.Unit(name) == nil && next.Repo.Unit(name) != nil }
 	return slices.ContainsFunc(w.hosts, func(h *host) bool { return slices.ContainsFunc(h.foreign, isNew) })
+}
+
+// hasQuarantineWithoutCopies reports whether a family whose update has failed runs nowhere. What comes back of it
+// depends on its last good commit, which no plan reads.
+func (w *world) hasQuarantineWithoutCopies(s history.Survey) bool {
+	for family, r := range w.store.state.Rollouts {
+		isOfFamily := func(c history.Copy) bool { return model.FamilyOf(c.Unit) == family }
+		if r.Phase.Failed() && !slices.ContainsFunc(s.Copies, isOfFamily) {
+			return true
+		}
+	}
+	return false
 }
 
 // wait is `stewardd wait`. It notes the exit status, and how things stand at that moment.

@@ -24,7 +24,8 @@ type Release struct {
 	Plan    *Plan
 	// Shared says that it changes one setting, in a file that is no unit's own.
 	Shared bool
-	// Unforeseeable says that it adds a name that some host has a unit of, which no plan can know.
+	// Unforeseeable says that it adds a name that some host has a unit of, or may bring back a quarantined
+	// family. No plan can know what comes of either.
 	Unforeseeable bool
 	// Held says that it was held, Approved that a trailer or an operator let it stop anything, and Applied
 	// that it was accepted in the end.

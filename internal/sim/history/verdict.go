@@ -113,7 +113,7 @@ func (h *History) judge(r *Release, w Wait) error {
 		}
 	}
 	switch {
-	case !w.Succeeded && excuse == nil && !r.asksForBlockedMove(w.Survey):
+	case !w.Succeeded && excuse == nil && !r.asksForWhatIsBlocked(w.Survey):
 		return fmt.Errorf("although there is no new trouble; from before there is %v", older)
 	case w.Succeeded && fault != nil:
 		return fmt.Errorf("although %s", fault)
@@ -126,13 +126,13 @@ func (h *History) judge(r *Release, w Wait) error {
 	return nil
 }
 
-// asksForBlockedMove reports whether a commit's plan has a move that cannot be made, since some machine cannot take
-// the unit, or since another copy of it has failed.
-func (r *Release) asksForBlockedMove(s Survey) bool {
+// asksForWhatIsBlocked reports whether a commit's plan has a move that cannot be made, since some machine cannot take
+// the unit, or since another copy of it has failed. So it does for a start that the plan could not be sure of.
+func (r *Release) asksForWhatIsBlocked(s Survey) bool {
 	return slices.ContainsFunc(r.Plan.Changes, func(p PlannedChange) bool {
-		_, hasMoved := s.find(p.CopyID)
+		_, isThere := s.find(p.CopyID)
 		unfit := slices.ContainsFunc(s.Unfit, func(id record.CopyID) bool { return id.Unit == p.Unit })
-		return p.Action == Moves && (unfit || !hasMoved && !s.sound(familyOf(p.Unit)))
+		return p.Action == Moves && (unfit || !isThere && !s.sound(familyOf(p.Unit))) || p.Action == Starts && !isThere && r.Unforeseeable
 	})
 }
 
