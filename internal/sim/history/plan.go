@@ -78,7 +78,9 @@ func planComesTrue(h *History, r *Release) error {
 			bearsOnIt := after.Unit == c.Unit || slices.Contains(r.Settled.family(c.Unit).Needs, after.Unit)
 			return bearsOnIt && after.Machine == c.Machine && after.Has != after.Wants && after.Has != before.Has
 		})
-		if !listed && mustBeListed && !wentFurtherBack {
+		// A new unit that waits for some spare data starts without it, once the commit has given that to another.
+		stoppedWaiting := c.Action == Starts && r.Before.wants(c.Unit) && len(r.Before.copiesOf(c.Unit)) == 0 && r.Settled.family(c.Unit).Manual
+		if !listed && mustBeListed && !wentFurtherBack && !stoppedWaiting {
 			return fmt.Errorf("the plan did not say %q; it said %v", c, planned)
 		}
 	}

@@ -166,7 +166,10 @@ func (p participant) isDownForAnother() bool {
 
 // nextTrial is the copy's trial once it is given another version or a restart.
 func (p participant) nextTrial(next record.Version) record.Trial {
-	fresh := record.Trial{Previous: new(p.Current.Version), WasUnhealthy: p.On.Broken(p.Unit) && !p.isDownForAnother(), Was: activityOf(p.Target)}
+	fresh := record.Trial{Previous: new(p.Current.Version), WasUnhealthy: p.On.Broken(p.Unit), Was: activityOf(p.Target)}
+	if p.isDownForAnother() {
+		fresh.WasUnhealthy, fresh.Was = false, record.Serving // Only copies that serve are waited for as dependents.
+	}
 	switch {
 	case !p.trial.OnTrial() && p.watch != nil && p.watch.Untried:
 		// A version that has never run is not known to be good.
