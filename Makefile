@@ -46,8 +46,17 @@ package: $(ARCHES:%=package-%)
 package-%: $(PACKAGED) $(STEWARDD) $(NFPM) FORCE
 	NFPM=$(NFPM) scripts/package '$(DIST)' '$(VERSION)' $* '$<' '$(STEWARDD)' $(FORMATS)
 
+# The tests of these packages are long computations, which the race detector would only slow tenfold. Their goroutines run
+# under it in the tests on real hosts.
+COMPUTING := ./manifest/... ./planner/... ./internal/cli ./internal/leader ./internal/outcome ./internal/record/... ./internal/sim/...
+
 test: $(NFPM)
-	scripts/test $(or $(ARGS),./...)
+ifdef ARGS
+	scripts/test $(ARGS)
+else
+	RACE=false CGO_ENABLED=0 GOFLAGS=-trimpath scripts/test $(COMPUTING)
+	scripts/test $$(go list ./... | grep -vxF "$$(go list $(COMPUTING))")
+endif
 
 test-distros: build
 	scripts/test-distros $(ARGS)

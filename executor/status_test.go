@@ -22,6 +22,8 @@ func TestEqualComparesEveryField(t *testing.T) {
 			value.SetBool(true)
 		case reflect.Struct:
 			value.Set(others[field.Type])
+		case reflect.Slice:
+			value.Set(reflect.MakeSlice(field.Type, 1, 1))
 		default:
 			value.SetInt(1)
 		}
