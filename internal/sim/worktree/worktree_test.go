@@ -72,7 +72,8 @@ func knownKeys(t *testing.T) []string {
 	for top, name := range map[string]string{"steward.yaml": "steward", "envs": "env", "machines": "machine", "roles": "role"} {
 		add(top, readSchema(t, name))
 	}
-	return keys
+	// Only a preview without a cluster reads a machine's environment, so changing it could show nothing.
+	return slices.DeleteFunc(keys, func(key string) bool { return key == "machines env" })
 }
 
 func TestDrawsEveryKeyThatManifestKnows(t *testing.T) {
