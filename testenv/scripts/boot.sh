@@ -51,7 +51,10 @@ ln -s fd/1 /dev/stdout
 ln -s fd/2 /dev/stderr
 
 echo "$boot_id" >/run/boot_id
-mount --bind -o ro /proc/sys /proc/sys
+# The settings of the network are the host's own, and Podman changes them.
+mount --bind /proc/sys /proc/sys
+mount --bind /proc/sys/net /proc/sys/net
+mount -o remount,bind,ro /proc/sys
 mount --bind -o ro /run/boot_id /proc/sys/kernel/random/boot_id
 
 # These start empty, so that the machine's own settings and state play no part.
@@ -71,6 +74,10 @@ for dir in {/usr,/usr/local,}/lib/systemd/{system,system-generators,system-shutd
 done
 cp -r --no-preserve=mode "/.machine$scratch/base/units/." /lib/systemd/system
 cp -r --no-preserve=mode "/.machine$scratch/base/settings/." /etc/systemd
+if [[ -x /usr/libexec/podman/quadlet ]]; then
+  ln -s /usr/libexec/podman/quadlet /lib/systemd/system-generators/podman-system-generator
+  cp -r --no-preserve=mode "/.machine$scratch/base/containers" /etc
+fi
 
 attach "$scratch/shared" /shared
 attach "$scratch/memory/programs" /opt/testenv ro
@@ -83,6 +90,8 @@ mount --make-rshared /
 rm -f /etc/{hostname,hosts,machine-id,resolv.conf} /usr/sbin/policy-rc.d
 echo "$name" >/etc/hostname
 echo "127.0.0.1 localhost" >/etc/hosts
+# This names no server. Podman's own does not start without the file.
+: >/etc/resolv.conf
 echo "$machine_id" >/etc/machine-id
 
 read -r _ || true
