@@ -49,6 +49,7 @@
 //  7. breakBindingCycles (dependencies.go) needs the BoundTo of all units, and checkPaths (paths.go) needs
 //     the Shipped of all units with their final constraints. resolvePrerequisites (prerequisites.go) sets WaitFor,
 //     and needs Use and Ties. settleRunOnce (jobs.go) needs that, and their Install.
+//     lintRestartsOnDiscover (shipping.go) needs RunOnce.
 //  8. matchRules (overlays.go) marks the units that overlays set something for, and finds the settings that
 //     several roles give. checkMachines then reports the roles that disagree on a machine of machines/.
 //  9. lintRoles and lintUnused (lint.go) warn of what no earlier pass has used.

@@ -151,6 +151,7 @@ func (l *loader) relateUnits() {
 
 	l.resolvePrerequisites()
 	l.settleRunOnce()
+	l.lintRestartsOnDiscover()
 	l.breakBindingCycles()
 	l.checkPaths()
 

@@ -223,13 +223,21 @@ func (l *loader) checkServiceOptions(b *unitBuilder) {
 	}
 }
 
+// lintRestartsOnDiscover warns of units that new addresses would take out of service. Several copies restart in
+// turn, so that some always serve, and a job that runs once does not run again for addresses.
+func (l *loader) lintRestartsOnDiscover() {
+	for _, b := range l.units {
+		hasOneCopy := !b.Global && !b.Replica
+		restarts := b.startsByItself() && !b.RunOnce && b.content.OnChange == "" && !b.definition.canReload
+		if b.content.Discover != nil && hasOneCopy && restarts {
+			l.Warnf(b.Position("Discover"), diag.RestartsOnDiscover, "add ExecReload=",
+				"the unit cannot be reloaded, so its only copy is restarted whenever its addresses change")
+		}
+	}
+}
+
 func (l *loader) checkDiscover(b *unitBuilder) {
 	at := b.Position("Discover")
-	// Several copies restart in turn, so that some always serve.
-	hasOneCopy := !b.Global && !b.Replica
-	if hasOneCopy && b.startsByItself() && b.content.OnChange == "" && !b.definition.canReload {
-		l.Warnf(at, diag.RestartsOnDiscover, "add ExecReload=", "the unit cannot be reloaded, so its only copy is restarted whenever its addresses change")
-	}
 	for _, pattern := range b.content.Discover {
 		pattern = withoutUnknownInstance(pattern)
 		if l.find(pattern) == nil && len(l.matches(at, pattern)) == 0 {
