@@ -232,3 +232,34 @@ func TestFailoverNeedsNoDownloadServer(t *testing.T) {
 		t.Fatalf("the token is in the log:\n%s", log)
 	}
 }
+
+func TestNoMigrationRunsForAMissingDownload(t *testing.T) {
+	w := newWorld(t, nil)
+	server := w.FileServer()
+	program := []byte("#!/bin/sh\nexec sleep infinity\n")
+	version := func(n string) files {
+		return files{
+			"units/migrate.service": "[Service]\nType=oneshot\nExecStart=/bin/sh -c 'echo " + n + " >>/shared/migrate.service'\n",
+			"units/web.service":     service("WaitFor=migrate.service", artifactLine(server.URL("web-"+n), "/opt/web", program)),
+		}
+	}
+	server.Publish("web-1", program)
+	w.repo.Push(version("1"))
+	a := w.lone()
+	before := w.runs("web.service")
+
+	commit := w.repo.Push(version("2"))
+	w.contains(w.fails(a, "wait", "--timeout", "2m", commit), commit[:7]+" failed", server.URL("web-2"), "404 Not Found",
+		"it does not run, because no machine can get the artifacts of web.service")
+	if got := w.history(a, "migrate.service"); got != "1" {
+		t.Fatalf("the migrations that have run are %s", got)
+	}
+	w.undisturbed("web.service", before)
+
+	server.Publish("web-2", program)
+	w.converged(a, 1)
+	a.MustSteward("wait", "--timeout", "2m", commit)
+	if got := w.history(a, "migrate.service"); got != "1, 2" {
+		t.Fatalf("the migrations that have run are %s", got)
+	}
+}

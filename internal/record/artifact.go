@@ -26,6 +26,11 @@ func (r Reason) LacksArtifact() bool {
 	return false
 }
 
+// IsAboutArtifacts reports whether the reason is that a machine does not have a copy's artifacts, for now or for good.
+func (r Reason) IsAboutArtifacts() bool {
+	return r.Code == AwaitsArtifacts || r.Code == Downloading || r.LacksArtifact()
+}
+
 // IsPreparing reports whether the reason for refusing some content is only that the machine is still getting ready for it.
 func (r Reason) IsPreparing() bool { return r.Code == AwaitsUnitStart || r.Code == Downloading }
 

@@ -2,10 +2,12 @@ package step_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"steward/internal/record"
+	"steward/planner/step"
 )
 
 func artifactLine(release int) string {
@@ -70,5 +72,111 @@ func TestTheStandbyIsWhereAUnitFailsOverTo(t *testing.T) {
 	w.lead(nil)
 	if c, _ := w.member("d").Assignment.Copy("app.service"); c.Phase != record.Run {
 		t.Fatalf("d has %v", w.member("d").Assignment.Copies)
+	}
+}
+
+// grantOf returns what a machine is to have of a unit.
+func (w *world) grantOf(machine, unit string) record.Copy {
+	c, _ := w.member(machine).Assignment.Copy(unit)
+	return c
+}
+
+// settleLacking is settle for machines that go on saying the same of a unit's next artifacts.
+func (w *world) settleLacking(unit string, lack record.Code) step.Result {
+	w.t.Helper()
+	for range 60 {
+		for name := range w.hosts {
+			w.act(name, false)
+			w.reportArtifacts(name, unit, lack)
+		}
+		if result := w.lead(nil); len(result.Writes) == 0 {
+			return result
+		}
+	}
+	w.t.Fatalf("the cluster does not settle: %+v", w.cluster.Members)
+	return step.Result{}
+}
+
+func TestALackingArtifactDelaysNoRestart(t *testing.T) {
+	for _, lack := range []record.Code{record.Downloading, record.CannotGetArtifact} {
+		w := &world{t: t}
+		w.add("a", "b")
+		w.push("app@.service", "Replicas=2", artifactLine(1))
+		w.settle()
+		w.push("app@.service", "Replicas=2", artifactLine(2))
+		w.settleLacking("app@1.service", lack)
+		w.started, w.cluster.Intent.Restarts = nil, []string{"app@.service"}
+		w.settleLacking("app@1.service", lack)
+		if got := fmt.Sprint(w.started); got != "[app@1.service on a at c1 app@2.service on b at c1]" {
+			t.Errorf("with %s, a restart starts %s", lack, got)
+		}
+		w.started = nil
+		w.settleLacking("app@1.service", "")
+		if got := fmt.Sprint(w.started); got != "[app@1.service on a at c2 app@2.service on b at c2]" {
+			t.Errorf("after %s, the update starts %s", lack, got)
+		}
+	}
+}
+
+func TestAFailedCopyGoesBackIfItsCureCannotBeFetched(t *testing.T) {
+	w := &world{t: t}
+	w.add("a", "b")
+	w.push("app@.service", "Replicas=2", artifactLine(1))
+	w.settle()
+	w.push("app@.service", "Replicas=2", artifactLine(2))
+	w.bad["c2"] = true
+	w.reportArtifacts("a", "app@1.service", "")
+	w.lead(nil)
+	w.act("a", false)
+	if c := w.grantOf("a", "app@1.service"); c.Commit != "c2" {
+		t.Fatalf("the canary has %v", c)
+	}
+	w.push("app@.service", "Replicas=2", artifactLine(3))
+	w.settleLacking("app@1.service", record.CannotGetArtifact)
+	if c := w.grantOf("a", "app@1.service"); c.Commit != "c1" {
+		t.Fatalf("the failed copy has %v", c)
+	}
+}
+
+func TestAJobWaitsForTheArtifactsOfWhatWaitsForIt(t *testing.T) {
+	for name, isNew := range map[string]bool{"an edited job": false, "a new job": true} {
+		t.Run(name, func(t *testing.T) {
+			w := &world{t: t}
+			w.add("a", "b")
+			w.push("api.service")
+			if !isNew {
+				w.push("migrate.service", "MachineID=a", "[Service]", "Type=oneshot")
+			}
+			w.push("web@.service", "Replicas=2", "WaitFor=api.service", artifactLine(1))
+			w.settle()
+
+			w.push("migrate.service", "MachineID=a", "[Service]", "Type=oneshot", "Nice=2")
+			w.push("api.service", "WaitFor=migrate.service", "[Service]", "Nice=2")
+			w.push("web@.service", "Replicas=2", "WaitFor=api.service", artifactLine(2))
+			w.started = nil
+			result := w.settleLacking("web@1.service", record.CannotGetArtifact)
+			isGranted := func() bool {
+				c := w.grantOf("a", "migrate.service")
+				return c.Phase == record.Run && c.Commit == w.cluster.Head.Accepted
+			}
+			if isGranted() || len(w.started) > 0 {
+				t.Fatalf("without the download, %v start, and the job has %v", w.started, w.grantOf("a", "migrate.service"))
+			}
+			for _, wait := range slices.Concat(result.Waits, result.Behind) {
+				if !wait.Reason.LacksArtifact() && wait.Reason.Gate() != record.PrerequisiteFailed {
+					t.Errorf("%s seems to wait for something that passes: %v", wait.Unit, wait.Reason)
+				}
+			}
+			saysWhy := func(b step.Wait) bool { return b.Unit == "web@1.service" && b.Reason.LacksArtifact() && b.Stuck }
+			if !slices.ContainsFunc(result.Behind, saysWhy) {
+				t.Fatalf("the missing download is not among %v", result.Behind)
+			}
+
+			w.reportArtifacts("b", "web@1.service", "")
+			w.lead(nil)
+			if !isGranted() {
+				t.Fatalf("once one machine has the download, the job has %v", w.grantOf("a", "migrate.service"))
+			}
+		})
 	}
 }

@@ -79,7 +79,8 @@
 // # Artifacts
 //
 // Each machine fetches the accepted commit's artifacts for its copies, and for the units that placement makes it the
-// standby of. artifacts.go keeps a running copy from its turn until its machine reports them.
+// standby of. artifacts.go keeps a running copy from its turn until its machine reports them. It also has a job
+// that runs once wait, behind a gate, until some machine has the artifacts of each running unit that waits for it.
 //
 // # Data and renames
 //

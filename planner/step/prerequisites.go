@@ -31,6 +31,7 @@ func (w *work) closeGates() *prerequisites {
 		p.tasksOf[t.Spec.Name] = append(p.tasksOf[t.Spec.Name], t)
 		p.families[t.Spec.Family()] = append(p.families[t.Spec.Family()], t)
 	}
+	unfetched := p.findUnfetchedWaiters()
 	for i := range w.tasks {
 		t := &w.tasks[i]
 		if !p.needsNewVersion(t) {
@@ -43,8 +44,9 @@ func (w *work) closeGates() *prerequisites {
 			}
 			return nil
 		})
-		if unmet := slices.DeleteFunc(slices.Clone(lead.Spec.WaitFor), p.isMet); len(unmet) > 0 {
-			t.Gate = p.gateOf(t, unmet)
+		gate := &model.Gate{Unmet: slices.DeleteFunc(slices.Clone(lead.Spec.WaitFor), p.isMet), Unfetched: unfetched[lead.Spec.Name]}
+		if len(gate.Unmet) > 0 || gate.Unfetched != "" {
+			t.Gate = p.gateOf(t, gate)
 		}
 	}
 	return p
@@ -95,10 +97,9 @@ func (t *task) isUnstarted() bool {
 	return (len(t.Spec.WaitFor) > 0 || t.Gate != nil) && t.predecessor() == nil
 }
 
-// gateOf is the gate of a copy with unmet prerequisites. It is nil for one more replica, or one more copy of a
+// gateOf completes the gate of a copy that has something to wait for. It is nil for one more replica, or one more copy of a
 // global, at a version that the others run already.
-func (p *prerequisites) gateOf(t *task, unmet []string) *model.Gate {
-	gate := &model.Gate{Unmet: unmet}
+func (p *prerequisites) gateOf(t *task, gate *model.Gate) *model.Gate {
 	if t.InPlace() {
 		return gate
 	}
@@ -204,12 +205,17 @@ func (p *prerequisites) explainGates(rollouts map[string]record.Rollout) {
 		if t.Gate == nil {
 			continue
 		}
-		reason := p.firstObstacle(t.Gate).Or(t.Gate.Reason())
-		if t.order.Blocked != nil && t.order.Blocked.Code == record.AwaitsPrerequisite {
+		obstacle := p.firstObstacle(t.Gate)
+		reason := obstacle.Or(t.Gate.Reason())
+		if t.order.Blocked != nil && t.order.Blocked.Gate() == record.AwaitsPrerequisite {
 			t.order.Blocked = &reason
 		}
-		if t.order.Behind != nil && t.order.Behind.Code == record.AwaitsPrerequisite {
+		if t.order.Behind != nil && t.order.Behind.Gate() == record.AwaitsPrerequisite {
 			t.order.Behind = &reason
+			if lack := t.nextArtifactsLack(); lack.LacksArtifact() || !lack.IsZero() && obstacle.IsZero() {
+				// The prerequisite may be waiting for this very download.
+				t.order.Behind, t.order.Stuck = &lack, lack.LacksArtifact()
+			}
 		}
 	}
 }
@@ -230,6 +236,9 @@ func (p *prerequisites) firstObstacle(gate *model.Gate) record.Reason {
 		if obstacle := p.obstacle(unit); !obstacle.IsZero() {
 			return obstacle
 		}
+	}
+	if slices.ContainsFunc(p.tasksOf[gate.Unfetched], func(t *task) bool { return t.nextArtifactsLack().LacksArtifact() }) {
+		return record.Reason{Code: record.WaiterLacksArtifacts, Unit: gate.Unfetched}
 	}
 	return record.Reason{}
 }

@@ -4,8 +4,10 @@ import "steward/internal/record"
 
 // Gate keeps a target from the accepted commit's version, because of WaitFor=.
 type Gate struct {
-	// Unmet names the units that are not yet done or healthy at that commit's version. It is sorted, and not empty.
+	// Unmet names the units that are not yet done or healthy at that commit's version. It is sorted.
 	Unmet []string
+	// Unfetched names a unit that waits for this job, and whose artifacts no machine has. It is set if Unmet is empty.
+	Unfetched string
 	// First says that the copy has no other version to run meanwhile, so it does not start.
 	First bool
 	// Predecessor is the copy whose version it takes on, if it moves or fails over.
@@ -14,6 +16,9 @@ type Gate struct {
 
 // Reason names the first unit that the gate waits for.
 func (g *Gate) Reason() record.Reason {
+	if len(g.Unmet) == 0 {
+		return record.Reason{Code: record.AwaitsWaitersArtifacts, Unit: g.Unfetched}
+	}
 	return record.Reason{Code: record.AwaitsPrerequisite, Unit: g.Unmet[0]}
 }
 

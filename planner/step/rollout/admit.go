@@ -142,7 +142,7 @@ func (r rollout) triage() (atOnce, queued []slot) {
 func (r rollout) awaitsNeighbour(s slot) bool {
 	return !r.Phase.Failed() && s.has(func(p participant) bool {
 		inStep := p.Awaits.Code == record.StillRequired && s.has(func(other participant) bool { return other.Unit == p.Awaits.Unit })
-		return !p.Awaits.IsZero() && !inStep
+		return !p.Awaits.IsZero() && !inStep && !r.errands[p.Target]
 	})
 }
 

@@ -83,6 +83,7 @@ func Advance(in Input) Output {
 		r.Rollout = r.withPromotion(in)
 		r.unpromoted = r.findUnpromoted(in)
 		r = r.reopened(commits)
+		r.errands = r.findErrands()
 		r.rollbackStalled = r.Phase == record.RolledBack && slices.ContainsFunc(r.copies, participant.failsAfterReturn)
 		rollouts[i] = r
 	}
@@ -120,6 +121,8 @@ type rollout struct {
 	heldBack *hold
 	// unpromoted has the copies that Promote=manual keeps as they are.
 	unpromoted map[*model.Target]bool
+	// errands has the copies that restart or go back while their machine lacks the next version's artifacts.
+	errands map[*model.Target]bool
 	// rollbackStalled says that the last good version does not work any more, on a copy that has gone back to it.
 	rollbackStalled bool
 }
@@ -135,7 +138,7 @@ func (r rollout) goal(p participant) (record.Version, int64) {
 		return p.Current.Version, p.Current.Restart
 	case r.wasSkipped(p) && p.trial.OnTrial():
 		return *p.trial.Previous, r.restartOf(p)
-	case p.Gate != nil:
+	case p.Gate != nil, r.errands[p.Target]:
 		return p.versionBehindGate(), r.restartOf(p)
 	case r.heldBack.keeps(p), r.unpromoted[p.Target]:
 		return p.Current.Version, r.restartOf(p)
