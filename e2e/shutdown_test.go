@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"sync"
@@ -43,23 +42,12 @@ func TestShutdownLosesNoRequest(t *testing.T) {
 	w.runsOn("webone.service", "c")
 	replica := c.ActiveUnits("web@*")[0]
 
-	l := &load{answers: map[string]int{}}
-	ctx, stop := context.WithCancel(t.Context())
-	var clients sync.WaitGroup
-	defer clients.Wait()
-	defer stop()
-	for _, h := range []*testenv.Host{a, b} {
-		clients.Go(func() { l.run(ctx, w.HTTPClient(), "http://"+h.IP+":8000/") })
-	}
+	l := w.startLoad("GET", "/", a, b)
 	w.Await("all of c's backends answer", func() bool { return l.sources(" on c") == 4 })
 
 	c.Shutdown()
 	w.Await("the replica and the one-copy unit answer from elsewhere", func() bool { return l.sources(replica) == 2 && l.sources("webone") == 2 })
-	stop()
-	clients.Wait()
-	if len(l.failures) > 0 {
-		t.Fatalf("%d requests failed: %q", len(l.failures), l.failures[:min(10, len(l.failures))])
-	}
+	l.finish()
 	w.runsOn("webdata.service", "")
 
 	c.PowerOn()

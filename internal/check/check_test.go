@@ -1,7 +1,9 @@
 package check_test
 
 import (
+	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -12,11 +14,30 @@ import (
 	"steward/manifest/diag"
 )
 
+// pinned returns a copy of a repository in which every artifact has a digest, as after `stewardd pin`.
+func pinned(t *testing.T, dir string) fs.FS {
+	artifactLine := regexp.MustCompile(`(?m)^Artifact=.*`)
+	source, tree := os.DirFS(dir), fstest.MapFS{}
+	err := fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := fs.ReadFile(source, path)
+		tree[path] = &fstest.MapFile{Data: artifactLine.ReplaceAll(data, []byte("$0 sha256="+strings.Repeat("0", 64)))}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tree
+}
+
 func TestExamplesHaveNoWarning(t *testing.T) {
 	results := map[string]check.Result{"the starter": check.Tree(examples.Starter(), "")}
 	for _, name := range []string{"repo", "balancer", "load"} {
 		results[name] = check.Tree(os.DirFS("../../examples/"+name), "")
 	}
+	results["app"] = check.Tree(pinned(t, "../../examples/app"), "")
 	for name, result := range results {
 		if len(result.Problems) > 0 || result.Units == 0 {
 			t.Errorf("%s has %d units, and:\n%s", name, result.Units, result.Problems)
