@@ -1,5 +1,5 @@
-// Demo deploys examples/repo on three throwaway hosts, changes it, and powers
-// one host off. Run it with `make demo`.
+// Demo deploys examples/repo on three throwaway hosts, and changes it. It adds examples/app, releases
+// a good version and one that is rolled back, and powers one host off. Run it with `make demo`.
 package main
 
 import (

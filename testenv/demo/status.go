@@ -12,5 +12,11 @@ func (d *demo) steward(args ...string) string {
 // showStatus waits until the last push is live, which includes its copies' staying healthy for a while.
 func (d *demo) showStatus() {
 	d.steward("wait", d.repo.Head())
-	fmt.Fprintf(d.out, "%s$ stewardd status\n%s\n\n", observer, d.steward("status"))
+	d.show("status", d.steward("status"))
+	fmt.Fprintln(d.out)
+}
+
+// show prints a command of stewardd's with its output.
+func (d *demo) show(command, output string) {
+	fmt.Fprintf(d.out, "%s$ stewardd %s\n%s\n", observer, command, output)
 }

@@ -24,6 +24,8 @@ type demo struct {
 	repo    *testenv.Repo
 	cluster *testenv.Cluster
 	pageURL string
+	// downloads has the shop's releases.
+	downloads *testenv.FileServer
 }
 
 func (d *demo) play(example string) {
@@ -31,6 +33,9 @@ func (d *demo) play(example string) {
 	d.repo = d.env.Repo()
 	d.deploy(example)
 	d.moveScheduler()
+	d.openShop()
+	d.release()
+	d.rollBack()
 	d.losePower()
 }
 
@@ -55,7 +60,7 @@ func (d *demo) deploy(example string) {
 
 func (d *demo) moveScheduler() {
 	for path, value := range map[string]string{"machines/web-1.yaml": "no", "machines/web-2.yaml": "yes"} {
-		d.check(os.WriteFile(filepath.Join(d.repo.Dir, path), []byte(withScheduler(d.repo.Read(path), value)), 0o644))
+		d.write(map[string]string{path: withScheduler(d.repo.Read(path), value)})
 	}
 	d.commit("Move the scheduler to web-2")
 	d.step("Push a metadata change: scheduler=yes goes from web-1 to web-2", "scheduler.service has moved to web-2", func() {
@@ -68,12 +73,22 @@ func (d *demo) moveScheduler() {
 
 func (d *demo) losePower() {
 	lost := d.cluster.Host("web-1")
-	orphans := strings.Join(lost.ActiveUnits("app@*.service"), " and ")
-	d.step("Cut the power of web-1, which runs "+orphans, "all three replicas run on the other hosts", func() {
+	orphans := strings.Join(lost.ActiveUnits("*@*.service"), " and ")
+	d.step("Cut the power of web-1, which runs "+orphans, "all replicas run on the other hosts", func() {
 		lost.PowerOff()
 		d.awaitOneCopy(replicas...)
+		d.awaitOneCopy(shopReplicas...)
 	})
 	d.showStatus()
+}
+
+// write writes files in the work tree, by path.
+func (d *demo) write(files map[string]string) {
+	for name, content := range files {
+		path := filepath.Join(d.repo.Dir, name)
+		d.check(os.MkdirAll(filepath.Dir(path), 0o755))
+		d.check(os.WriteFile(path, []byte(content), 0o644))
+	}
 }
 
 func (d *demo) commit(subject string) {

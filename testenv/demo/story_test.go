@@ -14,7 +14,10 @@ func TestDemo(t *testing.T) {
 	d := &demo{t: t, out: &out}
 	d.play("../../examples/repo")
 	d.invite()
-	for _, want := range []string{"web-1, which runs app@", "stewardd status", "app@.service", "page is at http://127.0.0.1:"} {
+	for _, want := range []string{
+		"+Artifact=", "Version 2 took your order", "rolled back",
+		"web-1, which runs app@", "stewardd status", "app@.service", "page is at http://127.0.0.1:",
+	} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the demo does not say %q", want)
 		}
