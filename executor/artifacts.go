@@ -73,7 +73,10 @@ func (l *loop) checkArtifacts(all manifest.Artifacts) record.Reason {
 	}
 	var underWay record.Reason
 	for _, a := range own {
-		state := artifact.CheckMountPoint(a).Or(l.artifacts.State(a))
+		state := l.artifacts.State(a)
+		if a.IsOnHost() {
+			state = artifact.CheckMountPoint(a).Or(state)
+		}
 		if !state.IsZero() && !state.IsPreparing() {
 			return state
 		}
@@ -88,7 +91,7 @@ func (l *loop) prepareArtifacts(c Copy) record.Reason {
 		return record.Reason{}
 	}
 	obstacle := l.checkArtifacts(c.Content.Artifacts)
-	for _, a := range c.Content.Artifacts.Native() {
+	for _, a := range c.Content.Artifacts.OnHost() {
 		if obstacle.IsZero() {
 			obstacle = artifact.MakeMountPoint(a)
 		}
@@ -114,7 +117,7 @@ func (l *loop) mountsOf(e *entry) []Mount {
 		return nil
 	}
 	var mounts []Mount
-	for _, a := range r.Content.Artifacts.Native() {
+	for _, a := range r.Content.Artifacts.OnHost() {
 		mounts = append(mounts, Mount{artifact.Source(l.artifactDir, a), a.Path})
 	}
 	return mounts

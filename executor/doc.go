@@ -10,7 +10,8 @@
 // This package is the driver. The packages beneath it do not import it:
 //
 //   - decide says what to do next for each copy, and does no I/O;
-//   - artifact downloads and keeps what Artifact= names;
+//   - artifact downloads and keeps what Artifact= names, and has images pulled;
+//   - podman runs the host's Podman, to generate the services of Quadlet files and to pull images;
 //   - install keeps the files that steward owns, and the record of them;
 //   - preflight looks at the host for what keeps a command from being executed, and at what systemd is too old for;
 //   - systemd is the D-Bus client.

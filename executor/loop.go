@@ -44,6 +44,8 @@ type loop struct {
 	traces            map[string]decide.Trace
 	// samePlaintext is for [Status.SamePlaintext].
 	samePlaintext map[PairID]bool
+	// generations has what Podman has said of the goal's content that is not installed.
+	generations map[generation]generated
 	// refusals are kept on disk as well.
 	refusals refusals
 

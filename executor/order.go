@@ -1,14 +1,11 @@
 package executor
 
 import (
-	"bytes"
 	"context"
-	"slices"
 	"strings"
 
 	"steward/executor/install"
 	"steward/executor/systemd"
-	"steward/manifest"
 )
 
 // inOrder splits entries into waves by their After= and Before=.
@@ -45,8 +42,7 @@ func (l *loop) readOrdering(ctx context.Context, e *entry, key string) ([]string
 }
 
 func mentions(r *install.Record, key string) bool {
-	return strings.Contains(r.DropIn, key) ||
-		slices.ContainsFunc(r.Content.Files, func(f manifest.File) bool { return bytes.Contains(f.Data, []byte(key)) })
+	return strings.Contains(r.DropIn, key) || r.Content.MayHave(key)
 }
 
 // waves puts each entry in a later wave than those that it comes after. A cycle is cut where it is found.

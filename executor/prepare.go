@@ -24,10 +24,15 @@ type preparation struct {
 	current    *Goal
 	inspector  *preflight.Inspector
 	neighbours func() *preflight.Neighbours
+	// services is for [decide.Host.Services]. nextGenerations takes the place of the loop's once the round is over.
+	services        map[string]string
+	nextGenerations map[generation]generated
 }
 
 func (l *loop) newPreparation() preparation {
-	return preparation{loop: l, current: l.withVersionsKept(), inspector: l.newInspector(), neighbours: sync.OnceValue(func() *preflight.Neighbours {
+	p := preparation{loop: l, current: l.withVersionsKept(), inspector: l.newInspector()}
+	p.services, p.nextGenerations = map[string]string{}, map[generation]generated{}
+	p.neighbours = sync.OnceValue(func() *preflight.Neighbours {
 		var contents []*manifest.Content
 		for _, c := range slices.Concat(l.current.Copies, l.current.Candidates) {
 			if c.Content != nil {
@@ -35,7 +40,8 @@ func (l *loop) newPreparation() preparation {
 			}
 		}
 		return preflight.NewNeighbours(contents)
-	})}
+	})
+	return p
 }
 
 func (l *loop) newInspector() *preflight.Inspector {
@@ -46,7 +52,11 @@ func (l *loop) newInspector() *preflight.Inspector {
 func (p preparation) obstacles() map[string]record.Reason {
 	obstacles := map[string]record.Reason{}
 	for _, c := range p.current.Copies {
-		obstacle := p.checkAge(c).Or(install.ReasonOf(p.prepareFiles(c)))
+		made := p.generate(c.Content)
+		if made.service != "" {
+			p.services[c.Name] = made.service
+		}
+		obstacle := p.checkAge(c).Or(install.ReasonOf(p.prepareFiles(c))).Or(made.refusal)
 		if obstacle.IsZero() {
 			obstacle = p.prepareArtifacts(c)
 		}
@@ -76,7 +86,10 @@ func (p preparation) prepareFiles(c Copy) error {
 	if err := p.store.CheckOwners(c.Shipped); err != nil {
 		return err
 	}
-	return p.store.Decrypt(c.Content.Secrets, p.options.AgeIdentity)
+	if err := p.store.Decrypt(c.Content.Secrets, p.options.AgeIdentity); err != nil || !c.Content.IsContainer() {
+		return err
+	}
+	return p.store.OpenToContainer(c.Content.Secrets)
 }
 
 // checkUntried says why a version that no start would try at once cannot start.
@@ -104,6 +117,7 @@ func (p preparation) unfit(wants map[string]*decide.Want) map[string]record.Reas
 			Or(install.ReasonOf(p.store.CheckWritable(c.Shipped))).
 			Or(conflicts[c.Name]).
 			Or(install.ReasonOf(p.store.CheckSecrets(c.Content.Secrets, p.options.AgeIdentity))).
+			Or(p.generate(c.Content).refusal).
 			Or(p.checkArtifacts(c.Content.Artifacts))
 		if reason.IsZero() && !slices.ContainsFunc(oneshots, func(other Copy) bool { return other.Name != c.Name }) {
 			reason = install.ReasonOf(p.store.CheckOwners(c.Shipped)).Or(p.inspector.Check(c.Content, c.Shipped, p.neighbours()))

@@ -52,10 +52,11 @@ func (l *loop) resolveGoal(host decide.Host) map[string]*decide.Want {
 	l.lacksAhead = l.lackingAhead()
 	l.samePlaintext = l.comparePairs()
 	p := l.newPreparation()
-	host.Obstacles = p.obstacles()
+	host.Obstacles, host.Services = p.obstacles(), p.services
 	p.awaitProviders(host.Obstacles, host.Obstacles)
 	wants := decide.Resolve(p.current.Copies, host)
 	l.unfit = p.unfit(wants)
+	l.generations = p.nextGenerations
 	p.awaitProviders(l.unfit, host.Obstacles)
 	if len(host.Obstacles)+len(l.unfit)+len(l.lacksAhead) > 0 {
 		l.resolveAt = time.Now().Add(troubleDelay)

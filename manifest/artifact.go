@@ -8,17 +8,23 @@ import (
 
 	"steward/manifest/diag"
 	"steward/manifest/internal/digest"
+	"steward/manifest/quadlet"
 	"steward/manifest/unitfile"
 )
 
 // labelLength is how many hex digits tell one list of artifacts from another.
 const labelLength = 12
 
-// Artifact is a download that a copy sees at Path.
+// Artifact is a download that a copy needs: one that it sees at Path, or else a container image.
 type Artifact struct {
+	// Image is set for the latter, which Podman keeps. Of the other fields, it has only Token, its auth file.
+	Image *quadlet.Image `json:"image,omitempty"`
+
 	URL string `json:"url"`
 	// Path is absolute and clean.
 	Path string `json:"path"`
+	// InContainer says that Path is a container's, and none of the host's.
+	InContainer bool `json:"inContainer,omitempty"`
 	// SHA256 is the digest of the download, in lower-case hex.
 	SHA256 string `json:"sha256"`
 	// Archive says that the download is unpacked, so that Path is a folder.
@@ -29,11 +35,20 @@ type Artifact struct {
 	Token *Secret `json:"token,omitempty"`
 }
 
+// ImageKeyPrefix begins the [Artifact.Key] of an image, and of nothing else.
+const ImageKeyPrefix = "image-"
+
 // Key names what a machine makes of the artifact. It covers the URL, so that a new one is always downloaded:
 // a release that keeps the old digest by mistake must fail, and not pass with the old program.
 func (a Artifact) Key() string {
+	if a.Image != nil {
+		return ImageKeyPrefix + digest.Fields{}.Text(a.Image.Name).Texts(a.Image.GlobalArgs).Sum()
+	}
 	return digest.Fields{}.Text(a.URL).Text(a.SHA256).Flag(a.Archive).Sum()
 }
+
+// IsOnHost reports whether the artifact is mounted over a path of the host's.
+func (a Artifact) IsOnHost() bool { return a.Image == nil && !a.InContainer }
 
 // Covers reports whether a path is the artifact's or lies beneath it, and gives the rest of that path.
 func (a Artifact) Covers(p string) (rest string, covered bool) {
@@ -41,7 +56,7 @@ func (a Artifact) Covers(p string) (rest string, covered bool) {
 	return rest, covered && (rest == "" || rest[0] == '/')
 }
 
-// Artifacts are those of one unit, sorted by path and then by architecture.
+// Artifacts are those of one unit, sorted by path and then by architecture. Its images come last.
 type Artifacts []Artifact
 
 // For returns the artifacts that a machine of some architecture gets. unserved is a path that has an artifact
@@ -64,6 +79,11 @@ func (list Artifacts) For(arch string) (own Artifacts, unserved string) {
 func (list Artifacts) Native() Artifacts {
 	own, _ := list.For(runtime.GOARCH)
 	return own
+}
+
+// OnHost returns those of [Artifacts.Native] that are mounted over a path of the host's.
+func (list Artifacts) OnHost() Artifacts {
+	return slices.DeleteFunc(list.Native(), func(a Artifact) bool { return !a.IsOnHost() })
 }
 
 // Label is the same for lists that a machine fetches in the same way. It is empty for an empty list.
@@ -101,25 +121,36 @@ func (l *loader) loadArtifacts(b *unitBuilder) {
 		l.Errorf(b.Position("Artifact"), "put it in the service that uses it", "Artifact= needs a service, not a %s unit", b.name.Kind)
 		return
 	}
+	if len(b.artifacts) > 0 && b.NeedsPodman() && !b.definition.isKind(unitfile.Container) {
+		l.Errorf(b.Position("Artifact"), "put it in the container that uses it", "Artifact= needs a container, not a %s file", b.definition.main.Kind)
+		return
+	}
 	slices.SortStableFunc(b.artifacts, compareArtifactLines)
 	for i, line := range b.artifacts {
 		for _, earlier := range b.artifacts[:i] {
 			l.Check(line.at, checkApart(earlier, line))
 		}
-		l.checkIsSeen(b, line)
-		b.content.Artifacts = append(b.content.Artifacts, l.withToken(line))
+		line.InContainer = b.NeedsPodman()
+		if !line.InContainer {
+			l.checkIsSeen(b, line)
+		}
+		line.Token = l.token(line.at, line.tokenSource)
+		b.content.Artifacts = append(b.content.Artifacts, line.Artifact)
+	}
+	if b.NeedsPodman() {
+		l.loadImages(b)
 	}
 }
 
-// withToken returns a line's artifact, with its token if that can be read.
-func (l *loader) withToken(line artifactLine) Artifact {
-	if line.tokenSource == "" {
-		return line.Artifact
+// token reads a secret that a download needs. It returns nil if there is no source, or if that cannot be read.
+func (l *loader) token(at diag.Position, source string) *Secret {
+	if source == "" {
+		return nil
 	}
-	if asset := l.assets.Secret(line.at, line.tokenSource); asset != nil {
-		line.Token = &Secret{Source: line.tokenSource, Ciphertext: asset.Data}
+	if asset := l.assets.Secret(at, source); asset != nil {
+		return &Secret{Source: source, Ciphertext: asset.Data}
 	}
-	return line.Artifact
+	return nil
 }
 
 // checkApart says why one machine cannot have the artifacts of two lines, which are in sorted order.

@@ -45,7 +45,8 @@ func (l *loader) noteUnpinned(e unitfile.Entry) {
 		return
 	}
 	line.at = e.Position
-	u := Unpinned{Artifact: l.withToken(line), At: e.Position, lead: line.words[:max(2, slices.Index(line.words, "sha256=")+1)]}
+	line.Token = l.token(line.at, line.tokenSource)
+	u := Unpinned{Artifact: line.Artifact, At: e.Position, lead: line.words[:max(2, slices.Index(line.words, "sha256=")+1)]}
 	if u.Token != nil || line.tokenSource == "" {
 		l.unpinned[e] = u
 	}

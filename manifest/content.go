@@ -23,6 +23,8 @@ type Content struct {
 	// Files are the unit and its drop-ins as written, named after the copy, not its template.
 	// A socket with Accept=yes also brings its service template.
 	Files []File `json:"files"`
+	// Quadlet is set for a service that the host's Podman generates. Files then has only drop-ins.
+	Quadlet *Quadlet `json:"quadlet,omitempty"`
 	// Settings come from presets and overlays, and go into the generated drop-in in this order.
 	Settings []unitfile.Setting `json:"settings,omitempty"`
 
@@ -43,7 +45,7 @@ type Content struct {
 	// Shipped and Secrets come from Files= and Secrets=. Like Port, they are part of Version.
 	Shipped []Shipped `json:"shipped,omitempty"`
 	Secrets []Secret  `json:"secrets,omitempty"`
-	// Artifacts come from Artifact=. All but their tokens is part of Version.
+	// Artifacts come from Artifact= and Image=. All but their tokens is part of Version.
 	Artifacts Artifacts `json:"artifacts,omitempty"`
 	// Env is the cluster's environment, if a template reads it. It is then part of Version.
 	Env string `json:"env,omitempty"`

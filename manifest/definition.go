@@ -8,6 +8,7 @@ import (
 	"steward/manifest/diag"
 	"steward/manifest/internal/catalog"
 	"steward/manifest/internal/limit"
+	"steward/manifest/quadlet"
 	"steward/manifest/unitfile"
 )
 
@@ -15,6 +16,8 @@ import (
 type definition struct {
 	main    *catalog.File
 	dropIns []*catalog.File
+	// quadlet is set for the service of a Quadlet file. Its entries are then the outline of that service.
+	quadlet *quadletDefinition
 
 	// entries is what systemd sees: the files' in order, then the presets'. presets is the latter part.
 	entries unitfile.Entries
@@ -77,7 +80,19 @@ const (
 
 // definitionOf gathers what applies to the unit called n, whose file is main.
 func (l *loader) definitionOf(n unitfile.Name, main *catalog.File) *definition {
+	def := l.writtenDefinitionOf(n, main)
+	if main.Kind.IsQuadlet() {
+		return l.outline(n, def)
+	}
+	return def
+}
+
+// writtenDefinitionOf is [loader.definitionOf] without what Podman adds to a Quadlet file.
+func (l *loader) writtenDefinitionOf(n unitfile.Name, main *catalog.File) *definition {
 	dropIns := l.catalog.UseDropIns(n)
+	if main.Kind.IsQuadlet() {
+		dropIns = append(l.catalog.UseDropIns(quadlet.FileName(main.Name, n)), dropIns...)
+	}
 	var key strings.Builder
 	for _, f := range append([]*catalog.File{main}, dropIns...) {
 		key.WriteString(f.Path + "\x00" + f.Name + "\x00")
@@ -86,7 +101,11 @@ func (l *loader) definitionOf(n unitfile.Name, main *catalog.File) *definition {
 	if def == nil {
 		def = &definition{main: main, dropIns: dropIns}
 		for _, f := range def.files() {
-			def.add(f.Entries)
+			if main.Kind.IsQuadlet() && !f.Kind.IsQuadlet() {
+				def.add(f.Entries.ForSystemd()) // Podman does not read the service's drop-ins.
+			} else {
+				def.add(f.Entries)
+			}
 		}
 		def.summarize(n.Kind)
 		l.countDefinition(def)
@@ -149,6 +168,9 @@ func (def *definition) summarize(kind unitfile.Kind) {
 	def.canReload = kind == unitfile.Mount || len(es.List("Service", "ExecReload")) > 0 || es.Last("Service", "Type").Value == "notify-reload"
 	def.isOneshot = kind == unitfile.Service && (es.Last("Service", "Type").Value == "oneshot" || len(es.List("Service", "ExecStart")) == 0)
 	def.stopTimeout = defaultStopTimeout
+	if def.quadlet != nil {
+		def.stopTimeout = max(def.stopTimeout, def.quadlet.StopTimeout())
+	}
 	for _, e := range es {
 		def.stopTimeout = stopTimeoutAfter(def.stopTimeout, e.Setting)
 	}

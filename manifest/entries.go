@@ -11,12 +11,34 @@ import (
 )
 
 // Entries returns the unit's assignments, with those of its drop-ins, presets and overlays.
+// For a Quadlet file, they are the outline of its service.
 func (c *Content) Entries() unitfile.Entries {
 	entries := c.entriesOf(c.Name)
+	if c.Quadlet != nil {
+		entries = entries.ForSystemd()
+	}
 	for _, s := range c.Settings {
 		entries = append(entries, unitfile.Entry{Setting: s})
 	}
+	if c.Quadlet != nil {
+		return c.quadletUnit(entries).Outline()
+	}
 	return entries
+}
+
+// Sources returns Files, and a Quadlet file with its drop-ins.
+func (c *Content) Sources() []File {
+	if c.Quadlet == nil {
+		return c.Files
+	}
+	return slices.Concat(c.Quadlet.Files, c.Files)
+}
+
+// MayHave reports whether a key or a value can be among the unit's entries. It spares most units a parse.
+func (c *Content) MayHave(word string) bool {
+	inFile := func(f File) bool { return bytes.Contains(f.Data, []byte(word)) }
+	inSetting := func(s unitfile.Setting) bool { return s.Key == word || s.Value == word }
+	return c.Quadlet != nil || slices.ContainsFunc(c.Files, inFile) || slices.ContainsFunc(c.Settings, inSetting)
 }
 
 func (c *Content) entriesOf(unit string) unitfile.Entries {
@@ -32,14 +54,7 @@ func (c *Content) entriesOf(unit string) unitfile.Entries {
 
 // HasStopPost reports whether the unit has a command in ExecStopPost=.
 func (c *Content) HasStopPost() bool {
-	const key = "ExecStopPost"
-	// Most units never mention it, and need not be parsed.
-	inFile := func(f File) bool { return bytes.Contains(f.Data, []byte(key)) }
-	inSetting := func(s unitfile.Setting) bool { return s.Key == key }
-	if !slices.ContainsFunc(c.Files, inFile) && !slices.ContainsFunc(c.Settings, inSetting) {
-		return false
-	}
-	return len(c.Entries().List("Service", key)) > 0
+	return c.MayHave("ExecStopPost") && len(c.Entries().List("Service", "ExecStopPost")) > 0
 }
 
 // Service returns the name and the assignments of the service that the content defines: the unit itself, or the

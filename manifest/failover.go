@@ -25,6 +25,8 @@ func (b *unitBuilder) defaultFailover() Failover {
 		return Immediate
 	case b.MachineID != "" || b.HasState():
 		return Manual
+	case b.NeedsPodman() && !b.definition.isKind(unitfile.Container):
+		return Immediate // It runs nothing of its own, and fencing it would stop its users with it.
 	}
 	return Fenced
 }

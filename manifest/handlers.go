@@ -17,7 +17,7 @@ import (
 type Use struct {
 	// Handler is set for a unit that OnFailure= or OnSuccess= names, and that steward therefore does not start.
 	Handler bool `json:"handler,omitempty"`
-	// OnDemand is set for a handler or a slice that is installed wherever a unit needs it. It is never fenced.
+	// OnDemand is set for a handler, a slice or an image that is installed wherever a unit needs it. It is never fenced.
 	OnDemand bool `json:"onDemand,omitempty"`
 }
 
@@ -86,8 +86,8 @@ func (l *loader) settleMadeHandlers() {
 
 // settleUses gives each unit its Use, and lists in Brings the units that are installed for its sake.
 func (l *loader) settleUses() {
-	handlers, slicesUsed := l.findHandlers(), l.findSlices()
-	if len(handlers)+len(slicesUsed) == 0 {
+	handlers, slicesUsed, images := l.findHandlers(), l.findSlices(), l.findImages()
+	if len(handlers)+len(slicesUsed)+len(images) == 0 {
 		return
 	}
 	followed := l.followedUnits()
@@ -96,10 +96,13 @@ func (l *loader) settleUses() {
 			continue
 		}
 		b.Use.Handler = handlers[b] && !b.isRequired && !b.IsLaunchedOnPurpose()
-		b.Use.OnDemand = (b.Use.Handler || slicesUsed[b]) && !b.hasOwnPlacement()
+		b.Use.OnDemand = (b.Use.Handler || slicesUsed[b] || images[b]) && !b.hasOwnPlacement()
 	}
 	for _, b := range l.units {
 		names := l.slicesOf(b)
+		for _, name := range b.definition.usedServices() {
+			names = append(names, withoutUnknownInstance(name))
+		}
 		for _, link := range l.linksOf(b, callsHandler) {
 			names = append(names, link.Value)
 		}
@@ -164,6 +167,19 @@ func (l *loader) findSlices() map[*unitBuilder]bool {
 		for _, name := range l.slicesOf(b) {
 			if slice := l.byName[name]; slice != nil {
 				used[slice] = true
+			}
+		}
+	}
+	return used
+}
+
+// findImages finds the units of .image files that some other unit uses.
+func (l *loader) findImages() map[*unitBuilder]bool {
+	used := map[*unitBuilder]bool{}
+	for _, b := range l.callers() {
+		for _, name := range b.definition.usedServices() {
+			if image := l.byName[withoutUnknownInstance(name)]; image != nil && image.definition.isKind(unitfile.Image) {
+				used[image] = true
 			}
 		}
 	}

@@ -117,7 +117,7 @@ func (l *loader) checkCount(b *unitBuilder) {
 }
 
 // findFollowerTemplates lets a template with no instances of its own take those of MachineOf=other@%i.service,
-// and lets a trigger and its service take each other's.
+// or of its pod, and lets a trigger and its service take each other's.
 func (l *loader) findFollowerTemplates(templates []*unitBuilder) followerTemplates {
 	hasInstanceFile := map[string]bool{}
 	for name := range l.catalog.Units {
@@ -132,6 +132,12 @@ func (l *loader) findFollowerTemplates(templates []*unitBuilder) followerTemplat
 				if n := unitfile.ParseName(principal); n.Instance == unknownInstance {
 					followers[n.Template()] = append(followers[n.Template()], t)
 				}
+			}
+		}
+		for _, used := range t.definition.usedServices() {
+			pod := l.templates[withoutUnknownInstance(used)]
+			if pod != nil && pod.definition.isKind(unitfile.Pod) && !t.hasCount() && !hasInstanceFile[t.Name] {
+				followers[pod.Name] = append(followers[pod.Name], t)
 			}
 		}
 		started := unitfile.ParseName(t.startedName())
@@ -178,7 +184,7 @@ func (l *loader) addUnit(b *unitBuilder) {
 	}
 }
 
-// propagateInstances gives follower templates their instances and triggers their services. It does so
+// propagateInstances gives follower templates their instances, and triggers and Quadlet files what they need. It does so
 // for the units from index start on, which include those that it makes itself.
 func (l *loader) propagateInstances(followers followerTemplates, start int) {
 	for i := start; i < len(l.units) && !l.tooLarge(); i++ {
@@ -190,9 +196,22 @@ func (l *loader) propagateInstances(followers followerTemplates, start int) {
 				l.instantiate(follower.name.WithInstance(b.name.Instance), b.Replica)
 			}
 		}
+		l.instantiateUsed(b)
 		started := b.startedName()
 		if started != "" && !b.definition.accepts && unitfile.HasNameCharacters(started) && !unitfile.ParseName(started).IsTemplate() {
 			l.instantiate(started, false)
+		}
+	}
+}
+
+// instantiateUsed makes the instances of the pods, volumes, networks and images that a unit uses.
+func (l *loader) instantiateUsed(b *unitBuilder) {
+	for _, name := range b.definition.usedServices() {
+		switch n := unitfile.ParseName(name); {
+		case n.Instance != unknownInstance:
+			l.instantiate(name, b.Replica && n.Instance == b.name.Instance)
+		case l.templates[n.Template()] != nil:
+			l.makeGlobalTemplate(l.templates[n.Template()])
 		}
 	}
 }

@@ -56,7 +56,7 @@ func (l *loader) listTop() (known map[string]tree.Item, others []tree.Item) {
 	}
 	if len(known) == 0 && !l.HasErrors() {
 		hint := "check the repository's address and --path"
-		if slices.ContainsFunc(others, func(it tree.Item) bool { return it.Kind().Known() }) {
+		if slices.ContainsFunc(others, func(it tree.Item) bool { return it.Kind().Known() || it.Kind().IsQuadlet() }) {
 			hint = `for units at the top, add a steward.yaml with the line: units: ["."]`
 		}
 		l.Errorf(tree.Root.At(), hint, "this is no steward repository: it has none of steward.yaml, units/, machines/, roles/ and envs/")
@@ -125,6 +125,7 @@ func (l *loader) scanUnits(standard tree.Item) {
 			l.Check(named.Position, err)
 		}
 	}
+	l.catalog.Finish()
 }
 
 // checkTop reports entries that were probably meant to be read.
@@ -135,7 +136,7 @@ func (l *loader) checkTop(known map[string]tree.Item, others []tree.Item) {
 		meantIsFile := strings.Contains(meant, ".")
 		switch {
 		case l.tree.Ignored(it) || l.catalog.Scanned(it.Path):
-		case it.Kind().Known() && !l.catalog.Scanned(tree.Root.Real):
+		case (it.Kind().Known() || it.Kind().IsQuadlet()) && !l.catalog.Scanned(tree.Root.Real):
 			l.Warnf(it.At(), diag.UnreadFile, "move it into units/, add its folder to units in steward.yaml, or list it under ignore there", "the file is in no folder of units, and is passed over")
 		case meant == "" || present || it.IsDir() == meantIsFile:
 		case meant == "units" && len(l.catalog.Units) == 0 || strings.EqualFold(meant, it.Path):

@@ -18,6 +18,9 @@ func (l *loader) lintDefinition(b *unitBuilder) {
 	if b.State == Inactive {
 		return
 	}
+	if b.NeedsPodman() {
+		l.lintQuadlet(b)
+	}
 	def := b.definition
 	// A pinned unit has no other machine to run a second time on.
 	if !b.Replica && b.Failover != Immediate && b.MachineID == "" {

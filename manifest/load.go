@@ -128,6 +128,7 @@ func (l *loader) read(fsys fs.FS, env string) (*Repo, diag.Problems) {
 
 // relateUnits works out and checks all that involves more than one file. These are passes 3 to 9.
 func (l *loader) relateUnits() {
+	l.keepNamesakesApart()
 	l.tieTriggers()
 
 	l.resolveRelations()

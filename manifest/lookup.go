@@ -88,7 +88,9 @@ func (l *loader) hintForUnknownUnit(name string) string {
 func (l *loader) correctSpelling(name string) string {
 	n := unitfile.ParseName(name)
 	asService := name + string(unitfile.Service)
-	switch {
+	switch file := cmp.Or(l.catalog.Quadlets[name], l.catalog.Quadlets[n.Template()]); {
+	case file != nil:
+		return strings.Replace(file.Service, "@.", "@"+cmp.Or(n.Instance, "*")+".", 1)
 	case l.templates[n.Template()] != nil:
 		return ""
 	case !n.Kind.Known() && l.find(asService) != nil:

@@ -27,6 +27,7 @@ func (l *loader) matchRules() {
 		if len(matched[rule.Glob]) == 0 && !l.totals.Exceeded() {
 			l.Warnf(rule.Position, diag.NoEffect, cmp.Or(l.hintForUnknownUnit(rule.Glob), "correct the name, or remove the entry"), "%q matches no unit", rule.Glob)
 		}
+		l.noteSectionOf(rule.Changes)
 		l.verifyRule(rule, matched[rule.Glob])
 		l.lintRuleLinks(rule, matched[rule.Glob])
 		return matched[rule.Glob]

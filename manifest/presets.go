@@ -9,6 +9,7 @@ import (
 	"steward/manifest/internal/limit"
 	"steward/manifest/internal/overlay"
 	"steward/manifest/metadata"
+	"steward/manifest/quadlet"
 	"steward/manifest/unitfile"
 	"steward/manifest/yamlnode"
 )
@@ -50,6 +51,7 @@ func (l *loader) readPreset(r yamlnode.Reader, item yamlnode.Node) *preset {
 	if item.Kind == yamlnode.Mapping && len(fields["units"].Items())+len(fields["labels"].Children) == 0 {
 		r.Errorf(item.Position, `add labels or units; units: "*" selects all`, "the preset does not say which units it is for")
 	}
+	l.noteSectionOf(p.changes)
 	// An invalid option counts even in a preset that selects nothing here, such as another environment's.
 	scratch := newUnitBuilder(unitfile.Name{Prefix: "preset", Templated: true, Instance: unknownInstance, Kind: unitfile.Service})
 	for _, c := range p.changes {
@@ -140,7 +142,7 @@ func (l *loader) unsetChanges(def *definition, kind unitfile.Kind, presets []*pr
 			setsInstances := c.IsOption() && isCountOption(c.Key)
 			setsGlobal := c.IsOption() && c.Key == "Global"
 			switch {
-			case taken[c.ID()] || taken[c.KeyID()] || !c.AppliesTo(kind):
+			case taken[c.ID()] || taken[c.KeyID()] || !c.AppliesTo(kind) || !def.source().Takes(c.Section):
 				continue
 			case (setsInstances || setsGlobal) && chosenEarlier, setsInstances && !isTemplate:
 				continue
@@ -172,6 +174,11 @@ var impliedKeys = map[string][]string{
 // assignedIDs holds the IDs of the changes that would override what the files say.
 func (def *definition) assignedIDs() map[string]bool {
 	ids := map[string]bool{}
+	if def.source() != nil {
+		for _, key := range quadlet.GeneratedKeys {
+			ids["Service."+key] = true
+		}
+	}
 	for _, e := range slices.Concat(def.entries, def.options) {
 		c := overlay.Change{Section: e.Section, Key: e.Key}
 		if unitfile.IsOptionSection(c.Section) {

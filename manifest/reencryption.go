@@ -34,6 +34,9 @@ func (c Content) restOfVersion() Content {
 	c.Start, c.Triggered, c.TakeOver, c.Timed = false, false, false, false
 	c.Globs, c.BoundTo, c.Install, c.Discover = nil, nil, nil, nil
 	c.Fence, c.OnChange, c.Health, c.Traits = 0, "", Health{}, Traits{}
+	if c.Quadlet != nil {
+		c.Quadlet = &Quadlet{Source: c.Quadlet.Source}
+	}
 	c.Shipped = edited(c.Shipped, func(f *Shipped) { f.Source = "" })
 	c.Artifacts = edited(c.Artifacts, func(a *Artifact) { a.Token = nil })
 	return c

@@ -21,7 +21,7 @@ func (r *Repo) Render(u *Unit, m Machine) Content {
 	if u.overridable {
 		set := r.overlaySet()
 		applied := overlay.Applied{Roles: set.OfRoles(m.Metadata[metadata.RoleKey]), Own: set.OfMachine(m.Name, m.ID)}
-		changes = applied.ChangesFor(name)
+		changes = slices.DeleteFunc(applied.ChangesFor(name), func(c overlay.Change) bool { return !u.definition.source().Takes(c.Section) })
 		overrides = overlay.Override(u.definition.entries, changes)
 	}
 	if name == c.Name && overrides == nil {
@@ -68,6 +68,9 @@ func (b *unitBuilder) finish() *Unit {
 	}
 
 	c.Version = b.definition.digest()
+	if b.NeedsPodman() {
+		b.finishQuadlet()
+	}
 	if t := b.connectionTemplate; t != nil {
 		c.Files = append(c.Files, t.definition.filesAs(t.Name)...)
 		c.Version = digest.Fields{}.Text(c.Version).Text(t.definition.digest()).Sum()
@@ -83,11 +86,16 @@ func (b *unitBuilder) finish() *Unit {
 	return b.Unit
 }
 
-// filesAs returns the unit file and its drop-ins under the name of one copy.
+// filesAs returns the unit file and its drop-ins under the name of one copy. It leaves out those that are for Podman.
 func (def *definition) filesAs(name string) []File {
-	files := []File{{name, def.main.Data}}
+	var files []File
+	if def.quadlet == nil {
+		files = append(files, File{name, def.main.Data})
+	}
 	for _, f := range def.dropIns {
-		files = append(files, File{name + ".d/" + f.Name, f.Data})
+		if !f.Kind.IsQuadlet() {
+			files = append(files, File{name + ".d/" + f.Name, f.Data})
+		}
 	}
 	return files
 }

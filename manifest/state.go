@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -14,9 +15,10 @@ import (
 // idLength is how many hex digits stand for one name in a [StoreID], or for one of [Traits.Marks].
 const idLength = 12
 
-// Store is a place on a machine in which a unit keeps data that outlasts it: one of its state directories.
+// Store is a place on a machine in which a unit keeps data that outlasts it: one of its state directories,
+// or a volume or path that its container writes to.
 type Store struct {
-	// Name is as StateDirectory= gives it, with the specifiers that follow from the unit's name filled in.
+	// Name is as StateDirectory= gives it, or the volume or path, with the specifiers that follow from the unit's name filled in.
 	Name string
 	ID   StoreID
 }
@@ -70,19 +72,23 @@ func (b *unitBuilder) readStores() {
 	if b.connectionTemplate != nil {
 		owner = b.connectionTemplate
 	}
-	var names []string
+	b.Stores = b.containerStores()
 	for _, written := range owner.definition.stateDirectories {
-		names = append(names, path.Clean(owner.name.ExpandInPath(written)))
+		b.Stores = append(b.Stores, storeOf("StateDirectory", path.Clean(owner.name.ExpandInPath(written))))
 	}
-	b.Stores = nil
-	for _, name := range strs.SortedSet(names) {
-		b.Stores = append(b.Stores, storeOf("StateDirectory", name))
-	}
+	slices.SortFunc(b.Stores, func(x, y Store) int { return cmp.Or(strings.Compare(x.Name, y.Name), cmp.Compare(x.ID, y.ID)) })
+	b.Stores = slices.Compact(b.Stores)
 }
 
 // warnOfStatefulReplica tells of a default that keeps a replica from failing over.
 func (l *loader) warnOfStatefulReplica(b *unitBuilder) {
 	if b.State == Inactive {
+		return
+	}
+	if storage := b.storage(); len(storage) > 0 {
+		l.Warnf(storage[0].Position, diag.StatefulReplicas,
+			"write Failover=manual to confirm it; for data that can be lost, set Failover=immediate; or mount it with :ro",
+			"replicas that can write to a volume or path have Failover=manual by default, so each waits for its machine when that is lost")
 		return
 	}
 	b.definition.once(statefulReplicaCheck, func() {
@@ -119,5 +125,9 @@ func (b *unitBuilder) marks() []string {
 // exclusiveSettings lists the assignments to exclusiveKeys that are in force.
 func exclusiveSettings(entries unitfile.Entries) unitfile.Entries {
 	listens := entries.List("Socket", unitfile.ListOf(unitfile.Setting{Section: "Socket", Key: "ListenStream"}))
-	return slices.Concat(entries.List("Service", "ExecStart"), listens).WithKey(exclusiveKeys...)
+	exclusive := slices.Concat(entries.List("Service", "ExecStart"), listens).WithKey(exclusiveKeys...)
+	if name := entries.Last("Container", "ContainerName"); name.Value != "" {
+		exclusive = append(exclusive, name)
+	}
+	return exclusive
 }

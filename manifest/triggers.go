@@ -60,6 +60,8 @@ func (l *loader) findStarted(b *unitBuilder) {
 	service := l.byName[name]
 	switch {
 	case name == "" || service == b || l.totals.Exceeded():
+	case b.definition.accepts && l.catalog.Units[name] != nil && l.catalog.Units[name].Kind.IsQuadlet():
+		l.Errorf(b.Position("Accept"), "use Accept=no", "a socket with Accept=yes cannot start the Quadlet file %s", l.catalog.Units[name].Name)
 	case b.definition.accepts && l.catalog.Units[name] != nil:
 		b.connectionTemplate = l.readUnit(l.templates[name].name, l.catalog.Units[name])
 		l.instantiated[name] = true

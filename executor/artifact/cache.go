@@ -48,6 +48,8 @@ type Cache struct {
 	needsRoom atomic.Bool
 	// unwantedSince has, by key, when each entry was first seen not to be wanted. It belongs to Run.
 	unwantedSince map[string]time.Time
+	// imagesSeen is when Run last asked Podman for the wanted images.
+	imagesSeen time.Time
 
 	// mu is also held while an entry is withdrawn, so that one which is wanted and seen to be there stays.
 	mu    sync.Mutex
@@ -82,7 +84,7 @@ func (c *Cache) Want(wants Wants) {
 	c.asked.Notify()
 }
 
-// State is zero if a wanted artifact is in the cache. Otherwise it is Downloading or CannotGetArtifact.
+// State is zero if a wanted artifact is in the cache. Otherwise it says that the artifact is on its way, or cannot be had.
 func (c *Cache) State(a manifest.Artifact) record.Reason {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -91,11 +93,23 @@ func (c *Cache) State(a manifest.Artifact) record.Reason {
 	}
 	state := record.Reason{Code: record.Downloading}
 	// What has become of a fetch with another token says nothing of this one.
-	if f := c.fetches[a.Key()]; f != nil && reflect.DeepEqual(f.artifact.Token, c.wanted[a.Key()].Token) {
+	if f := c.fetches[a.Key()]; f != nil && asksAlike(f.artifact, c.wanted[a.Key()]) {
 		state = f.state.Get()
 	}
-	state.Names = []string{a.Path}
+	switch {
+	case a.Image == nil:
+		state.Names = []string{a.Path}
+	case state.IsFetching():
+		state.Code, state.Names = record.Pulling, []string{a.Image.Name}
+	default:
+		state.Code, state.Names = record.CannotPull, []string{a.Image.Name}
+	}
 	return state
+}
+
+// asksAlike reports whether two artifacts with one key are asked for in the same way.
+func asksAlike(a, b manifest.Artifact) bool {
+	return reflect.DeepEqual(a.Token, b.Token) && reflect.DeepEqual(a.Image, b.Image)
 }
 
 func (c *Cache) has(a manifest.Artifact) bool {
@@ -117,8 +131,11 @@ func (c *Cache) Run(ctx context.Context) {
 	leftovers, _ := filepath.Glob(filepath.Join(c.dir, partialPrefix+"*")) // The folder may not be there yet.
 	c.remove(leftovers)
 	for c.asked.Wait(ctx) {
+		c.forgetLostImages(ctx)
 		c.steerFetches(ctx, &running)
-		c.remove(c.withdrawUnwanted())
+		withdrawn := c.withdrawUnwanted()
+		c.removeImages(ctx, withdrawn)
+		c.remove(withdrawn)
 		alarm.Set(time.Now().Add(min(tidyEvery, c.pacing.linger)))
 	}
 }
@@ -128,7 +145,7 @@ func (c *Cache) steerFetches(ctx context.Context, running *sync.WaitGroup) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, f := range c.fetches {
-		if a, isWanted := c.wanted[key]; !isWanted || !reflect.DeepEqual(a.Token, f.artifact.Token) {
+		if a, isWanted := c.wanted[key]; !isWanted || !asksAlike(a, f.artifact) {
 			f.cancel()
 		}
 	}

@@ -180,8 +180,11 @@ func Digest(ctx context.Context, a manifest.Artifact, token string) (string, err
 	return copyHashed(io.Discard, r)
 }
 
-// Shown is an artifact's URL without its query, which may be signed.
+// Shown is an artifact's URL without its query, which may be signed, or an image's name.
 func Shown(a manifest.Artifact) string {
+	if a.Image != nil {
+		return a.Image.Name
+	}
 	address, _, _ := strings.Cut(a.URL, "?")
 	return address
 }

@@ -84,7 +84,7 @@ func (f *fetch) run(ctx context.Context) {
 		}
 		wait := &retry
 		if attempts < patience && mayPass(err) {
-			f.tell("trying again", address+": "+err.Error())
+			f.tell("trying again", f.detail(err))
 		} else {
 			f.fail(err)
 			if errors.As(err, new(contentError)) {
@@ -106,11 +106,31 @@ func (f *fetch) tell(progress, detail string) {
 
 // fail says why the download has failed, if that is news.
 func (f *fetch) fail(err error) {
-	reason := record.Reason{Code: record.CannotGetArtifact, Detail: Shown(f.artifact) + ": " + withoutOwnAddress(err).Error()}
+	reason := record.Reason{Code: record.CannotGetArtifact, Detail: f.detail(withoutOwnAddress(err))}
 	if !reason.Equal(f.state.Get()) {
 		f.cache.log.Warn("cannot get artifact; trying on", "url", Shown(f.artifact), "error", err)
 		f.state.Set(reason)
 	}
+}
+
+// detail words a failure for a reason, which names an image by itself but not a URL.
+func (f *fetch) detail(err error) string {
+	if f.artifact.Image != nil {
+		return err.Error()
+	}
+	return Shown(f.artifact) + ": " + err.Error()
+}
+
+// token returns the plaintext of the artifact's token, or "" if it has none.
+func (f *fetch) token() (string, error) {
+	if f.artifact.Token == nil {
+		return "", nil
+	}
+	token, err := f.cache.decrypt(*f.artifact.Token)
+	if err != nil {
+		return "", tokenError{err}
+	}
+	return token, nil
 }
 
 // attempt makes the artifact's entry, and leaves nothing else behind.
@@ -118,6 +138,9 @@ func (f *fetch) attempt(ctx context.Context) error {
 	c := f.cache
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return err
+	}
+	if f.artifact.Image != nil {
+		return f.pull(ctx)
 	}
 	work, err := os.MkdirTemp(c.dir, partialPrefix)
 	if err != nil {
@@ -153,11 +176,9 @@ func (f *fetch) attempt(ctx context.Context) error {
 
 // download writes the artifact to a file and verifies it.
 func (f *fetch) download(ctx context.Context, to io.Writer, disk *diskGuard) (size int64, err error) {
-	var token string
-	if secret := f.artifact.Token; secret != nil {
-		if token, err = f.cache.decrypt(*secret); err != nil {
-			return 0, tokenError{err}
-		}
+	token, err := f.token()
+	if err != nil {
+		return 0, err
 	}
 	s, err := open(ctx, f.artifact.URL, token)
 	if err != nil {

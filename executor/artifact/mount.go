@@ -16,7 +16,7 @@ import (
 // Settings returns the lines that show a service its artifacts, from the cache in a folder.
 func Settings(dir string, artifacts manifest.Artifacts) []unitfile.Setting {
 	var lines []unitfile.Setting
-	for _, a := range artifacts.Native() {
+	for _, a := range artifacts.OnHost() {
 		source := unitfile.Quote(strings.ReplaceAll(Source(dir, a), "%", "%%"))
 		lines = append(lines, unitfile.Setting{Section: "Service", Key: "BindReadOnlyPaths", Value: source + ":" + a.Path})
 	}

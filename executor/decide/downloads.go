@@ -3,8 +3,6 @@ package decide
 import (
 	"maps"
 	"slices"
-
-	"steward/internal/record"
 )
 
 // holdForDownloads keeps each copy from starting while one that it requires is not installed for want of an artifact.
@@ -13,7 +11,7 @@ func holdForDownloads(wants map[string]*Want) {
 	type absence struct{ unit, cause string }
 	var absent []absence
 	for _, name := range slices.Sorted(maps.Keys(wants)) {
-		if w := wants[name]; w.Content == nil && w.refused.Code == record.Downloading {
+		if w := wants[name]; w.Content == nil && w.refused.IsFetching() {
 			absent = append(absent, absence{name, name})
 		}
 	}

@@ -111,6 +111,16 @@ type Host struct {
 	Obstacles map[string]record.Reason
 	// ArtifactDir is the folder of the cache of artifacts.
 	ArtifactDir string
+	// Services has, by copy, what Podman has made of the goal's content.
+	Services map[string]string
+}
+
+// serviceOf returns the generated service for a want's content, which is the goal's or else the installed one.
+func (h Host) serviceOf(w *Want) string {
+	if r := h.Records[w.Name]; r != nil && r.Content == w.Content {
+		return r.Service
+	}
+	return h.Services[w.Name]
 }
 
 // Resolve works out what each copy of a goal comes to. The order of the copies does not matter.
@@ -136,7 +146,8 @@ func Resolve(copies []Copy, host Host) map[string]*Want {
 		dependencies := w.expandGlobs(near)
 		w.boundTo = near.boundTo(w)
 		mounts := artifact.Settings(host.ArtifactDir, w.Content.Artifacts)
-		generated, err := install.Generate(w.Content, slices.Concat(w.Content.Settings, dependencies, pulledIn[name], mounts), w.Extra)
+		generated, err := install.Generate(w.Content, slices.Concat(w.Content.SystemdSettings(), dependencies, pulledIn[name], mounts), w.Extra)
+		generated.Service = host.serviceOf(w)
 		w.Generated = generated
 		if !w.unmatched.IsZero() {
 			w.Generated = generated.WithoutRestart(w.Content)

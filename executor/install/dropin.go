@@ -45,7 +45,7 @@ func Check(name string, c *manifest.Content) error {
 		}
 		sizes[f.Path] = len(f.Data)
 	}
-	if sizes[name] == 0 {
+	if sizes[name] == 0 && c.Quadlet == nil {
 		return fmt.Errorf("the unit file %q is missing or empty", name)
 	}
 	for _, secret := range c.Secrets {

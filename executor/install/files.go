@@ -49,6 +49,9 @@ func (r *Record) files() []manifest.File {
 	if r.ConnectionDropIn != "" {
 		generated = append(generated, manifest.File{Path: dropInPath(connectionTemplate(r.Content)), Data: []byte(r.ConnectionDropIn)})
 	}
+	if r.Content.Quadlet != nil {
+		generated = append(generated, manifest.File{Path: r.Content.Name, Data: []byte(r.Service)})
+	}
 	var files, unit []manifest.File
 	for _, f := range append(generated, r.Content.Files...) {
 		f.Path = filepath.Join(r.dir(), f.Path)

@@ -21,6 +21,7 @@ type storedRecord struct {
 	Shipped          []manifest.Shipped `json:"shipped,omitempty"`
 	DropIn           string             `json:"dropIn"`
 	ConnectionDropIn string             `json:"connectionDropIn,omitempty"`
+	Service          string             `json:"service,omitempty"`
 	Paths            []string           `json:"paths"`
 
 	Reload     bool   `json:"reload,omitempty"`
@@ -55,6 +56,7 @@ func encodeRecord(r Record) ([]byte, error) {
 		Shipped:          r.Shipped,
 		DropIn:           r.DropIn,
 		ConnectionDropIn: r.ConnectionDropIn,
+		Service:          r.Service,
 		Paths:            r.Paths,
 
 		Reload:     p.Definition == DefinitionStale,
@@ -100,7 +102,7 @@ func readRecord(path string) (*Record, error) {
 		Content:   s.Content,
 		Extra:     s.Extra,
 		Shipped:   s.Shipped,
-		Generated: Generated{DropIn: s.DropIn, ConnectionDropIn: s.ConnectionDropIn},
+		Generated: Generated{Service: s.Service, DropIn: s.DropIn, ConnectionDropIn: s.ConnectionDropIn},
 		Paths:     s.Paths,
 		Progress:  s.progress(),
 	}, nil

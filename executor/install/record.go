@@ -22,9 +22,10 @@ type Record struct {
 // HasFiles reports whether there is a record, and its files have not been removed.
 func (r *Record) HasFiles() bool { return r != nil && len(r.Paths) > 0 }
 
-// Generated are the drop-ins that steward adds.
+// Generated are the files that are made on the host: the drop-ins that steward adds, and what Podman makes of a Quadlet file.
 type Generated struct {
-	DropIn string
+	Service string
+	DropIn  string
 	// ConnectionDropIn is for the service template of an Accept=yes socket.
 	ConnectionDropIn string
 }

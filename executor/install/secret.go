@@ -31,8 +31,8 @@ const (
 
 var credentialName = regexp.MustCompile(`^[^\x00-\x20\x7f/:%\\]{1,255}$`)
 
-// secretPath is named after the ciphertext, so a new secret is decrypted beside the one in use.
-func secretPath(secret manifest.Secret) string {
+// SecretPath is where a secret is once it is decrypted. It is named after the ciphertext, so a new secret is decrypted beside the one in use.
+func SecretPath(secret manifest.Secret) string {
 	return fmt.Sprintf("%s/%.16x", secretDir, sha256.Sum256(secret.Ciphertext))
 }
 
@@ -40,7 +40,7 @@ func secretPath(secret manifest.Secret) string {
 func credentials(c *manifest.Content) []unitfile.Setting {
 	var lines []unitfile.Setting
 	for _, secret := range c.Secrets {
-		lines = append(lines, unitfile.Setting{Section: "Service", Key: "LoadCredential", Value: secret.Name + ":" + secretPath(secret)})
+		lines = append(lines, unitfile.Setting{Section: "Service", Key: "LoadCredential", Value: secret.Name + ":" + SecretPath(secret)})
 	}
 	return lines
 }
@@ -51,8 +51,8 @@ func (s *Store) Decrypt(secrets []manifest.Secret, identityFile string) error {
 	identityFile = cmp.Or(identityFile, defaultIdentity)
 	var size int64
 	for _, secret := range secrets {
-		path := s.at(secretPath(secret))
-		if !s.exists(secretPath(secret)) {
+		path := s.at(SecretPath(secret))
+		if !s.exists(SecretPath(secret)) {
 			plain, err := decrypt(secret.Ciphertext, identityFile)
 			if err == nil {
 				err = s.makeSecretDir()
@@ -71,6 +71,16 @@ func (s *Store) Decrypt(secrets []manifest.Secret, identityFile string) error {
 	}
 	if size > maxSecrets {
 		return refusal(record.SecretsTooLarge)
+	}
+	return nil
+}
+
+// OpenToContainer lets any user of a container read some decrypted secrets. On the host, their folder still keeps out all but root.
+func (s *Store) OpenToContainer(secrets []manifest.Secret) error {
+	for _, secret := range secrets {
+		if err := os.Chmod(s.at(SecretPath(secret)), 0o444); err != nil {
+			return cannotDecrypt(secret, err)
+		}
 	}
 	return nil
 }
@@ -111,8 +121,8 @@ func (s *Store) SamePlaintext(a, b []manifest.Secret, identityFile string) bool 
 
 // plaintext prefers what has been decrypted already, since the host may have been given another key since.
 func (s *Store) plaintext(secret manifest.Secret, identityFile string) ([]byte, error) {
-	if s.exists(secretPath(secret)) {
-		return os.ReadFile(s.at(secretPath(secret)))
+	if s.exists(SecretPath(secret)) {
+		return os.ReadFile(s.at(SecretPath(secret)))
 	}
 	return decrypt(secret.Ciphertext, cmp.Or(identityFile, defaultIdentity))
 }
@@ -200,7 +210,7 @@ func (s *Store) PruneSecrets(wanted []manifest.Secret) error {
 	}
 	used := map[string]bool{}
 	for _, secret := range wanted {
-		used[filepath.Base(secretPath(secret))] = true
+		used[filepath.Base(SecretPath(secret))] = true
 	}
 	for _, name := range append(names, tempName) {
 		if !used[name] {

@@ -3,6 +3,7 @@ package install
 import (
 	"cmp"
 	"maps"
+	"os"
 	"slices"
 	"sync"
 )
@@ -93,6 +94,11 @@ func (s *Store) Forget(name string) error {
 	}
 	s.remember(name, nil)
 	return nil
+}
+
+// ScratchDir returns a folder in memory, for files that their maker removes.
+func (s *Store) ScratchDir() (string, error) {
+	return s.at(runtimeDir), os.MkdirAll(s.at(runtimeDir), 0o755)
 }
 
 // Barred reports whether the unit is barred from starting.

@@ -1,8 +1,6 @@
 package install
 
 import (
-	"bytes"
-	"slices"
 	"strings"
 
 	"steward/manifest"
@@ -20,7 +18,7 @@ func ticketPath(name string) string { return ticketDir + "/" + digestOf([]byte(n
 
 // ticketSettings gives a ticket to a oneshot that steward launches, unless it has a PIDFile= of its own.
 func ticketSettings(c *manifest.Content) []unitfile.Setting {
-	if !c.Start || !mayBeOneshot(c) || !c.IsOneshot() || c.Entries().Last("Service", "PIDFile").Value != "" {
+	if !c.Start || !c.MayHave("oneshot") || !c.IsOneshot() || c.Entries().Last("Service", "PIDFile").Value != "" {
 		return nil
 	}
 	return []unitfile.Setting{
@@ -28,12 +26,6 @@ func ticketSettings(c *manifest.Content) []unitfile.Setting {
 		// systemd passes the path on to the commands, which may have another use for that variable.
 		{Section: "Service", Key: "UnsetEnvironment", Value: "PIDFILE=" + ticketPath(c.Name)},
 	}
-}
-
-// mayBeOneshot spares most units a parse each time that their drop-ins are generated.
-func mayBeOneshot(c *manifest.Content) bool {
-	return slices.ContainsFunc(c.Files, func(f manifest.File) bool { return bytes.Contains(f.Data, []byte("oneshot")) }) ||
-		slices.ContainsFunc(c.Settings, func(s unitfile.Setting) bool { return s.Value == "oneshot" })
 }
 
 // TakesTickets reports whether systemd deletes the copy's ticket at the end of a run.

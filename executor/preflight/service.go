@@ -30,7 +30,7 @@ type plan struct {
 }
 
 func (in *Inspector) newService(name string, entries unitfile.Entries, artifacts manifest.Artifacts) *service {
-	return &service{Inspector: in, name: unitfile.ParseName(name), entries: entries, artifacts: artifacts.Native()}
+	return &service{Inspector: in, name: unitfile.ParseName(name), entries: entries, artifacts: artifacts.OnHost()}
 }
 
 // command is one command of an Exec…= line.

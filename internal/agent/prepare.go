@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"slices"
+
 	"steward/executor"
 	"steward/executor/decide"
 	"steward/internal/record"
@@ -44,10 +46,11 @@ func (s *situation) prepared(c record.Copy) (reported record.CopyReport, has boo
 // resumedVersions gives the versions that the machine was granted when stewardd last ran, by unit. If the host has
 // rebooted since, they may have run although the executor has no record of them. Those that it has refused in this boot have not.
 func resumedVersions(saved record.Assignment, lastReport record.Report) map[string]record.Version {
+	refusals := []record.Code{record.CannotStart, record.NoPodman, record.PodmanRefuses, record.CannotGenerate}
 	versions := map[string]record.Version{}
 	for _, c := range saved.Copies {
 		reason := lastReport.Copy(c.Unit).Reason
-		if c.Phase == record.Run && reason.Code != record.CannotStart && !reason.IsPreparing() && !reason.LacksArtifact() {
+		if c.Phase == record.Run && !slices.Contains(refusals, reason.Code) && !reason.IsPreparing() && !reason.LacksArtifact() {
 			versions[c.Unit] = record.Version{Hash: c.Hash, Filling: c.Filling}
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"steward/executor/podman"
 	"steward/internal/record"
 	"steward/internal/wake"
 	"steward/internal/words"
@@ -66,6 +67,9 @@ type liveFacts struct {
 	address   advertised
 	// systemdVersion returns the release of the host's systemd.
 	systemdVersion func() int
+	// podmanVersion is what generator has answered.
+	generator     podman.Generator
+	podmanVersion string
 	// current has the facts as they were last read. Its maps are never changed.
 	current *wake.Latest[metadata.Metadata]
 	// publicKeys are those of keys. They are no metadata, which templates and units would see.
@@ -86,11 +90,28 @@ func (f *liveFacts) read() (changed bool) {
 	if ip := f.readAddress(); ip.IsValid() {
 		facts["ip"] = ip.String()
 	}
+	if version := f.readPodman(); version != "" {
+		facts[metadata.PodmanKey] = version
+	}
 	keys := f.keys.read()
 	changed = !maps.Equal(facts, f.current.Get()) || !slices.Equal(keys, f.publicKeys.Get())
 	f.publicKeys.Set(keys)
 	f.current.Set(facts)
 	return changed
+}
+
+// readPodman asks for Podman's release only when its generator is new, or has not answered yet.
+func (f *liveFacts) readPodman() string {
+	generator, found := podman.FindGenerator()
+	if !found {
+		return ""
+	}
+	if generator != f.generator {
+		if version, err := generator.Version(context.Background()); err == nil {
+			f.generator, f.podmanVersion = generator, version
+		}
+	}
+	return f.podmanVersion
 }
 
 // readAddress logs each new address, with the others that an operator may have meant.

@@ -2,6 +2,7 @@ package preview
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -109,10 +110,18 @@ func joinLines(diffs ...string) string {
 // texts returns a copy's files under the names that a reviewer knows, with line endings made alike.
 func texts(c manifest.Content, unitPath string) map[string]string {
 	texts := map[string]string{}
-	for _, f := range c.Files {
-		name := strings.Replace(f.Path, c.Name, path.Base(unitPath), 1)
+	for _, f := range c.Sources() {
+		name := f.Path
+		if c.Quadlet == nil {
+			name = strings.Replace(f.Path, c.Name, path.Base(unitPath), 1)
+		}
 		text := strings.ReplaceAll(strings.TrimPrefix(string(f.Data), "\ufeff"), "\r\n", "\n")
 		texts[name] = strings.TrimRight(text, "\n") + "\n"
+	}
+	if c.Quadlet != nil {
+		for _, peer := range c.Quadlet.Peers {
+			texts[peer.Written] = cmp.Or(peer.Resource, peer.Service) + "\n"
+		}
 	}
 	for _, f := range c.Shipped {
 		owner := ""
@@ -125,7 +134,7 @@ func texts(c manifest.Content, unitPath string) map[string]string {
 		texts[s.Source] = digest(s.Ciphertext)
 	}
 	for _, a := range c.Artifacts {
-		if !slices.ContainsFunc(c.Files, func(f manifest.File) bool { return bytes.Contains(f.Data, []byte(a.URL)) }) {
+		if a.Image == nil && !slices.ContainsFunc(c.Sources(), func(f manifest.File) bool { return bytes.Contains(f.Data, []byte(a.URL)) }) {
 			texts[generated] += fmt.Sprintf("[X-Steward] Artifact=%s %s sha256=%s\n", a.URL, a.Path, a.SHA256)
 		}
 		if a.Token != nil {

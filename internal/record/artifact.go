@@ -17,10 +17,26 @@ const (
 	AwaitsArtifacts Code = "awaits-artifacts"
 )
 
+// The reasons about Podman. The first of Names is the image, or the Quadlet file.
+const (
+	// Pulling and CannotPull are to an image what Downloading and CannotGetArtifact are to any other artifact.
+	Pulling    Code = "pulling"
+	CannotPull Code = "cannot-pull"
+	// NoPodman says that the machine has no Podman with Quadlet.
+	NoPodman Code = "no-podman"
+	// PodmanRefuses has the generator's answer in Detail.
+	PodmanRefuses Code = "podman-refuses"
+	// CannotGenerate says that the generator did not get as far as an answer. Detail says why.
+	CannotGenerate Code = "cannot-generate"
+)
+
+// IsFetching reports whether the reason is that an artifact is on its way.
+func (r Reason) IsFetching() bool { return r.Code == Downloading || r.Code == Pulling }
+
 // LacksArtifact reports whether the reason is that a machine cannot give a copy one of its artifacts.
 func (r Reason) LacksArtifact() bool {
 	switch r.Code {
-	case CannotGetArtifact, NoArtifactForArch, DestinationIsFolder, DestinationIsFile:
+	case CannotGetArtifact, CannotPull, NoArtifactForArch, DestinationIsFolder, DestinationIsFile:
 		return true
 	}
 	return false
@@ -32,7 +48,7 @@ func (r Reason) IsAboutArtifacts() bool {
 }
 
 // IsPreparing reports whether the reason for refusing some content is only that the machine is still getting ready for it.
-func (r Reason) IsPreparing() bool { return r.Code == AwaitsUnitStart || r.Code == Downloading }
+func (r Reason) IsPreparing() bool { return r.Code == AwaitsUnitStart || r.IsFetching() }
 
 // ArtifactReport says whether a machine has the artifacts that the accepted commit gives a unit.
 type ArtifactReport struct {

@@ -98,7 +98,7 @@ func (r Reason) Unfit() bool {
 	switch r.Code {
 	case CannotDecrypt, CannotReadIdentity, InvalidIdentity, NoMatchingKey, SecretsOnDisk, TemplateFails,
 		PathIsTheHosts, PathIsStewards, PathIsNoFile, PathIsAlias, PathIsShared, CannotStart,
-		SecretsTooLarge, CannotWrite, SystemdTooOld:
+		SecretsTooLarge, CannotWrite, SystemdTooOld, NoPodman, PodmanRefuses, CannotGenerate:
 		return true
 	}
 	return r.LacksArtifact()

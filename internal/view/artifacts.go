@@ -12,7 +12,7 @@ func (v *View) downloadFor(m *model.Member, unit string) record.Reason {
 	if u == nil {
 		return record.Reason{}
 	}
-	if lack := m.Report.ArtifactsLack(u.Artifacts().Label()); lack.Code == record.Downloading {
+	if lack := m.Report.ArtifactsLack(u.Artifacts().Label()); lack.IsFetching() {
 		return lack
 	}
 	return record.Reason{}

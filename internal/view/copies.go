@@ -102,7 +102,7 @@ func (v *View) Copies() []Copy {
 		}
 		row := v.describe(m, *c.Copy)
 		// Only its machine can say that a pending copy is held up. The leader's waits say for themselves whether they end.
-		heldUp := row.State == record.Pending && !row.Cause.IsZero() && row.Cause.Code != record.Downloading
+		heldUp := row.State == record.Pending && !row.Cause.IsZero() && !row.Cause.IsFetching()
 		if wait := waits[id]; wait != nil {
 			row.Cause = row.Cause.Or(v.downloadFor(m, c.Unit)).Or(wait.Reason)
 			row.stuck = wait.Stuck

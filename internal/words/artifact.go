@@ -10,5 +10,10 @@ func init() {
 		record.DestinationIsFolder: "its artifact is one file, and the host has a folder at {first}: name a file as the destination, or remove the folder",
 		record.DestinationIsFile:   "its artifact is an archive, and the host has a file at {first}: choose another destination, or remove the file",
 		record.AwaitsArtifacts:     "waiting for its machine to fetch its artifacts",
+		record.Pulling:             "pulling the image {first}{; detail}",
+		record.CannotPull:          "cannot pull the image {first}{: detail}",
+		record.NoPodman:            "needs Podman 4.4 or later, has none",
+		record.PodmanRefuses:       "the machine's Podman refuses {first}{: detail}",
+		record.CannotGenerate:      "cannot run Podman's generator{: detail}",
 	})
 }

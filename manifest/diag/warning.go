@@ -22,6 +22,7 @@ const (
 	NoMachine          WarningName = "no-machine"
 	RemoteDependency   WarningName = "remote-dependency"
 	StatefulReplicas   WarningName = "stateful-replicas"
+	BypassesGit        WarningName = "bypasses-git"
 )
 
 // These warnings are about the others, and cannot be silenced.
@@ -36,6 +37,7 @@ func SilenceableNames() []string {
 	for _, name := range []WarningName{
 		IgnoredSetting, UnreadFile, NoEffect, NoInstances, UnknownUnit, UnknownRole, UnknownResource, UnsetMetadata, EmptyField,
 		EncryptedFile, EscapesFence, RestartsOnDiscover, NoMachine, RemoteDependency, StatefulReplicas, DoubtfulValue, StaleMount,
+		BypassesGit,
 	} {
 		names = append(names, string(name))
 	}

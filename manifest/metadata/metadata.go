@@ -27,6 +27,9 @@ const RoleKey = "role"
 // SystemdKey holds the release of a machine's systemd, such as "252".
 const SystemdKey = "systemd"
 
+// PodmanKey holds the release of a machine's Podman, such as "5.4". It is not set without one that has Quadlet.
+const PodmanKey = "podman"
+
 // Metadata is a machine's merged metadata.
 type Metadata map[string]string
 
@@ -39,12 +42,12 @@ func SplitRoles(value string) []string { return strs.SplitList(value) }
 // NormalizeRoles turns a typed list such as "web, cache" into the value of [RoleKey]: "cache,web".
 func NormalizeRoles(value string) string { return strings.Join(SplitRoles(value), ",") }
 
-var sampleFacts = Metadata{"hostname": "machine", "ip": "192.0.2.1", "arch": "amd64", "os": "linux", "cpus": "2", "memory": "4294967296", SystemdKey: "252"}
+var sampleFacts = Metadata{"hostname": "machine", "ip": "192.0.2.1", "arch": "amd64", "os": "linux", "cpus": "2", "memory": "4294967296", SystemdKey: "252", PodmanKey: "5.4"}
 
 // SampleFacts returns each fact, with a value such as a host could report.
 func SampleFacts() Metadata { return maps.Clone(sampleFacts) }
 
-// IsFact reports whether a key is one that every host reports of itself.
+// IsFact reports whether a key is one that hosts report of themselves.
 func IsFact(key string) bool { return sampleFacts[key] != "" }
 
 // IsMachineID reports whether name has the form of systemd's machine ID.

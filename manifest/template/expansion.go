@@ -107,17 +107,16 @@ func (e *Expansion) execute(t *Template, out *output) error {
 	return t.parsed.Execute(out, e.scopeFor(t))
 }
 
-// scopeFor keeps the version of systemd from a template that does not name it. One that lists all the metadata
-// would otherwise change its file, and restart its unit, when a machine begins to publish that fact or is upgraded.
+// scopeFor keeps the versions of systemd and Podman from a template that does not name them. One that lists all the
+// metadata would otherwise change its file, and restart its unit, when a machine begins to publish such a fact or is upgraded.
 func (e *Expansion) scopeFor(t *Template) scope {
 	s, use := e.scope, t.uses.Metadata
-	if !use.All || slices.Contains(use.Keys, metadata.SystemdKey) {
-		return s
-	}
-	// A value that is no number is one that people have set.
-	if _, err := strconv.Atoi(s.Metadata[metadata.SystemdKey]); err == nil {
-		s.Metadata = maps.Clone(s.Metadata)
-		delete(s.Metadata, metadata.SystemdKey)
+	for _, key := range []string{metadata.SystemdKey, metadata.PodmanKey} {
+		// A value that is no number is one that people have set.
+		if _, err := strconv.ParseFloat(s.Metadata[key], 64); err == nil && use.All && !slices.Contains(use.Keys, key) {
+			s.Metadata = maps.Clone(s.Metadata)
+			delete(s.Metadata, key)
+		}
 	}
 	return s
 }

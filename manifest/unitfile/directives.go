@@ -108,7 +108,7 @@ func StandsAlone(s Setting) bool { return ListOf(s) == "" && orderGroup(s) == s.
 // Some keys share a list: an empty OnCalendar= also drops every OnBootSec=.
 func ListOf(s Setting) string {
 	switch {
-	case commands[s.Key] || otherLists[s.Key]:
+	case commands[s.Key] || otherLists[s.Key] || isQuadletList(s):
 		return s.Key
 	case timers[s.Key]:
 		return "On"

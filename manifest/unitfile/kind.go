@@ -46,12 +46,6 @@ var kinds = map[Kind]kindInfo{
 	Device:    {section: "Device"},
 }
 
-// quadletSections gives the section that marks each kind of Podman Quadlet file.
-var quadletSections = map[Kind]string{
-	".container": "Container", ".volume": "Volume", ".network": "Network", ".kube": "Kube",
-	".pod": "Pod", ".image": "Image", ".build": "Build", ".artifact": "Artifact",
-}
-
 // KindOf returns the ending of a name or path. [Kind.Known] tells whether that is a kind of unit.
 func KindOf(name string) Kind { return Kind(path.Ext(name)) }
 
@@ -75,6 +69,3 @@ func (k Kind) IsTrigger() bool { return k.Starts() != "" }
 
 // Starts returns the kind of unit that a trigger starts unless it names another. It is empty for other kinds.
 func (k Kind) Starts() Kind { return kinds[k].starts }
-
-// QuadletSection returns the section that marks a Quadlet file with this ending, or "" if it is none.
-func (k Kind) QuadletSection() string { return quadletSections[k] }

@@ -13,6 +13,9 @@ import (
 // steward's options, which isOption recognises by its key, it is an error.
 func (f *File) Lint(c *diag.Collector, kind Kind, isOption func(key string) bool) {
 	sections := []string{"Unit", "Install", kind.Section()}
+	if kind.IsQuadlet() {
+		sections = []string{"Unit", "Install", "Service", "Quadlet", kind.QuadletSection()}
+	}
 	for _, h := range f.Headers {
 		if slices.Contains(sections, h.Section) || IsOptionSection(h.Section) {
 			continue
@@ -42,6 +45,11 @@ func (f *File) Lint(c *diag.Collector, kind Kind, isOption func(key string) bool
 func (e Entry) Lint(c *diag.Collector) {
 	switch {
 	case strings.HasPrefix(e.Key, "X-") || c.WarningsFull():
+	case IsQuadletSection(e.Section):
+		if !IsQuadletKey(e.Section, e.Key) {
+			hint := cmp.Or(DirectiveHint(c, e.Section, e.Key), "remove it, unless the hosts have a newer Podman that knows it")
+			c.Warnf(e.Position, diag.IgnoredSetting, hint, "Podman refuses a file with the unknown key %q in [%s]", e.Key, e.Section)
+		}
 	case !IsDirective(e.Section, e.Key):
 		hint := cmp.Or(DirectiveHint(c, e.Section, e.Key), "remove it, unless the hosts have a newer systemd that knows it")
 		c.Warnf(e.Position, diag.IgnoredSetting, hint, "systemd ignores unknown key %q in [%s]", e.Key, e.Section)
@@ -51,10 +59,13 @@ func (e Entry) Lint(c *diag.Collector) {
 	}
 }
 
-// DirectiveHint returns the hint for a key that systemd does not know in a section. It may be empty.
+// DirectiveHint returns the hint for a key that systemd or Podman does not know in a section. It may be empty.
 func DirectiveHint(c *diag.Collector, section, key string) string {
 	if other := SectionOf(key); other != "" {
 		return "it belongs in [" + other + "]"
+	}
+	if IsQuadletSection(section) {
+		return c.DidYouMean(key, quadletKeysOf(section), "")
 	}
 	return c.DidYouMean(key, directives()[section], "")
 }

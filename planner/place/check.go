@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"steward/manifest"
+	"steward/manifest/metadata"
 )
 
 // The checks in this file change nothing, and each returns the first obstacle that it finds.
@@ -93,6 +94,9 @@ func (m *machine) checkSelectors(sel *selectors) obstacle {
 	}
 	if !sel.placement.Match(m.Metadata) {
 		return obstacle{rule: rulePlacementMetadata}
+	}
+	if sel.needsPodman && !m.isOffline() && m.Metadata[metadata.PodmanKey] == "" {
+		return obstacle{rule: rulePodman}
 	}
 	return obstacle{}
 }

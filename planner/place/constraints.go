@@ -3,6 +3,7 @@ package place
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"steward/manifest"
@@ -17,11 +18,13 @@ type selectors struct {
 	roles []string
 	// metadata must hold for as long as a copy is on the machine, and placement only when it arrives.
 	metadata, placement metadata.Selector
+	// needsPodman counts only when a copy arrives, so that an upgrade of Podman moves nothing.
+	needsPodman bool
 }
 
 // key is equal for selectors that the same machines meet.
 func (sel *selectors) key() string {
-	return sel.machineID + "\n" + strings.Join(sel.roles, ",") + "\n" + sel.metadata.String() + "\n" + sel.placement.String()
+	return sel.machineID + "\n" + strings.Join(sel.roles, ",") + "\n" + sel.metadata.String() + "\n" + sel.placement.String() + "\n" + strconv.FormatBool(sel.needsPodman)
 }
 
 // constraints is all that the checks know of a unit. Every field must show in key.
@@ -103,7 +106,7 @@ func (d demand) String() string {
 
 // readConstraints fills in the constraints that a unit's own options give, and its ties.
 func (s *state) readConstraints(u *unit) {
-	u.selectors = selectors{machineID: u.MachineID, roles: u.Roles, metadata: u.MachineMetadata, placement: u.PlacementMetadata}
+	u.selectors = selectors{machineID: u.MachineID, roles: u.Roles, metadata: u.MachineMetadata, placement: u.PlacementMetadata, needsPodman: u.NeedsPodman()}
 	u.demands = s.demandsOf(u.Resources)
 	u.replaces = u.Replaces
 	for _, text := range excludedPatterns(u.Unit) {

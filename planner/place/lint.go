@@ -56,7 +56,7 @@ func (l *linter) lintConstraints(u *unit) {
 	}
 	l.judged[kind] = true
 	nearest := l.nearestMiss(u)
-	if !nearest.found() {
+	if !nearest.found() || nearest.rule == rulePodman {
 		return
 	}
 	// A constraint that has no line in the unit comes from its trigger or service, which gets the warning.

@@ -25,6 +25,8 @@ const (
 	ruleClosed
 	ruleLost
 	ruleInDoubt
+	// rulePodman says that the unit comes from a Quadlet file, and the machine has no Podman.
+	rulePodman
 	// These four stand for the options with the same names.
 	rulePlacementMetadata
 	ruleMachineMetadata

@@ -38,6 +38,8 @@ func (r rejection) generalReason() record.Reason {
 		return forPlacementMetadata(record.Reason{Code: record.NeedsMetadata, Value: u.placement.String()})
 	case ruleMachineMetadata:
 		return record.Reason{Code: record.NeedsMetadata, Value: u.metadata.String()}
+	case rulePodman:
+		return record.Reason{Code: record.NoPodman}
 	case ruleRole:
 		return record.Reason{Code: record.NeedsRole, Names: u.roles}
 	case ruleMachineID:

@@ -26,12 +26,18 @@ const (
 type File struct {
 	unitfile.File
 	Name string
+	// Kind is the ending of the unit file, or of the one that a drop-in is for.
+	Kind unitfile.Kind
+	// Service is the name of the service that a Quadlet file makes.
+	Service string
 }
 
 // Catalog holds what the folders of units have.
 type Catalog struct {
-	// Units holds the unit files by name.
+	// Units holds the unit files by name, and the Quadlet files by the names of their services.
 	Units map[string]*File
+	// Quadlets holds the latter by their own names.
+	Quadlets map[string]*File
 
 	tree     *tree.Tree
 	isOption func(key string) bool
@@ -40,6 +46,8 @@ type Catalog struct {
 	parsed  map[parsedKey]*File
 	// scanned holds the real paths of the folders so far.
 	scanned map[string]bool
+	// hidden has the hidden folders in those.
+	hidden []tree.Item
 }
 
 // parsedKey has the kind because a file is linted for the kind of unit that leads to it.
@@ -51,13 +59,21 @@ type parsedKey struct {
 // New returns an empty catalog. isOption recognises the keys of steward's options.
 func New(t *tree.Tree, isOption func(key string) bool) *Catalog {
 	return &Catalog{
-		Units: map[string]*File{}, tree: t, isOption: isOption,
+		Units: map[string]*File{}, Quadlets: map[string]*File{}, tree: t, isOption: isOption,
 		dropIns: map[string]*dropInFolder{}, parsed: map[parsedKey]*File{}, scanned: map[string]bool{},
 	}
 }
 
 // Scan adds all that is in a folder and below it.
 func (c *Catalog) Scan(dir tree.Item) { c.scan(dir, 0) }
+
+// Finish must follow the last Scan.
+func (c *Catalog) Finish() {
+	c.nameQuadlets()
+	for _, dir := range c.hidden {
+		c.reportHidden(dir)
+	}
+}
 
 // Scanned reports whether the folder with this real path has been scanned.
 func (c *Catalog) Scanned(path string) bool { return c.scanned[path] }
@@ -70,7 +86,9 @@ func (c *Catalog) scan(dir tree.Item, depth int) {
 	if !c.tree.CheckDepth(dir, depth) {
 		return
 	}
-	for _, listed := range c.tree.List(dir) {
+	visible, hidden := c.tree.ListWithHidden(dir)
+	c.hidden = append(c.hidden, hidden...)
+	for _, listed := range visible {
 		it, err := c.tree.Resolve(listed)
 		// This is ".service" for both web.service.d and service.d.
 		ownerKind := unitfile.KindOf("." + it.Stem())
@@ -80,29 +98,31 @@ func (c *Catalog) scan(dir tree.Item, depth int) {
 			if it.Kind().Known() || ownerKind.Known() || it.Ext() == "" || it.Kind().QuadletSection() != "" {
 				c.tree.Check(it.At(), err)
 			}
-		case it.IsDir() && ownerKind.Known() && it.Ext() == ".d":
+		case it.IsDir() && (ownerKind.Known() || ownerKind.IsQuadlet()) && it.Ext() == ".d":
 			c.scanDropIns(it, ownerKind)
 		case it.IsDir() && ownerKind.Known() && (it.Ext() == ".wants" || it.Ext() == ".requires"):
 			c.tree.Warnf(it.At(), diag.UnreadFile, "write Wants= or Requires= in the unit, or list the folder under ignore in steward.yaml", "the links in this folder are not installed")
 		case it.IsDir():
 			c.scan(it, depth+1)
 		case it.Kind().Known():
-			c.addUnit(it)
+			c.addFile(c.Units, it)
 		case it.Kind().QuadletSection() != "":
-			c.reportQuadlet(it)
+			c.addQuadlet(it)
 		default:
 			c.reportMisnamed(it)
+			c.reportMisnamedQuadlet(it)
 		}
 	}
 }
 
-func (c *Catalog) addUnit(it tree.Item) {
+// addFile adds a unit file or a Quadlet file to those of its sort.
+func (c *Catalog) addFile(files map[string]*File, it tree.Item) {
 	name := it.Name()
 	if !c.tree.Check(it.At(), unitfile.CheckName(name)) {
 		return
 	}
 	f := c.parse(it, it.Kind())
-	if first := c.Units[name]; first != nil && first.Path != f.Path {
+	if first := files[name]; first != nil && first.Path != f.Path {
 		c.tree.Errorf(it.At(), "remove one, or list it under ignore in steward.yaml", "unit %q is also defined in %s", name, first.Path)
 		return
 	}
@@ -111,16 +131,16 @@ func (c *Catalog) addUnit(it tree.Item) {
 			"the unit file is empty: it has no section")
 		f.Broken = true
 	}
-	c.Units[name] = f
+	files[name] = f
 }
 
 // parse reads each file once, however many symlinks lead to it.
 func (c *Catalog) parse(it tree.Item, kind unitfile.Kind) *File {
 	key := parsedKey{it.Real, kind}
 	if first := c.parsed[key]; first != nil {
-		return &File{first.File, it.Name()}
+		return &File{File: first.File, Name: it.Name(), Kind: kind}
 	}
-	f := &File{unitfile.File{Path: it.Real, Broken: true}, it.Name()}
+	f := &File{File: unitfile.File{Path: it.Real, Broken: true}, Name: it.Name(), Kind: kind}
 	c.parsed[key] = f
 	data, ok := c.tree.Read(it, maxFileSize)
 	lines := max(bytes.Count(data, []byte("\n")), bytes.Count(data, []byte("\r")))
@@ -130,17 +150,6 @@ func (c *Catalog) parse(it tree.Item, kind unitfile.Kind) *File {
 		f.Lint(c.tree.Collector, kind, c.isOption)
 	}
 	return f
-}
-
-// reportQuadlet reports a file with one of Quadlet's endings. Those alone mislead, as in meson.build or
-// networkd's .network files, so it looks inside.
-func (c *Catalog) reportQuadlet(it tree.Item) {
-	const hint = "write a .service that runs the container, or list the file under ignore in steward.yaml"
-	if f := c.peek(it); f.HasSection(it.Kind().QuadletSection()) && !f.HasSection("Match") {
-		c.tree.Errorf(it.At(), hint, "Podman Quadlet files are not supported")
-	} else if it.Ext() != ".build" {
-		c.tree.Warnf(it.At(), diag.UnreadFile, hint, "%s files are not supported, and this one is passed over", it.Ext())
-	}
 }
 
 // reportMisnamed reports a unit with a name such as web.servce or web.service.txt.

@@ -37,13 +37,18 @@ func (c Change) KeyID() string { return c.Section + "." + c.Key }
 // IsOption reports whether the change sets one of steward's options.
 func (c Change) IsOption() bool { return c.Section == unitfile.StewardSection }
 
-// AppliesTo reports whether the change means anything to a kind of unit.
+// AppliesTo reports whether the change can mean anything to a kind of unit.
 func (c Change) AppliesTo(kind unitfile.Kind) bool {
 	if !c.IsOption() {
-		return c.Section == "Unit" || c.Section == kind.Section()
+		return c.Section == "Unit" || c.Section == kind.Section() || kind == unitfile.Service && unitfile.IsQuadletSection(c.Section)
 	}
 	needsService := c.Key == "Port" || c.Key == "Secrets" || c.Key == "OnChange" && slices.Contains(c.Values, "reload")
 	return !needsService || kind == unitfile.Service
+}
+
+// isKnown reports whether systemd or Podman knows the key.
+func (c Change) isKnown() bool {
+	return unitfile.IsDirective(c.Section, c.Key) || unitfile.IsQuadletKey(c.Section, c.Key)
 }
 
 // Entries returns the change as the lines of a unit file.
@@ -84,7 +89,9 @@ func ReadChanges(r yamlnode.Reader, sections yamlnode.Node) []Change {
 			if !r.Check(c.Position, diag.CheckName("key", c.Key, "-", maxKeyLength)) {
 				continue
 			}
-			if HasVariables(c.Section, c.Key) && (len(field.Children) > 0 || field.Text != "") {
+			if unitfile.IsQuadletSection(c.Section) && c.Key == "ServiceName" {
+				r.Errorf(c.Position, "set it in the unit", "%s cannot be set here, since units are selected by that name", c.KeyID())
+			} else if HasVariables(c.Section, c.Key) && (len(field.Children) > 0 || field.Text != "") {
 				changes = append(changes, readVariables(r, c, field)...)
 			} else {
 				changes = append(changes, readValues(r, c, field))
@@ -95,7 +102,7 @@ func ReadChanges(r yamlnode.Reader, sections yamlnode.Node) []Change {
 }
 
 func checkSection(name string) error {
-	if unitfile.IsSection(name) && name != "Install" || unitfile.IsOptionSection(name) {
+	if unitfile.IsSection(name) && name != "Install" || unitfile.IsOptionSection(name) || unitfile.IsQuadletSection(name) {
 		return nil
 	}
 	usual := []string{"Unit", "Service", "Timer", "Socket", "Path", "Mount", "Automount", "Swap", "Slice", unitfile.StewardSection}
@@ -120,7 +127,7 @@ func readValues(r yamlnode.Reader, c Change, field yamlnode.Node) Change {
 	s := c.setting(strings.Join(c.Values, " "))
 	unitfile.Entry{Setting: s, Position: c.Position}.Lint(r.Collector)
 	takesList := unitfile.ListOf(s) != "" || unitfile.IsDependency(c.Key) || c.Key == "Sockets"
-	if len(c.Values) > 1 && unitfile.IsDirective(c.Section, c.Key) && !takesList {
+	if len(c.Values) > 1 && c.isKnown() && !takesList {
 		r.Errorf(c.Position, "give one value", "%s takes no list", c.KeyID())
 	}
 	return c

@@ -21,10 +21,15 @@ var DefaultPolicy = Policy{
 	"Service.MemoryMin", "Service.MemoryLow", "Service.MemoryHigh", "Service.Memory*Max", "Service.MemoryLimit",
 	"Service.CPUQuota*", "Service.CPUWeight", "Service.CPUShares", "Service.CPUAffinity", "Service.AllowedCPUs",
 	"Service.IOWeight", "Service.IO*Max",
+	"Container.Environment", "Container.Memory", "Container.PidsLimit",
 }
 
 // placementInputs are systemd's settings that decide what is placed together.
 var placementInputs = strs.Set("Timer.Unit Path.Unit Socket.Service Socket.Accept Unit.Upholds")
+
+// quadletInputs are the keys of Podman's sections that decide where a unit runs, what is pulled for it and how it is fenced.
+var quadletInputs = strs.Set(`Image ImageTag Rootfs Pull Policy Volume Mount Network Pod Type ContainerName PodName VolumeName NetworkName
+	CgroupsMode StopTimeout PodmanArgs GlobalArgs ContainersConfModule`)
 
 // ReadPolicy reads the value of policy.overridable.
 func ReadPolicy(r yamlnode.Reader, overridable yamlnode.Node) Policy {
@@ -33,7 +38,7 @@ func ReadPolicy(r yamlnode.Reader, overridable yamlnode.Node) Policy {
 		r.Errorf(overridable.Position, "use globs", "policy.overridable has more than %d entries", maxPolicyGlobs)
 		return nil
 	}
-	names := unitfile.Directives()
+	names := append(unitfile.Directives(), unitfile.QuadletKeys()...)
 	for _, glob := range globs {
 		section, _, _ := strings.Cut(glob.Text, ".")
 		if unitfile.IsOptionSection(section) {
@@ -49,11 +54,11 @@ func ReadPolicy(r yamlnode.Reader, overridable yamlnode.Node) Policy {
 func (p Policy) check(problems *diag.Collector, c Change) bool {
 	name := c.KeyID()
 	switch {
-	case c.IsOption() || placementInputs[name]:
+	case c.IsOption() || placementInputs[name] || unitfile.IsQuadletSection(c.Section) && quadletInputs[c.Key]:
 		problems.Errorf(c.Position, "set it in the unit, or in a preset", "an overlay cannot set %s, which affects placement", name)
 	case !slices.ContainsFunc(p, func(glob string) bool { return unitfile.Match(glob, name) }):
 		hint := "add it to policy.overridable in steward.yaml, or set it in the unit"
-		if !unitfile.IsDirective(c.Section, c.Key) {
+		if !c.isKnown() {
 			hint = unitfile.DirectiveHint(problems, c.Section, c.Key)
 		}
 		problems.Errorf(c.Position, hint, "policy.overridable does not let an overlay set %s", name)

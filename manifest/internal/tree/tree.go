@@ -72,8 +72,24 @@ func (t *Tree) Ignored(it Item) bool {
 
 // List returns a folder's entries, without hidden and ignored ones and editors' backups.
 func (t *Tree) List(dir Item) []Item {
-	return slices.DeleteFunc(t.listAll(dir), func(it Item) bool { return it.isHiddenOrBackup() || t.Ignored(it) })
+	visible, _ := t.ListWithHidden(dir)
+	return visible
 }
+
+// ListWithHidden is [Tree.List], and also returns the hidden folders but for Git's own.
+func (t *Tree) ListWithHidden(dir Item) (visible, hiddenFolders []Item) {
+	for _, it := range t.listAll(dir) {
+		if it.IsDir() && it.isHiddenOrBackup() && it.Name() != ".git" {
+			hiddenFolders = append(hiddenFolders, it)
+		} else if !it.isHiddenOrBackup() && !t.Ignored(it) {
+			visible = append(visible, it)
+		}
+	}
+	return visible, hiddenFolders
+}
+
+// IsWithin reports whether a path is a folder's, or lies beneath it.
+func IsWithin(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
 
 // Walk visits all below dir that is neither ignored nor a folder, hidden files included. It follows no symlink.
 func (t *Tree) Walk(dir Item, visit func(Item)) { t.walk(dir, 0, visit) }
@@ -206,11 +222,21 @@ func (t *Tree) Peek(it Item, maxSize int64) []byte {
 
 // Glance is like [Tree.Peek], but counts towards a total of its own, past which it returns nothing. It is for
 // files that earlier releases did not read, and that must not take a repository over its limit.
-func (t *Tree) Glance(it Item, maxSize int64) []byte {
+func (t *Tree) Glance(it Item, maxSize int64) []byte { return t.glancing().Peek(it, maxSize) }
+
+// GlanceBelow is to [Tree.Walk] what [Tree.Glance] is to Peek. It visits nothing of a folder that is ignored.
+func (t *Tree) GlanceBelow(dir Item, visit func(Item)) {
+	if g := t.glancing(); !g.Ignored(dir) {
+		g.Walk(dir, visit)
+	}
+}
+
+func (t *Tree) glancing() *Tree {
 	if t.glances == nil {
 		t.glances = t.Scratch()
+		t.glances.Ignore = t.Ignore
 	}
-	return t.glances.Peek(it, maxSize)
+	return t.glances
 }
 
 func (t *Tree) read(it Item, maxSize int64) ([]byte, error) {
