@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/coreos/go-semver/semver"
@@ -61,6 +62,26 @@ func lockDataDir(path string) (*dataDir, error) {
 }
 
 func (d *dataDir) unlock() { _ = d.file.Close() }
+
+// awaitLogUnlocked waits a little for the locks on the Raft log to go, since etcd gives up at once on one. A command
+// that this process was starting when it last closed the log keeps them until that command's program is executed.
+func (d *dataDir) awaitLogUnlocked() {
+	segments, _ := filepath.Glob(filepath.Join(datadir.ToWALDir(d.path), "*.wal")) // etcd says what else is wrong.
+	for deadline := time.Now().Add(5 * time.Second); slices.ContainsFunc(segments, isLocked) && time.Now().Before(deadline); {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+// isLocked only asks, as a lock that it took could be inherited in the same way.
+func isLocked(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	lock := unix.Flock_t{Type: unix.F_WRLCK}
+	return unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK
+}
 
 // hasData reports whether dir holds a member. In doubt it says yes, since a server without data may found a cluster.
 func hasData(dir string) bool {

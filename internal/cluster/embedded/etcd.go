@@ -32,6 +32,7 @@ func (s *Server) openEtcd() (etcd *etcdserver.EtcdServer, err error) {
 	if !wal.Exist(datadir.ToWALDir(s.dir.path)) {
 		return nil, errors.New("its Raft log is missing")
 	}
+	s.dir.awaitLogUnlocked()
 	return etcdserver.NewServer(s.etcdConfig())
 }
 

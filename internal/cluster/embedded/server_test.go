@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/server/v3/storage/datadir"
 
 	"steward/internal/clusterkey"
 )
@@ -43,6 +45,19 @@ func TestOneMachine(t *testing.T) {
 	wantError(t, h.launch(nil).result(), "cannot open the store")
 	must(t, os.WriteFile(DatabasePath(h.cfg.Dir), []byte(strings.Repeat("damage", 4096)), 0o600))
 	wantError(t, h.launch(nil).result(), "cannot open the store")
+}
+
+// A command that is being started holds the locks of the files that its parent has just closed.
+func TestOpensALogThatIsLockedForAMoment(t *testing.T) {
+	t.Parallel()
+	h := newHosts(t, 1)[0].launch(nil).ready()
+	h.put("k", "v")
+	h.stop()
+	segments, _ := filepath.Glob(filepath.Join(datadir.ToWALDir(h.cfg.Dir), "*.wal"))
+	held, err := fileutil.LockFile(segments[0], os.O_RDWR, 0)
+	must(t, err)
+	time.AfterFunc(300*time.Millisecond, func() { _ = held.Close() })
+	h.launch(nil).ready().holds("k", "v")
 }
 
 func TestThreeServers(t *testing.T) {
