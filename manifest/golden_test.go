@@ -149,10 +149,31 @@ func describeUnit(u *Unit, c Content) string {
 	show("install", lines(c.Install))
 	show("settings", lines(c.Settings))
 	describeUpdates(u, c, show)
+	if c.Quadlet != nil {
+		describeQuadlet(u, c, show)
+		return strings.Join(words, " ")
+	}
 	if !slices.Equal(paths, []string{u.Name}) {
 		show("files", paths)
 	}
 	return strings.Join(words, " ")
+}
+
+func describeQuadlet(u *Unit, c Content, show func(name string, value any)) {
+	show("from", c.Quadlet.File)
+	show("once", u.RunOnce)
+	show("brings", u.Brings)
+	show("fence", map[bool]string{true: c.Fence.String()}[c.Fence > 0])
+	for _, tie := range u.Ties {
+		show("tie", tie.Target)
+	}
+	for _, store := range u.Stores {
+		show("store", store.Name)
+	}
+	for _, a := range c.Artifacts {
+		show("image", strings.Join(slices.Concat([]string{a.Image.From}, a.Image.Args, a.Image.Env), ","))
+		show("auth", a.Token != nil)
+	}
 }
 
 // describeUpdates shows what a unit ships, and what differs from the defaults for its kind.
