@@ -172,11 +172,15 @@ func TestRolloutCountsWhatSystemdRestartsWithIt(t *testing.T) {
 	w.wentDown("web", 4)
 
 	w.contains(w.fails(a, "wait", w.repo.Push(files{"units/base.service": base("bad")})), "rolled back", "web@1.service, which restarts with it")
-	w.awaitOn("web@1.service", "a")
+	// The revert comes before the replica has recovered, and that must not count against the good version.
+	w.deploy(a, edit)
+	w.converged(a, 4)
 	w.wentDown("web", 1)
+	if log := a.Journal("stewardd.service"); strings.Contains(log, "the update is halted") {
+		t.Fatalf("the good version has been blamed:\n%s", log)
+	}
 
 	// A unit that is deleted stays for as long as a running version requires it.
-	w.deploy(a, edit)
 	w.repo.Stop()
 	w.repo.Push(files{"units/web@.service": tracked("web", staysUp, "Replicas=4")})
 	commit := w.repo.Remove("units/base.service")

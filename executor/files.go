@@ -62,10 +62,36 @@ func (l *loop) install(e *entry) error {
 	if old != nil && old.Content.Hash != w.Content.Hash && !w.Content.Start {
 		l.monitor.BeginRun(e.name) // Whoever makes the next start, how the last one ended says nothing of it.
 	}
+	if old != nil && old.Content.Hash != w.Content.Hash && w.Past == decide.Returning {
+		l.pardonDependents(e.name)
+	}
 	// The next pass begins to watch the files, so that the start does not wait for that.
 	l.files.pathChanged(e.name)
 	l.log.Info("installed unit", "unit", e.name, "commit", w.Commit, "reason", e.step.Why)
 	return nil
+}
+
+// pardonDependents gives a fresh start to the copies that require a unit which is being rolled back, directly or not.
+// They would otherwise sit out their backoff, and their failures would count against the version that returns.
+func (l *loop) pardonDependents(unit string) {
+	reached := []string{unit}
+	for i := 0; i < len(reached); i++ {
+		for _, e := range l.sorted {
+			r := l.record(e)
+			if !r.HasFiles() || !r.Content.Start || slices.Contains(reached, e.name) || !r.Content.Requires(reached[i]) {
+				continue
+			}
+			reached = append(reached, e.name)
+			if r.Content.IsOneshot() {
+				continue // Whether a job runs again is not for its neighbours to say.
+			}
+			progress := r.Progress
+			progress.Failures, progress.Crashes = 0, 0
+			l.store.Note(e.name, progress)
+			e.step.Retries.Reset()
+			e.pardons++
+		}
+	}
 }
 
 func (l *loop) remove(e *entry) error {

@@ -66,6 +66,8 @@ type CopyStatus struct {
 	Run string
 	// Failures counts failed starts, runs and reloads since the content changed or a restart was asked for.
 	Failures int
+	// Pardons counts the times that the copy's failures were put down to a unit that it requires, and forgotten.
+	Pardons int
 	// Execution and Crashes are the evidence on the content that Hash names, as in [record.CopyReport].
 	Execution record.Execution
 	Crashes   int

@@ -71,6 +71,8 @@ type entry struct {
 	troubleUntil time.Time
 	// installedAt is when this process last installed another version.
 	installedAt time.Time
+	// pardons is for [CopyStatus.Pardons].
+	pardons int
 	// triggered is the time of a timer's stamp, which is read along with the unit.
 	triggered time.Time
 	// ignored is what systemd ignores of the installed content.

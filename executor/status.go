@@ -19,7 +19,7 @@ func (l *loop) report() {
 	}
 	for _, e := range l.sorted {
 		c := l.withIgnored(e, copyStatus(e.name, e.facts, e.step))
-		c.Mounts = l.mountsOf(e)
+		c.Mounts, c.Pardons = l.mountsOf(e), e.pardons
 		status.Copies = append(status.Copies, c)
 	}
 	old := l.status.Load()
@@ -78,7 +78,7 @@ func (c CopyStatus) Equal(other CopyStatus) bool {
 		c.Load == other.Load && c.Active == other.Active && c.Sub == other.Sub &&
 		c.Cause.Equal(other.Cause) && c.Answer.Equal(other.Answer) &&
 		c.Restart == other.Restart && c.Reloading == other.Reloading && c.Unloadable == other.Unloadable &&
-		c.Run == other.Run && c.Failures == other.Failures &&
+		c.Run == other.Run && c.Failures == other.Failures && c.Pardons == other.Pardons &&
 		c.Execution == other.Execution && c.Crashes == other.Crashes && c.Interrupted == other.Interrupted &&
 		slices.Equal(c.Mounts, other.Mounts)
 }

@@ -138,7 +138,7 @@ func (m Memory) subjects(systemd executor.Status) []health.Subject {
 		reported := copyReport(status)
 		content := cmp.Or(m.held.Contents[reported.Hash], m.held.Contents[c.Hash], &manifest.Content{})
 		subject := health.Subject{
-			CopyReport: reported, Run: status.Run, Failures: status.Failures, Unloadable: status.Unloadable,
+			CopyReport: reported, Run: status.Run, Failures: status.Failures, Pardons: status.Pardons, Unloadable: status.Unloadable,
 			Rules: content.Health, Triggered: content.Triggered, OnDemand: !content.In(c.Use).Start, Interrupted: status.Interrupted,
 		}
 		subject.Port, subject.Mounts = c.Port, mountsFor(status)

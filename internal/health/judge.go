@@ -18,6 +18,8 @@ type Subject struct {
 	// Run tells one run from the next, and Failures counts the failed ones.
 	Run      string
 	Failures int
+	// Pardons rises when what has gone wrong so far is not to count.
+	Pardons int
 	// Unloadable says that systemd refuses the copy's files, which no retry will mend.
 	Unloadable bool
 	Rules      manifest.Health
@@ -59,6 +61,7 @@ type history struct {
 	hash    string
 	filling string
 	restart int64
+	pardons int
 	run     string
 	// serving says that the copy was up when it was last seen to be either up or at rest.
 	serving bool
@@ -78,9 +81,10 @@ func (h history) judge(s Subject, check *Result, now time.Time) (next history, a
 	if s.Continues != "" && s.Continues == h.hash {
 		h.hash, h.filling = s.Hash, s.Filling
 	}
-	if s.Hash != h.hash || s.Filling != h.filling || s.Restart != h.restart {
+	if s.Hash != h.hash || s.Filling != h.filling || s.Restart != h.restart || s.Pardons != h.pardons && h.Health != record.Healthy {
 		h = history{hash: s.Hash, filling: s.Filling, restart: s.Restart}
 	}
+	h.pardons = s.Pardons
 	if h.run != "" && s.Run != h.run && s.up() && !s.Triggered {
 		h.endGoodSpell(record.Reason{})
 	}
