@@ -46,16 +46,19 @@ package: $(ARCHES:%=package-%)
 package-%: $(PACKAGED) $(STEWARDD) $(NFPM) FORCE
 	NFPM=$(NFPM) scripts/package '$(DIST)' '$(VERSION)' $* '$<' '$(STEWARDD)' $(FORMATS)
 
-# The tests of these packages are long computations, which the race detector would only slow tenfold. Their goroutines run
-# under it in the tests on real hosts.
-COMPUTING := ./manifest/... ./planner/... ./internal/cli ./internal/leader ./internal/outcome ./internal/record/... ./internal/sim/...
+# The race detector would slow these packages' long computations tenfold, and the stories on real hosts by half.
+UNRACED := ./e2e ./manifest/... ./planner/... ./internal/cli ./internal/leader ./internal/outcome ./internal/record/... ./internal/sim/...
+# These stories are told again with it. Between them, they have each of stewardd's goroutines at work.
+RACED_STORIES := TestChaos TestPushAddsEditsMovesAndRemoves TestStatusPage TestMetrics TestShutdownLosesNoRequest \
+	TestOneMachineGrowsToThreeAndReplacesServers TestArtifactsAreReleasedAndBadOnesTouchNothing TestRekeyRestartsNothingAndRunsNoJob
 
-test: $(NFPM)
+test: build $(NFPM)
 ifdef ARGS
 	scripts/test $(ARGS)
 else
-	RACE=false CGO_ENABLED=0 GOFLAGS=-trimpath scripts/test $(COMPUTING)
-	scripts/test $$(go list ./... | grep -vxF "$$(go list $(COMPUTING))")
+	RACE=false CGO_ENABLED=0 GOFLAGS=-trimpath scripts/test -parallel=6 $(UNRACED)
+	scripts/test $$(go list ./... | grep -vxF "$$(go list $(UNRACED))")
+	scripts/test ./e2e -run "^($$(echo $(RACED_STORIES) | tr ' ' '|'))$$"
 endif
 
 test-distros: build
