@@ -11,6 +11,7 @@
 //	diag               problems, with positions and hints
 //	unitfile           systemd's names, kinds, syntax and directives
 //	unitfile/verify    what systemd would refuse or ignore in values
+//	quadlet            Podman's Quadlet files, and the outlines of their services
 //	metadata           keys, layers, selectors and amounts
 //	template           the .tmpl files that units ship
 //	yamlnode           YAML as texts with positions
@@ -26,6 +27,8 @@
 // # The passes of Load
 //
 // A definition is a unit file with its drop-ins and presets; the instances of a template usually share one.
+// That of a Quadlet file is turned into the outline of its service (quadlets.go), so no pass need know of Podman
+// but for what containers.go has.
 // A unitBuilder is one [Unit] under construction. The passes run in this order, each over all units before the
 // next begins. An error stops none of them, so that one run reports all. Only a cap that is passed does.
 //
@@ -35,7 +38,7 @@
 //     its options (options.go) from its definition (definition.go, presets.go). It ends with the instances that
 //     OnFailure= and OnSuccess= ask for (handlers.go). From here on the set of units
 //     is fixed and sorted, so names and globs can be looked up (lookup.go).
-//  3. tieTriggers (triggers.go) pairs each timer, socket and path with its service. It sets Triggered, gives
+//  3. keepNamesakesApart (containers.go) adds to Conflicts. tieTriggers (triggers.go) pairs each timer, socket and path with its service. It sets Triggered, gives
 //     the members of a group each other's constraints, Global, State and Failover, and adds them to MachineOf.
 //  4. resolveRelations (relations.go) brings MachineOf, MachineOfAll, Conflicts and Replaces into their final
 //     form, and checkPlacement reports options that exclude each other. Both need what pass 3 has shared.

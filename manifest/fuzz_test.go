@@ -14,7 +14,7 @@ import (
 
 // seed adds the files with the given endings from the golden tests.
 func seed(f *testing.F, suffixes ...string) {
-	for _, name := range []string{"options", "fleet", "triggers", "presets", "overlays", "bad_options", "bad_yaml", "shipping", "bad_shipping", "bad_updates", "bad_templates"} {
+	for _, name := range []string{"options", "fleet", "triggers", "presets", "overlays", "bad_options", "bad_yaml", "shipping", "bad_shipping", "bad_updates", "bad_templates", "quadlet", "bad_quadlet"} {
 		archive, err := txtar.ParseFile("testdata/load/" + name + ".txtar")
 		if err != nil {
 			f.Fatal(err)
@@ -47,6 +47,9 @@ func checkOutcome(t *testing.T, tree fstest.MapFS) {
 		if !isCopyName(c.Name) || u.Failover == "" {
 			t.Fatalf("%+v", u)
 		}
+		if c.Quadlet != nil {
+			checkGeneratorInput(t, u, c)
+		}
 		for _, f := range c.Shipped {
 			if err := assets.CheckDestination(f.Path); err != nil {
 				t.Fatal(err)
@@ -62,6 +65,33 @@ func checkOutcome(t *testing.T, tree fstest.MapFS) {
 			}
 		}
 	}
+}
+
+// checkGeneratorInput holds for any Quadlet unit: its machine sees the outline that the loader saw, and Podman gets
+// plain files that cannot start anything at boot.
+func checkGeneratorInput(t *testing.T, u *Unit, c Content) {
+	if c.IsOneshot() != u.definition.isOneshot || c.CanReload() != u.definition.canReload {
+		t.Fatalf("%s has the outlines %v and %v", u.Name, c.Entries(), u.definition.entries)
+	}
+	for name, text := range c.GeneratorInput([]string{"--env=A"}).Files {
+		var problems diag.Collector
+		f := unitfile.Parse(&problems, name, []byte(text))
+		if len(problems.Problems()) > 0 || f.HasSection("Install") || strings.Contains(name, "/") || len(f.Entries)+len(f.Headers) != strings.Count(text, "\n") {
+			t.Fatalf("Podman would get %q:\n%s\n%v", name, text, problems.Problems())
+		}
+	}
+}
+
+func FuzzQuadlet(f *testing.F) {
+	const peers = "-- units/data.volume --\n[Volume]\n-- units/app@.pod --\n[Pod]\n-- units/app.image --\n[Image]\nImage=app:1\n-- units/back.network --\n[Network]\n"
+	seed(f, ".container", ".pod", ".image", ".volume")
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, name := range []string{"a.container", "a@1.container", "app@.pod", "app.image", "data.volume", "container.d/a.conf"} {
+			tree := files(neighbours + peers + "-- units/b@1.container --\n[Container]\nImage=app.image\nPod=app@.pod\nVolume=data.volume:/data\n")
+			tree["units/"+name] = &fstest.MapFile{Data: data}
+			checkOutcome(t, tree)
+		}
+	})
 }
 
 const neighbours = `
