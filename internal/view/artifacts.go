@@ -1,6 +1,8 @@
 package view
 
 import (
+	"slices"
+
 	"steward/internal/record"
 	"steward/manifest"
 	"steward/planner/step/model"
@@ -16,6 +18,29 @@ func (v *View) downloadFor(m *model.Member, unit string) record.Reason {
 		return lack
 	}
 	return record.Reason{}
+}
+
+// fetchingFor is downloadFor for a copy that is behind, which also counts a download that its machine has yet to
+// report. It is zero for a machine that may never do so.
+func (v *View) fetchingFor(m *model.Member, unit string) record.Reason {
+	u := v.Repo.Unit(unit)
+	if u == nil || !m.Alive || !m.Report.Problem.IsZero() {
+		return record.Reason{}
+	}
+	if lack := m.Report.ArtifactsLack(u.Artifacts().Label()); !lack.LacksArtifact() {
+		return lack
+	}
+	return record.Reason{}
+}
+
+// withDownload adds a copy's download to its findings, unless one of them is under way as it is. However the
+// copy stands otherwise, the download can still fail the commit, or bring the cure.
+func (c Copy) withDownload(found []finding) []finding {
+	if c.fetching.IsZero() || slices.ContainsFunc(found, func(f finding) bool { return f.bearing == underWay }) {
+		return found
+	}
+	c.Cause = c.fetching
+	return append(found, finding{verdict: NotConverged, bearing: underWay, reason: c.summary(), copy: c.id(), commit: c.Commit})
 }
 
 // causeOfLag chooses what to say of a copy that is behind. An artifact that cannot be had fails the commit, so

@@ -40,6 +40,8 @@ type Copy struct {
 	stuck bool
 	// gate says which prerequisite or promotion it waits for. It is zero if there is none.
 	gate record.Reason
+	// fetching says how far its machine has got with the artifacts of its next version. It is zero unless they are on their way.
+	fetching record.Reason
 	// runsNowhere says that all that keeps it from being settled is that systemd skips its unit everywhere.
 	runsNowhere bool
 }
@@ -110,6 +112,7 @@ func (v *View) Copies() []Copy {
 		if wait := behind[id]; wait != nil {
 			row.Cause = causeOfLag(row.Cause, wait.Reason)
 			row.Behind = true
+			row.fetching = v.fetchingFor(m, c.Unit)
 			row.Settled = row.Settled && !m.Alive
 		}
 		if wait := leaving[id]; wait != nil {

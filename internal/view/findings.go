@@ -201,26 +201,32 @@ func (v *View) unsettledCopies(copies []Copy, rollouts []Rollout) []finding {
 		if c.Settled || c.runsNowhere {
 			continue
 		}
-		if !c.gate.IsZero() {
-			found = append(found, v.gateFinding(c))
-			if c.lacksOnlyGate() {
-				continue
-			}
-		}
-		f := finding{verdict: NotConverged, bearing: bearingOf(c, troubles[v.family(c.Unit)]), reason: c.summary(), copy: c.id(), commit: c.Commit}
-		if bearing, is := heldBack[v.family(c.Unit)]; is && c.keptBack() && !c.lacksNextArtifact() && c.condition() == model.Fine {
-			f.bearing = bearing
-		}
-		if c.Cause.Code == record.RunOverdue {
-			f.commit = v.State.Head.Accepted // Whatever began the move, what this commit asks for does not run.
-		}
-		f.trouble = v.copyTrouble(c, f.bearing)
-		if f.bearing == failure {
-			f.verdict = Failed
-		}
-		found = append(found, f)
+		found = append(found, c.withDownload(v.copyFindings(c, troubles, heldBack))...)
 	}
 	return found
+}
+
+// copyFindings says what keeps one copy from being settled.
+func (v *View) copyFindings(c Copy, troubles map[string]familyTrouble, heldBack map[string]bearing) []finding {
+	var found []finding
+	if !c.gate.IsZero() {
+		found = append(found, v.gateFinding(c))
+		if c.lacksOnlyGate() {
+			return found
+		}
+	}
+	f := finding{verdict: NotConverged, bearing: bearingOf(c, troubles[v.family(c.Unit)]), reason: c.summary(), copy: c.id(), commit: c.Commit}
+	if bearing, is := heldBack[v.family(c.Unit)]; is && c.keptBack() && !c.lacksNextArtifact() && c.condition() == model.Fine {
+		f.bearing = bearing
+	}
+	if c.Cause.Code == record.RunOverdue {
+		f.commit = v.State.Head.Accepted // Whatever began the move, what this commit asks for does not run.
+	}
+	f.trouble = v.copyTrouble(c, f.bearing)
+	if f.bearing == failure {
+		f.verdict = Failed
+	}
+	return append(found, f)
 }
 
 // heldBack has the bearing of each family whose turn may never come. While some family is in trouble, that
