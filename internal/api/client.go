@@ -11,24 +11,79 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+
+	"steward/internal/token"
 )
 
 // ErrNoDaemon means that nothing answers on the socket.
 var ErrNoDaemon = errors.New("stewardd is not running on this host")
 
-// Client calls the API on a socket.
-type Client struct{ Socket string }
+// Client calls the API: at the servers of its token if it has one, and otherwise on a socket.
+type Client struct {
+	Token  *token.Token
+	Socket string
+	// User is who runs the command. A token speaks for itself.
+	User string
+}
 
 // Open makes a request and returns the body of a successful answer. Any other is an *Error.
 func (c Client) Open(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://steward"+path, bytes.NewReader(body))
+	if c.Token != nil {
+		return c.openAtServers(ctx, method, path, body)
+	}
+	conn, err := c.dialSocket(ctx)
 	if err != nil {
 		return nil, err
 	}
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: c.dial}}
-	response, err := client.Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return nil, failed.Err
+	return exchange(ctx, conn, method, path, http.Header{userHeader: {url.PathEscape(c.User)}}, body)
+}
+
+func (c Client) dialSocket(ctx context.Context) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", c.Socket)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return nil, fmt.Errorf("you may not use %s; run this with sudo, or join the group that --socket-group names", c.Socket)
+	case err != nil:
+		return nil, fmt.Errorf("%w (nothing answers on %s); `systemctl status stewardd` says why, or give --socket, or a token in STEWARD_TOKEN", ErrNoDaemon, c.Socket)
+	}
+	return conn, nil
+}
+
+// openAtServers goes on to another server only while it is certain that none has acted on the request.
+func (c Client) openAtServers(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+	header := http.Header{"Authorization": {"Bearer " + c.Token.Text()}}
+	var unavailable error
+	for untried := c.Token.Servers; len(untried.Endpoints) > 0; {
+		conn, others, err := untried.Dial(ctx)
+		if err != nil && unavailable == nil {
+			return nil, err
+		}
+		if err != nil {
+			break
+		}
+		answer, err := exchange(ctx, conn, method, path, header, body)
+		refused, isRefusal := errors.AsType[*Error](err)
+		if !isRefusal || refused.Code != http.StatusMisdirectedRequest {
+			return answer, err
+		}
+		unavailable = &Error{http.StatusServiceUnavailable, refused.Message}
+		untried = others
+	}
+	return nil, unavailable
+}
+
+// exchange makes one request on a connection, which is closed with the answer's body. It follows no redirect.
+func exchange(ctx context.Context, conn net.Conn, method, path string, header http.Header, body []byte) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://steward"+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	request.Header = header
+	transport := http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
 	}
 	if response.StatusCode/100 == 2 {
 		return response.Body, nil
@@ -37,17 +92,6 @@ func (c Client) Open(ctx context.Context, method, path string, body []byte) (io.
 	answer := errorBody{&Error{response.StatusCode, response.Status}}
 	_ = json.NewDecoder(response.Body).Decode(&answer) // The status says enough without it.
 	return nil, answer.Error
-}
-
-func (c Client) dial(ctx context.Context, _, _ string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", c.Socket)
-	switch {
-	case errors.Is(err, fs.ErrPermission):
-		return nil, fmt.Errorf("you may not use %s; run this with sudo, or join the group that --socket-group names", c.Socket)
-	case err != nil:
-		return nil, fmt.Errorf("%w (nothing answers on %s); `systemctl status stewardd` says why, or give --socket", ErrNoDaemon, c.Socket)
-	}
-	return conn, nil
 }
 
 // Call makes a request and decodes the answer, if it has a body.

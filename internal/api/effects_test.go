@@ -93,7 +93,8 @@ func TestPatchChecksItsEffectsOnRequest(t *testing.T) {
 		if status != c.status || s.reads != c.reads || !strings.Contains(answer, c.want) {
 			t.Errorf("%s: got %d after %d reads: %s", name, status, s.reads, answer)
 		}
-		stored := s.state.Overrides[resolveMachine(s.state, c.machine, "a")].Values[c.key].Value
+		machine, _ := resolveMachine(s.state, c.machine, "a")
+		stored := s.state.Overrides[machine].Values[c.key].Value
 		if written := stored != nil && *stored == c.value; written != (c.status == 200) {
 			t.Errorf("%s: written is %v", name, written)
 		}

@@ -8,32 +8,35 @@ import (
 )
 
 // fleetRoutes serves fleet's HTTP API, as far as it reads or changes metadata.
-func (s *Server) fleetRoutes(mux *http.ServeMux) {
-	mux.Handle("GET /fleet/v1/machines", reading(s, func(v *view.View, _ *http.Request) (map[string][]view.FleetMachine, error) {
-		return map[string][]view.FleetMachine{"machines": v.FleetMachines()}, nil
-	}))
-	mux.Handle("PATCH /fleet/v1/machines", answer(func(r *http.Request) (nothing, error) {
-		_, err := s.patch(r, "add", "replace", "remove")
-		return nothing{}, err
-	}))
-	mux.Handle("GET /fleet/v1/units", reading(s, func(v *view.View, _ *http.Request) (map[string][]view.FleetUnit, error) {
-		return map[string][]view.FleetUnit{"units": v.FleetUnits("")}, nil
-	}))
-	mux.Handle("GET /fleet/v1/units/{unit}", reading(s, func(v *view.View, r *http.Request) (view.FleetUnit, error) {
-		return first(v.FleetUnits(r.PathValue("unit")), r.PathValue("unit"))
-	}))
-	mux.Handle("GET /fleet/v1/state", reading(s, func(v *view.View, r *http.Request) (map[string][]view.FleetState, error) {
-		return map[string][]view.FleetState{"states": fleetStates(v, r.FormValue("unitName"), r.FormValue("machineID"))}, nil
-	}))
-	mux.Handle("GET /fleet/v1/state/{unit}", reading(s, func(v *view.View, r *http.Request) (view.FleetState, error) {
-		return first(fleetStates(v, r.PathValue("unit"), ""), r.PathValue("unit"))
-	}))
-	throughGit := func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Allow", "GET, HEAD")
-		fail(w, refuse(http.StatusMethodNotAllowed, "units change through Git: commit the change to the cluster's repository and push it"))
+func (s *Server) fleetRoutes() []route {
+	return []route{
+		{"GET /fleet/v1/machines", readers, reading(s, func(v *view.View, _ *http.Request) (map[string][]view.FleetMachine, error) {
+			return map[string][]view.FleetMachine{"machines": v.FleetMachines()}, nil
+		})},
+		{"PATCH /fleet/v1/machines", operators, answer(func(r *http.Request) (nothing, error) {
+			_, err := s.patch(r, "add", "replace", "remove")
+			return nothing{}, err
+		})},
+		{"GET /fleet/v1/units", readers, reading(s, func(v *view.View, _ *http.Request) (map[string][]view.FleetUnit, error) {
+			return map[string][]view.FleetUnit{"units": v.FleetUnits("")}, nil
+		})},
+		{"GET /fleet/v1/units/{unit}", readers, reading(s, func(v *view.View, r *http.Request) (view.FleetUnit, error) {
+			return first(v.FleetUnits(r.PathValue("unit")), r.PathValue("unit"))
+		})},
+		{"GET /fleet/v1/state", readers, reading(s, func(v *view.View, r *http.Request) (map[string][]view.FleetState, error) {
+			return map[string][]view.FleetState{"states": fleetStates(v, r.FormValue("unitName"), r.FormValue("machineID"))}, nil
+		})},
+		{"GET /fleet/v1/state/{unit}", readers, reading(s, func(v *view.View, r *http.Request) (view.FleetState, error) {
+			return first(fleetStates(v, r.PathValue("unit"), ""), r.PathValue("unit"))
+		})},
+		{"PUT /fleet/v1/units/{unit}", readers, throughGit},
+		{"DELETE /fleet/v1/units/{unit}", readers, throughGit},
 	}
-	mux.HandleFunc("PUT /fleet/v1/units/{unit}", throughGit)
-	mux.HandleFunc("DELETE /fleet/v1/units/{unit}", throughGit)
+}
+
+func throughGit(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Allow", "GET, HEAD")
+	fail(w, refuse(http.StatusMethodNotAllowed, "units change through Git: commit the change to the cluster's repository and push it"))
 }
 
 func fleetStates(v *view.View, unit, machineID string) []view.FleetState {

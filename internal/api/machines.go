@@ -20,7 +20,10 @@ func (s *Server) machines(r *http.Request) (view.MachineList, error) {
 
 func (s *Server) machine(r *http.Request) (view.MachineDetail, error) {
 	v := s.viewOrLocal(r.Context())
-	name := resolveMachine(v.State, r.PathValue("machine"), s.Name)
+	name, err := resolveMachine(v.State, r.PathValue("machine"), callerOf(r).machine)
+	if err != nil {
+		return view.MachineDetail{}, err
+	}
 	detail, known := v.Machine(name)
 	switch {
 	case known:
@@ -54,7 +57,7 @@ func (s *Server) patch(r *http.Request, ops ...string) (patched Patched, err err
 	}
 	err = s.write(r, func(ctx context.Context) error {
 		return s.Store.UpdateOverrides(ctx, func(state *record.State) (map[string]record.Override, error) {
-			next, err := applyEdits(state, edits, s.Name, s.now())
+			next, err := applyEdits(state, edits, callerOf(r).machine, s.now())
 			if err == nil && flagged(r, "check") {
 				patched.Effects, err = s.checkEffects(ctx, state, next, flagged(r, "force"))
 			}
@@ -82,7 +85,10 @@ type Forgotten struct {
 }
 
 func (s *Server) forget(v *view.View, r *http.Request) (forgotten Forgotten, err error) {
-	forgotten.Machine = resolveMachine(v.State, r.PathValue("machine"), s.Name)
+	forgotten.Machine, err = resolveMachine(v.State, r.PathValue("machine"), callerOf(r).machine)
+	if err != nil {
+		return forgotten, err
+	}
 	if unit, why := v.StillRunning(forgotten.Machine); !why.IsZero() && !flagged(r, "force") {
 		return forgotten, refuse(http.StatusConflict, "%s may still be running: %s; wait, or give --force if you know that the host is off", unit, words.Sentence(why))
 	}

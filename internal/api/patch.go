@@ -138,7 +138,11 @@ func applyEdits(state *record.State, edits []edit, self string, now time.Time) (
 	names := map[string]string{}
 	for i, e := range edits {
 		if names[e.machine] == "" {
-			names[e.machine] = resolveMachine(state, e.machine, self)
+			resolved, err := resolveMachine(state, e.machine, self)
+			if err != nil {
+				return nil, err
+			}
+			names[e.machine] = resolved
 		}
 		name := names[e.machine]
 		override, touched := next[name]

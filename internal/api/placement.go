@@ -55,7 +55,10 @@ func (s *Server) move(v *view.View, r *http.Request) (Moves, error) {
 	if err != nil {
 		return Moves{}, err
 	}
-	to := resolveMachine(v.State, r.URL.Query().Get("to"), s.Name)
+	to, err := resolveMachine(v.State, r.URL.Query().Get("to"), callerOf(r).machine)
+	if err != nil {
+		return Moves{}, err
+	}
 	if _, known := v.State.Machines[to]; !known {
 		return Moves{}, noSuch("machine", to, v.State.Names())
 	}

@@ -30,19 +30,23 @@ func flagged(r *http.Request, name string) bool {
 }
 
 // resolveMachine turns "self", an ID or its first 8 characters into a name. Anything else is a name already.
-func resolveMachine(state *record.State, given, self string) string {
+// self is the caller's machine, and is empty if it has none.
+func resolveMachine(state *record.State, given, self string) (string, error) {
+	if given == "self" && self == "" {
+		return "", refuse(http.StatusBadRequest, `with a token there is no "self"; name the machine`)
+	}
 	if given == "self" {
-		return self
+		return self, nil
 	}
 	if _, known := state.Machines[given]; known {
-		return given
+		return given, nil
 	}
 	for _, name := range state.Names() {
 		if (manifest.Machine{Name: name, ID: state.Machines[name].ID}).Is(given) {
-			return name
+			return name, nil
 		}
 	}
-	return given
+	return given, nil
 }
 
 // resolveUnit takes a unit's name with or without ".service", as systemctl does.

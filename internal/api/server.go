@@ -1,4 +1,4 @@
-// Package api serves the local socket: steward's routes under /v1, and fleet's under /fleet/v1.
+// Package api serves the local socket and the holders of tokens: steward's routes under /v1, and fleet's under /fleet/v1.
 package api
 
 import (
@@ -11,6 +11,7 @@ import (
 	"steward/internal/commits"
 	"steward/internal/config"
 	"steward/internal/record"
+	"steward/internal/token"
 	"steward/internal/view"
 )
 
@@ -36,6 +37,7 @@ type Store interface {
 	UpdateIntent(ctx context.Context, change func(record.Head, *record.Intent) error) error
 	ReplaceIntent(ctx context.Context, change func(*record.State) error) error
 	UpdateOverrides(ctx context.Context, change func(*record.State) (map[string]record.Override, error)) error
+	UpdateToken(ctx context.Context, name string, change func(*record.State) (*record.Token, error)) error
 	Forget(ctx context.Context, name string) (released []string, err error)
 }
 
@@ -55,6 +57,8 @@ type Server struct {
 	Commits  Commits
 	Agent    Agent
 	Settings func() []config.Setting
+	// Servers are the embedded ones, as a token names them. It is zero if there are none.
+	Servers token.Servers
 	// Reclaim ends the wait for another boot of this machine.
 	Reclaim func() error
 	// Snapshot is nil with an external etcd.
@@ -72,34 +76,6 @@ func (s *Server) now() time.Time {
 	return s.Clock()
 }
 
-// Handler returns the routes.
-func (s *Server) Handler() http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("GET /v1/status", answer(s.status))
-	mux.Handle("GET /v1/config", answer(func(*http.Request) ([]config.Setting, error) { return s.Settings(), nil }))
-	mux.Handle("POST /v1/sync", answer(s.sync))
-	mux.HandleFunc("GET /v1/wait", s.wait)
-	mux.Handle("GET /v1/machines", answer(s.machines))
-	mux.Handle("PATCH /v1/machines", answer(s.patchMachines))
-	mux.Handle("GET /v1/machines/{machine}", answer(s.machine))
-	mux.Handle("DELETE /v1/machines/{machine}", reading(s, s.forget))
-	mux.Handle("GET /v1/units/{unit}/why", reading(s, why))
-	mux.Handle("POST /v1/units/{unit}/move", reading(s, s.move))
-	mux.Handle("POST /v1/rebalance", reading(s, s.rebalance))
-	mux.Handle("GET /v1/state", answer(s.state))
-	mux.Handle("POST /v1/contents", answer(s.contents))
-	mux.Handle("POST /v1/units/{unit}/restart", reading(s, s.restart))
-	mux.Handle("POST /v1/units/{unit}/promote", reading(s, s.promote))
-	mux.Handle("POST /v1/units/{unit}/start", reading(s, s.start))
-	mux.Handle("POST /v1/pause", answer(s.pause))
-	mux.Handle("POST /v1/resume", answer(s.resume))
-	mux.Handle("POST /v1/approve", answer(s.approve))
-	mux.Handle("POST /v1/reclaim", answer(s.reclaim))
-	mux.HandleFunc("GET /v1/snapshot", s.snapshot)
-	s.fleetRoutes(mux)
-	return withJSONErrors(mux)
-}
-
 // joined fails at once while this machine is not in the cluster, since waiting for etcd would not help.
 func (s *Server) joined() error {
 	if err := s.Agent.JoinError(); err != nil {
@@ -109,12 +85,16 @@ func (s *Server) joined() error {
 }
 
 func (s *Server) read(ctx context.Context) (*record.State, error) {
+	return s.readScope(ctx, cluster.Everything)
+}
+
+func (s *Server) readScope(ctx context.Context, scope cluster.Scope) (*record.State, error) {
 	if err := s.joined(); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	return s.Store.Read(ctx, cluster.Everything)
+	return s.Store.Read(ctx, scope)
 }
 
 // write runs a change to the store with a deadline, or fails at once if etcd is known to be away.

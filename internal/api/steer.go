@@ -24,7 +24,10 @@ type Done struct {
 
 func (s *Server) pause(r *http.Request) (Done, error) {
 	query := r.URL.Query()
-	pause := &record.Pause{By: cmp.Or(query.Get("by"), "a client on "+s.Name), Note: strings.TrimSpace(query.Get("reason")), Since: s.now()}
+	pause := &record.Pause{By: callerOf(r).name, Note: strings.TrimSpace(query.Get("reason")), Since: s.now()}
+	if isLocal := callerOf(r).machine != ""; isLocal {
+		pause.By = cmp.Or(query.Get("by"), pause.By)
+	}
 	if pause.Note == "" || len(pause.By)+len(pause.Note) > maxPauseText {
 		return Done{}, refuse(http.StatusBadRequest, "give a reason of up to %d bytes, so that others know when they may resume", maxPauseText)
 	}

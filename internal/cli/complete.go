@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"steward/internal/api"
 	"steward/internal/view"
 )
 
@@ -18,7 +17,7 @@ const completionTimeout = 3 * time.Second
 func (r *remote) known() view.Status {
 	ctx, cancel := context.WithTimeout(context.Background(), completionTimeout)
 	defer cancel()
-	status, _ := api.Call[view.Status](ctx, r.client(), http.MethodGet, "/v1/status", nil)
+	status, _ := await[view.Status](ctx, r, http.MethodGet, "/v1/status", nil)
 	return status
 }
 

@@ -20,7 +20,7 @@ func configCommand() *cobra.Command {
 			"runs, or if you give any of run's flags, they are those that `stewardd run` would have in this shell.",
 		Args: arguments(0, 0),
 	}
-	daemon := remoteFlag(cmd)
+	daemon := socketFlag(cmd)
 	format := formatFlag(cmd)
 	cmd.Flags().AddFlagSet(daemon.flags)
 	cmd.Flags().SortFlags = false

@@ -10,6 +10,6 @@ func reclaimCommand() *cobra.Command {
 			"then start here: make sure that this host is no clone of one that still runs.",
 		Args: arguments(0, 0),
 	}
-	requestCommand(cmd, func([]string) string { return "/v1/reclaim" })
+	requestThrough(socketFlag(cmd), cmd, func([]string) string { return "/v1/reclaim" })
 	return cmd
 }

@@ -16,14 +16,18 @@ import (
 
 func snapshotCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "snapshot FILE", Short: "Back up the embedded store", Args: arguments(1, 1)}
-	daemon := remoteFlag(cmd)
+	daemon := socketFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		file, err := renameio.NewPendingFile(args[0], renameio.WithTempDir(filepath.Dir(args[0])), renameio.WithPermissions(0o600))
 		if err != nil {
 			return err
 		}
 		defer file.Cleanup() //nolint:errcheck // It does nothing once the file is in place.
-		snapshot, err := daemon.client().Open(cmd.Context(), http.MethodGet, "/v1/snapshot", nil)
+		client, err := daemon.client()
+		if err != nil {
+			return err
+		}
+		snapshot, err := client.Open(cmd.Context(), http.MethodGet, "/v1/snapshot", nil)
 		if err != nil {
 			return err
 		}

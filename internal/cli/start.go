@@ -22,7 +22,7 @@ func startCommand() *cobra.Command {
 	format := formatFlag(cmd)
 	cmd.ValidArgsFunction = byPosition(daemon.completeUnit)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		runs, err := api.Call[api.Runs](cmd.Context(), daemon.client(), http.MethodPost, "/v1/units/"+url.PathEscape(args[0])+"/start", nil)
+		runs, err := await[api.Runs](cmd.Context(), daemon, http.MethodPost, "/v1/units/"+url.PathEscape(args[0])+"/start", nil)
 		if err != nil {
 			return err
 		}

@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"net/http"
 	"net/url"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,16 +11,21 @@ import (
 	"steward/internal/config"
 )
 
+func printDone(p *printer, d api.Done) { p.line(plain, "%s", d.Message) }
+
 // requestCommand makes a command of a POST whose answer says what was done.
 func requestCommand(cmd *cobra.Command, path func(args []string) string) *remote {
-	daemon := remoteFlag(cmd)
+	return requestThrough(remoteFlag(cmd), cmd, path)
+}
+
+func requestThrough(daemon *remote, cmd *cobra.Command, path func(args []string) string) *remote {
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		done, err := call[api.Done](cmd, daemon, http.MethodPost, path(args), nil)
 		if err != nil {
 			return err
 		}
-		return show(cmd, format, done, func(p *printer, d api.Done) { p.line(plain, "%s", d.Message) })
+		return show(cmd, format, done, printDone)
 	}
 	return daemon
 }
@@ -33,8 +36,7 @@ func pauseCommand() *cobra.Command {
 	var length time.Duration
 	config.DurationVar(cmd.Flags(), &length, "for", 0, "resume after this long")
 	requestCommand(cmd, func([]string) string {
-		host, _ := os.Hostname() // The name only helps to say who paused.
-		query := url.Values{"reason": {*reason}, "by": {cmp.Or(os.Getenv("SUDO_USER"), os.Getenv("USER"), "root") + "@" + host}}
+		query := url.Values{"reason": {*reason}}
 		if cmd.Flags().Changed("for") {
 			query.Set("for", length.String())
 		}

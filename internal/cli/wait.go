@@ -47,9 +47,13 @@ func waitCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		client, err := daemon.client()
+		if err != nil {
+			return err
+		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 		defer cancel()
-		w := waiter{client: daemon.client(), commit: commit, meter: &meter{out: cmd.ErrOrStderr(), shown: time.Now()}}
+		w := waiter{client: client, commit: commit, meter: &meter{out: cmd.ErrOrStderr(), shown: time.Now()}}
 		err = w.wait(ctx)
 		w.meter.clear()
 		switch {
@@ -89,8 +93,10 @@ type waiter struct {
 	client api.Client
 	commit string
 	synced bool
-	last   view.Progress
-	meter  *meter
+	// answered is when a stewardd was last heard from. It is zero until one has been.
+	answered time.Time
+	last     view.Progress
+	meter    *meter
 }
 
 // awaited says what the waiter was last waiting for.
@@ -106,7 +112,6 @@ func (w *waiter) awaited() []string {
 
 // wait follows the commit until it has an outcome, and starts again after any trouble that may pass.
 func (w *waiter) wait(ctx context.Context) error {
-	answered := time.Now()
 	for {
 		err := w.follow(ctx)
 		if err == nil || ctx.Err() != nil {
@@ -115,12 +120,12 @@ func (w *waiter) wait(ctx context.Context) error {
 		refused, isRefusal := errors.AsType[*api.Error](err)
 		switch {
 		case isRefusal && refused.Code == http.StatusServiceUnavailable:
-			answered = time.Now()
+			w.answered = time.Now()
 			w.last.Details = []string{refused.Message}
 			w.meter.show(w.last)
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-			answered = time.Now()
-		case isRefusal, !w.synced, time.Since(answered) > restartTimeout:
+			w.answered = time.Now()
+		case isRefusal, time.Since(w.answered) > restartTimeout:
 			return err
 		}
 		wake.Pause(ctx, waitRetry)
@@ -132,15 +137,22 @@ func (w *waiter) sync(ctx context.Context) error {
 	synced, err := api.Call[api.Synced](ctx, w.client, http.MethodPost, "/v1/sync", nil)
 	refused, isRefusal := errors.AsType[*api.Error](err)
 	fetchFailed := isRefusal && refused.Code == http.StatusBadGateway
+	mayNotSync := isRefusal && refused.Code == http.StatusForbidden
 	switch {
 	case fetchFailed && w.commit != "":
 		// A commit that was fetched earlier can go live while Git is away.
+	case mayNotSync && w.commit != "":
+		// The leader's next poll brings the commit.
+	case mayNotSync:
+		// The tip that the leader knows may be older than the caller's push.
+		return fmt.Errorf("cannot have the leader fetch the branch's tip, so name the commit, as in `stewardd wait HEAD`: %w", err)
 	case err != nil:
 		return err
 	case w.commit == "":
 		w.commit = synced.Commit
 	}
 	w.synced = true
+	w.answered = time.Now()
 	return nil
 }
 
@@ -155,6 +167,7 @@ func (w *waiter) follow(ctx context.Context) error {
 		return err
 	}
 	defer stream.Close()
+	defer func() { w.answered = time.Now() }()
 	for lines := json.NewDecoder(stream); w.last.Outcome == ""; {
 		var next view.Progress
 		if err := lines.Decode(&next); err != nil {

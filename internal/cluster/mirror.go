@@ -68,7 +68,7 @@ func (m *Mirror) follow(ctx context.Context) error {
 		watches, ctx := errgroup.WithContext(ctx)
 		for _, key := range m.scope {
 			watches.Go(func() error {
-				options := append(keyOptions(key), clientv3.WithRev(from))
+				options := append(m.store.keyOptions(key), clientv3.WithRev(from))
 				for response := range watcher.Watch(ctx, m.store.prefix.Path(key), options...) {
 					m.apply(response.Events)
 				}

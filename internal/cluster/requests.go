@@ -84,6 +84,14 @@ func (s *Store) UpdateOverrides(ctx context.Context, change func(*record.State) 
 	})
 }
 
+// UpdateToken stores the token that change returns under a name, or deletes it if that is nil. The state has its [TokenScope].
+func (s *Store) UpdateToken(ctx context.Context, name string, change func(*record.State) (*record.Token, error)) error {
+	return s.update(ctx, TokenScope(name), func(state *record.State) (txn.Txn, error) {
+		token, err := change(state)
+		return txn.SetToken(state, name, token), err
+	})
+}
+
 // Forget deletes every record of a machine that is not alive, which counts as the stop of all its
 // copies. It returns those of them that must never run twice.
 func (s *Store) Forget(ctx context.Context, name string) (released []string, err error) {

@@ -16,7 +16,9 @@ type Scope []record.Key
 
 // The scopes that do not depend on a machine.
 var (
+	// Everything leaves out only what is kept [record.Aside].
 	Everything = Scope{{}}
+	Tokens     = Scope{{Kind: record.TokenKind}}
 	HeadOnly   = Scope{record.HeadKey}
 	Membership = Scope{record.HeadKey, {Kind: record.MachineKind}, {Kind: record.AliveKind}}
 	// Metadata is all that goes into the machines' merged metadata.
@@ -28,8 +30,14 @@ func ScopeOf(name string) Scope {
 	return Scope{record.HeadKey, record.GraceKey, record.AssignmentKind.Of(name), record.AliveKind.Of(name)}
 }
 
-func keyOptions(key record.Key) []clientv3.OpOption {
-	if key == (record.Key{}) || strings.HasSuffix(key.String(), "/") {
+// TokenScope is all that it takes to check one token.
+func TokenScope(name string) Scope { return Scope{record.HeadKey, record.TokenKind.Of(name)} }
+
+func (s *Store) keyOptions(key record.Key) []clientv3.OpOption {
+	switch {
+	case key == record.Key{}:
+		return []clientv3.OpOption{clientv3.WithRange(string(s.prefix) + record.Aside)}
+	case strings.HasSuffix(key.String(), "/"):
 		return []clientv3.OpOption{clientv3.WithPrefix()}
 	}
 	return nil
@@ -39,7 +47,7 @@ func keyOptions(key record.Key) []clientv3.OpOption {
 func (s *Store) Read(ctx context.Context, scope Scope) (*record.State, error) {
 	gets := make([]clientv3.Op, len(scope))
 	for i, key := range scope {
-		gets[i] = clientv3.OpGet(s.prefix.Path(key), keyOptions(key)...)
+		gets[i] = clientv3.OpGet(s.prefix.Path(key), s.keyOptions(key)...)
 	}
 	response, err := s.txn(ctx, nil, gets...)
 	if err != nil {

@@ -34,6 +34,7 @@ type Key struct {
 	cert           tls.Certificate
 	authorities    *x509.CertPool
 	authoritiesPEM []byte
+	authorityKeys  []ed25519.PublicKey
 }
 
 // ClientTLS returns the settings for dialling a server by any address or name.
@@ -93,6 +94,7 @@ func derive(secrets []secret) (*Key, error) {
 			return nil, fmt.Errorf("cannot derive certificates from the cluster key: %w", err)
 		}
 		k.authorities.AddCert(ca)
+		k.authorityKeys = append(k.authorityKeys, signer.Public().(ed25519.PublicKey))
 		k.authoritiesPEM = append(k.authoritiesPEM, encodePEM("CERTIFICATE", ca.Raw)...)
 	}
 	return k, nil

@@ -81,7 +81,7 @@ func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger
 		log:      log,
 		etcd:     etcd,
 		host:     host,
-		facts:    readLiveFacts(etcd.endpoints, c.AgeIdentity, systemdVersion, log),
+		facts:    readLiveFacts(c, etcd.endpoints, systemdVersion, log),
 		commits:  commits.New(source, c.Env),
 		executor: units,
 	}
@@ -182,6 +182,7 @@ func (d *daemon) machineRecord() record.Machine {
 	m.Facts = maps.Clone(m.Facts)
 	maps.Copy(m.Facts, d.facts.current.Get())
 	m.PublicKeys = d.facts.publicKeys.Get()
+	m.Listener = d.facts.listener.Get()
 	m.Settings = host.Layer
 	m.Sources = host.Sources
 	m.Shadowed = host.Shadowed
@@ -217,6 +218,7 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	defer barrier.Close()
 	server := &api.Server{
 		Name: d.agent.Name, Source: d.machine.Source, Store: d.etcd.Store, Commits: d.commits, Agent: d.agent, Reclaim: d.agent.Reclaim,
+		Servers:  d.etcd.servers,
 		Settings: func() []config.Setting { return slices.Concat(d.config.Settings, d.host.current.Get().Settings()) },
 	}
 	if len(d.config.EtcdEndpoints) == 0 {
@@ -246,7 +248,10 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 		d.serveHandOver(ctx, barrier)
 		return nil
 	})
-	group.Go(func() error { return defaultPatience.serveSocket(ctx, socket, server.Handler()) })
+	group.Go(func() error { return defaultPatience.serveAPI(ctx, socket, server.Handler()) })
+	if d.etcd.apiClients != nil {
+		group.Go(func() error { return defaultPatience.serveAPI(ctx, d.etcd.apiClients, server.TokenHandler()) })
+	}
 	group.Go(func() error {
 		d.host.follow(ctx, hangups, d.publishMachine)
 		return nil

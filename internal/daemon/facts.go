@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"steward/executor/podman"
+	"steward/internal/config"
 	"steward/internal/record"
 	"steward/internal/wake"
 	"steward/internal/words"
@@ -75,11 +76,15 @@ type liveFacts struct {
 	// publicKeys are those of keys. They are no metadata, which templates and units would see.
 	keys       keyFile
 	publicKeys *wake.Latest[[]string]
+	// listener is where the --listen of config takes tokens, with its certificate as that is now.
+	config   *config.Config
+	listener *wake.Latest[record.Endpoint]
 }
 
-func readLiveFacts(endpoints []string, identityFile string, systemdVersion func() int, log *slog.Logger) *liveFacts {
+func readLiveFacts(c *config.Config, endpoints []string, systemdVersion func() int, log *slog.Logger) *liveFacts {
 	f := &liveFacts{endpoints: endpoints, systemdVersion: systemdVersion, log: log, current: wake.NewLatest[metadata.Metadata](nil)}
-	f.keys, f.publicKeys = keyFile{path: identityFile}, wake.NewLatest[[]string](nil)
+	f.keys, f.publicKeys = keyFile{path: c.AgeIdentity}, wake.NewLatest[[]string](nil)
+	f.config, f.listener = c, wake.NewLatest[record.Endpoint](nil)
 	f.read()
 	return f
 }
@@ -94,7 +99,9 @@ func (f *liveFacts) read() (changed bool) {
 		facts[metadata.PodmanKey] = version
 	}
 	keys := f.keys.read()
-	changed = !maps.Equal(facts, f.current.Get()) || !slices.Equal(keys, f.publicKeys.Get())
+	listener := listenerEndpoint(f.config, facts["ip"])
+	changed = !maps.Equal(facts, f.current.Get()) || !slices.Equal(keys, f.publicKeys.Get()) || listener != f.listener.Get()
+	f.listener.Set(listener)
 	f.publicKeys.Set(keys)
 	f.current.Set(facts)
 	return changed

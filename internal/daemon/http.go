@@ -13,14 +13,14 @@ import (
 // Each client takes a descriptor, and without one the guard cannot be fed. Further clients wait to be accepted.
 const (
 	maxPublicClients = 256
-	maxSocketClients = 256
+	maxAPIClients    = 256
 )
 
 // patience is how long a server waits for its clients.
 type patience struct {
 	// header and request are for sending each, and idle is between two requests.
 	header, request, idle time.Duration
-	// answer is for taking a whole answer or, on the socket, whose answers can be streams, each part of one.
+	// answer is for taking a whole answer or, in the API, whose answers can be streams, each part of one.
 	answer time.Duration
 }
 
@@ -31,9 +31,9 @@ func (p patience) servePort(ctx context.Context, listener net.Listener, handler 
 	return p.serve(ctx, listener, &http.Server{Handler: handler, WriteTimeout: p.answer})
 }
 
-// serveSocket serves the API's socket.
-func (p patience) serveSocket(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	return p.serve(ctx, impatientListener{netutil.LimitListener(listener, maxSocketClients), p.answer}, &http.Server{Handler: handler})
+// serveAPI serves a listener that has nothing but the API.
+func (p patience) serveAPI(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	return p.serve(ctx, netutil.LimitListener(listener, maxAPIClients), &http.Server{Handler: p.streaming(handler)})
 }
 
 // serve serves until ctx ends, and then returns nil.
@@ -50,28 +50,28 @@ func (p patience) serve(ctx context.Context, listener net.Listener, server *http
 	return nil
 }
 
-// impatientListener gives each write to its connections a deadline.
-type impatientListener struct {
-	net.Listener
+// streaming gives a client the time for an answer anew for each part of one.
+func (p patience) streaming(handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler.ServeHTTP(streamWriter{w, p.answer}, r) })
+}
+
+type streamWriter struct {
+	http.ResponseWriter
 	timeout time.Duration
 }
 
-func (l impatientListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	return impatientConn{conn, l.timeout}, nil
+func (w streamWriter) WriteHeader(status int) {
+	w.extend()
+	w.ResponseWriter.WriteHeader(status)
 }
 
-type impatientConn struct {
-	net.Conn
-	timeout time.Duration
+func (w streamWriter) Write(data []byte) (int, error) {
+	w.extend()
+	return w.ResponseWriter.Write(data)
 }
 
-func (c impatientConn) Write(data []byte) (int, error) {
-	if err := c.SetWriteDeadline(time.Now().Add(c.timeout)); err != nil {
-		return 0, err
-	}
-	return c.Conn.Write(data)
+func (w streamWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w streamWriter) extend() {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(w.timeout)) // If the connection is closed, the write fails too.
 }

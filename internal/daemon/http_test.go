@@ -20,7 +20,7 @@ var hasty = patience{header: 200 * time.Millisecond, request: 200 * time.Millise
 
 // eachListener runs a test against --listen and against the socket. dial sends a request on a new connection.
 func eachListener(t *testing.T, p patience, test func(t *testing.T, start func(http.HandlerFunc) (dial func(request string) net.Conn))) {
-	for name, serve := range map[string]func(context.Context, net.Listener, http.Handler) error{"port": p.servePort, "socket": p.serveSocket} {
+	for name, serve := range map[string]func(context.Context, net.Listener, http.Handler) error{"port": p.servePort, "socket": p.serveAPI} {
 		t.Run(name, func(t *testing.T) {
 			listener, err := net.Listen("unix", filepath.Join(t.TempDir(), "s"))
 			if name == "port" {
@@ -103,7 +103,7 @@ func TestAStreamOnTheSocketOutlastsEveryTimeout(t *testing.T) {
 	t.Cleanup(serving.Wait)
 	p := patience{header: time.Second, request: time.Second, answer: time.Second}
 	serving.Go(func() {
-		_ = p.serveSocket(t.Context(), listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = p.serveAPI(t.Context(), listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			select {
 			case <-r.Context().Done():
 			case <-time.After(2 * p.request):

@@ -1,7 +1,10 @@
 package daemon
 
 import (
+	"cmp"
 	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +18,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"steward/internal/config"
+	"steward/internal/record"
+	"steward/internal/token"
 )
 
 // lockStateDir makes the state directory this process's alone, until it calls unlock or ends.
@@ -90,4 +95,25 @@ func listenPublic(c *config.Config) (net.Listener, error) {
 		listener = tls.NewListener(listener, tlsConfig)
 	}
 	return listener, nil
+}
+
+// listenerEndpoint says where --listen takes tokens, on a host with an address. It is zero if it takes none.
+func listenerEndpoint(c *config.Config, ip string) record.Endpoint {
+	text, _ := os.ReadFile(c.ListenCertFile) // listenPublic reports what is wrong with it.
+	block, rest := pem.Decode(text)
+	for block != nil && block.Type != "CERTIFICATE" {
+		block, rest = pem.Decode(rest)
+	}
+	host, port, err := net.SplitHostPort(c.Listen)
+	if block == nil || err != nil {
+		return record.Endpoint{}
+	}
+	certificate, err := x509.ParseCertificate(block.Bytes)
+	if err != nil {
+		return record.Endpoint{}
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = cmp.Or(ip, "localhost")
+	}
+	return token.ListenerAt(net.JoinHostPort(host, port), certificate)
 }

@@ -12,7 +12,8 @@ import (
 	"steward/internal/page"
 )
 
-// servePublic serves --listen, which anybody on the network can reach, so nothing on it changes the cluster.
+// servePublic serves --listen, which anybody on the network can reach, so nothing on it changes the cluster
+// without a token.
 func (d *daemon) servePublic(ctx context.Context, group *errgroup.Group, server *api.Server) error {
 	secret, err := config.Secret(d.config.WebhookSecret, d.config.WebhookSecretFile)
 	if err != nil {
@@ -30,6 +31,12 @@ func (d *daemon) servePublic(ctx context.Context, group *errgroup.Group, server 
 	mux := http.NewServeMux()
 	mux.Handle("POST /webhook", webhook)
 	mux.Handle("/", page.Handler(server.Recent, token))
+	forTokens := defaultPatience.streaming(server.TokenHandler())
+	if d.config.ListenCertFile == "" {
+		forTokens = api.NeedsTLS
+	}
+	mux.Handle("/v1/", forTokens)
+	mux.Handle("/fleet/v1/", forTokens)
 	d.addMonitoringRoutes(mux, server)
 	group.Go(func() error {
 		webhook.Run(ctx, server.Store, d.log)

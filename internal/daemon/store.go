@@ -11,12 +11,15 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"steward/internal/cluster"
 	"steward/internal/cluster/embedded"
 	"steward/internal/clusterkey"
 	"steward/internal/config"
+	"steward/internal/record"
+	"steward/internal/token"
 	"steward/internal/wake"
 )
 
@@ -28,6 +31,10 @@ type store struct {
 	endpoints []string
 	// isServer is set if this host runs an embedded member.
 	isServer bool
+	// servers are the embedded ones, as a token names them. It is zero if there are none.
+	servers token.Servers
+	// apiClients has the connections to this server's port that ask for the API. It is nil on a host with no such port.
+	apiClients net.Listener
 	// run does this host's part as a server, or as a former one, until its context ends.
 	run func(context.Context) error
 }
@@ -105,10 +112,15 @@ func openStore(ctx context.Context, c *config.Config, log *slog.Logger) (store, 
 		if err != nil {
 			return store{}, fmt.Errorf("--servers: %w", err)
 		}
+		s.servers = tokenServers(s.endpoints, member.Key)
 		s.isServer, err = isServer(ctx, c.Servers, log)
 		if err != nil {
 			return store{}, err
 		}
+	}
+	if s.isServer && !c.Lone() {
+		member.API = embedded.NewBranch()
+		s.apiClients = member.API
 	}
 	if s.isServer {
 		s.Store, s.run = embedded.Store(member)
@@ -117,6 +129,14 @@ func openStore(ctx context.Context, c *config.Config, log *slog.Logger) (store, 
 		s.run = func(ctx context.Context) error { return embedded.Leave(ctx, member) }
 	}
 	return s, nil
+}
+
+func tokenServers(endpoints []string, key *clusterkey.Key) token.Servers {
+	servers := token.Servers{Authorities: key.Authorities()}
+	for _, endpoint := range endpoints {
+		servers.Endpoints = append(servers.Endpoints, record.Endpoint{Address: strings.TrimPrefix(endpoint, "https://")})
+	}
+	return servers
 }
 
 func openExternalStore(c *config.Config) (store, error) {

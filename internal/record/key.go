@@ -23,6 +23,14 @@ const (
 	JobKind        Kind = "job/"
 )
 
+// Aside begins the kinds that no plan depends on. They sort after all the others, so one range of keys leaves them out.
+const Aside = "~"
+
+// The kinds that are kept aside.
+const (
+	TokenKind Kind = Aside + "token/"
+)
+
 // The keys of which there is only one.
 var (
 	LeaderKey   = Key{Kind: LeaderKind}

@@ -29,6 +29,8 @@ type Machine struct {
 	Features Features `json:"features,omitempty"`
 	// PublicKeys go with the keys that decrypt its secrets. They only help people to write lists of recipients.
 	PublicKeys []string `json:"publicKeys,omitempty"`
+	// Listener is its --listen, if that speaks HTTPS and so takes tokens.
+	Listener Endpoint `json:"listener,omitzero"`
 
 	Facts metadata.Metadata `json:"facts"`
 	// Settings is the host's own metadata, and Sources names the flag, variable or file behind each key.

@@ -32,6 +32,8 @@ type State struct {
 	// Rollouts is keyed by the family that leads each.
 	Rollouts map[string]Rollout `json:"rollouts"`
 	Jobs     Jobs               `json:"jobs,omitempty"`
+	// Tokens is keyed by name. Like all that is kept [Aside], it is read only when asked for, and given to no client.
+	Tokens map[string]Token `json:"-"`
 
 	// Unreadable has the records that cannot be decoded. Each is left out above, except that Machines
 	// keeps a zero value, so that the machine stays known.
@@ -53,7 +55,7 @@ func NewState() *State {
 	return &State{
 		Leases: map[string]int64{}, Machines: map[string]Machine{}, Reports: map[string]Report{},
 		Assignments: map[string]Assignment{}, Overrides: map[string]Override{}, Rollouts: map[string]Rollout{}, Jobs: Jobs{},
-		Holdings:   map[string]Holdings{},
+		Holdings: map[string]Holdings{}, Tokens: map[string]Token{},
 		Unreadable: map[Key]Unreadable{}, Compressed: map[Key]bool{}, Modified: map[Key]int64{},
 	}
 }
@@ -69,6 +71,7 @@ func (s *State) Clone() *State {
 	c.Holdings = maps.Clone(s.Holdings)
 	c.Rollouts = maps.Clone(s.Rollouts)
 	c.Jobs = s.Jobs.Clone()
+	c.Tokens = maps.Clone(s.Tokens)
 	c.Unreadable = maps.Clone(s.Unreadable)
 	c.Compressed = maps.Clone(s.Compressed)
 	c.Modified = maps.Clone(s.Modified)

@@ -2,7 +2,6 @@ package embedded
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -21,14 +20,12 @@ const handshakeTimeout = 10 * time.Second
 
 // listenForClients opens the port before the member can serve, so that a port
 // that is in use is reported at once. Until then, clients wait in the backlog.
-func (s *Server) listenForClients() error {
+func (s *Server) listenForClients(api *Branch) error {
 	port, err := net.Listen("tcp", s.self.listenAddress())
 	if err != nil {
 		return listenError("clients", err)
 	}
-	settings := s.key.ServerTLS()
-	settings.NextProtos = []string{"h2"}
-	s.clientPort = tls.NewListener(port, settings)
+	s.clientPort = newSharedPort(port, s.key, api)
 	return nil
 }
 
@@ -39,7 +36,7 @@ func listenError(who string, err error) error {
 	return fmt.Errorf("cannot listen for %s: %w", who, err)
 }
 
-// serveClients serves etcd's gRPC API, and nothing else, on the client port
+// serveClients serves etcd's gRPC API, and nothing else of etcd's, on the client port
 // and on a pipe for this process. etcd's own in-process client bypasses gRPC,
 // and with it the checks behind WithRequireLeader and the usual errors.
 func (s *Server) serveClients() (err error) {
@@ -51,7 +48,8 @@ func (s *Server) serveClients() (err error) {
 	pipe := bufconn.Listen(64 << 10)
 	s.serve("clients", func() error { return s.grpc.Serve(pipe) })
 	if s.clientPort != nil {
-		s.serve("clients", func() error { return s.grpc.Serve(s.clientPort) })
+		s.serve("clients", func() error { return s.grpc.Serve(s.clientPort.etcd) })
+		s.serve("clients", s.clientPort.run)
 	}
 	s.client, err = clientv3.New(clientv3.Config{
 		Endpoints: []string{"in-process"},

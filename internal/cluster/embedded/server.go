@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -42,6 +41,8 @@ type Config struct {
 	Self string
 	// Key is required if there are Servers.
 	Key *clusterkey.Key
+	// API gets the connections to the client port that ask for the API. Without it, those are closed.
+	API *Branch
 	Log *slog.Logger
 
 	// quota limits the database, in bytes. By default it is etcd's.
@@ -61,7 +62,7 @@ type Server struct {
 	peerTLS    tlsFiles
 	peerServer *http.Server
 	peerClient *http.Client
-	clientPort net.Listener
+	clientPort *sharedPort
 	grpc       *grpc.Server
 	client     *clientv3.Client
 
@@ -152,7 +153,7 @@ func (s *Server) start(ctx context.Context, cfg Config) (err error) {
 		if err := s.preparePeerClient(); err != nil {
 			return err
 		}
-		if err := errors.Join(s.listenForClients(), s.servePeers()); err != nil {
+		if err := errors.Join(s.listenForClients(cfg.API), s.servePeers()); err != nil {
 			return err
 		}
 	}

@@ -53,6 +53,15 @@ func SetOverrides(state *record.State, overrides map[string]record.Override) Txn
 	return t
 }
 
+// SetToken replaces a token, or deletes it if the new one is nil, unless it has changed since the state was read.
+func SetToken(state *record.State, name string, token *record.Token) Txn {
+	op := Op{Key: record.TokenKind.Of(name), Delete: token == nil}
+	if token != nil {
+		op.Value = codec.Token(*token)
+	}
+	return Txn{Unchanged: unchanged(state, op.Key), Ops: []Op{op}}
+}
+
 // Forget deletes every record of a machine, unless it has joined since the state was read.
 func Forget(state *record.State, name string) Txn {
 	t := forgetAbsent(state, name)

@@ -1,0 +1,77 @@
+package api
+
+import (
+	"net/http"
+	"slices"
+
+	"steward/internal/config"
+	"steward/internal/record"
+)
+
+// A route is one method and path of the API.
+type route struct {
+	pattern string
+	// roles are those of the tokens that may use it. The socket may use every route.
+	roles   []record.Role
+	handler http.HandlerFunc
+}
+
+var (
+	readers    = []record.Role{record.ReadRole, record.OperateRole}
+	operators  = []record.Role{record.OperateRole}
+	socketOnly []record.Role
+)
+
+func (s *Server) routes() []route {
+	return slices.Concat([]route{
+		{"GET /v1/status", readers, answer(s.status)},
+		{"GET /v1/wait", readers, s.wait},
+		{"GET /v1/machines", readers, answer(s.machines)},
+		{"GET /v1/machines/{machine}", readers, answer(s.machine)},
+		{"GET /v1/units/{unit}/why", readers, reading(s, why)},
+		{"GET /v1/state", readers, answer(s.state)},
+		{"POST /v1/contents", readers, answer(s.contents)},
+
+		{"POST /v1/sync", operators, answer(s.sync)},
+		{"PATCH /v1/machines", operators, answer(s.patchMachines)},
+		{"DELETE /v1/machines/{machine}", operators, reading(s, s.forget)},
+		{"POST /v1/units/{unit}/move", operators, reading(s, s.move)},
+		{"POST /v1/rebalance", operators, reading(s, s.rebalance)},
+		{"POST /v1/units/{unit}/restart", operators, reading(s, s.restart)},
+		{"POST /v1/units/{unit}/promote", operators, reading(s, s.promote)},
+		{"POST /v1/units/{unit}/start", operators, reading(s, s.start)},
+		{"POST /v1/pause", operators, answer(s.pause)},
+		{"POST /v1/resume", operators, answer(s.resume)},
+		{"POST /v1/approve", operators, answer(s.approve)},
+		{"GET /v1/tokens", operators, answer(s.tokens)},
+		{"DELETE /v1/tokens/{name}", operators, answer(s.revokeToken)},
+
+		{"POST /v1/tokens/{name}", socketOnly, answer(s.createToken)},
+		{"GET /v1/config", socketOnly, answer(func(*http.Request) ([]config.Setting, error) { return s.Settings(), nil })},
+		{"POST /v1/reclaim", socketOnly, answer(s.reclaim)},
+		{"GET /v1/snapshot", socketOnly, s.snapshot},
+	}, s.fleetRoutes())
+}
+
+// Handler serves the socket, whose clients may do anything.
+func (s *Server) Handler() http.Handler {
+	return s.mux(func(r route) http.HandlerFunc { return s.asLocalCaller(r.handler) })
+}
+
+// TokenHandler serves the network, where each request must show a token. The connection must have TLS.
+func (s *Server) TokenHandler() http.Handler {
+	return s.mux(func(r route) http.HandlerFunc { return s.asTokenHolder(r.roles, r.handler) })
+}
+
+// NeedsTLS stands in for [Server.TokenHandler] on a listener that has no TLS.
+var NeedsTLS http.Handler = answer(func(*http.Request) (nothing, error) {
+	return nothing{}, refuse(http.StatusNotFound, "the API is served only over HTTPS; revoke any token that was sent here, and give stewardd --listen-cert-file")
+})
+
+func (s *Server) mux(guarded func(route) http.HandlerFunc) http.Handler {
+	mux := http.NewServeMux()
+	for _, r := range s.routes() {
+		mux.Handle(r.pattern, guarded(r))
+	}
+	return withJSONErrors(mux)
+}
