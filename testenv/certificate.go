@@ -45,3 +45,11 @@ func (e *Env) newCertificate() certificate {
 		key:       pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}),
 	}
 }
+
+// WriteCertificate gives the host a certificate that no system trusts, and its key.
+func (h *Host) WriteCertificate(certFile, keyFile string) {
+	h.env.t.Helper()
+	c := h.env.newCertificate()
+	h.WriteFile(certFile, string(c.cert), 0o644)
+	h.WriteFile(keyFile, string(c.key), 0o600)
+}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"steward/executor/install"
+	"steward/executor/systemd"
 	"steward/internal/record"
 	"steward/manifest"
 )
@@ -111,16 +112,17 @@ func (f Facts) needsNewRun(effect manifest.Effect) bool {
 	return !sameFiles && effect != manifest.EffectReload
 }
 
-// runFailed is the reason for a run that has ended with a result, with what could not be executed if that is known.
-func (f Facts) runFailed(result string) record.Reason {
+// runFailed is the reason for a run that has ended with a result, with what could not be executed if that is known,
+// and otherwise with how its program ended.
+func (f Facts) runFailed(result string, exit systemd.Exit) record.Reason {
 	reason := record.Reason{Code: record.RunFailed, Value: result}
 	if f.Diagnosis.Total && result == "exit-code" && !f.Unit.HasFailedRun() {
-		return reason.Because(f.Diagnosis.Fault) // Restart= has begun the next run already.
+		return reason.Because(f.Diagnosis.Fault.Or(exit.Reason(result))) // Restart= has begun the next run already.
 	}
 	if f.Unit.MayHaveFailedToExecute() && (f.Diagnosis.Total || f.Unit.MainExit.IsSystemds()) {
-		return reason.Because(f.Diagnosis.Fault)
+		return reason.Because(f.Diagnosis.Fault.Or(exit.Reason(result)))
 	}
-	return reason
+	return reason.Because(exit.Reason(result))
 }
 
 // countCrash counts a run that has ended by itself, unless it was meant to.

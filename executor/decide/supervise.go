@@ -83,7 +83,7 @@ func (f Facts) countCrashes(s Step) Step {
 		r.crashesSeen++
 		s = f.countCrash(s)
 		if u.CrashResult != "success" {
-			s.fail(f.runFailed(u.CrashResult), f.Now)
+			s.fail(f.runFailed(u.CrashResult, u.CrashExit), f.Now)
 		} else if f.Want.Content.Start {
 			s.fail(record.Reason{Code: record.RunExited}, f.Now)
 		}
@@ -300,7 +300,7 @@ func (f Facts) describeRun(s Step) Step {
 func (f Facts) whyDown() record.Reason {
 	switch u := f.Unit; {
 	case u.Failed() || u.AutoRestarting():
-		return f.runFailed(u.Result)
+		return f.runFailed(u.Result, u.MainExit)
 	case u.JobFailure == "dependency":
 		return record.Reason{Code: record.DependencyFailed}
 	case u.JobFailure != "":

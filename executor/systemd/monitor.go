@@ -152,7 +152,7 @@ func (m *Monitor) unitChanged(name string) {
 }
 
 func (w *watchedUnit) beginRun() {
-	w.history = History{Crashes: w.history.Crashes, CrashResult: w.history.CrashResult}
+	w.history = History{Crashes: w.history.Crashes, CrashResult: w.history.CrashResult, CrashExit: w.history.CrashExit}
 }
 
 // jobEnded takes in a job's result. A start job, too, is done with the unit down, if the program has exited by then.
@@ -172,6 +172,7 @@ func (w *watchedUnit) jobEnded(job uint32, result string) {
 func (w *watchedUnit) update(properties map[string]dbus.Variant) bool {
 	if result, ok := properties["Result"]; ok {
 		w.history.LastResult = valueOf[string](result)
+		w.history.LastExit = Exit{valueOf[int32](properties["ExecMainCode"]), valueOf[int32](properties["ExecMainStatus"])}
 	}
 	active, sub := valueOf[string](properties["ActiveState"]), valueOf[string](properties["SubState"])
 	if active == "" {
@@ -180,7 +181,7 @@ func (w *watchedUnit) update(properties map[string]dbus.Variant) bool {
 	changed := active != w.active || sub != w.sub
 	if changed && sub == "auto-restart" && !w.history.wasSkipped() {
 		w.history.Crashes++
-		w.history.CrashResult = w.history.LastResult
+		w.history.CrashResult, w.history.CrashExit = w.history.LastResult, w.history.LastExit
 	}
 	if isDown(w.active) && !isDown(active) {
 		w.beginRun()
@@ -215,7 +216,7 @@ func jobNumber(job dbus.Variant) (number uint32) {
 }
 
 // valueOf returns what a variant holds, or the zero value if it holds another type.
-func valueOf[T string | bool | uint64 | []byte | dbus.ObjectPath](v dbus.Variant) T {
+func valueOf[T string | bool | int32 | uint64 | []byte | dbus.ObjectPath](v dbus.Variant) T {
 	value, _ := v.Value().(T)
 	return value
 }

@@ -1,9 +1,14 @@
 package systemd
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
+	"steward/internal/record"
 	"steward/manifest/unitfile"
 )
 
@@ -53,6 +58,18 @@ func (e Exit) IsSystemds() bool {
 	return e.Code == exited && e.Status >= lowest && e.Status <= highest
 }
 
+// Reason says how a main process has ended, if that is what gave a run its result. Otherwise it is zero.
+func (e Exit) Reason(result string) record.Reason {
+	const exited, killed, dumped = 1, 2, 3
+	switch {
+	case result == "exit-code" && e.Code == exited && e.Status != 0:
+		return record.Reason{Code: record.ExitedWith, Count: int(e.Status)}
+	case result == "signal" && e.Code == killed, result == "core-dump" && e.Code == dumped:
+		return record.Reason{Code: record.KilledBy, Value: cmp.Or(unix.SignalName(unix.Signal(e.Status)), fmt.Sprint("signal ", e.Status))}
+	}
+	return record.Reason{}
+}
+
 // Definition is the part of a unit that only a daemon-reload changes.
 type Definition struct {
 	// Fragment and DropIns are the paths of the files that systemd has read.
@@ -76,11 +93,14 @@ type History struct {
 	ConditionFailed bool
 	// LastResult is a service's latest Result.
 	LastResult string
+	// LastExit is how its main process ended then.
+	LastExit Exit
 	// EndedRun is the ID of the latest run, if that has ended with no failure. [Conn.ReadEndedRun] can add to it.
 	EndedRun string
-	// Crashes counts the ends of runs that Restart= caught, over all runs. CrashResult is the Result of the last.
+	// Crashes counts the ends of runs that Restart= caught, over all runs. CrashResult and CrashExit are of the last.
 	Crashes     int
 	CrashResult string
+	CrashExit   Exit
 }
 
 func isDown(activeState string) bool { return activeState == "inactive" || activeState == "failed" }

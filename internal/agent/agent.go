@@ -46,6 +46,10 @@ type Config struct {
 	Systemd Systemd
 	// Lead, if set, is run for the length of each session.
 	Lead func(context.Context, *cluster.Session)
+	// WhileJoined, if set, is too.
+	WhileJoined func(context.Context)
+	// NoteStays, if set, is told what the host has before each report, and gives its [record.Report.Former].
+	NoteStays func(executor.Status, record.Report) (former []string)
 
 	StateDir, RunDir string
 	GuardFiles       fence.Files

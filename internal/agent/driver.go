@@ -47,7 +47,7 @@ func (a *Agent) loop(ctx context.Context, memory Memory) {
 			a.guard.heed(snapshot.State.Grace)
 		}
 		if c.Report != nil {
-			a.report.Set(*c.Report)
+			a.report.Set(a.withFormer(*c.Report, snapshot.Systemd))
 		}
 		if snapshot.State != nil && !slices.Equal(snapshot.State.Head.Enabled, a.enabled.Get()) {
 			a.enabled.Set(snapshot.State.Head.Enabled)
@@ -57,6 +57,13 @@ func (a *Agent) loop(ctx context.Context, memory Memory) {
 		}
 		alarm.Set(c.WakeAt)
 	}
+}
+
+func (a *Agent) withFormer(report record.Report, status executor.Status) record.Report {
+	if a.NoteStays != nil {
+		report.Former = a.NoteStays(status, report)
+	}
+	return report
 }
 
 func (a *Agent) snapshot(l *link, prober *health.Prober) Snapshot {

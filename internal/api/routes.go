@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"steward/internal/config"
+	"steward/internal/logs"
 	"steward/internal/record"
 )
 
@@ -29,6 +30,7 @@ func (s *Server) routes() []route {
 		{"GET /v1/machines", readers, answer(s.machines)},
 		{"GET /v1/machines/{machine}", readers, answer(s.machine)},
 		{"GET /v1/units/{unit}/why", readers, reading(s, why)},
+		{"GET /v1/logs", readers, s.logs},
 		{"GET /v1/state", readers, answer(s.state)},
 		{"POST /v1/contents", readers, answer(s.contents)},
 
@@ -55,12 +57,15 @@ func (s *Server) routes() []route {
 
 // Handler serves the socket, whose clients may do anything.
 func (s *Server) Handler() http.Handler {
-	return s.mux(func(r route) http.HandlerFunc { return s.asLocalCaller(r.handler) })
+	return withJSONErrors(s.mux(func(r route) http.HandlerFunc { return s.asLocalCaller(r.handler) }))
 }
 
-// TokenHandler serves the network, where each request must show a token. The connection must have TLS.
+// TokenHandler serves the network, where each request must show a token or answer an ask for logs.
+// The connection must have TLS.
 func (s *Server) TokenHandler() http.Handler {
-	return s.mux(func(r route) http.HandlerFunc { return s.asTokenHolder(r.roles, r.handler) })
+	mux := s.mux(func(r route) http.HandlerFunc { return s.asTokenHolder(r.roles, r.handler) })
+	mux.Handle("POST "+logs.AnswerPath+"{id}", &s.inbox)
+	return withJSONErrors(mux)
 }
 
 // NeedsTLS stands in for [Server.TokenHandler] on a listener that has no TLS.
@@ -68,10 +73,10 @@ var NeedsTLS http.Handler = answer(func(*http.Request) (nothing, error) {
 	return nothing{}, refuse(http.StatusNotFound, "the API is served only over HTTPS; revoke any token that was sent here, and give stewardd --listen-cert-file")
 })
 
-func (s *Server) mux(guarded func(route) http.HandlerFunc) http.Handler {
+func (s *Server) mux(guarded func(route) http.HandlerFunc) *http.ServeMux {
 	mux := http.NewServeMux()
 	for _, r := range s.routes() {
 		mux.Handle(r.pattern, guarded(r))
 	}
-	return withJSONErrors(mux)
+	return mux
 }

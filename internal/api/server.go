@@ -10,6 +10,7 @@ import (
 	"steward/internal/cluster"
 	"steward/internal/commits"
 	"steward/internal/config"
+	"steward/internal/logs"
 	"steward/internal/record"
 	"steward/internal/token"
 	"steward/internal/view"
@@ -29,8 +30,9 @@ type Agent interface {
 
 // Store is what the API needs of etcd. [cluster.Store] documents each method.
 type Store interface {
+	logs.Store
+	PutPass(ctx context.Context, name string, token record.Token, lease int64) error
 	Read(context.Context, cluster.Scope) (*record.State, error)
-	Await(ctx context.Context, scope cluster.Scope, done func(*record.State) (bool, error)) error
 	Alarm(context.Context) record.Reason
 	SpaceWarning(context.Context) record.Reason
 	RequestSync(context.Context) (request int64, err error)
@@ -59,6 +61,10 @@ type Server struct {
 	Settings func() []config.Setting
 	// Servers are the embedded ones, as a token names them. It is zero if there are none.
 	Servers token.Servers
+	// Port is this machine's own among them. It is zero if this machine is none.
+	Port record.Endpoint
+	// Journal reads this host's. It is nil if there is none.
+	Journal func(record.LogQuery) logs.Source
 	// Reclaim ends the wait for another boot of this machine.
 	Reclaim func() error
 	// Snapshot is nil with an external etcd.
@@ -67,6 +73,7 @@ type Server struct {
 	Clock func() time.Time
 
 	recent recent
+	inbox  logs.Inbox
 }
 
 func (s *Server) now() time.Time {

@@ -99,7 +99,7 @@ func Root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"In a repository:", []*cobra.Command{initCommand(), checkCommand(), pinCommand(), planCommand(), secretCommand()}},
-		{"See the cluster:", []*cobra.Command{statusCommand(), machinesCommand(), whyCommand(), waitCommand()}},
+		{"See the cluster:", []*cobra.Command{statusCommand(), machinesCommand(), whyCommand(), logsCommand(), waitCommand()}},
 		{"Steer the cluster:", []*cobra.Command{syncCommand(), approveCommand(), promoteCommand(), pauseCommand(), resumeCommand(), restartCommand(), startCommand(), metaCommand(), moveCommand(), rebalanceCommand(), forgetCommand(), tokenCommand()}},
 		{onHost, []*cobra.Command{runCommand(), configCommand(), keygenCommand(), snapshotCommand(), restoreCommand(), reclaimCommand(), guardCommand(), handOverCommand(), restoreOriginalsCommand(), versionCommand(), manCommand()}},
 	} {

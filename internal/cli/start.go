@@ -1,13 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"steward/internal/api"
+	"steward/internal/record"
 )
 
 func startCommand() *cobra.Command {
@@ -26,11 +27,16 @@ func startCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = show(cmd, format, runs, printRuns)
-		if err == nil && slices.ContainsFunc(runs.Runs, func(r api.Run) bool { return !r.Succeeded }) {
-			return errShown
+		var failed []record.CopyID
+		for _, r := range runs.Runs {
+			if !r.Succeeded {
+				failed = append(failed, r.CopyID)
+			}
 		}
-		return err
+		if err := show(cmd, format, runs, printRuns); err != nil || len(failed) == 0 {
+			return err
+		}
+		return cmp.Or(printLastLines(cmd, daemon, format, failed), errShown)
 	}
 	return cmd
 }

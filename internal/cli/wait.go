@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -72,7 +73,7 @@ func waitCommand() *cobra.Command {
 		case w.last.Outcome == view.AwaitingPromotion:
 			return errAwaitsPromotion
 		}
-		return errShown
+		return cmp.Or(printLastLines(cmd, daemon, format, w.last.Failed), errShown)
 	}
 	return cmd
 }

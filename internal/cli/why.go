@@ -19,7 +19,10 @@ func whyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(cmd, format, why, printWhy)
+		if err := show(cmd, format, why, printWhy); err != nil {
+			return err
+		}
+		return printLastLines(cmd, daemon, format, why.Failed)
 	}
 	return cmd
 }

@@ -29,6 +29,7 @@ import (
 	"steward/internal/fence"
 	"steward/internal/idle"
 	"steward/internal/leader"
+	"steward/internal/logs/journal"
 	"steward/internal/record"
 	"steward/manifest/diag"
 )
@@ -85,6 +86,7 @@ func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger
 		commits:  commits.New(source, c.Env),
 		executor: units,
 	}
+	d.openJournal()
 	// The store runs for longer than the agent, which needs it for a new name and while it shuts down.
 	running := etcd.start(ctx)
 	defer running.stop()
@@ -112,6 +114,8 @@ type daemon struct {
 	facts    *liveFacts
 	commits  *commits.Cache
 	executor *executor.Executor
+	ledger   *journal.Ledger
+	journal  *journal.Reader
 	// machine is the part of this machine's record that stays the same while stewardd runs.
 	machine record.Machine
 	// nameRefusal says why the machine does not have the name in its settings. It is zero if it has.
@@ -151,7 +155,10 @@ func (d *daemon) makeAgent(ctx context.Context) (err error) {
 	}
 	settings := agent.Config{
 		Name: c.Name, NameIsDefault: c.IsDefault("name"), Machine: d.machineRecord(), Store: d.etcd.Store, Content: d.commits, Systemd: d.executor, Log: d.log,
-		Servers: len(c.Servers), StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir,
+		Servers: len(c.Servers), StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir, NoteStays: d.noteStays,
+	}
+	if !c.Lone() {
+		settings.WhileJoined = d.answerAsks
 	}
 	if c.Fence() > 0 {
 		settings.GuardContent = fence.Content(stewardd)
@@ -218,7 +225,7 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	defer barrier.Close()
 	server := &api.Server{
 		Name: d.agent.Name, Source: d.machine.Source, Store: d.etcd.Store, Commits: d.commits, Agent: d.agent, Reclaim: d.agent.Reclaim,
-		Servers:  d.etcd.servers,
+		Servers: d.etcd.servers, Port: d.etcd.port, Journal: d.journal.Read,
 		Settings: func() []config.Setting { return slices.Concat(d.config.Settings, d.host.current.Get().Settings()) },
 	}
 	if len(d.config.EtcdEndpoints) == 0 {
@@ -242,6 +249,10 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	group.Go(func() error {
 		defer agentStopped()
 		d.agent.Run(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		d.ledger.Run(untilAgentStops)
 		return nil
 	})
 	group.Go(func() error {

@@ -12,8 +12,8 @@ import (
 
 // Each client takes a descriptor, and without one the guard cannot be fed. Further clients wait to be accepted.
 const (
-	maxPublicClients = 256
-	maxAPIClients    = 256
+	maxPublicClients = 1024
+	maxAPIClients    = 1024
 )
 
 // patience is how long a server waits for its clients.

@@ -35,6 +35,8 @@ type store struct {
 	servers token.Servers
 	// apiClients has the connections to this server's port that ask for the API. It is nil on a host with no such port.
 	apiClients net.Listener
+	// port is where those connect.
+	port record.Endpoint
 	// run does this host's part as a server, or as a former one, until its context ends.
 	run func(context.Context) error
 }
@@ -121,6 +123,10 @@ func openStore(ctx context.Context, c *config.Config, log *slog.Logger) (store, 
 	if s.isServer && !c.Lone() {
 		member.API = embedded.NewBranch()
 		s.apiClients = member.API
+		s.port.Address, err = member.OwnAddress()
+		if err != nil {
+			return store{}, fmt.Errorf("--servers: %w", err)
+		}
 	}
 	if s.isServer {
 		s.Store, s.run = embedded.Store(member)

@@ -29,6 +29,7 @@ const Aside = "~"
 // The kinds that are kept aside.
 const (
 	TokenKind Kind = Aside + "token/"
+	AskKind   Kind = Aside + "ask/"
 )
 
 // The keys of which there is only one.

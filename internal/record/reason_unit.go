@@ -71,8 +71,12 @@ const (
 const (
 	// UnitUnloadable says that systemd cannot load Unit. Value is its load state.
 	UnitUnloadable Code = "unit-unloadable"
-	// RunFailed has the run's result in Value. Its cause, if it has one, says what could not be executed.
+	// RunFailed has the run's result in Value. Its cause, if it has one, says what could not be executed, or how the program ended.
 	RunFailed Code = "run-failed"
+	// ExitedWith has the main process's exit status in Count.
+	ExitedWith Code = "exited-with"
+	// KilledBy has the name of the signal that ended the main process in Value.
+	KilledBy Code = "killed-by"
 	// RunExited says that a service which should stay active ended without an error.
 	RunExited Code = "run-exited"
 	// DependencyFailed says that a unit which it requires did not start.

@@ -39,6 +39,8 @@ type Report struct {
 	Jobs Jobs `json:"jobs,omitempty"`
 	// Artifacts is about those that the accepted commit gives the machine's units and its [Assignment.Standby]. It is sorted by label.
 	Artifacts []ArtifactReport `json:"artifacts,omitempty"`
+	// Former lists the last units to have left the machine, whose lines its journal may still have.
+	Former []string `json:"former,omitempty"`
 	// Problem says why the machine cannot get the accepted commit.
 	Problem Reason `json:"problemCause,omitzero"`
 }

@@ -34,6 +34,7 @@ type State struct {
 	Jobs     Jobs               `json:"jobs,omitempty"`
 	// Tokens is keyed by name. Like all that is kept [Aside], it is read only when asked for, and given to no client.
 	Tokens map[string]Token `json:"-"`
+	Asks   map[string]Ask   `json:"-"`
 
 	// Unreadable has the records that cannot be decoded. Each is left out above, except that Machines
 	// keeps a zero value, so that the machine stays known.
@@ -55,7 +56,7 @@ func NewState() *State {
 	return &State{
 		Leases: map[string]int64{}, Machines: map[string]Machine{}, Reports: map[string]Report{},
 		Assignments: map[string]Assignment{}, Overrides: map[string]Override{}, Rollouts: map[string]Rollout{}, Jobs: Jobs{},
-		Holdings: map[string]Holdings{}, Tokens: map[string]Token{},
+		Holdings: map[string]Holdings{}, Tokens: map[string]Token{}, Asks: map[string]Ask{},
 		Unreadable: map[Key]Unreadable{}, Compressed: map[Key]bool{}, Modified: map[Key]int64{},
 	}
 }
@@ -72,6 +73,7 @@ func (s *State) Clone() *State {
 	c.Rollouts = maps.Clone(s.Rollouts)
 	c.Jobs = s.Jobs.Clone()
 	c.Tokens = maps.Clone(s.Tokens)
+	c.Asks = maps.Clone(s.Asks)
 	c.Unreadable = maps.Clone(s.Unreadable)
 	c.Compressed = maps.Clone(s.Compressed)
 	c.Modified = maps.Clone(s.Modified)

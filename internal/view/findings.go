@@ -21,6 +21,8 @@ type finding struct {
 	// copy is the one that it is about, if there is one. commit is the one that last changed that.
 	copy   record.CopyID
 	commit string
+	// hasBrokenRun says that the copy's journal may tell more.
+	hasBrokenRun bool
 	// trouble identifies it in the record of outcomes. It is zero for what is not dated there.
 	trouble record.TroubleID
 	// gate is the [record.Reason.Gate] that keeps its copy back, if it is about one.
@@ -223,6 +225,7 @@ func (v *View) copyFindings(c Copy, troubles map[string]familyTrouble, heldBack 
 		f.commit = v.State.Head.Accepted // Whatever began the move, what this commit asks for does not run.
 	}
 	f.trouble = v.copyTrouble(c, f.bearing)
+	f.hasBrokenRun = c.State == record.Failed || c.Health == record.Unhealthy && c.State != record.Blocked
 	if f.bearing == failure {
 		f.verdict = Failed
 	}

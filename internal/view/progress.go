@@ -28,6 +28,8 @@ type Progress struct {
 	// that does not count against the commit. Codes has their codes.
 	Details []string      `json:"details,omitempty"`
 	Codes   []record.Code `json:"codes,omitempty"`
+	// Failed are the first few copies whose failure counts against the commit.
+	Failed []record.CopyID `json:"failed,omitempty"`
 }
 
 func (p Progress) with(details ...record.Reason) Progress {
@@ -101,6 +103,7 @@ func (p Progress) judged(findings []finding, a account) Progress {
 		return p.with(reasonsOf(slices.Concat(failures, awaited))...)
 	case len(failures) > 0:
 		p.Outcome = outcomeOf(failures)
+		p.Failed = failedCopies(failures)
 		p.Culprit = a.culprit(failures[0])
 		if p.Culprit == "" {
 			p.Outcome = Failed // What was rolled back was no commit.
@@ -128,6 +131,17 @@ func (p Progress) failedForGood(faults []record.Fault) Progress {
 	p.Outcome = outcomeOf(found)
 	p.Culprit = faults[0].Culprit
 	return p.with(reasonsOf(found)...)
+}
+
+// failedCopies lists the first few copies that the findings say have failed, each once.
+func failedCopies(findings []finding) []record.CopyID {
+	var failed []record.CopyID
+	for _, f := range findings {
+		if f.hasBrokenRun && len(failed) < maxDetails && !slices.Contains(failed, f.copy) {
+			failed = append(failed, f.copy)
+		}
+	}
+	return failed
 }
 
 func outcomeOf(failures []finding) Verdict {

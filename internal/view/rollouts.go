@@ -41,7 +41,7 @@ func (v *View) rolloutFinding(r Rollout) finding {
 		return finding{verdict: RollingOut, bearing: consequence, reason: r.Cause}
 	}
 	f := finding{
-		verdict: Halted, bearing: failure, reason: r.Cause, commit: r.Failure.Commit,
+		verdict: Halted, bearing: failure, reason: r.Cause, commit: r.Failure.Commit, hasBrokenRun: true,
 		copy: record.CopyID{Unit: r.Failure.Unit, Machine: r.Failure.Machine}, trouble: v.rolloutTrouble(r.Phase, r.Failure.Unit),
 	}
 	if r.Phase == record.RolledBack {

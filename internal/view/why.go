@@ -1,6 +1,8 @@
 package view
 
 import (
+	"slices"
+
 	"steward/internal/record"
 	"steward/internal/words"
 	"steward/planner/place"
@@ -14,6 +16,8 @@ type Why struct {
 	Units []Explained `json:"units"`
 	// More counts the instances that are left out.
 	More int `json:"more,omitempty"`
+	// Failed are the first few copies that have failed, or whose failure has stopped a rollout.
+	Failed []record.CopyID `json:"failed,omitempty"`
 }
 
 // Explained is where a unit belongs and why, and how its copies are doing.
@@ -51,6 +55,11 @@ func (v *View) Why(name string) Why {
 	for _, e := range place.Why(v.Next.Input, names[:len(names)-why.More]...) {
 		why.Units = append(why.Units, v.explained(e, copies))
 	}
+	isOthers := func(f finding) bool {
+		spec := v.Repo.Unit(f.copy.Unit)
+		return spec == nil || f.copy.Unit != name && !slices.Contains(names, spec.Name)
+	}
+	why.Failed = failedCopies(slices.DeleteFunc(v.findings(copies, v.rollouts(copies)), isOthers))
 	return why
 }
 

@@ -37,6 +37,8 @@ func init() {
 
 		record.UnitUnloadable:      "systemd cannot load it ({value}): see journalctl -u {unit}",
 		record.RunFailed:           "it failed with result {value|unknown}{: cause}",
+		record.ExitedWith:          "exit status {count}",
+		record.KilledBy:            "killed by {value}",
 		record.RunExited:           "it exited",
 		record.DependencyFailed:    "a unit that it requires did not start",
 		record.StartJobFailed:      "its start job ended with result {value}",

@@ -178,6 +178,12 @@ func (s *Server) start(ctx context.Context, cfg Config) (err error) {
 	return nil
 }
 
+// OwnAddress is the HOST:PORT at which clients reach this server.
+func (cfg Config) OwnAddress() (string, error) {
+	self, err := cfg.self()
+	return self.String(), err
+}
+
 func (cfg Config) self() (address, error) {
 	list, err := parseServers(cfg.Servers)
 	if err != nil {

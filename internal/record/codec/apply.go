@@ -62,6 +62,8 @@ func put(state *record.State, e Entry) (damage record.Reason) {
 		state.Overrides[name], damage = decode[record.Override](e.Key, e.Value)
 	case record.JobKind:
 		state.Jobs[name], damage = decode[record.Job](e.Key, e.Value)
+	case record.AskKind:
+		state.Asks[name], damage = decode[record.Ask](e.Key, e.Value)
 	case record.TokenKind:
 		state.Tokens[name], damage = decode[record.Token](e.Key, e.Value)
 	case record.HeadKind:
@@ -124,6 +126,8 @@ func remove(state *record.State, key record.Key) {
 		delete(state.Rollouts, key.Name)
 	case record.JobKind:
 		delete(state.Jobs, key.Name)
+	case record.AskKind:
+		delete(state.Asks, key.Name)
 	case record.TokenKind:
 		delete(state.Tokens, key.Name)
 	}

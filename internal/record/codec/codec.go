@@ -29,7 +29,7 @@ const (
 // form is a record as it is stored.
 type form interface {
 	machineForm | headForm | ReportForm | rolloutForm | record.Intent | record.Outcomes | record.Job | record.Override | record.Assignment |
-		record.Holdings | record.Token
+		record.Holdings | record.Token | record.Ask
 }
 
 type envelope[F form] struct {
@@ -59,6 +59,9 @@ func Outcomes(o record.Outcomes) []byte { return encode(o) }
 
 // Job encodes what is remembered of a job or a timer.
 func Job(j record.Job) []byte { return encode(j) }
+
+// Ask encodes a request for lines of a journal.
+func Ask(a record.Ask) []byte { return encode(a) }
 
 // Token encodes what is kept of a token.
 func Token(t record.Token) []byte { return encode(t) }
