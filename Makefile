@@ -10,6 +10,8 @@ DESTDIR ?=
 # What make package makes, and where.
 ARCHES ?= amd64 arm64
 FORMATS ?= deb rpm tar
+# Bare binaries are made for these.
+SYSTEMS ?= linux darwin windows
 DIST ?= dist
 
 LINT_VERSION := v2.15.0
@@ -31,9 +33,10 @@ build: bin/stewardd
 bin/stewardd: FORCE
 	$(BUILD_STEWARDD) -o $@ ./cmd/stewardd
 
-.PRECIOUS: bin/linux-%/stewardd
-bin/linux-%/stewardd: FORCE
-	GOOS=linux GOARCH=$* $(BUILD_STEWARDD) -o $@ ./cmd/stewardd
+# The folder is SYSTEM-ARCH.
+.PRECIOUS: bin/%/stewardd
+bin/%/stewardd: FORCE
+	GOOS=$(firstword $(subst -, ,$*)) GOARCH=$(lastword $(subst -, ,$*)) $(BUILD_STEWARDD) -o $@ ./cmd/stewardd
 
 install: $(STEWARDD)
 	@PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)' scripts/install install '$(STEWARDD)'
@@ -41,7 +44,11 @@ install: $(STEWARDD)
 uninstall:
 	@PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)' scripts/install uninstall
 
-package: $(ARCHES:%=package-%)
+package: $(ARCHES:%=package-%) $(foreach system,$(SYSTEMS),$(ARCHES:%=bare-$(system)-%))
+	cd '$(DIST)' && sha256sum steward* >SHA256SUMS
+
+bare-%: bin/%/stewardd FORCE
+	install -D '$<' '$(DIST)/stewardd-$*$(if $(findstring windows,$*),.exe)'
 
 package-%: $(PACKAGED) $(STEWARDD) $(NFPM) FORCE
 	NFPM=$(NFPM) scripts/package '$(DIST)' '$(VERSION)' $* '$<' '$(STEWARDD)' $(FORMATS)
@@ -66,6 +73,7 @@ test-distros: build
 
 lint: $(LINT)
 	$(LINT) run ./...
+	go run ./scripts/portable
 
 sim:
 	$(GO_BUILD) -o bin/sim ./internal/sim/run

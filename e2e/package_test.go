@@ -42,7 +42,7 @@ func (w *world) shell(h *testenv.Host, script string) string {
 func (w *world) offerPackage(version string) {
 	w.t.Helper()
 	binary := cmp.Or(os.Getenv("STEWARD_TEST_BINARY"), "bin/stewardd")
-	w.outside("make", "-C", "..", "package", "ARCHES="+runtime.GOARCH, "FORMATS=deb", "VERSION="+version,
+	w.outside("make", "-C", "..", "package", "ARCHES="+runtime.GOARCH, "FORMATS=deb", "SYSTEMS=", "VERSION="+version,
 		"STEWARDD="+binary, "PACKAGED="+binary, "DIST="+filepath.Join(w.Shared, version))
 	for _, h := range w.Hosts() {
 		w.shell(h, "rm -f *.deb; ln -s /shared/"+version+"/*.deb .")

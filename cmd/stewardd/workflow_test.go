@@ -17,16 +17,14 @@ func TestExampleWorkflow(t *testing.T) {
 		t.Fatal(err)
 	}
 	var workflow struct {
-		Jobs map[string]struct {
-			Defaults struct{ Run struct{ Shell string } }
-			Steps    []struct{ Name, Run string }
-		}
+		Defaults struct{ Run struct{ Shell string } }
+		Jobs     map[string]struct{ Steps []struct{ Name, Run string } }
 	}
 	if err := yaml.Unmarshal(data, &workflow); err != nil {
 		t.Fatal(err)
 	}
 	job := workflow.Jobs["plan"]
-	if job.Defaults.Run.Shell != "bash" {
+	if workflow.Defaults.Run.Shell != "bash" {
 		t.Fatal(`GitHub sets pipefail only for "shell: bash"`)
 	}
 
@@ -48,15 +46,16 @@ func TestExampleWorkflow(t *testing.T) {
 			run := func(script string) ([]byte, error) {
 				cmd := exec.Command("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script)
 				cmd.Dir = repo
-				cmd.Env = append(os.Environ(), "BASE=base", "RUNNER_TEMP="+temp, "GITHUB_STEP_SUMMARY="+summaryPath, "MESSAGE="+c.message,
+				cmd.Env = append(os.Environ(), "RUNNER_TEMP="+temp, "GITHUB_STEP_SUMMARY="+summaryPath, "MESSAGE="+c.message,
 					"GORACE=atexit_sleep_ms=0", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null")
 				return cmd.CombinedOutput()
 			}
-			// A pull request is checked out as a merge on top of its commits.
+			// A pull request is checked out as a merge on top of its commits, and of those that the branch has had since.
 			if out, err := run(strings.Join([]string{
 				"git init -q -b main", "git config user.name test", "git config user.email test@example.com", "git add .", c.base,
-				"git add .", "git commit -qm Start", "git tag base", "git checkout -qb change", c.edit, `git commit -qam Change -m "$MESSAGE"`,
-				"git checkout -q main", "git merge -q --no-ff -m Merge change",
+				"git add .", "git commit -qm Start", "git checkout -qb change", c.edit, `git commit -qam Change -m "$MESSAGE"`,
+				"git checkout -q main", "printf '[Service]\\nExecStart=/bin/sleep 9\\n' >units/later.service; git add .; git commit -qm Later",
+				"git merge -q --no-ff -m Merge change",
 			}, "\n")); err != nil {
 				t.Fatalf("%v: %s", err, out)
 			}
@@ -72,7 +71,7 @@ func TestExampleWorkflow(t *testing.T) {
 				}
 			}
 			summary, _ := os.ReadFile(summaryPath) // There is none if the check failed.
-			if failed != c.fails || !strings.Contains(string(summary), c.summary) {
+			if failed != c.fails || !strings.Contains(string(summary), c.summary) || strings.Contains(string(summary), "sleep 9") {
 				t.Errorf("the step that failed is %q, want %q:\n%s\n%s", failed, c.fails, output, summary)
 			}
 		})

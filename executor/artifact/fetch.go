@@ -1,3 +1,5 @@
+//go:build linux
+
 package artifact
 
 import (
@@ -42,11 +44,6 @@ var defaultPacing = pacing{
 
 // patience is how many attempts must fail, in a way that may pass, for the download to count as failed.
 const patience = 4
-
-// contentError is a fault of what the server has sent. It takes another whole download to learn whether it is mended.
-type contentError struct{ error }
-
-func (e contentError) Unwrap() error { return e.error }
 
 // tokenError says why the token cannot be decrypted.
 type tokenError struct{ error }

@@ -1,3 +1,5 @@
+//go:build linux
+
 package artifact
 
 import (
@@ -26,42 +28,10 @@ type limits struct{ entries, bytes int64 }
 var defaultLimits = limits{entries: 1_000_000, bytes: 128 << 30}
 
 const (
-	// headSize is how much of a file tells its format.
-	headSize = 512
 	// maxWindow is the memory that a zstd stream may ask for. It is what the zstd program allows by default.
 	maxWindow = 128 << 20
 	maxLink   = 4096
 )
-
-type format int
-
-const (
-	notArchive format = iota
-	plainTar
-	gzipTar
-	zstdTar
-	xzTar
-	zipFile
-)
-
-var errNotArchive = errors.New("it is neither a zip nor a tar archive (plain, gzip, zstd or xz)")
-
-func formatOf(head []byte) format {
-	const tarMagicAt = 257
-	switch text := string(head); {
-	case strings.HasPrefix(text[min(tarMagicAt, len(text)):], "ustar"):
-		return plainTar
-	case strings.HasPrefix(text, "\x1f\x8b"):
-		return gzipTar
-	case strings.HasPrefix(text, "\x28\xb5\x2f\xfd"), strings.HasPrefix(text, "\x50\x2a\x4d\x18"): // pzstd begins with the second.
-		return zstdTar
-	case strings.HasPrefix(text, "\xfd7zXZ\x00"):
-		return xzTar
-	case strings.HasPrefix(text, "PK"):
-		return zipFile
-	}
-	return notArchive
-}
 
 // unpacker writes one archive's entries into a folder, and nowhere else. All of them belong to root, and anyone may
 // read them. Of an entry's mode it keeps only whether it is executable.

@@ -6,14 +6,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 
-	"filippo.io/age"
-	"filippo.io/age/armor"
 	"golang.org/x/sys/unix"
 
 	"steward/internal/agekey"
@@ -25,8 +22,7 @@ import (
 const (
 	secretDir       = runtimeDir + "/secrets"
 	defaultIdentity = agekey.HostKey
-	// maxSecrets is what systemd allows for all the credentials of a unit.
-	maxSecrets = 1 << 20
+	maxSecrets      = agekey.MaxPlaintext
 )
 
 var credentialName = regexp.MustCompile(`^[^\x00-\x20\x7f/:%\\]{1,255}$`)
@@ -160,22 +156,13 @@ func (s *Store) keepFromSwap() {
 }
 
 func decrypt(ciphertext []byte, identityFile string) ([]byte, error) {
-	identities, err := readIdentities(identityFile)
+	keys, err := readKeys(identityFile)
 	if err != nil {
 		return nil, err
 	}
-	var r io.Reader = bytes.NewReader(ciphertext)
-	if text := bytes.TrimLeft(ciphertext, "\ufeff \t\r\n"); bytes.HasPrefix(text, []byte(armor.Header)) {
-		r = armor.NewReader(bytes.NewReader(text))
-	}
-	var plain []byte
-	r, err = age.Decrypt(r, identities...)
-	if err == nil {
-		plain, err = io.ReadAll(io.LimitReader(r, maxSecrets+1))
-	}
-	// age's own errors quote their input, which may have been committed unencrypted.
+	plain, err := keys.Decrypt(ciphertext)
 	switch {
-	case errors.As(err, new(*age.NoIdentityMatchError)):
+	case errors.Is(err, agekey.ErrOtherRecipients):
 		return nil, refusal(record.NoMatchingKey, identityFile)
 	case err != nil:
 		return nil, refusal(record.SecretDamaged)
@@ -183,17 +170,17 @@ func decrypt(ciphertext []byte, identityFile string) ([]byte, error) {
 	return plain, nil
 }
 
-func readIdentities(path string) ([]age.Identity, error) {
+func readKeys(path string) (agekey.Keys, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, failure(record.CannotReadIdentity, err, path)
+		return agekey.Keys{}, failure(record.CannotReadIdentity, err, path)
 	}
 	defer clear(data)
 	keys, err := agekey.Parse(data, nil)
 	if err != nil {
-		return nil, refusal(record.InvalidIdentity, path)
+		return agekey.Keys{}, refusal(record.InvalidIdentity, path)
 	}
-	return keys.Identities, nil
+	return keys, nil
 }
 
 // PruneSecrets deletes the plaintext of every secret but those that are installed or wanted.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"io"
@@ -92,15 +93,8 @@ func resolveLogUnits(given string, state *record.State, repo *manifest.Repo) ([]
 	if globs := logs.Resolve(given, known, repo); len(globs) > 0 {
 		return globs, nil
 	}
-	return nil, refuse(http.StatusNotFound, "steward runs no unit %q, and remembers none%s", given, didYouMean(given, known)+didYouMeanService(given, known))
-}
-
-// didYouMeanService suggests a service for a name that has no suffix and resembles no unit as it is.
-func didYouMeanService(given string, known []string) string {
-	if didYouMean(given, known) != "" {
-		return ""
-	}
-	return didYouMean(given+".service", known)
+	meant := cmp.Or(didYouMean(given, known), didYouMean(given+".service", known))
+	return nil, refuse(http.StatusNotFound, "steward runs no unit %q, and remembers none%s", given, meant)
 }
 
 func parseLogQuery(r *http.Request) (query record.LogQuery, err error) {

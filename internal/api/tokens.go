@@ -94,7 +94,7 @@ func (s *Server) requestedToken(r *http.Request) (record.Token, error) {
 	query := r.URL.Query()
 	t := record.Token{Role: record.Role(query.Get("role")), By: callerOf(r).name, Created: s.now()}
 	if !slices.Contains(readers, t.Role) {
-		return t, refuse(http.StatusBadRequest, "%q is no role; give --role %s or --role %s", t.Role, record.ReadRole, record.OperateRole)
+		return t, refuse(http.StatusBadRequest, "a token needs one of two roles; give --role %s or --role %s", record.ReadRole, record.OperateRole)
 	}
 	if query.Has("ttl") {
 		ttl, err := config.ParseDuration(query.Get("ttl"))

@@ -20,7 +20,7 @@ const generatedFrom = "<!-- The rest is generated: go test ./internal/cli -updat
 
 func flagRow(f *pflag.Flag) (name, usage string) {
 	value, usage := pflag.UnquoteUsage(f)
-	if f.DefValue != "" && f.DefValue != "[]" && f.DefValue != "0s" && f.DefValue != "false" && f.Name != "name" {
+	if f.DefValue != "" && f.DefValue != "[]" && f.DefValue != "0s" && f.DefValue != "0" && f.DefValue != "false" && f.Name != "name" {
 		usage += " (default: `" + f.DefValue + "`)"
 	}
 	inCell := strings.NewReplacer("|", `\|`)
@@ -40,10 +40,11 @@ func reference() string {
 				continue
 			}
 			use := strings.TrimPrefix(cmd.Parent().CommandPath()+" "+cmd.Use, "stewardd ")
-			fmt.Fprintf(&text, "| `%s` | %s |\n", use, cmd.Short)
+			fmt.Fprintf(&text, "| `%s` | %s |\n", strings.ReplaceAll(use, "|", `\|`), cmd.Short)
 			cmd.Flags().VisitAll(func(f *pflag.Flag) {
 				setting := shared.Lookup(f.Name)
-				if name, usage := flagRow(f); (setting == nil || setting.Usage != f.Usage) && usage != "how to print: text, json (default: `text`)" {
+				isCommon := f.Name == "token-file" || f.Usage == "how to print: text, json"
+				if name, usage := flagRow(f); (setting == nil || setting.Usage != f.Usage) && !isCommon {
 					fmt.Fprintf(&text, "| &emsp;`%s` | %s |\n", name, usage)
 				}
 			})
@@ -83,7 +84,7 @@ func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
 
 func TestEveryRouteIsDocumented(t *testing.T) {
 	manual := read(t, "../../docs/api.md")
-	routes := regexp.MustCompile(`mux\.Handle\w*\("([^"]+)"`).FindAllStringSubmatch(read(t, "../api/server.go")+read(t, "../api/fleet.go"), -1)
+	routes := regexp.MustCompile(`\{"([A-Z]+ /[^"]+)"`).FindAllStringSubmatch(read(t, "../api/routes.go")+read(t, "../api/fleet.go"), -1)
 	for _, route := range routes {
 		if !regexp.MustCompile("`" + regexp.QuoteMeta(route[1]) + "[`?]").MatchString(manual) {
 			t.Errorf("docs/api.md lacks %s", route[1])

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"steward/executor/artifact"
-	"steward/executor/install"
+	"steward/internal/agekey"
 	"steward/internal/check"
+	"steward/internal/statefile"
 	"steward/manifest"
 )
 
@@ -31,7 +32,8 @@ func pinCommand() *cobra.Command {
 			return err
 		}
 		p := newPrinter(cmd.OutOrStdout())
-		pins := pinner{dir: dir, identity: *identity, digests: map[string]string{}}
+		keys := sync.OnceValues(func() (agekey.Keys, error) { return readKeyFile(cmd, cmp.Or(*identity, agekey.HostKey)) })
+		pins := pinner{dir: dir, keys: keys, digests: map[string]string{}}
 		unpinned := manifest.FindUnpinned(os.DirFS(dir))
 		failures := 0
 		for _, u := range unpinned {
@@ -69,7 +71,9 @@ func concludePinning(p *printer, dir string, pinned int) error {
 
 // pinner writes digests into the files of one work tree.
 type pinner struct {
-	dir, identity string
+	dir string
+	// keys reads those that decrypt tokens, when one is first needed.
+	keys func() (agekey.Keys, error)
 	// digests has those found so far, by URL, so that lines which share one cannot disagree.
 	digests map[string]string
 }
@@ -91,16 +95,20 @@ func (p pinner) pin(ctx context.Context, u manifest.Unpinned) (sum string, err e
 	if text, err = u.Pin(text, p.digests[u.URL]); err != nil {
 		return "", err
 	}
-	return p.digests[u.URL], renameio.WriteFile(file, text, 0o644) // It keeps the file's mode.
+	return p.digests[u.URL], statefile.Replace(file, text, 0o644)
 }
 
 func (p pinner) digest(ctx context.Context, a manifest.Artifact) (string, error) {
 	if a.Token == nil {
 		return artifact.Digest(ctx, a, "")
 	}
-	token, err := install.DecryptToken(*a.Token, p.identity)
+	keys, err := p.keys()
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("cannot decrypt %s: %w; give a key for it with --age-identity", a.Token.Source, err)
 	}
-	return artifact.Digest(ctx, a, token)
+	token, err := keys.Decrypt(a.Token.Ciphertext)
+	if err != nil {
+		return "", fmt.Errorf("cannot decrypt %s: %w", a.Token.Source, err)
+	}
+	return artifact.Digest(ctx, a, string(token))
 }

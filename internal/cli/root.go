@@ -101,7 +101,7 @@ func Root() *cobra.Command {
 		{"In a repository:", []*cobra.Command{initCommand(), checkCommand(), pinCommand(), planCommand(), secretCommand()}},
 		{"See the cluster:", []*cobra.Command{statusCommand(), machinesCommand(), whyCommand(), logsCommand(), waitCommand()}},
 		{"Steer the cluster:", []*cobra.Command{syncCommand(), approveCommand(), promoteCommand(), pauseCommand(), resumeCommand(), restartCommand(), startCommand(), metaCommand(), moveCommand(), rebalanceCommand(), forgetCommand(), tokenCommand()}},
-		{onHost, []*cobra.Command{runCommand(), configCommand(), keygenCommand(), snapshotCommand(), restoreCommand(), reclaimCommand(), guardCommand(), handOverCommand(), restoreOriginalsCommand(), versionCommand(), manCommand()}},
+		{onHost, append(hostCommands(), versionCommand(), manCommand())},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

@@ -173,19 +173,27 @@ func readKeys(cmd *cobra.Command, files []string) (agekey.Keys, error) {
 		return all, errors.New("give the private key that opens the secrets now, as in --identity ~/.ssh/id_ed25519")
 	}
 	for _, file := range files {
-		data, err := os.ReadFile(file)
+		keys, err := readKeyFile(cmd, file)
 		if err != nil {
 			return all, fmt.Errorf("--identity: %w", err)
-		}
-		passphrase := sync.OnceValues(func() ([]byte, error) { return askUnseen(cmd, "Passphrase of "+file+": ") })
-		keys, err := agekey.Parse(data, passphrase)
-		if err != nil {
-			return all, fmt.Errorf("--identity %s: %w", file, err)
 		}
 		all.Identities = append(all.Identities, keys.Identities...)
 		all.Public = append(all.Public, keys.Public...)
 	}
 	return all, nil
+}
+
+func readKeyFile(cmd *cobra.Command, file string) (agekey.Keys, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return agekey.Keys{}, err
+	}
+	passphrase := sync.OnceValues(func() ([]byte, error) { return askUnseen(cmd, "Passphrase of "+file+": ") })
+	keys, err := agekey.Parse(data, passphrase)
+	if err != nil {
+		return keys, fmt.Errorf("%s: %w", file, err)
+	}
+	return keys, nil
 }
 
 // printKeys prints a list of recipients. It prints none that lacks a machine, since a rekey would shut that one out.

@@ -18,7 +18,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/renameio/v2"
+	"steward/internal/statefile"
 )
 
 const (
@@ -120,7 +120,7 @@ func write(path string, secrets []secret) error {
 	for _, s := range secrets {
 		text = fmt.Appendf(text, "steward-key-%d-%x\n", s.serial, s.bytes)
 	}
-	if err := renameio.WriteFile(path, text, fileMode, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(fileMode)); err != nil {
+	if err := statefile.Replace(path, text, fileMode); err != nil {
 		return fmt.Errorf("cannot write the cluster key: %w", err)
 	}
 	return nil

@@ -10,8 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"steward/manifest/metadata"
 )
@@ -134,13 +133,12 @@ func (c *Config) metadataIn(path string, data []byte) (metadata.Layer, []*FileEr
 // readFinished reads a file that nobody has open for writing. `script > file` leaves it empty until
 // the script ends, and to take that for no metadata would move units.
 func readFinished(path string) ([]byte, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	// The kernel refuses a read lease on a file that is open for writing.
-	if _, err := unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_RDLCK); errors.Is(err, unix.EAGAIN) {
+	if isBeingWritten(f) {
 		return nil, errBeingWritten
 	}
 	return io.ReadAll(io.LimitReader(f, maxFileSize))

@@ -25,8 +25,12 @@ func TestEveryKindIsListed(t *testing.T) {
 		t.Fatal(err)
 	}
 	var declared []Kind
-	for _, match := range regexp.MustCompile(`Kind = "(.*)"`).FindAllSubmatch(source, -1) {
-		declared = append(declared, Kind(match[1]))
+	for _, match := range regexp.MustCompile(`Kind = (Aside \+ )?"(.*)"`).FindAllSubmatch(source, -1) {
+		kind := Kind(match[2])
+		if len(match[1]) > 0 {
+			kind = Aside + kind
+		}
+		declared = append(declared, kind)
 	}
 	if !slices.Equal(declared, kinds) {
 		t.Errorf("key.go declares %v, but prefix.go lists %v", declared, kinds)

@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/google/renameio/v2"
 )
 
 // ErrDamaged means that a file is not what Save wrote.
@@ -53,7 +51,7 @@ func (f File[T]) Save(value T) error {
 	if err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(f.Path, data, 0o600, renameio.WithTempDir(filepath.Dir(f.Path))); err != nil {
+	if err := Replace(f.Path, data, 0o600); err != nil {
 		return err
 	}
 	return Sync(filepath.Dir(f.Path))

@@ -11,7 +11,8 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/google/renameio/v2"
+
+	"steward/internal/statefile"
 )
 
 const (
@@ -131,7 +132,7 @@ func (s *Store) Save() error {
 	if err := os.MkdirAll(s.cfg.Dir, 0o700); err != nil {
 		return diskError(err)
 	}
-	return diskError(renameio.WriteFile(filepath.Join(s.cfg.Dir, stateFile), data, 0o600, renameio.WithTempDir(s.cfg.Dir)))
+	return diskError(statefile.Replace(filepath.Join(s.cfg.Dir, stateFile), data, 0o600))
 }
 
 func packNames(c *Clone) []string {

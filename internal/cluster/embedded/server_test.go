@@ -3,6 +3,7 @@ package embedded
 import (
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -169,6 +170,16 @@ func TestOnlyTheKeyOpensThePorts(t *testing.T) {
 	noCertificate.Certificates = nil
 	otherKey.Certificates = loadKey(t, newKeyFile(t)).ClientTLS().Certificates
 	old.MinVersion, old.MaxVersion = tls.VersionTLS12, tls.VersionTLS12
+	// gRPC would send its own server name, so this client has a connection that is already open.
+	asAPI, err := tls.Dial("tcp", h.self.listenAddress(), clusterkey.APIClientTLS(h.cfg.Key.Authorities()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer asAPI.Close()
+	_, _ = io.WriteString(asAPI, "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+	if answer, _ := io.ReadAll(asAPI); len(answer) > 0 {
+		t.Errorf("etcd answers a client that has asked for the API: %q", answer)
+	}
 	for name, settings := range map[string]*tls.Config{
 		"the key": h.cfg.Key.ClientTLS(), "no certificate": noCertificate, "another key": otherKey, "TLS 1.2": old, "plain text": nil,
 	} {

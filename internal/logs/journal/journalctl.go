@@ -27,6 +27,8 @@ type line struct {
 	logs.Entry
 	// run is systemd's ID for the run that it is of.
 	run string
+	// isRoutine marks what systemd says of every start and stop.
+	isRoutine bool
 }
 
 // fields are those of journalctl's JSON. The ones that begin with "_" come from journald, and no program can forge them.
@@ -37,10 +39,11 @@ type fields struct {
 	OwnRun       value `json:"_SYSTEMD_INVOCATION_ID"`
 	AboutUnit    value `json:"UNIT"`
 	AboutRun     value `json:"INVOCATION_ID"`
+	Priority     value `json:"PRIORITY"`
 	Message      value `json:"MESSAGE"`
 }
 
-const wantedFields = "_PID,_SYSTEMD_UNIT,_SYSTEMD_INVOCATION_ID,UNIT,INVOCATION_ID,MESSAGE"
+const wantedFields = "_PID,_SYSTEMD_UNIT,_SYSTEMD_INVOCATION_ID,UNIT,INVOCATION_ID,PRIORITY,MESSAGE"
 
 // A value is a field as journalctl prints it: a string, an array of bytes if it is not printable, or an array of
 // those if the entry has the field twice.
@@ -77,7 +80,9 @@ func parse(record []byte) (line, error) {
 	if len(text) > logs.MaxText {
 		text = text[:logs.MaxText] + "…"
 	}
-	return line{logs.Entry{Time: time.UnixMicro(f.Microseconds).UTC(), Unit: string(unit), Text: text}, string(run)}, nil
+	const informational = "6"
+	entry := logs.Entry{Time: time.UnixMicro(f.Microseconds).UTC(), Unit: string(unit), Text: text}
+	return line{Entry: entry, run: string(run), isRoutine: f.PID == "1" && f.Priority == informational}, nil
 }
 
 // scan runs journalctl on some units from a time on, and gives take each line until that returns an error.

@@ -106,6 +106,8 @@ func (a *answer) readLast(ctx context.Context, accounts map[string]account, unti
 			return nil
 		case a.query.Failure && l.Time.Before(failure.Installed):
 			return errEnough
+		case a.query.Failure && l.isRoutine:
+			return nil
 		}
 		last = append(last, l.Entry)
 		if len(last) >= min(a.query.Last, logs.MaxLast) {

@@ -13,7 +13,7 @@ func keygenCommand() *cobra.Command {
 		flag, help, next string
 		do               func(string) error
 	}{
-		{"add", "step 1 of changing the key: trust a new key as well", again + "; then run keygen --promote.", clusterkey.Add},
+		{"add", "step 1 of changing the key: trust a new key as well", again + "; then replace every token, and run keygen --promote.", clusterkey.Add},
 		{"promote", "step 2: use the new key", again + "; then run keygen --retire.", clusterkey.Promote},
 		{"retire", "step 3: stop trusting the old key", again + ".", clusterkey.Retire},
 	}

@@ -1,0 +1,228 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"steward/internal/cluster"
+	"steward/internal/record"
+	"steward/internal/token"
+)
+
+// keeper is a store of tokens, and the agent of its machine.
+type keeper struct {
+	Store
+	Agent
+	mu     sync.Mutex
+	state  *record.State
+	outage error
+	writes int
+}
+
+func newKeeper() (*keeper, *Server) {
+	k := &keeper{state: record.NewState()}
+	return k, &Server{Name: "a", Store: k, Agent: k, Servers: token.Servers{Endpoints: []record.Endpoint{{Address: "10.0.0.1:2379"}}}}
+}
+
+func (k *keeper) JoinError() error { return nil }
+
+func (k *keeper) Read(context.Context, cluster.Scope) (*record.State, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.state.Clone(), k.outage
+}
+
+func (k *keeper) UpdateToken(_ context.Context, name string, change func(*record.State) (*record.Token, error)) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	next, err := change(k.state)
+	if err != nil {
+		return err
+	}
+	k.writes++
+	delete(k.state.Tokens, name)
+	delete(k.state.Modified, record.TokenKind.Of(name))
+	if next != nil {
+		k.state.Tokens[name], k.state.Modified[record.TokenKind.Of(name)] = *next, 1
+	}
+	return nil
+}
+
+func (k *keeper) edit(change func()) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	change()
+}
+
+func ask(handler http.Handler, request, bearer string) (int, string) {
+	method, path, _ := strings.Cut(request, " ")
+	r, w := httptest.NewRequest(method, path, nil), httptest.NewRecorder()
+	r.Header.Set("Authorization", "Bearer "+bearer)
+	handler.ServeHTTP(w, r)
+	return w.Code, w.Body.String()
+}
+
+func create(t *testing.T, s *Server, nameAndQuery string) string {
+	t.Helper()
+	code, body := ask(s.Handler(), "POST /v1/tokens/"+nameAndQuery, "")
+	var made NewToken
+	if err := json.Unmarshal([]byte(body), &made); err != nil || code != http.StatusOK {
+		t.Fatalf("%d %s", code, body)
+	}
+	return made.Token
+}
+
+// guarded has the server's routes and guards, with a handler of the test's own behind each.
+func guarded(s *Server, handler http.HandlerFunc) http.Handler {
+	return s.mux(func(r route) http.HandlerFunc { return s.asTokenHolder(r.roles, handler) })
+}
+
+func succeed(http.ResponseWriter, *http.Request) {}
+
+// These lists open a route to a role. One that is in neither is closed to every token.
+var (
+	openToRead = []string{
+		"GET /v1/status", "GET /v1/wait", "GET /v1/machines", "GET /v1/machines/{machine}", "GET /v1/units/{unit}/why",
+		"GET /v1/logs", "GET /v1/state", "POST /v1/contents",
+		"GET /fleet/v1/machines", "GET /fleet/v1/units", "GET /fleet/v1/units/{unit}", "GET /fleet/v1/state", "GET /fleet/v1/state/{unit}",
+		"PUT /fleet/v1/units/{unit}", "DELETE /fleet/v1/units/{unit}",
+	}
+	openToOperate = []string{
+		"POST /v1/sync", "PATCH /v1/machines", "PATCH /fleet/v1/machines", "DELETE /v1/machines/{machine}", "POST /v1/rebalance",
+		"POST /v1/units/{unit}/move", "POST /v1/units/{unit}/restart", "POST /v1/units/{unit}/promote", "POST /v1/units/{unit}/start",
+		"POST /v1/pause", "POST /v1/resume", "POST /v1/approve", "GET /v1/tokens", "DELETE /v1/tokens/{name}",
+	}
+)
+
+func TestEveryRouteAgainstEveryRole(t *testing.T) {
+	k, s := newKeeper()
+	read, operate, future := create(t, s, "r?role=read"), create(t, s, "o?role=operate"), create(t, s, "f?role=read")
+	stored := k.state.Tokens["f"]
+	stored.Role = "of-a-later-release"
+	k.state.Tokens["f"] = stored
+	stranger := token.New("o", s.Servers).Text()
+
+	for _, r := range s.routes() {
+		request := regexp.MustCompile(`\{.*?\}`).ReplaceAllString(r.pattern, "x")
+		mayRead := slices.Contains(openToRead, r.pattern)
+		for bearer, isOpen := range map[string]bool{read: mayRead, operate: mayRead || slices.Contains(openToOperate, r.pattern), future: false} {
+			if code, body := ask(guarded(s, succeed), request, bearer); (code == http.StatusOK) != isOpen || !isOpen && code != http.StatusForbidden {
+				t.Errorf("%s: %d %s", r.pattern, code, body)
+			}
+		}
+		for _, bearer := range []string{"", "password", stranger, operate[:len(operate)-4]} {
+			if code, body := ask(s.TokenHandler(), request, bearer); code != http.StatusUnauthorized {
+				t.Errorf("%s without a valid token: %d %s", r.pattern, code, body)
+			}
+		}
+	}
+	if code, _ := ask(s.TokenHandler(), "POST /v1/logs/answers/guess", ""); code != http.StatusNotFound {
+		t.Errorf("an answer that nobody has asked for gets %d", code)
+	}
+}
+
+func TestOpenRequestEndsWithItsToken(t *testing.T) {
+	for name, c := range map[string]struct {
+		end    func(*keeper, *Server)
+		within time.Duration
+		then   int
+	}{
+		"revoked":   {func(_ *keeper, s *Server) { ask(s.Handler(), "DELETE /v1/tokens/ci", "") }, time.Second, http.StatusUnauthorized},
+		"expired":   {func(*keeper, *Server) { time.Sleep(59 * time.Minute) }, time.Second, http.StatusUnauthorized},
+		"restored":  {func(k *keeper, _ *Server) { k.edit(func() { k.state.Head.Recovering = true }) }, time.Second, http.StatusForbidden},
+		"unchecked": {func(k *keeper, _ *Server) { k.edit(func() { k.outage = errors.New("no quorum") }) }, 6 * time.Second, http.StatusMisdirectedRequest},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				k, s := newKeeper()
+				bearer := create(t, s, "ci?role=read&ttl=1h")
+				ended := make(chan struct{})
+				stream := guarded(s, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+				go func() {
+					defer close(ended)
+					ask(stream, "GET /v1/wait", bearer)
+				}()
+				select {
+				case <-ended:
+					t.Fatal("it has ended while its token was valid")
+				case <-time.After(time.Minute):
+				}
+				c.end(k, s)
+				select {
+				case <-ended:
+				case <-time.After(c.within):
+					t.Errorf("it is open after %s", c.within)
+				}
+				if code, body := ask(guarded(s, succeed), "GET /v1/status", bearer); code != c.then {
+					t.Errorf("the next request gets %d %s", code, body)
+				}
+			})
+		})
+	}
+}
+
+func TestStoreHasTheLastUseAndNoSecret(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k, s := newKeeper()
+		bearer := create(t, s, "ci?role=read")
+		for range 150 {
+			ask(guarded(s, succeed), "GET /v1/status", bearer)
+			time.Sleep(time.Second)
+		}
+		if used := k.state.Tokens["ci"].LastUsed; k.writes != 1+3 || time.Since(used) > useNotedEvery {
+			t.Errorf("after %d writes, it was last used %s ago", k.writes, time.Since(used))
+		}
+		_, list := ask(s.Handler(), "GET /v1/tokens", "")
+		state, _ := json.Marshal(k.state)
+		if hash := k.state.Tokens["ci"].Hash; hash == "" || strings.Contains(list+string(state), hash) {
+			t.Errorf("clients are given the hash %q:\n%s\n%s", hash, list, state)
+		}
+	})
+}
+
+func TestBadRequestsForATokenSayWhy(t *testing.T) {
+	_, s := newKeeper()
+	create(t, s, "ci?role=read")
+	for request, want := range map[string]string{
+		"POST /v1/tokens/ci?role=operate":             "already",
+		"POST /v1/tokens/x":                           "give --role read or --role operate",
+		"POST /v1/tokens/x?role=admin":                "one of two roles",
+		"POST /v1/tokens/x?role=read&ttl=0":           "is no lifetime",
+		"POST /v1/tokens/x?role=read&server=https://": "is no server's address",
+		"POST /v1/tokens/a%2Fb?role=read":             "a token's name is",
+		"DELETE /v1/tokens/cj":                        `did you mean \"ci\"`,
+	} {
+		if code, body := ask(s.Handler(), request, ""); code/100 != 4 || !strings.Contains(body, want) {
+			t.Errorf("%s: %d %s", request, code, body)
+		}
+	}
+}
+
+func TestClientGoesOnOnlyIfNothingWasDone(t *testing.T) {
+	for first, wantSecond := range map[int]bool{http.StatusMisdirectedRequest: true, http.StatusServiceUnavailable: false} {
+		var servers token.Servers
+		for _, code := range []int{first, http.StatusOK} {
+			server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				w.WriteHeader(code)
+				_, _ = io.Copy(w, r.Body)
+			}))
+			defer server.Close()
+			servers.Endpoints = append(servers.Endpoints, token.ListenerAt(server.Listener.Addr().String(), server.Certificate()))
+		}
+		client := Client{Token: new(token.New("ci", servers))}
+		if echo, err := Call[int](t.Context(), client, http.MethodPost, "/v1/sync", []byte("7")); (echo == 7) != wantSecond {
+			t.Errorf("after a %d, it gets %d, %v", first, echo, err)
+		}
+	}
+}
