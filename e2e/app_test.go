@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"steward/internal/view"
 	"steward/testenv"
 )
 
@@ -130,4 +131,51 @@ func TestShopIsReleasedUnderLoad(t *testing.T) {
 	if !slices.Equal(strings.Fields(saved), s.table("orders")) || keeper.Active("db.service") {
 		t.Errorf("the backup on %s has %d orders, and the database is on %s", keeper.Name, len(strings.Fields(saved)), w.where("db.service"))
 	}
+}
+
+func TestPodmanShopIsReleasedUnderLoadAndOutlivesAHost(t *testing.T) {
+	testenv.NeedPodman(t)
+	w := newWorld(t, nil)
+	registry := w.Registry()
+	first := w.ShopRelease("1").Build(registry)
+	first.Publish()
+	w.repo.Push(w.ShopContainers(first))
+	s := &shop{world: w, missing: []string{"cannot pull the image " + registry.Address + "/shop:4", "manifest unknown"}}
+	s.pack = func(release testenv.ShopRelease) (files, func()) {
+		image := release.Build(registry)
+		return files{testenv.ShopImageFile: image.Pin(w.repo.Read(testenv.ShopImageFile))}, image.Publish
+	}
+	s.open()
+	database := w.host(w.where("db.service"))
+	if database.Active("shop-worker.service") {
+		database.MustSteward("move", "shop-worker.service", w.other(database).Name)
+	}
+	s.releaseUnderLoad()
+
+	// The commit still names an image that is missing. The worker fails over at the version that it has, without the registry.
+	const worker = "shop-worker.service"
+	registry.Stop()
+	lost := w.host(w.where(worker))
+	survivors := []*testenv.Host{database, w.other(database, lost)}
+	lost.CutOff()
+	customers := w.startLoad("POST", "/orders", survivors...)
+	var successor *testenv.Host
+	w.Await("the worker runs on another host", func() bool {
+		i := slices.IndexFunc(survivors, func(h *testenv.Host) bool { return h.Active(worker) })
+		if i >= 0 {
+			successor = survivors[i]
+		}
+		return i >= 0
+	})
+	if commands := lost.Must("sh", "-c", "cat /proc/[0-9]*/cmdline 2>&1 | tr '\\0' ' '"); strings.Contains(commands, "/shop worker") {
+		t.Fatalf("the worker runs on %s, and still on %s", successor.Name, lost.Name)
+	}
+	w.contains(successor.Must("podman", "inspect", "--format", "{{.ImageName}}", "systemd-shop-worker"), "/shop:2")
+	customers.finish()
+	s.awaitReceipts()
+
+	lost.Reconnect()
+	w.awaitStatus(lost, "the host is back", func(s view.Status) bool { return s.Stale == "" })
+	w.runsOn(worker, successor.Name)
+	w.contains(database.MustSteward("start", "shop-backup.timer"), "shop-backup.service succeeded")
 }

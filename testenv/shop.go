@@ -93,3 +93,48 @@ var artifactLine = regexp.MustCompile(`(?m)^Artifact=\S+ (\S+).*$`)
 func (a ShopArchive) Pin(unit string) string {
 	return artifactLine.ReplaceAllString(unit, fmt.Sprintf("Artifact=%s $1 sha256=%x", a.server.URL(a.name), sha256.Sum256(a.content)))
 }
+
+// ShopImageFile is what [ShopReleaseFile] is to the example's containers.
+const ShopImageFile = "units/shop-.container.d/release.conf"
+
+// ShopContainers is like [Env.ShopUnits], but the example's containers replace their services. All run the image.
+func (e *Env) ShopContainers(first ShopImage) map[string]string {
+	e.t.Helper()
+	tree := map[string]string{}
+	for _, folder := range []string{"units", "files"} {
+		for path, content := range e.ShopFiles(folder) {
+			tree[folder+"/"+path] = content
+		}
+	}
+	for path, content := range e.ShopFiles("containers") {
+		delete(tree, "units/"+strings.Replace(path, ".container", ".service", 1))
+		tree["units/"+path] = first.Pin(content)
+	}
+	return tree
+}
+
+// A ShopImage is a release that is built for a registry.
+type ShopImage struct {
+	registry   *Registry
+	nameAndTag string
+	content    Image
+}
+
+// Build makes the image that the example's Containerfile describes. The registry does not have it until [ShopImage.Publish].
+func (r ShopRelease) Build(registry *Registry) ShopImage {
+	files := map[string]string{}
+	for path, content := range r.Files {
+		files["/opt/shop/"+path] = content
+	}
+	return ShopImage{registry: registry, nameAndTag: "shop:" + r.Version, content: Image{Files: files}}
+}
+
+// Publish pushes the image to its registry.
+func (i ShopImage) Publish() { i.registry.Push(i.nameAndTag, i.content) }
+
+var imageLine = regexp.MustCompile(`(?m)^Image=.*$`)
+
+// Pin returns a Quadlet file's text with the image in its Image= line, if it has one.
+func (i ShopImage) Pin(file string) string {
+	return imageLine.ReplaceAllString(file, "Image="+i.registry.Address+"/"+i.nameAndTag)
+}

@@ -2,6 +2,7 @@ package check_test
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"regexp"
 	"strings"
@@ -15,7 +16,7 @@ import (
 )
 
 // pinned returns a copy of a repository in which every artifact has a digest, as after `stewardd pin`.
-func pinned(t *testing.T, dir string) fs.FS {
+func pinned(t *testing.T, dir string) fstest.MapFS {
 	artifactLine := regexp.MustCompile(`(?m)^Artifact=.*`)
 	source, tree := os.DirFS(dir), fstest.MapFS{}
 	err := fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error {
@@ -32,12 +33,25 @@ func pinned(t *testing.T, dir string) fs.FS {
 	return tree
 }
 
+// inContainers puts the files of a repository's folder containers in the place of their services.
+func inContainers(tree fstest.MapFS) fs.FS {
+	for path, file := range maps.Clone(tree) {
+		if name, is := strings.CutPrefix(path, "containers/"); is {
+			delete(tree, "units/"+strings.Replace(name, ".container", ".service", 1))
+			delete(tree, path)
+			tree["units/"+name] = file
+		}
+	}
+	return tree
+}
+
 func TestExamplesHaveNoWarning(t *testing.T) {
 	results := map[string]check.Result{"the starter": check.Tree(examples.Starter(), "")}
 	for _, name := range []string{"repo", "balancer", "load"} {
 		results[name] = check.Tree(os.DirFS("../../examples/"+name), "")
 	}
 	results["app"] = check.Tree(pinned(t, "../../examples/app"), "")
+	results["app in containers"] = check.Tree(inContainers(pinned(t, "../../examples/app")), "")
 	for name, result := range results {
 		if len(result.Problems) > 0 || result.Units == 0 {
 			t.Errorf("%s has %d units, and:\n%s", name, result.Units, result.Problems)
