@@ -30,8 +30,13 @@ func (r rollout) withPromotion(in Input) record.Rollout {
 		inSlot := slices.ContainsFunc(r.slots, func(s slot) bool { return s.has(func(p participant) bool { return p.On == c.On && p.Unit == c.Unit }) })
 		return !inSlot && c.On.Health(*c.Copy) == record.Healthy
 	})
+	// One that is at rest proves nothing, but has no more to show, and no other copy may try the version.
+	atRest := slices.ContainsFunc(r.slots, func(s slot) bool {
+		isUnwell := func(p participant) bool { return !p.updated() || p.newlySkipped() || p.health != record.Healthy }
+		return s.has(participant.changed) && !s.has(isUnwell) && !r.pending(s)
+	})
 	switch {
-	case r.Promoted, r.Phase != record.Rolling && !provenUnseen, !r.hasMoreToChange():
+	case r.Promoted, r.Phase != record.Rolling && !provenUnseen && !atRest, !r.hasMoreToChange():
 	case slices.ContainsFunc(r.Families, func(family string) bool { return slices.Contains(in.Promotions, family) }):
 		r.Phase, r.Promoted = record.Rolling, true
 	default:
