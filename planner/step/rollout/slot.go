@@ -83,9 +83,11 @@ func distinct(copies []model.Granted) []model.Granted {
 // restartedWith lists the serving copies that systemd would restart with one of a slot, and that do not change themselves.
 func (r rollout) restartedWith(in Input, s slot, p participant) []model.Granted {
 	dependents := in.Dependents.Serving(p.Unit, p.On)
-	// systemd restarts nothing with a unit that is down already.
-	active := p.On.Report.Copy(p.Unit).Active
-	if len(dependents) == 0 || active == "inactive" || active == "failed" || !p.interrupts(r.goal(p)) {
+	// systemd restarts nothing with a unit that is down already. One that is being retried may be up again by then.
+	reported := p.On.Report.Copy(p.Unit)
+	isRetried := reported.State == record.Failed && p.Spec.LongRunning()
+	staysDown := (reported.Active == "inactive" || reported.Active == "failed") && !isRetried
+	if len(dependents) == 0 || staysDown || !p.interrupts(r.goal(p)) {
 		return nil
 	}
 	return slices.DeleteFunc(dependents, func(d model.Granted) bool {
