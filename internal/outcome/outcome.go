@@ -162,6 +162,7 @@ func (u update) apply() record.Outcomes {
 
 	next := record.Outcomes{Commits: slices.Clone(u.Commits)}
 	room := troubleRoom
+	var neverRun []record.Trouble
 	for _, t := range u.Troubles {
 		sighting, shows := showing[t.TroubleID]
 		delete(showing, t.TroubleID)
@@ -169,12 +170,18 @@ func (u update) apply() record.Outcomes {
 			t = u.seenAgain(t, sighting)
 		} else if fate := u.fate(t); fate == Mended || fate == Ended {
 			u.end(t, fate, next.Commits)
+			if t.Kind == record.TroubleWithheld && fate == Ended {
+				neverRun = append(neverRun, t)
+			}
 			continue
 		} else if fate == Retrying && t.Stage == record.Confirmed {
 			t.Stage = record.Retried
 		}
 		next.Troubles = append(next.Troubles, t)
 		room -= sizeOf(t.TroubleID)
+	}
+	for _, t := range neverRun {
+		u.endWithheld(t, next.Commits)
 	}
 	for _, s := range u.seen.Sightings {
 		if sighting, isNew := showing[s.TroubleID]; isNew && sizeOf(s.TroubleID) <= room {
@@ -231,9 +238,24 @@ func (u update) end(t record.Trouble, fate Fate, commits []record.Acceptance) {
 		return
 	}
 	fault := record.Fault{Kind: t.Kind, Unit: t.Unit, Culprit: t.Culprit, EndedBy: latest.Commit}
+	isWithheld := func(f record.Fault) bool { return f.Kind == record.TroubleWithheld }
 	for i, a := range commits {
 		if t.BeganWith(a.Serial) && len(a.Faults) < maxFaults && !slices.Contains(a.Faults, fault) {
-			commits[i].Faults = append(slices.Clip(a.Faults), fault)
+			commits[i].Faults = append(slices.DeleteFunc(slices.Clone(a.Faults), isWithheld), fault)
+		}
+	}
+}
+
+// endWithheld leaves a fault on the commits that had settled with their change still withheld, now that it will never
+// run. Any other fault explains a commit better, and takes the place of this one.
+func (u update) endWithheld(t record.Trouble, commits []record.Acceptance) {
+	latest := u.Latest()
+	if t.Origin != record.FromCommit || latest.Serial == t.Since {
+		return
+	}
+	for i, a := range commits {
+		if t.BeganWith(a.Serial) && a.Settled && len(a.Faults) == 0 {
+			commits[i].Faults = []record.Fault{{Kind: t.Kind, Unit: t.Unit, EndedBy: latest.Commit}}
 		}
 	}
 }

@@ -88,6 +88,7 @@ func (e *evidence) versionsOf(family string) map[string]bool {
 		versions[e.wantedVersion(u)] = true
 		for _, c := range e.copiesOf(u.Name) {
 			versions[e.wantedVersionOn(u, c.Machine)] = true
+			versions[e.wantedContentOn(u, c.Machine)] = true
 			versions[e.wantedDownloadOn(u, c.Machine)] = true
 		}
 	}

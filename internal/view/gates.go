@@ -21,7 +21,7 @@ func (v *View) gateFinding(c Copy) finding {
 		f.verdict, f.bearing = KeptBack, consequence
 	}
 	if u := v.Repo.Unit(c.Unit); u != nil {
-		f.trouble = record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedVersionOn(u, c.Machine)}
+		f.trouble = record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedContentOn(u, c.Machine)}
 	}
 	return f
 }

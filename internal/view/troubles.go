@@ -23,12 +23,21 @@ func (v *View) wantedVersion(u *manifest.Unit) string {
 
 // wantedVersionOn is wantedVersion with a machine's overlays, which a commit can change by themselves.
 func (v *View) wantedVersionOn(u *manifest.Unit, machine string) string {
+	return abbreviated(v.wantedOn(u, machine).Version)
+}
+
+// wantedContentOn also tells apart what differs only in its options, since a change to those can be withheld too.
+func (v *View) wantedContentOn(u *manifest.Unit, machine string) string {
+	return abbreviated(v.wantedOn(u, machine).Hash)
+}
+
+func (v *View) wantedOn(u *manifest.Unit, machine string) manifest.Content {
 	machines := v.Next.Input.Machines
 	i, found := slices.BinarySearchFunc(machines, machine, func(m place.Machine, name string) int { return strings.Compare(m.Name, name) })
 	if !found {
-		return v.wantedVersion(u)
+		return v.Repo.Render(u, manifest.Machine{})
 	}
-	return abbreviated(v.Repo.Render(u, machines[i].Machine).Version)
+	return v.Repo.Render(u, machines[i].Machine)
 }
 
 // RolloutTrouble identifies a failed rollout. It is zero for any other.
@@ -65,9 +74,9 @@ func (v *View) copyTrouble(c Copy, b bearing) record.TroubleID {
 		}
 		return id
 	case c.Behind && (b == consequence || b == stuck):
-		return record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedVersionOn(u, c.Machine)}
+		return record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedContentOn(u, c.Machine)}
 	case c.State == record.Waiting && b == consequence:
-		return record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Name, Version: v.wantedVersionOn(u, c.Machine)}
+		return record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Name, Version: v.wantedContentOn(u, c.Machine)}
 	}
 	return record.TroubleID{}
 }
@@ -140,7 +149,7 @@ func (v *View) observe(copies []Copy, findings []finding) *outcome.Observation {
 	// A copy's own trouble can hide that it is withheld too, which must not then look new to a later commit.
 	for _, w := range v.Next.Behind {
 		if u := v.Repo.Unit(w.Unit); w.Reason.Code == record.PilotFailed {
-			id := record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedVersionOn(u, w.Machine)}
+			id := record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedContentOn(u, w.Machine)}
 			seen.Sightings = append(seen.Sightings, outcome.Sighting{TroubleID: id, Copy: w.CopyID})
 		}
 	}
