@@ -30,7 +30,7 @@ func (w *world) eachUnit(visit func(*host, *unit)) {
 }
 
 // survey looks at the hosts themselves, and sets what they run beside what the accepted commit asks for.
-// It reads no report, rollout or verdict.
+// It reads no report, rollout or verdict, and of the assignments only which copies wait.
 func (w *world) survey() history.Survey {
 	accepted := w.accepted()
 	s := history.Survey{At: w.elapsed, Families: map[string]history.Family{}}
@@ -50,6 +50,11 @@ func (w *world) survey() history.Survey {
 	machines := map[string]manifest.Machine{}
 	for _, m := range view.Cluster(w.store.read(), accepted.Repo, w.now()).Members {
 		machines[m.Host.Name] = accepted.Repo.Machine(m.Host)
+		for _, c := range m.Assignment.Copies {
+			if c.Phase == record.Prepare {
+				s.Waiting = append(s.Waiting, record.CopyID{Unit: c.Unit, Machine: m.Host.Name})
+			}
+		}
 	}
 	w.eachUnit(func(h *host, u *unit) {
 		c := history.Copy{

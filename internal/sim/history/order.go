@@ -38,7 +38,8 @@ func waitsForPrerequisites(h *History, r *Release) error {
 		s := d.Survey
 		awaited := s.Families[s.family(d.Unit).WaitFor]
 		isFirst := len(r.Before.copiesOf(familyOf(d.Unit))) == 0 && len(s.copiesOf(familyOf(d.Unit))) == 0
-		if !r.spans(s.At) || !isFirst && !r.isUpdate(d) || !awaited.Launched || d.JobWasDone {
+		isUpdate := r.isUpdate(d) && r.Before.sound(familyOf(d.Unit)) // Nothing holds up the revert of a failed rollout.
+		if !r.spans(s.At) || !isFirst && !isUpdate || !awaited.Launched || d.JobWasDone {
 			continue
 		}
 		for _, unit := range awaited.Units {

@@ -52,6 +52,8 @@ type Survey struct {
 	At       time.Duration
 	Families map[string]Family
 	Copies   []Copy
+	// Waiting has the copies that a machine has been told to prepare, and not to start.
+	Waiting []record.CopyID
 	// Unfit has each unit and machine for which a secret, a template or a check fails, whether or not it is placed there.
 	Unfit []record.CopyID
 }

@@ -27,6 +27,11 @@ func keepsToTies(_ *History, r *Release) error {
 			return err
 		}
 	}
+	for _, c := range s.Waiting {
+		for _, unit := range s.family(c.Unit).Brings[c.Unit] {
+			needed[record.CopyID{Unit: unit, Machine: c.Machine}] = true
+		}
+	}
 	for _, c := range s.Copies {
 		family := s.family(c.Unit)
 		switch {
