@@ -263,3 +263,28 @@ func TestNoMigrationRunsForAMissingDownload(t *testing.T) {
 		t.Fatalf("the migrations that have run are %s", got)
 	}
 }
+
+func TestAFailoverDuringAMissingReleaseKeepsTheOldOne(t *testing.T) {
+	w := newWorld(t, nil)
+	d := w.downloads()
+	one := appArchive(t, "one", true)
+	version := func(name string) files {
+		return files{"units/app.service": service(artifactLine(d.address("/app-"+name+".tar.gz"), "/opt/app", one))}
+	}
+	d.publish("/app-1.tar.gz", one)
+	w.repo.Push(version("1"))
+	etcd := w.Etcd()
+	a, b := d.bootTrusting(w, "a"), d.bootTrusting(w, "b")
+	a.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", etcd.URL)
+	w.joined(a)
+	w.contains(w.fails(a, "wait", w.repo.Push(version("2"))), "404 Not Found")
+
+	// The standby has never been told of the first release as the accepted one.
+	b.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", etcd.URL)
+	w.awaitLog(b, "fetched artifact")
+	d.publish("/app-1.tar.gz", nil)
+	a.Shutdown()
+	w.awaitOn("app.service", "b")
+	w.contains(asUnit(b, "app.service", "cat /opt/app/version"), "one")
+	w.contains(w.fails(b, "wait"), "404 Not Found")
+}

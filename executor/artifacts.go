@@ -19,6 +19,8 @@ import (
 type ArtifactGoal struct {
 	// Ahead has, by label, those to fetch for a version or a copy that the machine may be given.
 	Ahead map[string]manifest.Artifacts
+	// Standby are those of earlier versions that may fail over to the machine. They are fetched, and not reported.
+	Standby manifest.Artifacts
 	// Keep stays if it is there, as for a rollback.
 	Keep manifest.Artifacts
 	// Complete says that no others are needed, so that they may be freed.
@@ -58,6 +60,7 @@ func (l *loop) wantArtifacts() {
 			wants.Fetch = append(wants.Fetch, c.Content.Artifacts.Native()...)
 		}
 	}
+	wants.Fetch = append(wants.Fetch, goal.Standby.Native()...)
 	records := l.store.Records()
 	for _, name := range slices.Sorted(maps.Keys(records)) {
 		wants.Keep = append(wants.Keep, records[name].Content.Artifacts.Native()...)

@@ -34,6 +34,8 @@ type Traits struct {
 	Shared []string
 	// Ciphertexts is a digest of its encrypted secrets and tokens. It is empty if it has none.
 	Ciphertexts string
+	// Artifacts is the [Artifacts.Label] of its artifacts.
+	Artifacts string
 	// OnceAs labels the version of a job that runs once, and is empty for any other content. NoRetry says
 	// that such a job has Restart=no.
 	OnceAs  string
@@ -74,6 +76,7 @@ func setTraits(units []*unitBuilder) {
 	for b, own := range parts {
 		b.content.Traits = b.templateTraits()
 		b.content.Traits.Ciphertexts = b.ciphertextDigest()
+		b.content.Traits.Artifacts = b.content.Artifacts.Label()
 		b.content.Traits.Shared = strs.SortedSet(slices.DeleteFunc(own, func(part string) bool { return !shared[part] }))
 	}
 	for _, b := range units {

@@ -14,7 +14,7 @@ import (
 // that it stands by for. It keeps what any content that it holds needs, such as the versions which a rollback returns to.
 func (s *situation) artifactGoal() executor.ArtifactGoal {
 	m := &s.memory
-	var goal executor.ArtifactGoal
+	goal := executor.ArtifactGoal{Standby: m.resolved.standby}
 	units := slices.Clone(s.assignment().Standby)
 	for _, c := range s.assignment().Copies {
 		if c.Phase.NeedsContent() {

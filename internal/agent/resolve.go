@@ -33,6 +33,8 @@ type resolution struct {
 	hasStopPost map[string]bool
 	// comparisons is keyed by unit.
 	comparisons map[string]comparison
+	// standby has the artifacts that [record.Assignment.StandbyCommits] stands for.
+	standby manifest.Artifacts
 }
 
 type resolutionKey struct {
@@ -112,6 +114,14 @@ func (m Memory) resolve(s Snapshot) findings {
 			f.last[c.Unit] = c.Hash
 		case retain(held.Last[c.Unit]):
 			f.last[c.Unit] = held.Last[c.Unit]
+		}
+	}
+	for _, unit := range slices.Sorted(maps.Keys(held.Assignment.StandbyCommits)) {
+		commit := held.Assignment.StandbyCommits[unit]
+		keep[commit] = true
+		earlier, _ := clone.repo(commit) // No copy waits for it, so there is nothing to report.
+		if u := earlier.Unit(unit); u != nil {
+			f.standby = append(f.standby, u.Artifacts()...)
 		}
 	}
 

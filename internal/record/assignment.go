@@ -31,6 +31,9 @@ type Assignment struct {
 	Holdings Holdings `json:"holdings,omitempty"`
 	// Standby names the units that would fail over to the machine, and whose artifacts it is therefore to fetch. It is sorted.
 	Standby []string `json:"standby,omitempty"`
+	// StandbyCommits has, for each of those units that would come with other artifacts than the accepted commit
+	// gives it, the commit that names them. The machine fetches those too.
+	StandbyCommits map[string]string `json:"standbyCommits,omitempty"`
 	// KnowsTies is set by a leader that places units by their ties. One that does not drops it.
 	KnowsTies bool `json:"knowsTies,omitempty"`
 }
@@ -88,7 +91,7 @@ func (a Assignment) SameOrders(b Assignment) bool {
 	return a.Loss.Noticed.Equal(b.Loss.Noticed) && a.Loss.Mass == b.Loss.Mass && a.Shutdown == b.Shutdown && a.KnowsTies == b.KnowsTies &&
 		maps.Equal(a.Metadata, b.Metadata) && a.Addresses.Equal(b.Addresses) &&
 		slices.EqualFunc(a.Exclusions, b.Exclusions, Exclusion.Equal) && a.Comeback.Equal(b.Comeback) && slices.Equal(a.Holdings, b.Holdings) &&
-		slices.Equal(a.Standby, b.Standby) && slices.EqualFunc(a.Copies, b.Copies, Copy.Equal)
+		slices.Equal(a.Standby, b.Standby) && maps.Equal(a.StandbyCommits, b.StandbyCommits) && slices.EqualFunc(a.Copies, b.Copies, Copy.Equal)
 }
 
 // SameWork reports whether two assignments have a machine run the same things. Unlike SameOrders, it passes over
@@ -161,6 +164,8 @@ type Version struct {
 	RunOnce RunOnce  `json:"runOnce,omitzero"`
 	// Ciphertexts is a short digest of the content's encrypted secrets. It is empty if there are none.
 	Ciphertexts string `json:"ciphertexts,omitempty"`
+	// Artifacts is the label of the content's artifacts. It is empty if there are none.
+	Artifacts string `json:"artifacts,omitempty"`
 	// Marks has a short digest of each command line and port of content that must never run twice.
 	Marks []string `json:"marks,omitempty"`
 }
@@ -176,7 +181,7 @@ func (v Version) Equal(w Version) bool {
 	return v.Same(w) && v.Commit == w.Commit && v.Ciphertexts == w.Ciphertexts && v.Fence == w.Fence && v.BasePort == w.BasePort &&
 		slices.Equal(v.Discover, w.Discover) && slices.Equal(v.RestartsWith, w.RestartsWith) && v.RestartsForAddresses == w.RestartsForAddresses &&
 		(v.Reads == nil) == (w.Reads == nil) && maps.Equal(v.Reads, w.Reads) && slices.Equal(v.Shared, w.Shared) && v.RunOnce == w.RunOnce &&
-		slices.Equal(v.Marks, w.Marks) && slices.Equal(v.Conflicts, w.Conflicts)
+		slices.Equal(v.Marks, w.Marks) && slices.Equal(v.Conflicts, w.Conflicts) && v.Artifacts == w.Artifacts
 }
 
 // Copy is one unit in an assignment.

@@ -9,34 +9,96 @@ import (
 )
 
 // awaitArtifacts keeps each running copy from its turn until its machine has the next version's artifacts. So a slow
-// or missing download takes no address out of a list, and uses none of the family's budget.
+// or missing download takes no address out of a list, and uses none of the family's budget. Nor does it hold up a failover.
 func (w *work) awaitArtifacts() {
 	for i := range w.tasks {
-		t := &w.tasks[i]
-		t.Awaits = t.Awaits.Or(t.nextArtifactsLack())
+		switch t := &w.tasks[i]; {
+		case t.InPlace():
+			t.Awaits = t.Awaits.Or(t.nextArtifactsLack())
+		case t.Gate == nil:
+			t.Gate = w.failoverGate(t)
+		}
 	}
 }
 
-// nextArtifactsLack says why the machine of a running copy does not have the artifacts for its update. It is zero
-// if it has them, or if there is no update.
+// nextArtifactsLack says why the machine of a copy that runs, moves or fails over does not have the artifacts for its
+// update. It is zero if it has them, if there is no update, or if a new place needs the same ones for either version.
 func (t *task) nextArtifactsLack() record.Reason {
-	if !t.InPlace() || t.Current.Hash == t.Head.Hash {
+	if t.InPlace() && t.Current.Hash == t.Head.Hash {
 		return record.Reason{}
 	}
-	return t.On.Report.ArtifactsLack(t.Spec.Artifacts().Label())
+	if !t.InPlace() {
+		if old := t.predecessor(); old == nil || old.Artifacts == t.Head.Artifacts {
+			return record.Reason{}
+		}
+	}
+	return t.On.Report.ArtifactsLack(t.Head.Artifacts)
 }
 
-// findUnfetchedWaiters names, for each job that runs once, a running unit that waits for it, however indirectly, and
-// whose next artifacts no machine has. A migration cannot be undone, so none runs for a release that may not exist.
+// failoverGate has a copy fail over with the version that it had, while its new machine lacks the next artifacts of
+// the copy or of the principal that it changes with. Those may never come. It is nil for any other copy.
+func (w *work) failoverGate(t *task) *model.Gate {
+	if !t.failsOver() || t.Spec.RunOnce {
+		return nil
+	}
+	lead := model.Lead(&t.Target, func(unit string) *model.Target {
+		if principal := w.byUnit[unit]; principal != nil && principal.failsOver() {
+			return &principal.Target
+		}
+		return nil
+	})
+	lack := t.nextArtifactsLack().Or(w.byUnit[lead.Unit].nextArtifactsLack())
+	if old := t.predecessor(); !lack.IsZero() && old.Hash != t.Head.Hash {
+		return &model.Gate{Lack: lack, Predecessor: old}
+	}
+	return nil
+}
+
+// failsOver reports whether a copy that is not granted yet takes over from one whose machine has gone.
+func (t *task) failsOver() bool {
+	if t.InPlace() || t.Spec.Global || t.Spec.Failover == manifest.Manual {
+		return false
+	}
+	old := t.predecessor()
+	return old != nil && (old.Phase == record.Run && isGone(old.On) || old.Phase == record.Prepare && len(old.Origins) > 0)
+}
+
+// standbyCommits is for [record.Assignment.StandbyCommits]. While a release is unfinished or has failed, a unit can
+// fail over with its last good version.
+func (w *work) standbyCommits(s *site) map[string]string {
+	var commits map[string]string
+	for _, unit := range w.plan.Standbys[s.Name()] {
+		t := w.byUnit[unit]
+		if t == nil {
+			continue
+		}
+		good := t.order.Version
+		if t.order.Trial.OnTrial() && t.Spec.Rollback == manifest.RollbackAlways {
+			good = *t.order.Trial.Previous
+		}
+		if good.Artifacts == "" || good.Artifacts == t.Head.Artifacts {
+			continue
+		}
+		if commits == nil {
+			commits = map[string]string{}
+		}
+		commits[unit] = good.Commit
+	}
+	return commits
+}
+
+// findUnfetchedWaiters names, for each job that runs once, a started unit that waits for it, however indirectly, and
+// whose next artifacts no machine has. A migration cannot be undone, so none runs for a release that may not exist,
+// not even while that unit fails over or its machine is away.
 func (p *prerequisites) findUnfetchedWaiters() map[string]string {
 	waiters := map[string]string{}
 	seen := map[string]bool{}
 	for i := range p.tasks {
 		t := &p.tasks[i]
-		if len(t.Spec.WaitFor) == 0 || !t.On.Reachable() || t.nextArtifactsLack().IsZero() || !p.needsNewVersion(t) {
+		if len(t.Spec.WaitFor) == 0 || t.nextArtifactsLack().IsZero() || !p.needsNewVersion(t) {
 			continue
 		}
-		label := t.Spec.Artifacts().Label()
+		label := t.Head.Artifacts
 		if seen[t.Spec.Name] || p.anyMachineHas(label) {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"steward/internal/record"
 	"steward/planner/step"
@@ -26,6 +27,12 @@ func TestACopyGetsNoTurnUntilItsMachineHasTheArtifacts(t *testing.T) {
 	w.push("app@.service", "Replicas=2", "Port=80", artifactLine(1))
 	w.settle()
 	w.push("app@.service", "Replicas=2", "Port=80", artifactLine(2))
+	w.lead(nil) // Each machine is told that it stands by for the other's old version.
+	for _, m := range w.cluster.Members {
+		if c := m.Assignment.Copies[0]; c.Commit != "c1" || c.Draining {
+			t.Fatalf("before any report, %s has %v", m.Host.Name, c)
+		}
+	}
 	for _, lack := range []record.Code{record.AwaitsArtifacts, record.Downloading, record.CannotGetArtifact} {
 		if lack != record.AwaitsArtifacts {
 			w.reportArtifacts("a", "app@1.service", lack)
@@ -179,4 +186,98 @@ func TestAJobWaitsForTheArtifactsOfWhatWaitsForIt(t *testing.T) {
 			}
 		})
 	}
+}
+
+// loseFor has a machine lost, and lets the others act until its copies may have failed over.
+func (w *world) loseFor(machine, unit string, lack record.Code) {
+	w.t.Helper()
+	w.Do("lose", []string{machine})
+	w.settleLacking(unit, lack)
+	w.pass(5 * time.Minute)
+	w.settleLacking(unit, lack)
+}
+
+func TestAFailoverKeepsItsVersionWhileTheNextArtifactsAreLacking(t *testing.T) {
+	for _, failover := range []string{"Failover=fenced", "Failover=immediate"} {
+		for _, lack := range []record.Code{record.Downloading, record.CannotGetArtifact} {
+			w := &world{t: t}
+			w.add("a", "b")
+			w.push("app.service", failover, artifactLine(1))
+			w.push("side.service", failover, "MachineOf=app.service")
+			w.settle()
+			w.push("app.service", failover, artifactLine(2))
+			w.push("side.service", failover, "MachineOf=app.service", "[Service]", "Nice=2")
+			wantOnB := func(commit string) {
+				t.Helper()
+				for _, unit := range []string{"app.service", "side.service"} {
+					if c := w.grantOf("b", unit); c.Phase != record.Run || c.Commit != commit {
+						t.Errorf("with %s and %s, b has %s in phase %q at %s, want %s", failover, lack, unit, c.Phase, c.Commit, commit)
+					}
+				}
+			}
+			w.loseFor("a", "app.service", lack)
+			wantOnB("c2")
+			w.settleLacking("app.service", "")
+			wantOnB("c4")
+		}
+	}
+}
+
+func TestAnAbsentMachineIsGivenNoVersionWhoseArtifactsItLacks(t *testing.T) {
+	w := &world{t: t}
+	w.add("a", "b")
+	w.push("agent.service", "Global=true", artifactLine(1))
+	w.settle()
+	w.Do("lose", []string{"b"})
+	w.push("agent.service", "Global=true", artifactLine(2))
+	for range 4 {
+		w.act("a", false)
+		w.reportArtifacts("a", "agent.service", "")
+		w.lead(nil)
+	}
+	if got := w.grantOf("a", "agent.service").Commit + " " + w.grantOf("b", "agent.service").Commit; got != "c2 c1" {
+		t.Fatalf("the machines have %s", got)
+	}
+	w.reconnect("b")
+	w.settleLacking("agent.service", "")
+	if c := w.grantOf("b", "agent.service"); c.Commit != "c2" {
+		t.Fatalf("once it has them, b has %v", c)
+	}
+}
+
+func TestAJobWaitsForTheArtifactsOfAWaiterWhoseMachineIsLost(t *testing.T) {
+	for _, failover := range []string{"Failover=fenced", "Failover=manual"} {
+		w := &world{t: t}
+		w.add("a", "b")
+		w.push("migrate.service", "MachineID=a", "[Service]", "Type=oneshot")
+		w.push("web.service", failover, "WaitFor=migrate.service", artifactLine(1))
+		w.settle()
+		w.want("web.service", "b")
+		w.push("migrate.service", "MachineID=a", "[Service]", "Type=oneshot", "Nice=2")
+		w.push("web.service", failover, "WaitFor=migrate.service", artifactLine(2))
+		w.settleLacking("web.service", record.CannotGetArtifact)
+		w.loseFor("b", "web.service", record.CannotGetArtifact)
+		if c := w.grantOf("a", "migrate.service"); c.Commit != "c2" {
+			t.Errorf("with %s, the job has %v", failover, c)
+		}
+	}
+}
+
+func TestTheStandbyHasTheRunningVersionUntilAReleaseIsOver(t *testing.T) {
+	w := &world{t: t}
+	w.add("a", "b", "c")
+	release := func(n int, lack record.Code, want string) {
+		t.Helper()
+		w.push("app@.service", "Replicas=2", artifactLine(n))
+		w.settleLacking("app@1.service", lack)
+		if got := fmt.Sprint(w.member("c").Assignment.StandbyCommits); got != want {
+			t.Fatalf("after release %d, the standby has %s, want %s", n, got, want)
+		}
+	}
+	const first = "map[app@1.service:c1 app@2.service:c1]"
+	w.bad["c3"] = true
+	release(1, "", "map[]")
+	release(2, record.CannotGetArtifact, first)
+	release(3, "", first)
+	release(4, "", "map[]")
 }

@@ -47,7 +47,7 @@ func (w *work) assign(s *site) record.Assignment {
 	next := record.Assignment{
 		Epoch: w.Head.Epoch, Serial: max(s.Assignment.Serial+1, w.Revision), Metadata: s.GivenMetadata(), Loss: s.Loss, Shutdown: w.answerShutdown(s),
 		Copies: make([]record.Copy, 0, len(s.wanted)+len(s.unwanted)), Exclusions: w.nextExclusions(s), Comeback: s.Comeback, KnowsTies: true,
-		Standby: w.plan.Standbys[s.Name()],
+		Standby: w.plan.Standbys[s.Name()], StandbyCommits: w.standbyCommits(s),
 	}
 	for _, t := range s.wanted {
 		var c record.Copy

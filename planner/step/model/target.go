@@ -28,7 +28,7 @@ type Target struct {
 	// Awaits says which unit must come to its machine, leave that or change, before it is given Head, or why
 	// the machine lacks the artifacts of Head. It is zero if there is no such wait.
 	Awaits record.Reason
-	// Gate is set while WaitFor= keeps it from Head.
+	// Gate is set while WaitFor= keeps it from Head, or a lack of artifacts does in a failover.
 	Gate *Gate
 	// AwaitsComparison says that Head has other ciphertexts, and that its machine has yet to say whether they change anything.
 	AwaitsComparison bool

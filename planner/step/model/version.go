@@ -18,6 +18,7 @@ func VersionOf(content manifest.Content, commit string) record.Version {
 		Commit: commit, Hash: content.Hash, Fence: content.Fence, BasePort: content.Port, Discover: content.Discover,
 		RestartsWith: content.Traits.RestartsWith, Shared: content.Traits.Shared, Marks: content.Traits.Marks, Conflicts: content.Traits.Conflicts,
 		RunOnce: record.RunOnce{Version: content.Traits.OnceAs, NoRetry: content.Traits.NoRetry}, Ciphertexts: content.Traits.Ciphertexts,
+		Artifacts: content.Traits.Artifacts,
 	}
 }
 

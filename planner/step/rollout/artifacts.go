@@ -23,3 +23,14 @@ func (r rollout) findErrands() map[*model.Target]bool {
 	}
 	return errands
 }
+
+// machinesLackingArtifacts returns the machines that are not known to have the artifacts for the update of their copies.
+func (r rollout) machinesLackingArtifacts() map[*model.Machine]bool {
+	lacking := map[*model.Machine]bool{}
+	for _, p := range r.copies {
+		if p.Awaits.IsAboutArtifacts() {
+			lacking[p.On] = true
+		}
+	}
+	return lacking
+}

@@ -44,6 +44,7 @@
 //
 // A copy behind a gate of WaitFor= wants what it has, or gets its last good version if it is new; see gate.go.
 // One whose machine lacks the next artifacts gets no turn, except to restart or go back; see artifacts.go.
+// One that fails over to such a machine has a gate too.
 // In RolledBack, a copy that works keeps what it has while another is unhealthy at its last good version.
 //
 // A slot is the copies on one machine that change in step: a principal and its followers. A slot that

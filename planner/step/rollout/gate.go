@@ -5,7 +5,7 @@ import (
 	"steward/planner/step/model"
 )
 
-// keptByGate reports whether WaitFor= has a copy run an earlier version, for which it needs a rollout.
+// keptByGate reports whether a gate has a copy run an earlier version, for which it needs a rollout.
 func keptByGate(t *model.Target) bool { return t.Gate != nil && !t.Gate.First }
 
 // versionBehindGate is what a running copy has until its gate opens. One that an earlier push has left unhealthy

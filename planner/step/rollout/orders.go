@@ -122,9 +122,11 @@ func (r rollout) explained(p participant, order Order) Order {
 
 // finalOrders are the orders of a rollout that ends. Its copies get the accepted version, except those
 // whose machines could not take part while it is unproven, or are known to run them with no stewardd: those go on
-// serving, and would all restart together. They have a rollout of their own when their machines are back.
+// serving, and would all restart together. Nor do those whose machines lack its artifacts, which could start nothing
+// after a reboot. They have a rollout of their own when their machines are back.
 func (r rollout) finalOrders(now time.Time) map[*model.Target]Order {
 	orders := map[*model.Target]Order{}
+	lacksArtifacts := r.machinesLackingArtifacts()
 	for _, p := range r.copies {
 		missedCanary := !p.On.Reachable() && r.Phase == record.Canary
 		runsUnattended := !p.On.Alive && p.On.Departure == record.DaemonStopped
@@ -134,7 +136,7 @@ func (r rollout) finalOrders(now time.Time) map[*model.Target]Order {
 		}
 		switch {
 		case !p.InPlace():
-		case !p.updated() && (missedCanary || runsUnattended || !obstacle.IsZero()):
+		case !p.updated() && (missedCanary || runsUnattended || lacksArtifacts[p.On] || !obstacle.IsZero()):
 			behind := record.Reason{Code: record.MachineCannotUpdate}.Because(obstacle)
 			orders[p.Target] = Order{Version: p.Current.Version, Restart: p.Current.Restart, Watch: p.watch, Behind: &behind}
 		default:
