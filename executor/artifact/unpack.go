@@ -30,7 +30,8 @@ const (
 	headSize = 512
 	// maxWindow is the memory that a zstd stream may ask for. It is what the zstd program allows by default.
 	maxWindow = 128 << 20
-	maxLink   = 4096
+	// maxPath is the kernel's limit, for an entry's name and for a link's target.
+	maxPath = 4096
 )
 
 type format int
@@ -155,7 +156,7 @@ func (u *unpacker) addZipped(f *zip.File) error {
 	defer data.Close()
 	e := entry{name: f.Name, mode: f.Mode(), modified: f.Modified, data: data}
 	if e.mode&fs.ModeSymlink != 0 {
-		target, err := io.ReadAll(io.LimitReader(data, maxLink))
+		target, err := io.ReadAll(io.LimitReader(data, maxPath))
 		if err != nil {
 			return err
 		}
@@ -164,12 +165,17 @@ func (u *unpacker) addZipped(f *zip.File) error {
 	return u.add(e)
 }
 
-func (u *unpacker) add(e entry) error {
+// count accounts for an entry, or for a folder that only the name of one implies.
+func (u *unpacker) count() error {
 	u.used.entries++
 	if u.used.entries > u.limits.entries {
-		return fmt.Errorf("it has more than %d entries", u.limits.entries)
+		return fmt.Errorf("the archive has more than %d entries", u.limits.entries)
 	}
-	if err := cmp.Or(u.ctx.Err(), u.disk.take(blockSize)); err != nil {
+	return cmp.Or(u.ctx.Err(), u.disk.take(blockSize))
+}
+
+func (u *unpacker) add(e entry) error {
+	if err := u.count(); err != nil {
 		return err
 	}
 	err := u.create(path.Clean(e.name), e)
@@ -183,14 +189,21 @@ func (u *unpacker) add(e entry) error {
 }
 
 func (u *unpacker) create(name string, e entry) error {
-	if !fs.ValidPath(strings.ToValidUTF8(name, "?")) {
+	switch {
+	case !fs.ValidPath(strings.ToValidUTF8(name, "?")):
 		return errors.New("it lies outside the archive's folder")
+	case len(name) > maxPath:
+		return fmt.Errorf("its name has more than %d bytes", maxPath)
+	case e.hardLink && path.Clean(e.link) == name:
+		// That is how GNU tar writes a file which it is given twice.
+		_, err := u.root.Lstat(name)
+		return err
+	}
+	if err := u.makeParents(name); err != nil {
+		return err
 	}
 	if e.mode.IsDir() {
 		return u.makeFolder(name)
-	}
-	if err := u.makeFolder(path.Dir(name)); err != nil {
-		return err
 	}
 	// Of two entries with one name the later counts, and is not written through the earlier.
 	if err := u.root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -207,15 +220,30 @@ func (u *unpacker) create(name string, e entry) error {
 	return errors.New("it is a device, a pipe or a socket")
 }
 
-// makeFolder makes a folder and those above it, whatever the umask is.
-func (u *unpacker) makeFolder(name string) error {
-	if info, err := u.root.Stat(name); err == nil && info.IsDir() {
+func (u *unpacker) isFolder(name string) bool {
+	info, err := u.root.Stat(name)
+	return err == nil && info.IsDir()
+}
+
+// makeParents makes the folders above an entry that the archive has not listed.
+func (u *unpacker) makeParents(name string) error {
+	parent := path.Dir(name)
+	if parent == "." || u.isFolder(parent) {
 		return nil
 	}
-	if name != "." {
-		if err := u.makeFolder(path.Dir(name)); err != nil {
-			return err
-		}
+	if err := u.count(); err != nil {
+		return err
+	}
+	if err := u.makeParents(parent); err != nil {
+		return err
+	}
+	return u.makeFolder(parent)
+}
+
+// makeFolder makes a folder that anyone may enter, whatever the umask is.
+func (u *unpacker) makeFolder(name string) error {
+	if u.isFolder(name) {
+		return nil
 	}
 	if err := u.root.Mkdir(name, 0o755); err != nil {
 		return err

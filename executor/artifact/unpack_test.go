@@ -138,6 +138,8 @@ func TestBadArchivesAreRefused(t *testing.T) {
 		{"escapes", tarOf(link, tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "link/own"})},
 		{"a device, a pipe or a socket", tarOf(tar.Header{Name: "pipe", Typeflag: tar.TypeFifo})},
 		{"more than 3 entries", tarOf(tar.Header{Name: "a"}, tar.Header{Name: "b"}, tar.Header{Name: "c"}, tar.Header{Name: "d"})},
+		{"more than 3 entries", tarOf(tar.Header{Name: "a/b/c/d"})},
+		{"more than 4096 bytes", tarOf(tar.Header{Name: strings.Repeat("a/", 4096) + "a"})},
 		{"more than 20 B", tarOf(tar.Header{Name: "eleven-long"}, tar.Header{Name: "eleven-more"})},
 		{"neither a zip nor a tar", []byte("<html>")},
 		{"unexpected EOF", tarOf(tar.Header{Name: "eleven-long"})[:515]},
@@ -154,6 +156,13 @@ func TestALaterEntryReplacesALinkAndIsNotWrittenThroughIt(t *testing.T) {
 		tar.Header{Name: "b", Typeflag: tar.TypeLink, Linkname: "./a"},
 	)
 	if got, err := unpackBeside(t, archive, defaultLimits); got != "a -rw-r--r-- a\nb -rw-r--r-- a" || err != nil {
+		t.Errorf("got %v:\n%s", err, got)
+	}
+}
+
+func TestAFileThatTarWasGivenTwiceIsKept(t *testing.T) {
+	archive := tarOf(tar.Header{Name: "./a"}, tar.Header{Name: "./a", Typeflag: tar.TypeLink, Linkname: "./a"})
+	if got, err := unpackBeside(t, archive, defaultLimits); got != "a -rw-r--r-- ./a" || err != nil {
 		t.Errorf("got %v:\n%s", err, got)
 	}
 }
