@@ -132,7 +132,7 @@ func (l *loader) loadArtifacts(b *unitBuilder) {
 		}
 		line.InContainer = b.NeedsPodman()
 		if !line.InContainer {
-			l.checkIsSeen(b, line)
+			l.checkMount(b, line)
 		}
 		line.Token = l.token(line.at, line.tokenSource)
 		b.content.Artifacts = append(b.content.Artifacts, line.Artifact)
@@ -166,27 +166,4 @@ func checkApart(first, second artifactLine) error {
 		return diag.Errorf(hint, "two artifacts go to %s: this one, and that of %s", second.Path, first.at)
 	}
 	return nil
-}
-
-// checkIsSeen reports what an artifact would hide from its unit, and the parts of the unit that cannot see the artifact.
-func (l *loader) checkIsSeen(b *unitBuilder, line artifactLine) {
-	for _, f := range b.files {
-		if _, covered := line.Covers(f.target); covered {
-			l.Errorf(f.Position, "ship it outside "+line.Path, "the artifact at %s hides %s from the unit", line.Path, f.target)
-		}
-	}
-	for _, e := range b.definition.entries {
-		if _, covered := line.Covers(strings.TrimPrefix(e.Value, "-")); covered && e.Key == "EnvironmentFile" {
-			l.Errorf(e.Position, "ship the file with Files=", "systemd reads EnvironmentFile= on the host, so it cannot see the artifact at %s", line.Path)
-		}
-		if !unitfile.IsCommand(e.Key) {
-			continue
-		}
-		commands, _ := unitfile.ParseCommands(e.Value)
-		for _, c := range commands {
-			if _, covered := line.Covers(c.Program); covered && strings.Contains(c.Prefix, "+") {
-				l.Errorf(e.Position, `write "!" in its place`, `a command with the prefix "+" cannot see the artifact at %s`, line.Path)
-			}
-		}
-	}
 }

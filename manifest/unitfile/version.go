@@ -138,7 +138,7 @@ func (es Entries) AdditionsAfter(release int) []Addition {
 	var lacking []Addition
 	for _, e := range es {
 		for _, addition := range e.additions() {
-			if addition.Since > release && !slices.Contains(lacking, addition) && es.isInForce(e) {
+			if addition.Since > release && !slices.Contains(lacking, addition) && es.IsInForce(e) {
 				lacking = append(lacking, addition)
 			}
 		}
@@ -146,7 +146,8 @@ func (es Entries) AdditionsAfter(release int) []Addition {
 	return lacking
 }
 
-func (es Entries) isInForce(e Entry) bool {
+// IsInForce reports whether one of the entries counts, and is not undone by a later one.
+func (es Entries) IsInForce(e Entry) bool {
 	if IsDependency(e.Key) {
 		return true
 	}
