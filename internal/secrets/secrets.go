@@ -107,6 +107,9 @@ func (t *Tree) Rekey(keys agekey.Keys, mayLockOut bool) ([]Written, error) {
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		to, err := t.listFor(file)
 		if err == nil {
+			err = t.checkNoListIsLeft(file, to)
+		}
+		if err == nil {
 			ciphertexts[file], err = reencrypt(file, files[file], keys, to)
 		}
 		if err == nil && !mayLockOut && !slices.ContainsFunc(keys.Public, to.has) {

@@ -100,6 +100,9 @@ func TestRekeyGivesEachSecretToItsListAndNobodyElse(t *testing.T) {
 	for _, list := range listOf {
 		w.list(list, operator)
 	}
+	// These are no lists, and do not look as if they were meant to be.
+	w.list("secrets/recipients.txt~", others...)
+	w.list("secrets/a.pub", others...)
 	for file := range listOf {
 		if err := w.set(file, "\x00 of "+file+"\r\n"); err != nil {
 			t.Fatal(err)
@@ -152,6 +155,7 @@ func TestFailuresChangeNothing(t *testing.T) {
 		return func(w workTree) error { return w.set(name, plain) }
 	}
 	ownList := func(text string) func(workTree) { return func(w workTree) { w.write("secrets/z.recipients", text) } }
+	listAt := func(name string) func(workTree) { return func(w workTree) { w.list(name, operator) } }
 	for _, c := range []struct {
 		want    string
 		prepare func(workTree)
@@ -165,6 +169,11 @@ func TestFailuresChangeNothing(t *testing.T) {
 		{"z.recipients:2: it is no public key", ownList("\nhush\n"), set("z", "hush")},
 		{"z.recipients:1: it is no public key", ownList(operator.Public[0][:40]), rekey},
 		{"cannot read the recipients", func(w workTree) { _ = w.root.Symlink("gone", "secrets/z.recipients") }, set("z", "hush")},
+		{"secrets/z.recipient would not be read", listAt("secrets/z.recipient"), set("z", "hush")},
+		{"secrets/z.age.recipients would not be read", listAt("secrets/z.age.recipients"), rekey},
+		{"secrets/recipients-prod.txt would not be read", listAt("secrets/recipients-prod.txt"), rekey},
+		{"secrets/prod/Recepients.txt would not be read", listAt("secrets/prod/Recepients.txt"), set("prod/eu/z", "hush")},
+		{"secrets/y.recipients is the list of secrets/y.age, which is not there", listAt("secrets/y.recipients"), rekey},
 		{"lists none of your keys", ownList(stranger.Public[0]), rekey},
 		{"cannot encrypt for secrets/z.recipients", ownList(operator.Public[0] + "\n" + must(age.GenerateHybridIdentity()).Recipient().String()), rekey},
 		{"would be rejected", func(w workTree) { w.write("secrets/z.age", "hush") }, rekey},
