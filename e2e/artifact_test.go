@@ -159,6 +159,8 @@ func TestArtifactsAreReleasedAndBadOnesTouchNothing(t *testing.T) {
 	d.publish("/app-2b.tar.gz", two)
 	w.contains(w.fails(a, "wait", w.repo.Push(version("2b", one))), d.address("/app-2b.tar.gz"), fmt.Sprintf("its SHA-256 is %x", sha256.Sum256(two)))
 	w.contains(w.fails(a, "wait", missing), "stayed unfetched")
+	asFile := files{"units/app@.service": service("Replicas=2", artifactLine(d.address("/app"), "/opt/app", two))}
+	w.contains(w.fails(a, "wait", w.repo.Push(asFile)), "while app@1.service has one at /opt/app")
 	w.undisturbed("app@*", before)
 
 	open := d.hold()

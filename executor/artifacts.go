@@ -78,7 +78,7 @@ func (l *loop) checkArtifacts(all manifest.Artifacts) record.Reason {
 	for _, a := range own {
 		state := l.artifacts.State(a)
 		if a.IsOnHost() {
-			state = artifact.CheckMountPoint(a).Or(state)
+			state = l.checkMountPoint(a).Or(state)
 		}
 		if !state.IsZero() && !state.IsPreparing() {
 			return state
@@ -86,6 +86,23 @@ func (l *loop) checkArtifacts(all manifest.Artifacts) record.Reason {
 		underWay = underWay.Or(state)
 	}
 	return underWay
+}
+
+// checkMountPoint says why an artifact cannot be mounted. It names the copy whose mount point is in the way, if one is.
+func (l *loop) checkMountPoint(a manifest.Artifact) record.Reason {
+	obstacle := artifact.CheckMountPoint(a)
+	if obstacle.IsZero() {
+		return obstacle
+	}
+	records := l.store.Records()
+	for _, name := range slices.Sorted(maps.Keys(records)) {
+		for _, installed := range records[name].Content.Artifacts.OnHost() {
+			if artifact.Clash(a, installed) {
+				return record.Reason{Code: record.DestinationInUse, Names: []string{a.Path}, Unit: name, Value: installed.Path}
+			}
+		}
+	}
+	return obstacle
 }
 
 // prepareArtifacts is checkArtifacts for a copy of the goal, which also gets its mount points.

@@ -154,6 +154,17 @@ func TestTheTokenFollowsNoRedirectToAnotherOrigin(t *testing.T) {
 	}
 }
 
+func TestAnArchiveIsNotPinnedAsAProgram(t *testing.T) {
+	a := artifactOf(serve(t, func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(sampleZip()) }), string(sampleZip()))
+	if _, err := Digest(t.Context(), a, ""); err == nil || !strings.Contains(err.Error(), "write /opt/app/ as the destination") {
+		t.Errorf("got %v", err)
+	}
+	a.Path = "/opt/app.jar"
+	if sum, err := Digest(t.Context(), a, ""); sum != a.SHA256 || err != nil {
+		t.Errorf("as a file of its own kind, got %q and %v", sum, err)
+	}
+}
+
 func TestOnlyWhatIsKnownToBeNeedlessIsFreed(t *testing.T) {
 	c := newCache(t)
 	address := serve(t, echoPath)

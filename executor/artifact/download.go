@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -174,6 +175,8 @@ func Digest(ctx context.Context, a manifest.Artifact, token string) (string, err
 		return "", err
 	case a.Archive && formatOf(head) == notArchive:
 		return "", errNotArchive
+	case !a.Archive && formatOf(head) != notArchive && path.Ext(a.Path) == "":
+		return "", fmt.Errorf("it is packed, and would not run as it is; to unpack a tar or zip, write %s/ as the destination, or else give that the file's ending", a.Path)
 	case strings.HasPrefix(http.DetectContentType(head), "text/html") && !strings.Contains(a.URL, ".htm"):
 		return "", errors.New("the server answered with a web page")
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"steward/internal/record"
 	"steward/manifest"
 	"steward/manifest/unitfile"
@@ -28,7 +30,7 @@ func CheckMountPoint(a manifest.Artifact) record.Reason {
 	info, err := os.Stat(a.Path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return record.Reason{}
+		return cannotMount(a, unix.Access(existingParent(a.Path), unix.W_OK))
 	case err != nil:
 		return cannotMount(a, err)
 	case info.IsDir() && !a.Archive:
@@ -37,6 +39,24 @@ func CheckMountPoint(a manifest.Artifact) record.Reason {
 		return record.Reason{Code: record.DestinationIsFile, Names: []string{a.Path}}
 	}
 	return record.Reason{}
+}
+
+func existingParent(path string) string {
+	parent := filepath.Dir(path)
+	if _, err := os.Stat(parent); errors.Is(err, fs.ErrNotExist) {
+		return existingParent(parent)
+	}
+	return parent
+}
+
+// Clash reports whether two artifacts need a file and a folder at one path of the host's. The mount point of one
+// that is installed cannot make way: its runs would lose the mount, and its next start would make it again.
+func Clash(a, b manifest.Artifact) bool {
+	needsFolderAt := func(folder, file manifest.Artifact) bool {
+		rest, covered := file.Covers(folder.Path)
+		return !file.Archive && covered && (folder.Archive || rest != "")
+	}
+	return needsFolderAt(a, b) || needsFolderAt(b, a)
 }
 
 // MakeMountPoint makes an empty file or folder at an artifact's path, if the host has nothing there, or says why it
@@ -77,5 +97,5 @@ func cannotMount(a manifest.Artifact, err error) record.Reason {
 	if err == nil {
 		return record.Reason{}
 	}
-	return record.Reason{Code: record.CannotWrite, Names: []string{a.Path}, Value: cmp.Or(errors.Unwrap(err), err).Error()}
+	return record.Reason{Code: record.CannotMakeDestination, Names: []string{a.Path}, Value: cmp.Or(errors.Unwrap(err), err).Error()}
 }

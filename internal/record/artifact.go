@@ -13,6 +13,10 @@ const (
 	// DestinationIsFolder and DestinationIsFile say that the host has there what the artifact cannot be mounted over.
 	DestinationIsFolder Code = "destination-is-folder"
 	DestinationIsFile   Code = "destination-is-file"
+	// DestinationInUse says that an installed copy has an artifact of the other kind there, or a file above it.
+	DestinationInUse Code = "destination-in-use"
+	// CannotMakeDestination has in Value why the host can have nothing there to mount on.
+	CannotMakeDestination Code = "cannot-make-destination"
 	// AwaitsArtifacts says that a machine has yet to say whether it has a version's artifacts.
 	AwaitsArtifacts Code = "awaits-artifacts"
 )
@@ -36,7 +40,7 @@ func (r Reason) IsFetching() bool { return r.Code == Downloading || r.Code == Pu
 // LacksArtifact reports whether the reason is that a machine cannot give a copy one of its artifacts.
 func (r Reason) LacksArtifact() bool {
 	switch r.Code {
-	case CannotGetArtifact, CannotPull, NoArtifactForArch, DestinationIsFolder, DestinationIsFile:
+	case CannotGetArtifact, CannotPull, NoArtifactForArch, DestinationIsFolder, DestinationIsFile, DestinationInUse, CannotMakeDestination:
 		return true
 	}
 	return false
