@@ -164,6 +164,7 @@ func (u update) apply() record.Outcomes {
 	room := troubleRoom
 	var neverRun []record.Trouble
 	for _, t := range u.Troubles {
+		t.TroubleID = u.presentID(t.TroubleID, showing)
 		sighting, shows := showing[t.TroubleID]
 		delete(showing, t.TroubleID)
 		if shows {
@@ -192,6 +193,22 @@ func (u update) apply() record.Outcomes {
 	}
 	u.settle(Unsettled(next))
 	return next
+}
+
+// presentID is the ID under which a trouble shows now. With no new commit, what is withheld can still become other
+// content, as when its copy is placed on a machine with other overlays. It is then no newer for that.
+func (u update) presentID(id record.TroubleID, showing map[record.TroubleID]Sighting) record.TroubleID {
+	if _, shows := showing[id]; shows || id.Kind != record.TroubleWithheld || u.accepting() {
+		return id
+	}
+	for _, s := range u.seen.Sightings {
+		_, isUntaken := showing[s.TroubleID]
+		isSuccessor := isUntaken && s.Kind == id.Kind && s.Unit == id.Unit
+		if isSuccessor && !slices.ContainsFunc(u.Troubles, func(t record.Trouble) bool { return t.TroubleID == s.TroubleID }) {
+			return s.TroubleID
+		}
+	}
+	return id
 }
 
 func sizeOf(id record.TroubleID) int { return troubleSize + len(id.Unit) + len(id.Machine) }
