@@ -48,6 +48,9 @@ type Traits struct {
 // RestartsOnEdit reports whether a running copy restarts to take this version of the unit.
 func (u *Unit) RestartsOnEdit() bool { return DiffRun(Content{}, u.content) == EffectRestart }
 
+// ReloadsOnEdit reports whether a running copy reloads to take this version of the unit, unless it had artifacts.
+func (u *Unit) ReloadsOnEdit() bool { return DiffRun(Content{}, u.content) == EffectReload }
+
 // RestartsOnRefill reports whether a running copy restarts when its templates give another result.
 func (u *Unit) RestartsOnRefill() bool { return DiffTemplates(u.content) == EffectRestart }
 

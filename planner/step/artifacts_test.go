@@ -281,3 +281,16 @@ func TestTheStandbyHasTheRunningVersionUntilAReleaseIsOver(t *testing.T) {
 	release(3, "", first)
 	release(4, "", "map[]")
 }
+
+func TestLosingAnArtifactRestartsAUnitThatWouldReloadAndSoItsDependents(t *testing.T) {
+	w := &world{t: t}
+	w.add("a")
+	w.push("base.service", "Global=true", "OnChange=reload", artifactLine(1), "[Service]", "ExecReload=/bin/true")
+	w.push("web@.service", "Replicas=1", "[Unit]", "Requires=base.service")
+	w.settle()
+	w.push("base.service", "Global=true", "OnChange=reload", "[Service]", "ExecReload=/bin/true")
+	w.lead(nil)
+	if web, _ := w.member("a").Assignment.Copy("web@1.service"); !web.Draining {
+		t.Errorf("the dependent is not taken out of service: %v", w.member("a").Assignment.Copies)
+	}
+}
