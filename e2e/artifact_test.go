@@ -159,6 +159,8 @@ func TestArtifactsAreReleasedAndBadOnesTouchNothing(t *testing.T) {
 	d.publish("/app-2b.tar.gz", two)
 	w.contains(w.fails(a, "wait", w.repo.Push(version("2b", one))), d.address("/app-2b.tar.gz"), fmt.Sprintf("its SHA-256 is %x", sha256.Sum256(two)))
 	w.contains(w.fails(a, "wait", missing), "stayed unfetched")
+	asFile := files{"units/app@.service": service("Replicas=2", artifactLine(d.address("/app"), "/opt/app", two))}
+	w.contains(w.fails(a, "wait", w.repo.Push(asFile)), "while app@1.service has one at /opt/app")
 	w.undisturbed("app@*", before)
 
 	open := d.hold()
@@ -262,4 +264,29 @@ func TestNoMigrationRunsForAMissingDownload(t *testing.T) {
 	if got := w.history(a, "migrate.service"); got != "1, 2" {
 		t.Fatalf("the migrations that have run are %s", got)
 	}
+}
+
+func TestAFailoverDuringAMissingReleaseKeepsTheOldOne(t *testing.T) {
+	w := newWorld(t, nil)
+	d := w.downloads()
+	one := appArchive(t, "one", true)
+	version := func(name string) files {
+		return files{"units/app.service": service(artifactLine(d.address("/app-"+name+".tar.gz"), "/opt/app", one))}
+	}
+	d.publish("/app-1.tar.gz", one)
+	w.repo.Push(version("1"))
+	etcd := w.Etcd()
+	a, b := d.bootTrusting(w, "a"), d.bootTrusting(w, "b")
+	a.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", etcd.URL)
+	w.joined(a)
+	w.contains(w.fails(a, "wait", w.repo.Push(version("2"))), "404 Not Found")
+
+	// The standby has never been told of the first release as the accepted one.
+	b.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", etcd.URL)
+	w.awaitLog(b, "fetched artifact")
+	d.publish("/app-1.tar.gz", nil)
+	a.Shutdown()
+	w.awaitOn("app.service", "b")
+	w.contains(asUnit(b, "app.service", "cat /opt/app/version"), "one")
+	w.contains(w.fails(b, "wait"), "404 Not Found")
 }

@@ -162,19 +162,27 @@ func (u update) apply() record.Outcomes {
 
 	next := record.Outcomes{Commits: slices.Clone(u.Commits)}
 	room := troubleRoom
+	var neverRun []record.Trouble
 	for _, t := range u.Troubles {
+		t.TroubleID = u.presentID(t.TroubleID, showing)
 		sighting, shows := showing[t.TroubleID]
 		delete(showing, t.TroubleID)
 		if shows {
 			t = u.seenAgain(t, sighting)
 		} else if fate := u.fate(t); fate == Mended || fate == Ended {
 			u.end(t, fate, next.Commits)
+			if t.Kind == record.TroubleWithheld && fate == Ended {
+				neverRun = append(neverRun, t)
+			}
 			continue
 		} else if fate == Retrying && t.Stage == record.Confirmed {
 			t.Stage = record.Retried
 		}
 		next.Troubles = append(next.Troubles, t)
 		room -= sizeOf(t.TroubleID)
+	}
+	for _, t := range neverRun {
+		u.endWithheld(t, next.Commits)
 	}
 	for _, s := range u.seen.Sightings {
 		if sighting, isNew := showing[s.TroubleID]; isNew && sizeOf(s.TroubleID) <= room {
@@ -185,6 +193,22 @@ func (u update) apply() record.Outcomes {
 	}
 	u.settle(Unsettled(next))
 	return next
+}
+
+// presentID is the ID under which a trouble shows now. With no new commit, what is withheld can still become other
+// content, as when its copy is placed on a machine with other overlays. It is then no newer for that.
+func (u update) presentID(id record.TroubleID, showing map[record.TroubleID]Sighting) record.TroubleID {
+	if _, shows := showing[id]; shows || id.Kind != record.TroubleWithheld || u.accepting() {
+		return id
+	}
+	for _, s := range u.seen.Sightings {
+		_, isUntaken := showing[s.TroubleID]
+		isSuccessor := isUntaken && s.Kind == id.Kind && s.Unit == id.Unit
+		if isSuccessor && !slices.ContainsFunc(u.Troubles, func(t record.Trouble) bool { return t.TroubleID == s.TroubleID }) {
+			return s.TroubleID
+		}
+	}
+	return id
 }
 
 func sizeOf(id record.TroubleID) int { return troubleSize + len(id.Unit) + len(id.Machine) }
@@ -231,9 +255,24 @@ func (u update) end(t record.Trouble, fate Fate, commits []record.Acceptance) {
 		return
 	}
 	fault := record.Fault{Kind: t.Kind, Unit: t.Unit, Culprit: t.Culprit, EndedBy: latest.Commit}
+	isWithheld := func(f record.Fault) bool { return f.Kind == record.TroubleWithheld }
 	for i, a := range commits {
 		if t.BeganWith(a.Serial) && len(a.Faults) < maxFaults && !slices.Contains(a.Faults, fault) {
-			commits[i].Faults = append(slices.Clip(a.Faults), fault)
+			commits[i].Faults = append(slices.DeleteFunc(slices.Clone(a.Faults), isWithheld), fault)
+		}
+	}
+}
+
+// endWithheld leaves a fault on the commits that had settled with their change still withheld, now that it will never
+// run. Any other fault explains a commit better, and takes the place of this one.
+func (u update) endWithheld(t record.Trouble, commits []record.Acceptance) {
+	latest := u.Latest()
+	if t.Origin != record.FromCommit || latest.Serial == t.Since {
+		return
+	}
+	for i, a := range commits {
+		if t.BeganWith(a.Serial) && a.Settled && len(a.Faults) == 0 {
+			commits[i].Faults = []record.Fault{{Kind: t.Kind, Unit: t.Unit, EndedBy: latest.Commit}}
 		}
 	}
 }
