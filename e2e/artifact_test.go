@@ -290,3 +290,21 @@ func TestAFailoverDuringAMissingReleaseKeepsTheOldOne(t *testing.T) {
 	w.contains(asUnit(b, "app.service", "cat /opt/app/version"), "one")
 	w.contains(w.fails(b, "wait"), "404 Not Found")
 }
+
+func TestAnUpdateWaitsForTheArtifactsOfWhatItComesToRequire(t *testing.T) {
+	w := newWorld(t, files{"units/app.service": service()})
+	server := w.FileServer()
+	a := w.lone()
+	before := w.runs("app.service")
+	program := []byte("#!/bin/sh\n")
+	commit := w.repo.Push(files{
+		"units/app.service":   "[Unit]\nRequires=proxy.service\n" + service(),
+		"units/proxy.service": service(artifactLine(server.URL("proxy"), "/opt/proxy", program)),
+	})
+	w.contains(w.fails(a, "wait", "--timeout", "2m", commit), commit[:7]+" failed", "404 Not Found")
+	w.undisturbed("app.service", before)
+
+	server.Publish("proxy", program)
+	w.converged(a, 1)
+	a.MustSteward("wait", "--timeout", "2m", commit)
+}

@@ -5,6 +5,7 @@ import (
 
 	"steward/internal/record"
 	"steward/manifest"
+	"steward/planner/place"
 	"steward/planner/step/model"
 )
 
@@ -14,7 +15,7 @@ func (w *work) awaitArtifacts() {
 	for i := range w.tasks {
 		switch t := &w.tasks[i]; {
 		case t.InPlace():
-			t.Awaits = t.Awaits.Or(t.nextArtifactsLack())
+			t.Awaits = t.Awaits.Or(t.nextArtifactsLack()).Or(w.tiedArtifactsLack(t))
 		case t.Gate == nil:
 			t.Gate = w.failoverGate(t)
 		}
@@ -35,8 +36,28 @@ func (t *task) nextArtifactsLack() record.Reason {
 	return t.On.Report.ArtifactsLack(t.Head.Artifacts)
 }
 
+// tiedArtifactsLack says why a unit that a copy's next version is tied to cannot be installed on its machine yet.
+// systemd would refuse to start that version.
+func (w *work) tiedArtifactsLack(t *task) record.Reason {
+	if len(t.Spec.Ties) == 0 || t.InPlace() && t.Current.Hash == t.Head.Hash {
+		return record.Reason{}
+	}
+	for _, other := range w.siteNamed[t.On.Name()].wanted {
+		if other.Head.Artifacts == "" || !place.IsTied(t.Spec, other.Spec.Name) {
+			continue
+		}
+		reported := t.On.Report.Copy(other.Unit)
+		isInstalled := reported.State.Installed() && reported.Hash != ""
+		if lack := t.On.Report.ArtifactsLack(other.Head.Artifacts); !lack.IsZero() && !isInstalled {
+			return lack
+		}
+	}
+	return record.Reason{}
+}
+
 // failoverGate has a copy fail over with the version that it had, while its new machine lacks the next artifacts of
-// the copy or of the principal that it changes with. Those may never come. It is nil for any other copy.
+// the copy, of the principal that it changes with, or of a unit that it is tied to. Those may never come. It is nil
+// for any other copy.
 func (w *work) failoverGate(t *task) *model.Gate {
 	if !t.failsOver() || t.Spec.RunOnce {
 		return nil
@@ -47,7 +68,7 @@ func (w *work) failoverGate(t *task) *model.Gate {
 		}
 		return nil
 	})
-	lack := t.nextArtifactsLack().Or(w.byUnit[lead.Unit].nextArtifactsLack())
+	lack := t.nextArtifactsLack().Or(w.byUnit[lead.Unit].nextArtifactsLack()).Or(w.tiedArtifactsLack(t))
 	if old := t.predecessor(); !lack.IsZero() && old.Hash != t.Head.Hash {
 		return &model.Gate{Lack: lack, Predecessor: old}
 	}

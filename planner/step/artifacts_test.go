@@ -294,3 +294,17 @@ func TestLosingAnArtifactRestartsAUnitThatWouldReloadAndSoItsDependents(t *testi
 		t.Errorf("the dependent is not taken out of service: %v", w.member("a").Assignment.Copies)
 	}
 }
+
+func TestAFailoverKeepsItsVersionWhileANewlyRequiredUnitLacksItsArtifacts(t *testing.T) {
+	w := &world{t: t}
+	w.add("a", "b")
+	w.push("app.service")
+	w.settle()
+	w.push("proxy.service", artifactLine(1))
+	w.push("app.service", "[Unit]", "Requires=proxy.service")
+	w.hosts["b"].keyless = "proxy.service" // The host then reports it as blocked, with nothing installed.
+	w.loseFor("a", "proxy.service", record.Downloading)
+	if c := w.grantOf("b", "app.service"); c.Phase != record.Run || c.Commit != "c1" {
+		t.Fatalf("b has %v", c)
+	}
+}
