@@ -133,7 +133,10 @@ func TestProgressIsTold(t *testing.T) {
 
 func TestTheTokenFollowsNoRedirectToAnotherOrigin(t *testing.T) {
 	var elsewhere http.Header
-	other := serve(t, func(w http.ResponseWriter, r *http.Request) { elsewhere = r.Header })
+	other := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		elsewhere = r.Header
+		echoPath(w, r)
+	})
 	first := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		user, password, _ := r.BasicAuth()
 		switch {
@@ -145,12 +148,19 @@ func TestTheTokenFollowsNoRedirectToAnotherOrigin(t *testing.T) {
 			http.Redirect(w, r, other, http.StatusFound)
 		}
 	})
-	a := artifactOf(first+"/app", "")
+	a := artifactOf(first+"/app", "/")
 	for _, token := range []string{"hunter2\n", "ci:hunter2"} {
 		sum, err := Digest(t.Context(), a, token)
 		if sum != a.SHA256 || err != nil || elsewhere.Get("Authorization")+elsewhere.Get("Referer") != "" {
 			t.Errorf("got %q and %v, and the other server saw %v", sum, err, elsewhere)
 		}
+	}
+}
+
+func TestAnEmptyDownloadIsNotPinned(t *testing.T) {
+	a := artifactOf(serve(t, func(http.ResponseWriter, *http.Request) {}), "")
+	if _, err := Digest(t.Context(), a, ""); err == nil || !strings.Contains(err.Error(), "an empty file") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -173,6 +173,8 @@ func Digest(ctx context.Context, a manifest.Artifact, token string) (string, err
 	switch {
 	case err != nil && err != io.EOF:
 		return "", err
+	case len(head) == 0:
+		return "", errors.New("the server answered with an empty file")
 	case a.Archive && formatOf(head) == notArchive:
 		return "", errNotArchive
 	case !a.Archive && formatOf(head) != notArchive && path.Ext(a.Path) == "":

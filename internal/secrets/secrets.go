@@ -82,7 +82,7 @@ func (t *Tree) Set(name string, read func() ([]byte, error)) (Written, error) {
 	switch {
 	case err != nil:
 		return Written{}, err
-	case len(plain) == 0:
+	case len(bytes.Trim(plain, "\r\n")) == 0: // That is all that echo gives for a variable which is not set.
 		return Written{}, diag.Errorf("check the command that should give the secret", "standard input is empty, so %s is not written", file)
 	case len(plain) > MaxSize:
 		return Written{}, fmt.Errorf("a secret is limited to %d KiB, since systemd takes 1 MiB for all of a unit's", MaxSize>>10)

@@ -162,6 +162,7 @@ func TestFailuresChangeNothing(t *testing.T) {
 		do      func(workTree) error
 	}{
 		{"standard input is empty", nil, set("z", "")},
+		{"standard input is empty", nil, set("z", "\n")},
 		{"limited to 1000 KiB", nil, set("z", strings.Repeat("x", MaxSize+1))},
 		{"invalid name", nil, set("../z", "hush")},
 		{"invalid name", nil, set("z=hush", "hush")},
