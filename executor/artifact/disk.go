@@ -17,6 +17,8 @@ const (
 	// A download leaves free a twentieth of its file system, or maxReserve if that is less.
 	reserveShare = 20
 	maxReserve   = 1 << 30
+	// maxInodeReserve takes the place of maxReserve for inodes, which many small files use up first.
+	maxInodeReserve = 1 << 16
 	// measureEvery is how much is written between two looks at the disk, which others fill too.
 	measureEvery = 1 << 20
 	// blockSize is what an entry of an archive is taken to need, beside its data.
@@ -28,14 +30,19 @@ var errNoRoom = errors.New("the disk is too full")
 // Size words a number of bytes.
 func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
-// space is a file system's, in bytes.
-type space struct{ free, total int64 }
+// space is a file system's.
+type space struct {
+	// free and total are in bytes.
+	free, total int64
+	// inodes is 0 if the file system makes them as it needs them.
+	freeInodes, inodes uint64
+}
 
 func measure(dir string) (space, error) {
 	var stat unix.Statfs_t
 	err := unix.Statfs(dir, &stat)
 	block := int64(stat.Bsize) //nolint:unconvert // the type varies by architecture
-	return space{free: int64(stat.Bavail) * block, total: int64(stat.Blocks) * block}, err
+	return space{free: int64(stat.Bavail) * block, total: int64(stat.Blocks) * block, freeInodes: stat.Ffree, inodes: stat.Files}, err
 }
 
 // diskGuard keeps one download from taking the room that running units need.
@@ -54,6 +61,9 @@ func (d *diskGuard) check(bytes int64) error {
 	}
 	if reserve := min(s.total/reserveShare, maxReserve); s.free-bytes < reserve {
 		return fmt.Errorf("%w: it would leave less than %s free in %s", errNoRoom, Size(reserve), d.dir)
+	}
+	if reserve := min(s.inodes/reserveShare, maxInodeReserve); s.freeInodes < reserve {
+		return fmt.Errorf("%w: it would leave fewer than %d inodes free in %s", errNoRoom, reserve, d.dir)
 	}
 	return nil
 }

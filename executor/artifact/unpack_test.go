@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -157,6 +158,26 @@ func TestALaterEntryReplacesALinkAndIsNotWrittenThroughIt(t *testing.T) {
 	)
 	if got, err := unpackBeside(t, archive, defaultLimits); got != "a -rw-r--r-- a\nb -rw-r--r-- a" || err != nil {
 		t.Errorf("got %v:\n%s", err, got)
+	}
+}
+
+func TestManySmallFilesLeaveSomeInodes(t *testing.T) {
+	const inodes = 10_000
+	dir := t.TempDir()
+	root := must(os.OpenRoot(dir))
+	defer root.Close()
+	freeInodes := func() int { return 1000 - len(must(os.ReadDir(dir))) }
+	measure := func(string) (space, error) {
+		return space{free: 1 << 40, total: 1 << 40, freeInodes: uint64(freeInodes()), inodes: inodes}, nil
+	}
+	var headers []tar.Header
+	for i := range 1000 {
+		headers = append(headers, tar.Header{Name: fmt.Sprint(i)})
+	}
+	archive := tarOf(headers...)
+	u := unpacker{ctx: t.Context(), root: root, disk: &diskGuard{measure: measure}, limits: defaultLimits}
+	if err := u.unpack(bytes.NewReader(archive), int64(len(archive))); !errors.Is(err, errNoRoom) || freeInodes() == 0 {
+		t.Errorf("got %v, with %d inodes left", err, freeInodes())
 	}
 }
 
