@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"steward/executor/artifact"
@@ -76,7 +75,7 @@ func (p preparation) runGenerator(key generation, c *manifest.Content, in quadle
 }
 
 // containerArgs returns the options that give a container what steward gives to any service: its variables, its
-// artifacts and its secrets. The auth file of a registry is not for the container.
+// artifacts and its secrets.
 func containerArgs(c *manifest.Content, artifactDir string) []string {
 	if !c.IsContainer() {
 		return nil
@@ -90,10 +89,8 @@ func containerArgs(c *manifest.Content, artifactDir string) []string {
 	if len(c.Secrets) > 0 {
 		args = append(args, "--env=CREDENTIALS_DIRECTORY="+secretsInContainer)
 	}
-	for _, secret := range c.Secrets {
-		if !slices.ContainsFunc(c.Artifacts, func(a manifest.Artifact) bool { return a.Image != nil && a.Image.Credential == secret.Name }) {
-			args = append(args, "--volume="+install.SecretPath(secret)+":"+secretsInContainer+"/"+secret.Name+":ro")
-		}
+	for _, secret := range c.ContainerSecrets() {
+		args = append(args, "--volume="+install.SecretPath(secret)+":"+secretsInContainer+"/"+secret.Name+":ro")
 	}
 	return args
 }

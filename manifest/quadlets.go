@@ -169,6 +169,15 @@ func (c *Content) quadletUnit(more unitfile.Entries) quadlet.Unit {
 	return u
 }
 
+// writtenQuadlet returns the content as its source has it, with the service's drop-ins, the presets and the overlays.
+func (c *Content) writtenQuadlet() quadlet.Unit {
+	more := c.entriesOf(c.Name).ForSystemd()
+	for _, s := range c.Settings {
+		more = append(more, unitfile.Entry{Setting: s})
+	}
+	return c.quadletUnit(more)
+}
+
 // GeneratorInput returns what Podman makes the service of. args are more options for "podman run".
 func (c *Content) GeneratorInput(args []string) quadlet.Input {
 	var settings unitfile.Entries
@@ -186,6 +195,12 @@ func (c *Content) SystemdSettings() []unitfile.Setting {
 		return c.Settings
 	}
 	return slices.DeleteFunc(slices.Clone(c.Settings), func(s unitfile.Setting) bool { return unitfile.IsQuadletSection(s.Section) })
+}
+
+// ContainerSecrets returns the secrets that a container is given, which are all but a registry's auth file.
+func (c *Content) ContainerSecrets() []Secret {
+	authFile := c.writtenQuadlet().AuthCredential()
+	return slices.DeleteFunc(slices.Clone(c.Secrets), func(s Secret) bool { return s.Name == authFile })
 }
 
 // IsContainer reports whether the content comes from a .container file.

@@ -40,8 +40,8 @@ func Has(ctx context.Context, image quadlet.Image) (bool, error) {
 }
 
 // Pull gets an image from its registry. auth is the text of an auth file, or empty for the host's own logins.
-// It stays in memory.
-func Pull(ctx context.Context, image quadlet.Image, auth string) error {
+// It stays in memory. Layers are downloaded to scratch, where a pull that is broken off leaves them.
+func Pull(ctx context.Context, image quadlet.Image, auth, scratch string) error {
 	if image.From == "" {
 		return errors.New("the host does not have it, and the unit's pull policy is never")
 	}
@@ -58,6 +58,7 @@ func Pull(ctx context.Context, image quadlet.Image, auth string) error {
 		args, files = append(args, "--authfile=/proc/self/fd/3"), append(files, file)
 	}
 	cmd := imageCommand(ctx, image, append(args, "--", image.From)...)
+	cmd.Env = append(cmd.Env, "TMPDIR="+scratch)
 	cmd.ExtraFiles = files
 	return lastComplaint(cmd)
 }
