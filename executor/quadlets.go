@@ -39,7 +39,8 @@ func (p preparation) generate(c *manifest.Content) generated {
 		return generated{}
 	}
 	in := c.GeneratorInput(containerArgs(c, p.artifactDir))
-	key := generation{header: fmt.Sprintf("# Generated for steward from %s (%.8x).\n", in.Main, sha256.Sum256(fmt.Appendf(nil, "%q", in.Files)))}
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q %t", in, c.OnlyCreates()))
+	key := generation{header: fmt.Sprintf("# Generated for steward from %s (%.8x).\n", in.Main, digest)}
 	if r := p.store.Records()[c.Name]; r.HasFiles() && strings.HasPrefix(r.Service, key.header) {
 		return generated{service: r.Service}
 	}
@@ -70,6 +71,9 @@ func (p preparation) runGenerator(key generation, c *manifest.Content, in quadle
 	}
 	if c.Quadlet.Kind() == unitfile.Image && len(c.Artifacts) > 0 {
 		service = podman.PullOnlyIfMissing(service, *c.Artifacts[0].Image)
+	}
+	if c.OnlyCreates() {
+		service = podman.RepeatOnReload(service)
 	}
 	return generated{service: key.header + service}
 }

@@ -116,6 +116,9 @@ func (l *loader) impliedOptions(q *quadletDefinition, file string) unitfile.Entr
 		// steward pulls the new image by itself. A restart would only take the image's users with it, ahead of their turn.
 		add(diag.Position{Path: file}, "OnChange", string(LeaveAsIs))
 	}
+	if q.OnlyCreates() {
+		add(diag.Position{Path: file}, "OnChange", string(Reload))
+	}
 	if e := q.HealthCheck(); e.Value != "" {
 		add(e.Position, "HealthCheck", e.Value)
 	}
@@ -154,6 +157,9 @@ func (b *unitBuilder) finishQuadlet() {
 	fields := digest.Fields{}.Text(c.Version).Text(def.quadlet.Resource())
 	for _, peer := range def.quadlet.Peers {
 		fields = fields.Text(peer.Service).Text(peer.Resource)
+		if def.quadlet.used[peer.Written].IsVolumeOrNetwork() {
+			b.VolumesAndNetworks = append(b.VolumesAndNetworks, withoutUnknownInstance(peer.Service))
+		}
 	}
 	c.Version = fields.Sum()
 }
@@ -202,6 +208,9 @@ func (c *Content) ContainerSecrets() []Secret {
 	authFile := c.writtenQuadlet().AuthCredential()
 	return slices.DeleteFunc(slices.Clone(c.Secrets), func(s Secret) bool { return s.Name == authFile })
 }
+
+// OnlyCreates reports whether the content only makes a volume or network, and does so again at a reload.
+func (c *Content) OnlyCreates() bool { return c.Quadlet != nil && c.writtenQuadlet().OnlyCreates() }
 
 // IsContainer reports whether the content comes from a .container file.
 func (c *Content) IsContainer() bool {

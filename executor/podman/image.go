@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -80,15 +79,4 @@ func Remove(ctx context.Context, image quadlet.Image) error {
 	ctx, cancel := context.WithTimeout(ctx, briefly)
 	defer cancel()
 	return lastComplaint(imageCommand(ctx, image, "rm", "--ignore", "--", image.Name))
-}
-
-// PullOnlyIfMissing rewrites the service of a .image file, which would otherwise need the registry at every start.
-// The image has been pulled before the service is installed.
-func PullOnlyIfMissing(service string, image quadlet.Image) string {
-	if len(image.GlobalArgs) > 0 || strings.ContainsAny(image.Name, ` "'\`) {
-		return service
-	}
-	const key = "\nExecStart="
-	start := strings.LastIndex(service, key) + len(key)
-	return service[:start] + `/bin/sh -c '"$$1" image exists -- "$$0" || exec "$$@"' ` + image.Name + " " + service[start:]
 }

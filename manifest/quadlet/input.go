@@ -41,6 +41,10 @@ func (u Unit) Input(args []string) Input {
 	if kind := u.Kind(); u.Service.Templated && kind != unitfile.Container && kind != unitfile.Image {
 		settings = append(settings, unitfile.Setting{Section: u.section(), Key: nameKeys[kind], Value: u.Resource()})
 	}
+	// By Quadlet's default a pod ends with its last container, and so fails each restart of that and each run of a job.
+	if u.Kind() == unitfile.Pod && u.withFlag("ExitPolicy", "--exit-policy").Value == "" {
+		args = append(slices.Clip(args), "--exit-policy=continue")
+	}
 	for _, arg := range args {
 		settings = append(settings, unitfile.Setting{Section: u.section(), Key: "PodmanArgs", Value: asWord(arg)})
 	}

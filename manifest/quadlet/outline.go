@@ -3,6 +3,7 @@ package quadlet
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -59,7 +60,17 @@ func (u Unit) Outline() unitfile.Entries {
 	if e := cmp.Or(u.inForce("ReloadCmd"), u.inForce("ReloadSignal")); e.Value != "" {
 		add(e.Position, "Service", "ExecReload", "podman exec")
 	}
+	if u.OnlyCreates() {
+		add(diag.Position{}, "Service", "ExecReload", strings.Join(command, " "))
+	}
 	return entries
+}
+
+// OnlyCreates reports whether all that the service ever does is to make a volume or network if that is missing.
+// A reload can do the same, and does not restart the containers that require the service.
+func (u Unit) OnlyCreates() bool {
+	isCommand := func(e unitfile.Entry) bool { return e.Section == "Service" && strings.HasPrefix(e.Key, "Exec") }
+	return u.IsVolumeOrNetwork() && !u.Entries.IsTrue("Network", "NetworkDeleteOnStop") && !slices.ContainsFunc(u.Entries, isCommand)
 }
 
 // inForce is [Unit.last], but zero for a key that has been reset.

@@ -24,6 +24,11 @@ type Source struct {
 // Kind is the file's ending.
 func (s Source) Kind() unitfile.Kind { return unitfile.KindOf(s.File) }
 
+// IsVolumeOrNetwork reports whether the file makes something that is known by its name alone, and outlasts its service.
+func (s Source) IsVolumeOrNetwork() bool {
+	return s.Kind() == unitfile.Volume || s.Kind() == unitfile.Network
+}
+
 // Takes reports whether a section means something in the file or in its service. A nil source is that of any other unit.
 func (s *Source) Takes(section string) bool {
 	return !unitfile.IsQuadletSection(section) || s != nil && (section == "Quadlet" || section == s.Kind().QuadletSection())
