@@ -38,7 +38,9 @@ func (in *Inspector) Diagnose(c *manifest.Content) Diagnosis {
 	var d Diagnosis
 	switch unitfile.KindOf(c.Name) {
 	case unitfile.Service:
-		d = in.newService(c.Name, c.Entries(), c.Artifacts).diagnose()
+		s := in.newService(c.Name, c.Entries(), c.Artifacts)
+		s.containerPaths = c.ContainerPaths()
+		d = s.diagnose()
 	case unitfile.Mount, unitfile.Swap:
 		return d // systemd runs a program of its own for these.
 	default:

@@ -2,6 +2,7 @@ package quadlet
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -10,6 +11,8 @@ import (
 
 // Input is a folder for Podman's generator, from which it can make one service.
 type Input struct {
+	// Folder is where the files would be on a host, which is what their relative paths go by.
+	Folder string
 	// Main names the unit's own file. The others only say what its peers are called.
 	Main  string
 	Files map[string]string
@@ -18,7 +21,7 @@ type Input struct {
 // Input returns the unit as a single file that every Podman since 4.4 reads alike: it has no drop-ins, no comments and
 // no [Install]. The unit must be that of a copy. args are more options for "podman run".
 func (u Unit) Input(args []string) Input {
-	in := Input{Main: FileName(u.File, u.Service).String(), Files: map[string]string{}}
+	in := Input{Folder: path.Join(Home, u.Folder), Main: FileName(u.File, u.Service).String(), Files: map[string]string{}}
 	entries := u.translated()
 	for _, use := range u.Uses() {
 		peer := u.Peer(use.Value)

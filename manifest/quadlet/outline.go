@@ -2,7 +2,6 @@ package quadlet
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -98,20 +97,5 @@ func (u Unit) LeavesCgroup() unitfile.Entry {
 	if mode := plain(e); u.Kind() != unitfile.Container || mode == "" || mode == "split" || mode == "disabled" {
 		return unitfile.Entry{}
 	}
-	return e
-}
-
-var plainName = regexp.MustCompile(`^\w([\w.-]|%i)*$`)
-
-// HealthCheck returns a shell command that runs the container's HealthCmd=. Its value is empty if there is none,
-// and if Podman acts on failures itself, since more runs would have it act sooner.
-func (u Unit) HealthCheck() unitfile.Entry {
-	e := u.last("HealthCmd")
-	isSet := func(key string) bool { return u.value(key) != "" && u.value(key) != "none" }
-	isJob := u.Entries.Last("Service", "Type").Value == "oneshot"
-	if !isSet("HealthCmd") || isSet("HealthOnFailure") || isSet("GlobalArgs") || isJob || !plainName.MatchString(u.Resource()) {
-		return unitfile.Entry{}
-	}
-	e.Value = "podman healthcheck run " + u.Resource()
 	return e
 }

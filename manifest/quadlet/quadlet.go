@@ -17,6 +17,8 @@ import (
 type Source struct {
 	// File is the name of the file, such as web@.container.
 	File string `json:"file"`
+	// Folder is that of the file, beneath [Home]. It is set only if the file has a relative path.
+	Folder string `json:"folder,omitempty"`
 	// Peers are the files that it refers to, in the order of their first mention.
 	Peers []Peer `json:"peers,omitempty"`
 }
@@ -68,7 +70,7 @@ var nameKeys = map[unitfile.Kind]string{
 }
 
 // WrittenName returns the assignment that names the container, pod, volume or network, or the zero Entry.
-func (u Unit) WrittenName() unitfile.Entry { return u.last(nameKeys[u.Kind()]) }
+func (u Unit) WrittenName() unitfile.Entry { return u.withFlag(nameKeys[u.Kind()], "--name") }
 
 // Resource returns Podman's name for the container, pod, volume, network or image.
 func (u Unit) Resource() string {
