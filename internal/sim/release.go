@@ -56,7 +56,7 @@ func (w *world) releaseCommit() {
 	tip := w.git.tip()
 	r.Commit, r.Invalid, r.Approved = tip.ID, tip.Repo == nil, w.git.approves(base.ID)
 	r.Shared = isSharedChange(base.tree, tip.tree)
-	r.Unforeseeable = w.addsForeignName(base, tip) || w.hasQuarantineWithoutCopies(r.Before)
+	r.Unforeseeable = w.addsForeignName(base, tip) || w.hasQuarantineWithoutCopies(r.Before) || w.hasVersionTooNewForAHost()
 	if !r.Invalid {
 		r.Plan = w.plan()
 	}
@@ -194,4 +194,19 @@ func (w *world) fireTriggers() bool {
 		}
 	})
 	return found
+}
+
+// hasVersionTooNewForAHost reports whether a copy runs at a commit which uses an option that not every host knows.
+func (w *world) hasVersionTooNewForAHost() bool {
+	if !slices.ContainsFunc(w.hosts, func(h *host) bool { return !h.upgraded }) {
+		return false
+	}
+	for _, a := range w.store.read().Assignments {
+		for _, c := range a.Copies {
+			if c.Commit != "" && slices.Contains(w.git.find(c.Commit).Needs, futureOption) {
+				return true
+			}
+		}
+	}
+	return false
 }

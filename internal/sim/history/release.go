@@ -24,8 +24,8 @@ type Release struct {
 	Plan    *Plan
 	// Shared says that it changes one setting, in a file that is no unit's own.
 	Shared bool
-	// Unforeseeable says that it adds a name that some host has a unit of, or may bring back a quarantined
-	// family. No plan can know what comes of either.
+	// Unforeseeable says that it adds a name that some host has a unit of, may bring back a quarantined family, or may
+	// move a copy at a commit that some host is too old to read. No plan can know what comes of those.
 	Unforeseeable bool
 	// Held says that it was held, Approved that a trailer or an operator let it stop anything, and Applied
 	// that it was accepted in the end.

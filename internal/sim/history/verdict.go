@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"steward/internal/record"
 )
@@ -82,6 +83,9 @@ func (s Survey) troubles() []trouble {
 	return troubles
 }
 
+// longestHealthDeadline is the most that a simulated unit has to become healthy.
+const longestHealthDeadline = 20 * time.Second
+
 // verdictIsTrue checks that `wait` exits with 0 exactly when the commit is accepted, and has left no trouble
 // that was not there before.
 func verdictIsTrue(h *History, r *Release) error {
@@ -108,7 +112,11 @@ func (h *History) judge(r *Release, w Wait) error {
 		triedAgain := slices.ContainsFunc(h.Updates, func(u Update) bool { return r.spans(u.At) && familyOf(u.Unit) == familyOf(t.Unit) })
 		// Its machine may also have refused it, once the unit that failed with it was removed.
 		released := t.kind == behind && slices.ContainsFunc(older, func(o trouble) bool { return o.kind == behind && !w.Survey.wants(o.Unit) })
-		if t.doubtful || triedAgain || released || !slices.Contains(older, t) {
+		// What an operator's restart breaks fails a wait while it lasts, and that restart may have had no verdict at the push.
+		retried := slices.ContainsFunc(h.Runs, func(run Run) bool {
+			return run.Unit == t.Unit && run.EndedBy == Restarted && run.To < r.Before.At && run.To > r.Before.At-longestHealthDeadline
+		})
+		if t.doubtful || triedAgain || released || retried || !slices.Contains(older, t) {
 			excuse = &t
 		}
 		if !t.doubtful && !slices.ContainsFunc(older, t.mayContinue) && !h.wasQuarantined(r, t) {
