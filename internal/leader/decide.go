@@ -21,6 +21,8 @@ const (
 	gatherServers = 10 * time.Second
 	// gatherSurvivors is what a machine needs to notice, by a renewal, that the store is new.
 	gatherSurvivors = record.Lease / 2
+	// gatherServersInRecovery ends before the guards do, which nothing feeds until there is a plan.
+	gatherServersInRecovery = record.Lease
 )
 
 // Settings are those of the host that matter to a leader.
@@ -199,6 +201,8 @@ func gatherTime(s Snapshot, head record.Head) time.Duration {
 		}
 	}
 	switch {
+	case servers < s.Servers && head.Recovering:
+		return gatherServersInRecovery
 	case servers < s.Servers:
 		return gatherServers
 	case head.Recovering:
