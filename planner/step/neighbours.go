@@ -70,7 +70,9 @@ func (w *work) awaitedRival(s *site, t *task) record.Reason {
 func (s *site) absentTie(t *task) record.Reason {
 	for _, link := range t.Spec.Ties {
 		isThere := slices.ContainsFunc(s.wanted, func(other *task) bool { return other.Spec.Name == link.Target })
-		if !isThere && !slices.Contains(t.Current.Waived, link.Target) {
+		// That a copy runs well without a unit says nothing of the first version to require it.
+		isNew := s.Names(t.Head.RestartsWith, link.Target) && !s.Names(t.Current.RestartsWith, link.Target)
+		if !isThere && (isNew || !slices.Contains(t.Current.Waived, link.Target)) {
 			return record.Reason{Code: record.TieIsAbsent, Unit: link.Target}
 		}
 	}
@@ -101,6 +103,12 @@ func (s *site) waitForRivals(t *task, outdated []*task) *wait {
 		if other := s.task(rival); other != nil && other.InPlace() && !slices.Contains(t.Head.Conflicts, rival) {
 			isQuarantined := t.order.Behind != nil && t.order.Behind.Code == record.Quarantined
 			return &wait{reason: record.Reason{Code: record.GoodVersionConflicts, Unit: rival}, stuck: isQuarantined || t.order.Stuck}
+		}
+	}
+	// Placement leaves two rivals together only if both are manual. The one that runs goes on.
+	for _, rival := range t.Head.Conflicts {
+		if other := s.task(rival); other != nil && other.InPlace() && place.Conflicts(t.Spec, other.Spec) && t.order.Version.Same(t.Head) {
+			return &wait{reason: record.Reason{Code: record.RivalStays, Unit: rival}, stuck: true}
 		}
 	}
 	for _, other := range outdated {

@@ -96,3 +96,28 @@ func TestNoMachineGetsAHandlerWhileTheFirstReleaseMayLead(t *testing.T) {
 	w.settle()
 	w.wantOn("page.service", "a b")
 }
+
+func TestAWaiverLetsNoVersionComeToRequireAUnitThatIsAbsent(t *testing.T) {
+	w := worldOf(t, "a")
+	w.push("web.service")
+	w.settle()
+	w.push("db.service", "MachineID=nowhere")
+	w.push("web.service", "[Unit]", "Requires=db.service")
+	w.wipe()
+	w.settle()
+	if web, _ := w.member("a").Assignment.Copy("web.service"); web.Phase != record.Run || len(web.RestartsWith) > 0 {
+		t.Errorf("the machine is given %+v", web)
+	}
+}
+
+func TestAManualUnitIsNotStartedAgainBesideItsNewRival(t *testing.T) {
+	w := worldOf(t, "a")
+	w.push("one.service", "MachineID=a")
+	w.push("two.service", "MachineID=a")
+	w.settle()
+	w.push("two.service", "MachineID=a", "[Unit]", "Conflicts=one.service")
+	w.member("a").Assignment.Copies[1].Phase = record.Prepare // So a recovery leaves a copy that its guard has stopped.
+	w.settle()
+	w.wantOn("one.service", "a")
+	w.wantOn("two.service", "")
+}
