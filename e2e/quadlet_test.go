@@ -155,35 +155,3 @@ func TestPodmanPodsNetworksAndVolumesKeepTheirUsersTogether(t *testing.T) {
 	w.converged(home, 3)
 	w.contains(inContainer(home, "db", "cat /data/row"), "precious")
 }
-
-func TestPodmanEditsStopNoMoreThanTheyMust(t *testing.T) {
-	testenv.NeedPodman(t)
-	w := newWorld(t, nil)
-	registry := w.Registry()
-	one, two := w.pushSite(registry, "1"), w.pushSite(registry, "2")
-	const quick = "\n[X-Steward]\nHealthyAfter=0\n"
-	app := func(image string, lines ...string) files {
-		return files{"units/shop/app.container": containerFile(image, idle, append(lines, "Pod=shop.pod", "Volume=store.volume:/data", "EnvironmentFile=.env")...)}
-	}
-	w.repo.Push(files{
-		"units/shop/.env": "OWNER=shop\n", "units/shop/shop.pod": "[Pod]\nNetwork=wire.network" + quick,
-		"units/shop/wire.network": "[Network]" + quick, "units/shop/store.volume": "[Volume]" + quick,
-		"units/blog/.env": "OWNER=blog\n", "units/blog/blog.container": containerFile(one, idle, "EnvironmentFile=.env"),
-	})
-	w.repo.Push(app(one))
-	a := w.lone()
-	w.contains(inContainer(a, "systemd-app", "env")+inContainer(a, "systemd-blog", "env"), "OWNER=shop", "OWNER=blog")
-
-	pod, container := w.runs("shop-pod*"), w.runs("app*")
-	w.deploy(a, files{"units/shop/wire.network": "[Network]\nLabel=a=b" + quick, "units/shop/store.volume": "[Volume]\nLabel=a=b" + quick})
-	w.undisturbed("app*", container)
-
-	// The volume is made before the container asks for it, although the container's name sorts first.
-	w.deploy(a, files{"units/shop/store.volume": "[Volume]\nVolumeName=memory\nDevice=tmpfs\nType=tmpfs" + quick})
-	w.contains(inContainer(a, "systemd-app", "grep ' /data ' /proc/mounts"), "tmpfs /data tmpfs")
-
-	// A container that Podman could not make has migrated nothing, and so goes back.
-	w.contains(w.fails(a, "wait", w.repo.Push(app(two, "Volume=/srv/tpyo:/srv:ro"))), "rolled back", "a path in its Volume= does not exist: /srv/tpyo")
-	w.awaitOn("app.service", "a")
-	w.undisturbed("shop-pod*", pod)
-}

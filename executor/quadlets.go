@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"steward/executor/artifact"
@@ -39,8 +40,7 @@ func (p preparation) generate(c *manifest.Content) generated {
 		return generated{}
 	}
 	in := c.GeneratorInput(containerArgs(c, p.artifactDir))
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q %t", in, c.OnlyCreates()))
-	key := generation{header: fmt.Sprintf("# Generated for steward from %s (%.8x).\n", in.Main, digest)}
+	key := generation{header: fmt.Sprintf("# Generated for steward from %s (%.8x).\n", in.Main, sha256.Sum256(fmt.Appendf(nil, "%q", in.Files)))}
 	if r := p.store.Records()[c.Name]; r.HasFiles() && strings.HasPrefix(r.Service, key.header) {
 		return generated{service: r.Service}
 	}
@@ -72,14 +72,11 @@ func (p preparation) runGenerator(key generation, c *manifest.Content, in quadle
 	if c.Quadlet.Kind() == unitfile.Image && len(c.Artifacts) > 0 {
 		service = podman.PullOnlyIfMissing(service, *c.Artifacts[0].Image)
 	}
-	if c.OnlyCreates() {
-		service = podman.RepeatOnReload(service)
-	}
 	return generated{service: key.header + service}
 }
 
 // containerArgs returns the options that give a container what steward gives to any service: its variables, its
-// artifacts and its secrets.
+// artifacts and its secrets. The auth file of a registry is not for the container.
 func containerArgs(c *manifest.Content, artifactDir string) []string {
 	if !c.IsContainer() {
 		return nil
@@ -93,8 +90,10 @@ func containerArgs(c *manifest.Content, artifactDir string) []string {
 	if len(c.Secrets) > 0 {
 		args = append(args, "--env=CREDENTIALS_DIRECTORY="+secretsInContainer)
 	}
-	for _, secret := range c.ContainerSecrets() {
-		args = append(args, "--volume="+install.SecretPath(secret)+":"+secretsInContainer+"/"+secret.Name+":ro")
+	for _, secret := range c.Secrets {
+		if !slices.ContainsFunc(c.Artifacts, func(a manifest.Artifact) bool { return a.Image != nil && a.Image.Credential == secret.Name }) {
+			args = append(args, "--volume="+install.SecretPath(secret)+":"+secretsInContainer+"/"+secret.Name+":ro")
+		}
 	}
 	return args
 }

@@ -49,7 +49,6 @@ func (l *loader) lintQuadlet(b *unitBuilder) {
 	const instead = "Failover=manual, or Failover=immediate if a second copy does no harm"
 	q := b.definition.quadlet
 	q.Lint(l.Collector, b.at())
-	l.lintCompanions(b.definition)
 	if e := q.LeavesCgroup(); e.Value != "" && b.Failover == Fenced {
 		l.Errorf(e.Position, "remove it, or set "+instead,
 			"with the cgroup mode %q the container runs outside its unit's cgroup, so it cannot be fenced, and could run twice", e.Value)

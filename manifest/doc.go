@@ -28,7 +28,7 @@
 //
 // A definition is a unit file with its drop-ins and presets; the instances of a template usually share one.
 // That of a Quadlet file is turned into the outline of its service (quadlets.go), so no pass need know of Podman
-// but for what containers.go, companions.go and volumes.go have.
+// but for what containers.go has.
 // A unitBuilder is one [Unit] under construction. The passes run in this order, each over all units before the
 // next begins. An error stops none of them, so that one run reports all. Only a cap that is passed does.
 //

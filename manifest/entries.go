@@ -13,12 +13,15 @@ import (
 // Entries returns the unit's assignments, with those of its drop-ins, presets and overlays.
 // For a Quadlet file, they are the outline of its service.
 func (c *Content) Entries() unitfile.Entries {
-	if c.Quadlet != nil {
-		return c.writtenQuadlet().Outline()
-	}
 	entries := c.entriesOf(c.Name)
+	if c.Quadlet != nil {
+		entries = entries.ForSystemd()
+	}
 	for _, s := range c.Settings {
 		entries = append(entries, unitfile.Entry{Setting: s})
+	}
+	if c.Quadlet != nil {
+		return c.quadletUnit(entries).Outline()
 	}
 	return entries
 }

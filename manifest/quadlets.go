@@ -2,15 +2,15 @@ package manifest
 
 import (
 	"cmp"
-	"fmt"
+	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"steward/manifest/diag"
 	"steward/manifest/internal/catalog"
 	"steward/manifest/internal/digest"
 	"steward/manifest/internal/strs"
+	"steward/manifest/internal/tree"
 	"steward/manifest/quadlet"
 	"steward/manifest/unitfile"
 )
@@ -52,9 +52,6 @@ func (l *loader) outline(n unitfile.Name, written *definition) *definition {
 	def.version = written.digest() // The outline is no part of it, so that it can change without restarting anything.
 	if l.totals.Exceeded() {
 		return def
-	}
-	if len(q.Companions()) > 0 {
-		q.Folder = hostFolderOf(def.main.Path)
 	}
 	l.findPeers(q)
 	def.add(q.Outline())
@@ -109,9 +106,6 @@ func (l *loader) findPeer(own unitfile.Name, reference unitfile.Entry) (quadlet.
 	return quadlet.Unit{}, false
 }
 
-// maxHealthStartPeriod keeps the deadline that follows from it within the limit of HealthDeadline=.
-const maxHealthStartPeriod = 23 * time.Hour
-
 // impliedOptions are the options that a Quadlet file at some path has unless it says otherwise.
 func (l *loader) impliedOptions(q *quadletDefinition, file string) unitfile.Entries {
 	var options unitfile.Entries
@@ -122,18 +116,15 @@ func (l *loader) impliedOptions(q *quadletDefinition, file string) unitfile.Entr
 		// steward pulls the new image by itself. A restart would only take the image's users with it, ahead of their turn.
 		add(diag.Position{Path: file}, "OnChange", string(LeaveAsIs))
 	}
-	if q.OnlyCreates() {
-		add(diag.Position{Path: file}, "OnChange", string(Reload))
-	}
 	if e := q.HealthCheck(); e.Value != "" {
 		add(e.Position, "HealthCheck", e.Value)
-		if period := q.HealthStartPeriod(); period > 0 {
-			add(e.Position, "HealthDeadline", fmt.Sprintf("%.0fs", (defaultHealth.Deadline+min(period, maxHealthStartPeriod)).Seconds()))
-		}
 	}
-	for _, c := range l.companionsOf(q, file) {
-		if c.fate == companionShipped {
-			add(c.Position, "Files", unitfile.Quote(strings.ReplaceAll(c.source+":"+c.Path, "%", "%%")))
+	for _, c := range q.Companions() {
+		source := path.Join(path.Dir(file), c.Value)
+		it, err := l.tree.Resolve(tree.ItemAt(source))
+		// A folder that the container writes to is its data, whatever the repository has there.
+		if err == nil && !l.tree.Ignored(it) && (!it.IsDir() || !c.Writable) {
+			add(c.Position, "Files", unitfile.Quote(strings.ReplaceAll(source+":"+c.Path, "%", "%%")))
 		}
 	}
 	return options
@@ -151,7 +142,7 @@ func (def *definition) usedServices() []string {
 	return names
 }
 
-// finishQuadlet gives the content its source. The version also covers the names that its peers give it, and its folder.
+// finishQuadlet gives the content its source. The version also covers the names that its peers give it.
 func (b *unitBuilder) finishQuadlet() {
 	def, c := b.definition, &b.content
 	c.Quadlet = &Quadlet{Source: def.quadlet.Source, Files: []File{{def.main.Name, def.main.Data}}}
@@ -163,12 +154,6 @@ func (b *unitBuilder) finishQuadlet() {
 	fields := digest.Fields{}.Text(c.Version).Text(def.quadlet.Resource())
 	for _, peer := range def.quadlet.Peers {
 		fields = fields.Text(peer.Service).Text(peer.Resource)
-		if def.quadlet.used[peer.Written].IsVolumeOrNetwork() {
-			b.VolumesAndNetworks = append(b.VolumesAndNetworks, withoutUnknownInstance(peer.Service))
-		}
-	}
-	if folder := def.quadlet.Folder; folder != "" {
-		fields = fields.Text(folder)
 	}
 	c.Version = fields.Sum()
 }
@@ -182,15 +167,6 @@ func (c *Content) quadletUnit(more unitfile.Entries) quadlet.Unit {
 	}
 	u.Entries = append(u.Entries, more...)
 	return u
-}
-
-// writtenQuadlet returns the content as its source has it, with the service's drop-ins, the presets and the overlays.
-func (c *Content) writtenQuadlet() quadlet.Unit {
-	more := c.entriesOf(c.Name).ForSystemd()
-	for _, s := range c.Settings {
-		more = append(more, unitfile.Entry{Setting: s})
-	}
-	return c.quadletUnit(more)
 }
 
 // GeneratorInput returns what Podman makes the service of. args are more options for "podman run".
@@ -210,23 +186,6 @@ func (c *Content) SystemdSettings() []unitfile.Setting {
 		return c.Settings
 	}
 	return slices.DeleteFunc(slices.Clone(c.Settings), func(s unitfile.Setting) bool { return unitfile.IsQuadletSection(s.Section) })
-}
-
-// ContainerSecrets returns the secrets that a container is given, which are all but a registry's auth file.
-func (c *Content) ContainerSecrets() []Secret {
-	authFile := c.writtenQuadlet().AuthCredential()
-	return slices.DeleteFunc(slices.Clone(c.Secrets), func(s Secret) bool { return s.Name == authFile })
-}
-
-// OnlyCreates reports whether the content only makes a volume or network, and does so again at a reload.
-func (c *Content) OnlyCreates() bool { return c.Quadlet != nil && c.writtenQuadlet().OnlyCreates() }
-
-// ContainerPaths lists the host's paths without which Podman makes no container of the content, each with its key.
-func (c *Content) ContainerPaths() unitfile.Entries {
-	if c.Quadlet == nil {
-		return nil
-	}
-	return c.writtenQuadlet().NeededPaths()
 }
 
 // IsContainer reports whether the content comes from a .container file.

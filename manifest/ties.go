@@ -211,7 +211,6 @@ func (l *loader) readTies() {
 			}
 		}
 	}
-	l.tieVolumeUsers()
 	for _, b := range l.units {
 		b.Ties, b.Rivals = onePerTarget(b.Ties), onePerTarget(b.Rivals)
 	}

@@ -60,9 +60,6 @@ type Unit struct {
 	// WaitFor names the units that must be done or healthy before it is first started or updated. It is sorted,
 	// has no globs, and has only units that steward or a trigger starts.
 	WaitFor []string
-	// VolumesAndNetworks names the units that make those which its container or pod uses. On each machine, they
-	// take a new version before it does.
-	VolumesAndNetworks []string
 	// Promote is empty if the option is not set, which means PromoteAuto.
 	Promote Promote
 

@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -14,8 +13,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-
-	"golang.org/x/crypto/bcrypt"
 )
 
 // RegistryAddress is where an environment's [Registry] listens. Hosts are set up to trust it.
@@ -38,33 +35,13 @@ type Image struct {
 // Registry starts the environment's one registry, with no images.
 func (e *Env) Registry() *Registry {
 	e.t.Helper()
-	e.configureRegistry("")
+	config := fmt.Sprintf("version: 0.1\nlog: {level: warn}\nhttp: {addr: %q}\nstorage: {filesystem: {rootdirectory: %q}}\n",
+		RegistryAddress, e.mkdir("registry"))
+	e.check(os.WriteFile(e.path("registry.yaml"), []byte(config), 0o600))
 	s := &Server{Address: RegistryAddress, env: e, name: "registry"}
 	s.args = []string{e.program("docker-registry"), "serve", e.path("registry.yaml")}
 	s.Start()
 	return &Registry{s}
-}
-
-// configureRegistry writes the registry's settings, with some more lines of YAML.
-func (e *Env) configureRegistry(more string) {
-	e.t.Helper()
-	config := fmt.Sprintf("version: 0.1\nlog: {level: warn}\nhttp: {addr: %q}\nstorage: {filesystem: {rootdirectory: %q}}\n",
-		RegistryAddress, e.mkdir("registry"))
-	e.check(os.WriteFile(e.path("registry.yaml"), []byte(config+more), 0o600))
-}
-
-// RequireLogin restarts the registry so that it serves only one user, and returns an auth.json for that user.
-// Nothing can be pushed afterwards.
-func (r *Registry) RequireLogin(user, password string) (authFile string) {
-	e := r.env
-	e.t.Helper()
-	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
-	e.check(err)
-	e.check(os.WriteFile(e.path("htpasswd"), fmt.Appendf(nil, "%s:%s\n", user, hash), 0o600))
-	e.configureRegistry(fmt.Sprintf("auth: {htpasswd: {realm: testenv, path: %q}}\n", e.path("htpasswd")))
-	r.Stop()
-	r.Start()
-	return fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, r.Address, base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
 }
 
 // Busybox returns an image whose /bin/sh has all of busybox's commands, such as sleep, httpd and wget.

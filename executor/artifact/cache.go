@@ -57,16 +57,13 @@ type Cache struct {
 	// wanted has the artifacts to fetch, and fetches those under way. Both go by key.
 	wanted  map[string]manifest.Artifact
 	fetches map[string]*fetch
-	// unconfirmed has the keys of the images that have come to be wanted, until Podman is seen to have them.
-	// Nothing looks after an image while it is not wanted, so its entry may have outlived it.
-	unconfirmed map[string]bool
 }
 
 // NewCache returns a cache in a folder, which it makes when it first needs it. decrypt gives the plaintext of a token.
 func NewCache(dir string, log *slog.Logger, decrypt func(manifest.Secret) (string, error), changed wake.Signal) *Cache {
 	return &Cache{
 		dir: dir, log: log, decrypt: decrypt, pacing: defaultPacing, measure: measure, asked: wake.NewSignal(), changed: changed,
-		unwantedSince: map[string]time.Time{}, fetches: map[string]*fetch{}, unconfirmed: map[string]bool{},
+		unwantedSince: map[string]time.Time{}, fetches: map[string]*fetch{},
 	}
 }
 
@@ -80,16 +77,10 @@ func (c *Cache) Want(wants Wants) {
 	if reflect.DeepEqual(wants, c.wants) {
 		return
 	}
-	earlier := c.wanted
 	c.wants, c.wanted = wants, map[string]manifest.Artifact{}
 	for _, a := range slices.Backward(wants.Fetch) {
 		c.wanted[a.Key()] = a
-		// The first wants are those of the copies that an earlier run of stewardd has left.
-		if _, wasWanted := earlier[a.Key()]; a.Image != nil && earlier != nil && !wasWanted {
-			c.unconfirmed[a.Key()] = true
-		}
 	}
-	maps.DeleteFunc(c.unconfirmed, func(key string, _ bool) bool { return c.wanted[key].Image == nil })
 	c.asked.Notify()
 }
 
@@ -121,10 +112,9 @@ func asksAlike(a, b manifest.Artifact) bool {
 	return reflect.DeepEqual(a.Token, b.Token) && reflect.DeepEqual(a.Image, b.Image)
 }
 
-// has needs mu to be held.
 func (c *Cache) has(a manifest.Artifact) bool {
 	_, err := os.Lstat(Source(c.dir, a))
-	return err == nil && !c.unconfirmed[a.Key()]
+	return err == nil
 }
 
 func (c *Cache) askForRoom() {

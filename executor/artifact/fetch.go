@@ -139,14 +139,14 @@ func (f *fetch) attempt(ctx context.Context) error {
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return err
 	}
+	if f.artifact.Image != nil {
+		return f.pull(ctx)
+	}
 	work, err := os.MkdirTemp(c.dir, partialPrefix)
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(work)
-	if f.artifact.Image != nil {
-		return f.pull(ctx, work)
-	}
 	download, err := os.Create(filepath.Join(work, "download"))
 	if err != nil {
 		return err

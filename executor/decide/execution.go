@@ -16,12 +16,7 @@ const benefitOfDoubt = 5 * time.Second
 func (f Facts) NeedsDiagnosis() bool {
 	p, u := f.Record.Progress, f.Unit
 	mayHaveRunUnseen := u.Idle() && p.Attempt == install.AttemptStarted
-	return f.mayHaveFailedToExecute() || p.Execution != record.Executed && (f.hasUnjudgedRun(p) || mayHaveRunUnseen)
-}
-
-// mayHaveFailedToExecute also allows for a container, whose command is executed by Podman and not by systemd.
-func (f Facts) mayHaveFailedToExecute() bool {
-	return f.Unit.MayHaveFailedToExecute() || f.Unit.MainExit.IsPodmans() && f.Record.Content.IsContainer()
+	return u.MayHaveFailedToExecute() || p.Execution != record.Executed && (f.hasUnjudgedRun(p) || mayHaveRunUnseen)
 }
 
 func (f Facts) hasUnjudgedRun(p install.Progress) bool {
@@ -45,7 +40,7 @@ func (f Facts) judgeRun(s Step) Step {
 		p.Execution = record.Executed
 	case mayBeOlder:
 		p.JudgedRun = u.LatestRun()
-	case u.HasFailedRun() && (d.NoCommands || f.mayHaveFailedToExecute()):
+	case u.HasFailedRun() && (d.NoCommands || u.MayHaveFailedToExecute()):
 		p.Execution = record.NotExecuted
 		p.JudgedRun = u.LatestRun()
 	case u.HasFailedRun(), u.Invocation == "", d.NoCommands && u.Up():
@@ -122,7 +117,7 @@ func (f Facts) runFailed(result string) record.Reason {
 	if f.Diagnosis.Total && result == "exit-code" && !f.Unit.HasFailedRun() {
 		return reason.Because(f.Diagnosis.Fault) // Restart= has begun the next run already.
 	}
-	if f.mayHaveFailedToExecute() && (f.Diagnosis.Total || f.Unit.MainExit.IsSystemds()) {
+	if f.Unit.MayHaveFailedToExecute() && (f.Diagnosis.Total || f.Unit.MainExit.IsSystemds()) {
 		return reason.Because(f.Diagnosis.Fault)
 	}
 	return reason

@@ -68,8 +68,8 @@ func (g Generator) Generate(ctx context.Context, in quadlet.Input, scratch strin
 		return "", err
 	}
 	defer os.RemoveAll(work)
-	sources, results := filepath.Join(work, in.Folder), filepath.Join(work, "out")
-	if err := cmp.Or(os.MkdirAll(sources, 0o700), os.Mkdir(results, 0o700)); err != nil {
+	sources, results := filepath.Join(work, "in"), filepath.Join(work, "out")
+	if err := cmp.Or(os.Mkdir(sources, 0o700), os.Mkdir(results, 0o700)); err != nil {
 		return "", err
 	}
 	for name, text := range in.Files {
@@ -84,7 +84,7 @@ func (g Generator) Generate(ctx context.Context, in quadlet.Input, scratch strin
 	runErr := cmd.Run()
 	if service, found := serviceFrom(results, filepath.Join(sources, in.Main)); found && runErr == nil {
 		// Podman has resolved relative paths against the folder of the sources.
-		return strings.ReplaceAll(service, work, ""), nil
+		return strings.NewReplacer(sources, quadlet.Home, work, filepath.Dir(quadlet.Home)).Replace(service), nil
 	}
 	if complaint := complaintIn(log.String()); complaint != "" && ctx.Err() == nil {
 		return "", Refusal(strings.ReplaceAll(complaint, sources+"/", ""))

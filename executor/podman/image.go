@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -39,8 +40,8 @@ func Has(ctx context.Context, image quadlet.Image) (bool, error) {
 }
 
 // Pull gets an image from its registry. auth is the text of an auth file, or empty for the host's own logins.
-// It stays in memory. Layers are downloaded to scratch, where a pull that is broken off leaves them.
-func Pull(ctx context.Context, image quadlet.Image, auth, scratch string) error {
+// It stays in memory.
+func Pull(ctx context.Context, image quadlet.Image, auth string) error {
 	if image.From == "" {
 		return errors.New("the host does not have it, and the unit's pull policy is never")
 	}
@@ -57,7 +58,6 @@ func Pull(ctx context.Context, image quadlet.Image, auth, scratch string) error 
 		args, files = append(args, "--authfile=/proc/self/fd/3"), append(files, file)
 	}
 	cmd := imageCommand(ctx, image, append(args, "--", image.From)...)
-	cmd.Env = append(cmd.Env, "TMPDIR="+scratch)
 	cmd.ExtraFiles = files
 	return lastComplaint(cmd)
 }
@@ -79,4 +79,15 @@ func Remove(ctx context.Context, image quadlet.Image) error {
 	ctx, cancel := context.WithTimeout(ctx, briefly)
 	defer cancel()
 	return lastComplaint(imageCommand(ctx, image, "rm", "--ignore", "--", image.Name))
+}
+
+// PullOnlyIfMissing rewrites the service of a .image file, which would otherwise need the registry at every start.
+// The image has been pulled before the service is installed.
+func PullOnlyIfMissing(service string, image quadlet.Image) string {
+	if len(image.GlobalArgs) > 0 || strings.ContainsAny(image.Name, ` "'\`) {
+		return service
+	}
+	const key = "\nExecStart="
+	start := strings.LastIndex(service, key) + len(key)
+	return service[:start] + `/bin/sh -c '"$$1" image exists -- "$$0" || exec "$$@"' ` + image.Name + " " + service[start:]
 }

@@ -23,7 +23,7 @@ func command(ctx context.Context, program string, args ...string) *exec.Cmd {
 		return strings.HasPrefix(variable, "STEWARD") || strings.HasPrefix(variable, "NOTIFY_SOCKET=") || strings.HasPrefix(variable, "WATCHDOG_")
 	})
 	cmd.Dir = "/"
-	// Podman gets the chance to end by itself, and is killed a second later.
+	// Podman clears away half a download when it is asked to end.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = time.Second
 	return cmd

@@ -38,9 +38,7 @@ func (in *Inspector) Diagnose(c *manifest.Content) Diagnosis {
 	var d Diagnosis
 	switch unitfile.KindOf(c.Name) {
 	case unitfile.Service:
-		s := in.newService(c.Name, c.Entries(), c.Artifacts)
-		s.containerPaths = c.ContainerPaths()
-		d = s.diagnose()
+		d = in.newService(c.Name, c.Entries(), c.Artifacts).diagnose()
 	case unitfile.Mount, unitfile.Swap:
 		return d // systemd runs a program of its own for these.
 	default:

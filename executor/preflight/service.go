@@ -19,8 +19,6 @@ type service struct {
 	name      unitfile.Name
 	entries   unitfile.Entries
 	artifacts manifest.Artifacts
-	// containerPaths are those without which the podman of ExecStart= runs nothing.
-	containerPaths unitfile.Entries
 	// plan is nil for a service that is installed. One that is not is held only to what is certain.
 	plan *plan
 }
@@ -166,7 +164,7 @@ func (s *service) directoryFault(c command) record.Reason {
 	return record.Reason{Code: record.PathMissing, Value: "WorkingDirectory", Detail: dir}
 }
 
-// setUpFault names another path that systemd or Podman needs, and that is missing. Such a path often comes and goes with
+// setUpFault names another path that systemd needs, and that is missing. Such a path often comes and goes with
 // the work that the service is started for, so it is not looked for beforehand.
 func (s *service) setUpFault(c command) record.Reason {
 	if s.plan != nil {
@@ -180,11 +178,6 @@ func (s *service) setUpFault(c command) record.Reason {
 	for _, key := range []string{"StandardOutput", "StandardError"} {
 		if _, file, isFile := strings.Cut(s.value(key), ":"); isFile {
 			needs = append(needs, need{key, path.Dir(file)})
-		}
-	}
-	if c.key == "ExecStart" {
-		for _, e := range s.containerPaths {
-			needs = append(needs, need{e.Key, e.Value})
 		}
 	}
 	if !c.privileged {

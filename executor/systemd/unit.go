@@ -47,17 +47,11 @@ type Exit struct {
 	Code, Status int32
 }
 
-// exited is the Code of a process that was not killed.
-const exited = 1
-
 // IsSystemds reports whether the status is one of those with which systemd gives up before it has executed a program.
 func (e Exit) IsSystemds() bool {
-	const lowest, highest = 200, 245
+	const exited, lowest, highest = 1, 200, 245
 	return e.Code == exited && e.Status >= lowest && e.Status <= highest
 }
-
-// IsPodmans reports whether the status is that with which Podman gives up before it has started a container.
-func (e Exit) IsPodmans() bool { return e == Exit{Code: exited, Status: 125} }
 
 // Definition is the part of a unit that only a daemon-reload changes.
 type Definition struct {

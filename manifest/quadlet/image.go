@@ -33,7 +33,7 @@ func (u Unit) Image() (Image, bool) {
 	if from == "" || u.Peer(u.value("Image")).Service != "" || strings.ContainsAny(from, "%$") {
 		return Image{}, false
 	}
-	image := Image{Name: from, From: from, Credential: u.AuthCredential()}
+	image := Image{Name: from, From: from}
 	if u.Kind() == unitfile.Image {
 		image.Name = cmp.Or(u.expand(u.value("ImageTag")), from)
 	}
@@ -55,33 +55,23 @@ func (u Unit) addAccess(image *Image) {
 	for _, e := range u.variables() {
 		name, value, _ := strings.Cut(e.Value, "=")
 		switch {
-		case name == authFileVariable && credentialIn(value) != "":
-		case name == authFileVariable, strings.HasPrefix(name, "CONTAINERS_"), strings.HasSuffix(strings.ToUpper(name), "_PROXY"):
+		case name == "REGISTRY_AUTH_FILE" && credentialIn(value) != "":
+			image.Credential = credentialIn(value)
+		case name == "REGISTRY_AUTH_FILE", strings.HasPrefix(name, "CONTAINERS_"), strings.HasSuffix(strings.ToUpper(name), "_PROXY"):
 			image.Env = append(image.Env, u.argument(e.Value))
 		}
 	}
 	for _, option := range pullOptions {
 		switch e := u.withFlag(option.key, option.flag); {
-		case e.Value == "", option.flag == "--authfile" && credentialIn(plain(e)) != "":
+		case e.Value == "":
+		case option.flag == "--authfile" && credentialIn(plain(e)) != "":
+			image.Credential = credentialIn(plain(e))
 		case e.Key == "TLSVerify" && !u.Entries.IsTrue(e.Section, e.Key):
 			image.Args = append(image.Args, option.flag+"=false")
 		case e.Key != "TLSVerify":
 			image.Args = append(image.Args, option.flag+"="+u.argument(plain(e)))
 		}
 	}
-}
-
-const authFileVariable = "REGISTRY_AUTH_FILE"
-
-// AuthCredential names the secret that the unit gives Podman as the registry's auth file. It is empty if there is none.
-func (u Unit) AuthCredential() string {
-	var file string
-	for _, e := range u.variables() {
-		if value, isSet := strings.CutPrefix(e.Value, authFileVariable+"="); isSet {
-			file = value
-		}
-	}
-	return credentialIn(cmp.Or(plain(u.withFlag("AuthFile", "--authfile")), file))
 }
 
 // credentialIn returns the name of the credential that a path leads to, or "".

@@ -2,7 +2,6 @@ package quadlet
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -11,8 +10,6 @@ import (
 
 // Input is a folder for Podman's generator, from which it can make one service.
 type Input struct {
-	// Folder is where the files would be on a host, which is what their relative paths go by.
-	Folder string
 	// Main names the unit's own file. The others only say what its peers are called.
 	Main  string
 	Files map[string]string
@@ -21,7 +18,7 @@ type Input struct {
 // Input returns the unit as a single file that every Podman since 4.4 reads alike: it has no drop-ins, no comments and
 // no [Install]. The unit must be that of a copy. args are more options for "podman run".
 func (u Unit) Input(args []string) Input {
-	in := Input{Folder: path.Join(Home, u.Folder), Main: FileName(u.File, u.Service).String(), Files: map[string]string{}}
+	in := Input{Main: FileName(u.File, u.Service).String(), Files: map[string]string{}}
 	entries := u.translated()
 	for _, use := range u.Uses() {
 		peer := u.Peer(use.Value)
@@ -43,10 +40,6 @@ func (u Unit) Input(args []string) Input {
 	// Podman's own names for these would hold an @, which it refuses.
 	if kind := u.Kind(); u.Service.Templated && kind != unitfile.Container && kind != unitfile.Image {
 		settings = append(settings, unitfile.Setting{Section: u.section(), Key: nameKeys[kind], Value: u.Resource()})
-	}
-	// By Quadlet's default a pod ends with its last container, and so fails each restart of that and each run of a job.
-	if u.Kind() == unitfile.Pod && u.withFlag("ExitPolicy", "--exit-policy").Value == "" {
-		args = append(slices.Clip(args), "--exit-policy=continue")
 	}
 	for _, arg := range args {
 		settings = append(settings, unitfile.Setting{Section: u.section(), Key: "PodmanArgs", Value: asWord(arg)})

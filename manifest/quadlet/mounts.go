@@ -9,7 +9,7 @@ import (
 	"steward/manifest/unitfile"
 )
 
-// Home is where a host keeps its Quadlet files, and so what their relative paths are beneath.
+// Home is the folder that relative paths are beneath: the one in which the file would be without steward.
 const Home = "/etc/containers/systemd"
 
 // mount is something of the host's that a container or pod is given.
@@ -66,31 +66,17 @@ var folderSpecifiers = strings.NewReplacer(
 func (u Unit) hostPath(written string) string {
 	p := u.expand(folderSpecifiers.Replace(written))
 	if !path.IsAbs(p) {
-		p = path.Join(Home, u.Folder, p)
+		p = path.Join(Home, p)
 	}
 	return path.Clean(p)
 }
 
-// Storage is a place on the host that a container or pod mounts.
+// Storage is a place on the host that a container or pod can write to.
 type Storage struct {
 	// Entry is the line that mounts it.
 	unitfile.Entry
 	// Exactly one of Volume and Path is set. Peer is the reference to the volume's file, if it has one.
 	Volume, Path, Peer string
-	Writable           bool
-}
-
-// NamedVolumes lists the volumes that the unit mounts, for reading or writing.
-func (u Unit) NamedVolumes() []Storage {
-	var all []Storage
-	for _, m := range u.mounts() {
-		if peer := u.Peer(m.source); peer.Resource != "" {
-			all = append(all, Storage{Entry: m.Entry, Volume: peer.Resource, Peer: m.source, Writable: m.writable})
-		} else if !isPath(m.source) {
-			all = append(all, Storage{Entry: m.Entry, Volume: u.expand(m.source), Writable: m.writable})
-		}
-	}
-	return all
 }
 
 // passing has the folders whose content is not a unit's to keep.
@@ -98,12 +84,17 @@ var passing = []string{"/dev", "/proc", "/sys", "/run", "/var/run", "/tmp", "/et
 
 // Storage lists the named volumes and the paths that the unit can leave data in.
 func (u Unit) Storage() []Storage {
-	all := slices.DeleteFunc(u.NamedVolumes(), func(s Storage) bool { return !s.Writable })
+	var all []Storage
 	for _, m := range u.mounts() {
 		p := u.hostPath(m.source)
-		isPassing := slices.ContainsFunc(passing, func(folder string) bool { return strings.HasPrefix(p+"/", folder+"/") })
-		if m.writable && isPath(m.source) && !isPassing {
-			all = append(all, Storage{Entry: m.Entry, Path: p, Writable: true})
+		switch peer := u.Peer(m.source); {
+		case !m.writable:
+		case peer.Resource != "":
+			all = append(all, Storage{Entry: m.Entry, Volume: peer.Resource, Peer: m.source})
+		case !isPath(m.source):
+			all = append(all, Storage{Entry: m.Entry, Volume: u.expand(m.source)})
+		case !slices.ContainsFunc(passing, func(folder string) bool { return strings.HasPrefix(p+"/", folder+"/") }):
+			all = append(all, Storage{Entry: m.Entry, Path: p})
 		}
 	}
 	return all
@@ -112,26 +103,6 @@ func (u Unit) Storage() []Storage {
 // KeepsNothingHere reports whether a volume is in memory or on a file server, and so ties its users to no machine.
 func (u Unit) KeepsNothingHere() bool {
 	return u.Kind() == unitfile.Volume && slices.Contains([]string{"tmpfs", "nfs", "nfs4", "cifs"}, u.value("Type"))
-}
-
-// NeededPaths lists the paths of the host's without which Podman makes no container. Each entry's value is one path.
-// It leaves out those that only a start can tell.
-func (u Unit) NeededPaths() unitfile.Entries {
-	var needed unitfile.Entries
-	add := func(e unitfile.Entry, written string) {
-		if e.Value = u.hostPath(written); u.Kind() == unitfile.Container && !strings.ContainsAny(e.Value, `$%\`) {
-			needed = append(needed, e)
-		}
-	}
-	for _, e := range words(u.list("EnvironmentFile")) {
-		add(e, e.Value)
-	}
-	for _, m := range u.mounts() {
-		if isPath(m.source) && m.Key != "PodmanArgs" {
-			add(m.Entry, m.source)
-		}
-	}
-	return needed
 }
 
 // Companion is a path that is written relative to the Quadlet file.

@@ -2,7 +2,7 @@ package quadlet
 
 import (
 	"cmp"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -59,17 +59,7 @@ func (u Unit) Outline() unitfile.Entries {
 	if e := cmp.Or(u.inForce("ReloadCmd"), u.inForce("ReloadSignal")); e.Value != "" {
 		add(e.Position, "Service", "ExecReload", "podman exec")
 	}
-	if u.OnlyCreates() {
-		add(diag.Position{}, "Service", "ExecReload", strings.Join(command, " "))
-	}
 	return entries
-}
-
-// OnlyCreates reports whether all that the service ever does is to make a volume or network if that is missing.
-// A reload can do the same, and does not restart the containers that require the service.
-func (u Unit) OnlyCreates() bool {
-	isCommand := func(e unitfile.Entry) bool { return e.Section == "Service" && strings.HasPrefix(e.Key, "Exec") }
-	return u.IsVolumeOrNetwork() && !u.Entries.IsTrue("Network", "NetworkDeleteOnStop") && !slices.ContainsFunc(u.Entries, isCommand)
 }
 
 // inForce is [Unit.last], but zero for a key that has been reset.
@@ -97,5 +87,20 @@ func (u Unit) LeavesCgroup() unitfile.Entry {
 	if mode := plain(e); u.Kind() != unitfile.Container || mode == "" || mode == "split" || mode == "disabled" {
 		return unitfile.Entry{}
 	}
+	return e
+}
+
+var plainName = regexp.MustCompile(`^\w([\w.-]|%i)*$`)
+
+// HealthCheck returns a shell command that runs the container's HealthCmd=. Its value is empty if there is none,
+// and if Podman acts on failures itself, since more runs would have it act sooner.
+func (u Unit) HealthCheck() unitfile.Entry {
+	e := u.last("HealthCmd")
+	isSet := func(key string) bool { return u.value(key) != "" && u.value(key) != "none" }
+	isJob := u.Entries.Last("Service", "Type").Value == "oneshot"
+	if !isSet("HealthCmd") || isSet("HealthOnFailure") || isSet("GlobalArgs") || isJob || !plainName.MatchString(u.Resource()) {
+		return unitfile.Entry{}
+	}
+	e.Value = "podman healthcheck run " + u.Resource()
 	return e
 }

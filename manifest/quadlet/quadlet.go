@@ -17,19 +17,12 @@ import (
 type Source struct {
 	// File is the name of the file, such as web@.container.
 	File string `json:"file"`
-	// Folder is that of the file, beneath [Home]. It is set only if the file has a relative path.
-	Folder string `json:"folder,omitempty"`
 	// Peers are the files that it refers to, in the order of their first mention.
 	Peers []Peer `json:"peers,omitempty"`
 }
 
 // Kind is the file's ending.
 func (s Source) Kind() unitfile.Kind { return unitfile.KindOf(s.File) }
-
-// IsVolumeOrNetwork reports whether the file makes something that is known by its name alone, and outlasts its service.
-func (s Source) IsVolumeOrNetwork() bool {
-	return s.Kind() == unitfile.Volume || s.Kind() == unitfile.Network
-}
 
 // Takes reports whether a section means something in the file or in its service. A nil source is that of any other unit.
 func (s *Source) Takes(section string) bool {
@@ -70,7 +63,7 @@ var nameKeys = map[unitfile.Kind]string{
 }
 
 // WrittenName returns the assignment that names the container, pod, volume or network, or the zero Entry.
-func (u Unit) WrittenName() unitfile.Entry { return u.withFlag(nameKeys[u.Kind()], "--name") }
+func (u Unit) WrittenName() unitfile.Entry { return u.last(nameKeys[u.Kind()]) }
 
 // Resource returns Podman's name for the container, pod, volume, network or image.
 func (u Unit) Resource() string {

@@ -67,7 +67,6 @@
 // prerequisites.go gives a copy a [model.Gate] while a unit in its WaitFor= is not done or healthy at the accepted
 // version, and that version would be new to it. A first start then waits in Prepare, marked Unstarted. Any other
 // copy is in a rollout, which has it keep, restart or fail over with the version that it has.
-// A container has such a gate too while a volume or network of its own is being updated on its machine.
 //
 // # Exclusions and origins
 //

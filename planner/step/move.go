@@ -122,7 +122,7 @@ func (w *work) beginMoves() {
 			t.move.stage = begun
 		default:
 			budget := w.budgets.Of(t.Spec)
-			if budget.Changing-budget.Obstructed+budget.Stalled < budget.Limit(t.Spec) {
+			if budget.Changing-budget.Serving+budget.Stalled < budget.Limit(t.Spec) {
 				budget.Changing++
 				t.move.stage = begun
 			}

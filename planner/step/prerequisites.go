@@ -20,10 +20,9 @@ type prerequisites struct {
 }
 
 // closeGates gives a gate to each target that may not have the accepted version yet. It returns nil if no
-// unit has anything to wait for.
+// unit has WaitFor=.
 func (w *work) closeGates() *prerequisites {
-	mayWait := func(t *model.Target) bool { return len(t.Spec.WaitFor)+len(t.Spec.VolumesAndNetworks) > 0 }
-	if w.SkipPrerequisites || !slices.ContainsFunc(w.targets, mayWait) {
+	if w.SkipPrerequisites || !slices.ContainsFunc(w.targets, func(t *model.Target) bool { return len(t.Spec.WaitFor) > 0 }) {
 		return nil
 	}
 	p := &prerequisites{work: w, tasksOf: map[string][]*task{}, families: map[string][]*task{}, met: map[string]bool{}, obstacles: map[string]record.Reason{}}
@@ -32,55 +31,25 @@ func (w *work) closeGates() *prerequisites {
 		p.tasksOf[t.Spec.Name] = append(p.tasksOf[t.Spec.Name], t)
 		p.families[t.Spec.Family()] = append(p.families[t.Spec.Family()], t)
 	}
-	unfetched, unmade := p.findUnfetchedWaiters(), p.findUnmade()
+	unfetched := p.findUnfetchedWaiters()
 	for i := range w.tasks {
 		t := &w.tasks[i]
 		if !p.needsNewVersion(t) {
 			continue
 		}
-		lead := p.leadOf(t)
-		unmet := slices.DeleteFunc(slices.Clone(lead.Spec.WaitFor), p.isMet)
-		gate := &model.Gate{Unmet: append(unmet, unmade[lead]...), Unfetched: unfetched[lead.Spec.Name]}
+		// A follower that changes in step with its principal waits with it.
+		lead := model.Lead(&t.Target, func(unit string) *model.Target {
+			if principal := p.taskOn(unit, t.On); principal != nil && p.needsNewVersion(principal) {
+				return &principal.Target
+			}
+			return nil
+		})
+		gate := &model.Gate{Unmet: slices.DeleteFunc(slices.Clone(lead.Spec.WaitFor), p.isMet), Unfetched: unfetched[lead.Spec.Name]}
 		if len(gate.Unmet) > 0 || gate.Unfetched != "" {
 			t.Gate = p.gateOf(t, gate)
 		}
 	}
 	return p
-}
-
-// leadOf returns the copy whose waits are a task's too, since a follower that changes in step with its principal waits with it.
-func (p *prerequisites) leadOf(t *task) *model.Target {
-	return model.Lead(&t.Target, func(unit string) *model.Target {
-		if principal := p.taskOn(unit, t.On); principal != nil && p.needsNewVersion(principal) {
-			return &principal.Target
-		}
-		return nil
-	})
-}
-
-// findUnmade lists, by lead, the volumes and networks that have yet to be updated on its machine. One may have
-// a new name, under which a container that went first would find no network, or get a volume with none of its options.
-func (p *prerequisites) findUnmade() map[*model.Target][]string {
-	unmade := map[*model.Target][]string{}
-	for i := range p.tasks {
-		t := &p.tasks[i]
-		for _, unit := range t.Spec.VolumesAndNetworks {
-			maker := p.taskOn(unit, t.On)
-			if maker == nil || !maker.isBeingUpdated() || !p.needsNewVersion(t) {
-				continue
-			}
-			if lead := p.leadOf(t); lead != p.leadOf(maker) {
-				unmade[lead] = append(unmade[lead], unit)
-			}
-		}
-	}
-	return unmade
-}
-
-// isBeingUpdated reports whether a granted copy has yet to take the accepted version, or to pass its test with that.
-func (t *task) isBeingUpdated() bool {
-	isUntested := t.Current.OnTrial() && !isWell(model.Held{Copy: &t.Current, On: t.On})
-	return t.InPlace() && (!t.Current.Same(t.Head) || isUntested)
 }
 
 func (p *prerequisites) taskOn(unit string, m *model.Machine) *task {

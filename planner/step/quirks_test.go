@@ -52,9 +52,9 @@ var quirks = map[string]func(*record.CopyReport){
 // doForChanges has the commands for changes that are not edits of one unit.
 func (w *world) doForChanges(command string, args []string) bool {
 	switch {
-	case command == "write": // PATH [WORD...] adds a file to the next commit, as one line. In a drop-in or a Quadlet file, each word is a line.
+	case command == "write": // PATH [WORD...] adds a file to the next commit, as one line. In a drop-in, each word is a line.
 		separator := " "
-		if strings.HasSuffix(args[0], ".conf") || unitfile.KindOf(args[0]).IsQuadlet() {
+		if strings.HasSuffix(args[0], ".conf") {
 			separator = "\n"
 		}
 		w.write(args[0], strings.Join(args[1:], separator)+"\n")

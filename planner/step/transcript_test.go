@@ -11,7 +11,6 @@ import (
 
 	"steward/internal/record"
 	"steward/internal/transcript"
-	"steward/manifest/metadata"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata")
@@ -36,10 +35,6 @@ func (w *world) Do(command string, args []string) bool {
 		w.bad[args[0]] = command == "failing"
 	case "sick", "well": // MACHINE says whether everything fails on it.
 		w.hosts[args[0]].sick = command == "sick"
-	case "podman": // MACHINE... have it installed.
-		for _, name := range args {
-			w.member(name).Host.Facts[metadata.PodmanKey] = "5.4"
-		}
 	case "keyless": // MACHINE GLOB cannot decrypt those units' secrets.
 		w.hosts[args[0]].keyless = args[1]
 	case "keyed": // MACHINE

@@ -17,8 +17,9 @@ type Budget struct {
 	Changing int
 	// Stalled counts the copies that a move or an update has left unhealthy. They hold up further moves, but no update.
 	Stalled int
-	// Obstructed counts those of Changing that cannot take their new version, and go on serving the old.
-	Obstructed int
+	// Serving counts those of Changing that go on serving, because they cannot take their new version, or wait with
+	// a unit that they restart with.
+	Serving int
 }
 
 // Limit is how many copies of a unit's family may be changing at once.
@@ -58,6 +59,13 @@ func (b *Budgets) Charge(copies []Granted) {
 	}
 }
 
+// CountServing adds a number to Serving for each of some copies that are charged.
+func (b *Budgets) CountServing(copies []Granted, n int) {
+	for _, c := range copies {
+		b.Of(c.Spec).Serving += n
+	}
+}
+
 // Spare reports whether some copies that go down together may do so now. If they are more than their
 // family's limit, they go once nothing else of that family is down.
 func (b *Budgets) Spare(copies []Granted) bool {
@@ -65,7 +73,7 @@ func (b *Budgets) Spare(copies []Granted) bool {
 	for _, c := range copies {
 		budget := b.Of(c.Spec)
 		together[budget]++
-		if down := budget.Changing - budget.Obstructed; down > 0 && down+together[budget] > budget.Limit(c.Spec) {
+		if down := budget.Changing - budget.Serving; down > 0 && down+together[budget] > budget.Limit(c.Spec) {
 			return false
 		}
 	}

@@ -15,8 +15,7 @@ func (r rollout) charge(in Input) {
 		}
 	}
 	for _, s := range r.slots {
-		brokenByRollout := r.broken(s) && s.has(func(p participant) bool { return p.trial.Counts() })
-		if !r.busy(s) && !brokenByRollout {
+		if !r.isChanging(s) {
 			if r.Phase.Failed() && s.has(func(p participant) bool { return p.changed() && p.health == record.Unhealthy }) {
 				in.Budgets.Of(s.lead().Spec).Stalled++
 			}
@@ -31,12 +30,27 @@ func (r rollout) charge(in Input) {
 			// It may wait for an operator for days, and what would restart with it goes on serving meanwhile.
 			// An older report does not show that, since the version that the copy has been given since may be the cure.
 			changing = slices.DeleteFunc(changing, func(c model.Granted) bool { return !slices.Contains(r.Families, c.Spec.Family()) })
-			for _, c := range changing {
-				in.Budgets.Of(c.Spec).Obstructed++
-			}
+			in.Budgets.CountServing(changing, 1)
 		}
 		in.Budgets.Charge(changing)
 	}
+}
+
+// isChanging reports whether a slot is in the middle of its turn, or has been broken by one.
+func (r rollout) isChanging(s slot) bool {
+	return r.busy(s) || r.broken(s) && s.has(func(p participant) bool { return p.trial.Counts() })
+}
+
+// chargedAndServing lists the dependents that an earlier turn has charged to a slot, and that serve while it
+// waits for room for further ones.
+func (r rollout) chargedAndServing(in Input, s slot) []model.Granted {
+	further := r.furtherDown(in, s)
+	if !r.isChanging(s) || s.draining() || len(further) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(r.takesDown(in, s), func(d model.Granted) bool {
+		return slices.ContainsFunc(further, func(f model.Granted) bool { return f.Unit == d.Unit })
+	})
 }
 
 // changing lists the copies that are out of service during a slot's turn: its lead, the followers that
@@ -76,17 +90,24 @@ func (r rollout) furtherDown(in Input, s slot) []model.Granted {
 // admit chooses the slots that change in this step: those that are out of service anyway, and then others
 // as far as their budget allows. Either kind needs room in the budgets of what restarts with it.
 func (r rollout) admit(in Input) (admitted []slot) {
-	takeRoom := func(s slot) bool {
+	takeRoom := func(s slot, serving []model.Granted) bool {
 		further := r.furtherDown(in, s)
-		spared := in.Budgets.Spare(further)
+		spared := len(further) == 0 || in.Budgets.Spare(slices.Concat(further, serving))
 		if spared {
 			in.Budgets.Charge(further)
+			in.Budgets.CountServing(serving, -1)
 		}
 		return spared
 	}
 	atOnce, queued := r.triage()
-	for _, s := range atOnce {
-		if s.draining() || takeRoom(s) {
+	// What is charged to a slot that still waits must not keep that slot, or another like it, from its turn.
+	serving := make([][]model.Granted, len(atOnce))
+	for i, s := range atOnce {
+		serving[i] = r.chargedAndServing(in, s)
+		in.Budgets.CountServing(serving[i], 1)
+	}
+	for i, s := range atOnce {
+		if s.draining() || takeRoom(s, serving[i]) {
 			admitted = append(admitted, s)
 		}
 	}
@@ -101,7 +122,7 @@ func (r rollout) admit(in Input) (admitted []slot) {
 			limit++
 		}
 		// A queued slot is not charged yet, even for dependents that an earlier turn of it left in its trial.
-		if budget.Changing < limit && in.Budgets.Spare(r.takesDown(in, s)) && takeRoom(s) {
+		if budget.Changing < limit && in.Budgets.Spare(r.takesDown(in, s)) && takeRoom(s, nil) {
 			in.Budgets.Charge(r.changing(s))
 			admitted = append(admitted, s)
 		}

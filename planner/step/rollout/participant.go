@@ -158,6 +158,8 @@ func (p participant) interrupts(version record.Version, restart int64) bool {
 		return false
 	case version.Hash != p.Current.Hash && version.Hash != p.Head.Hash && p.Spec.LongRunning() && unitfile.KindOf(p.Unit) == unitfile.Service:
 		return true // The version that it goes back to has an OnChange= of its own, which is not known here.
+	case version.Hash != p.Current.Hash && p.Spec.State == manifest.Loaded && unitfile.KindOf(p.Unit) == unitfile.Service:
+		return true // It stops if it was launched, whatever its OnChange= says.
 	case version.Artifacts != p.Current.Artifacts && p.Spec.ReloadsOnEdit():
 		return true // No reload changes which artifacts a run sees.
 	case version.Hash != p.Current.Hash:
