@@ -38,6 +38,8 @@
 //	            what is wanted.                                           no unit file had to change.
 //	Written     systemd has not read the files.       reloads systemd     A later row.
 //	Unloadable  systemd refuses the files.            waits               Changed, with other content.
+//	KeptStopped An operator has stopped it. A run is  bars and stops it   A later row, when the stop ends.
+//	            stopped before any file is changed.
 //	Releasing   steward launched it, and it is no     stops it            StandingBy, or Finished.
 //	            longer to be launched; its attempt
 //	            is called off; or Restart= would
@@ -74,6 +76,7 @@
 //	Stopping  Leaving.
 //	Blocked   Displaced or Obstructed; any phase that a hold or a glob keeps from acting; refused content.
 //	Failed    Unloadable; GivenUp; any phase in which the latest start, run or refresh has failed, or crashes repeat.
+//	Stopped   KeptStopped, once the unit is down.
 //	Done      Finished.
 //	Loaded    Skipped; StandingBy while the unit is down.
 //	Running   Active, Refreshing or StandingBy while the unit is up.

@@ -110,6 +110,8 @@ func (l *loop) readInstalled(ctx context.Context, e *entry, r *install.Record, u
 	switch {
 	case !want.Installable() && r.Content.IsSlice():
 		u.Members, err = l.readMembers(ctx, e)
+	case want != nil && want.Stopped:
+		u.Connections, err = l.readConnections(ctx, e)
 	case want == nil:
 		u.Connections, err = l.readConnections(ctx, e)
 		if err == nil && r.IsOneCopy() && u.HasGivenUp() {

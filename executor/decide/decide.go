@@ -25,7 +25,7 @@ func Next(f Facts) Step {
 	}
 	s := f.next()
 	switch {
-	case refused.IsZero():
+	case refused.IsZero(), s.Phase == KeptStopped:
 		return s
 	case !refused.IsPreparing():
 		return s.because(record.Blocked, refused)
@@ -69,8 +69,10 @@ func (f Facts) next() Step {
 		return s.because(record.Blocked, record.Reason{Code: record.HostRunsUnit})
 	}
 
-	s.Barred = !w.unmatched.IsZero()
+	s.Barred = !w.unmatched.IsZero() || w.Stopped
 	switch {
+	case w.Stopped && f.hasRunToStop():
+		return f.stopRun(s)
 	case !f.Trouble.IsZero():
 		s.Phase = Obstructed
 		return s.because(record.Blocked, f.Trouble)
@@ -104,6 +106,9 @@ func (f Facts) next() Step {
 	}
 
 	s.Retries.daemonReloadTried = false
+	if w.Stopped {
+		return f.keepStopped(s)
+	}
 	if f.repeatsSkip() {
 		return f.endSkip(s)
 	}

@@ -35,6 +35,7 @@ func TestDecide(t *testing.T) {
 		failed, blocked, stopping      = record.Failed, record.Blocked, record.Stopping
 	)
 	type given = []tweak
+	keptStopped := func(f *Facts) { f.Want.Stopped = true }
 	timer, socket := triggeredBy("a.timer"), triggeredBy("a.socket")
 	for _, test := range []struct {
 		name   string
@@ -52,6 +53,11 @@ func TestDecide(t *testing.T) {
 			f.Unit.Active, f.Unit.Sub, f.Unit.Result = "activating", "auto-restart", "exec-condition"
 		}}, Releasing, Stop, pending, "", "Attempt=skipped"},
 		{"running on hold", given{onHold}, Active, Nothing, running, "", ""},
+
+		{"to be stopped", given{keptStopped}, KeptStopped, Stop, pending, "", "Attempt="},
+		{"to be stopped on a full disk", given{pushed, noSpace, keptStopped}, KeptStopped, Stop, pending, "", "Attempt="},
+		{"stopped", given{keptStopped, inactive}, KeptStopped, Nothing, record.Stopped, "", "Attempt="},
+		{"stopped once finished", given{finished, keptStopped}, KeptStopped, Nothing, record.Stopped, "", ""},
 
 		{"without content", given{unknown, inactive, noContent}, NoContent, Nothing, pending, record.ContentNotHere, ""},
 		{"new", given{unknown, inactive, notFound}, New, Install, pending, "", "LoadedVersion=v1 Execution=untried"},

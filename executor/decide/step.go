@@ -50,15 +50,16 @@ const (
 
 // The phases of a copy that systemd has loaded.
 const (
-	Releasing  Phase = "Releasing"
-	Outdated   Phase = "Outdated"
-	Refreshing Phase = "Refreshing"
-	StandingBy Phase = "StandingBy"
-	Down       Phase = "Down"
-	Active     Phase = "Active"
-	Finished   Phase = "Finished"
-	GivenUp    Phase = "GivenUp"
-	Skipped    Phase = "Skipped"
+	KeptStopped Phase = "KeptStopped"
+	Releasing   Phase = "Releasing"
+	Outdated    Phase = "Outdated"
+	Refreshing  Phase = "Refreshing"
+	StandingBy  Phase = "StandingBy"
+	Down        Phase = "Down"
+	Active      Phase = "Active"
+	Finished    Phase = "Finished"
+	GivenUp     Phase = "GivenUp"
+	Skipped     Phase = "Skipped"
 )
 
 // The phases of a copy whose files are to go.

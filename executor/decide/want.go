@@ -25,6 +25,8 @@ type Copy struct {
 	Extra []unitfile.Setting
 	// HoldFor, if set, is the reason to install the copy but neither start nor restart it.
 	HoldFor record.Reason
+	// Stopped has the copy installed, stopped and barred from starting.
+	Stopped bool
 	// Shipped is Content.Shipped with its templates filled in. It can change while Content does not.
 	Shipped []manifest.Shipped
 	// Restart asks for one restart whenever it is higher than it was. Like Shipped, it is ignored while Content is nil.
@@ -278,5 +280,5 @@ func DeservesFreshTry(old, next *Want) bool {
 		return hadContent != hasContent
 	}
 	return old.Content.Hash != next.Content.Hash || old.Generated.DropIn != next.Generated.DropIn ||
-		!old.HoldFor.Equal(next.HoldFor) || old.original != next.original
+		!old.HoldFor.Equal(next.HoldFor) || old.original != next.original || old.Stopped != next.Stopped
 }

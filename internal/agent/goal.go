@@ -51,7 +51,7 @@ func (s *situation) needsGuard() bool {
 
 // goalFor is the goal for a granted copy. With no content, whatever is installed stays as it is.
 func (s *situation) goalFor(c record.Copy) executor.Copy {
-	next := executor.Copy{Name: c.Unit, Commit: c.Commit[:min(len(c.Commit), 7)], RunOnce: c.RunOnce.Applies(), Triggered: c.Job.Triggered}
+	next := executor.Copy{Name: c.Unit, Commit: c.Commit[:min(len(c.Commit), 7)], RunOnce: c.RunOnce.Applies(), Triggered: c.Job.Triggered, Stopped: c.Stopped}
 	expanded, fenced := s.memory.expansions[c.Unit], s.fenced(c)
 	// systemd stops a running unit that is bound to a stopped one, so the guard must run first.
 	unguarded := fenced && s.guardFor(c) != GuardRunning

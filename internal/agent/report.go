@@ -87,6 +87,10 @@ func (s *situation) granted(c record.Copy) record.CopyReport {
 	r.Restart = min(r.Restart, c.Restart)
 	r.State = cmp.Or(r.State, record.Pending)
 
+	if c.Stopped && r.State == record.Stopped {
+		return r // Whatever would keep it from running does not matter yet.
+	}
+
 	if s.Systemd.Serial != 0 {
 		verdict := s.memory.health.Verdict(c.Unit)
 		r.Health = verdict.Health
@@ -132,7 +136,7 @@ func (m Memory) subjects(systemd executor.Status) []health.Subject {
 	subjects := make([]health.Subject, 0, len(m.held.Assignment.Copies))
 	for _, c := range m.held.Assignment.Copies {
 		status := installed(systemd, c.Unit)
-		if c.Phase != record.Run || status.Name == "" {
+		if c.Phase != record.Run || c.Stopped || status.Name == "" {
 			continue
 		}
 		reported := copyReport(status)

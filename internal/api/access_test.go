@@ -94,6 +94,7 @@ func succeed(http.ResponseWriter, *http.Request) {}
 var (
 	openToRead = []string{
 		"GET /v1/status", "GET /v1/wait", "GET /v1/machines", "GET /v1/machines/{machine}", "GET /v1/units/{unit}/why",
+		"GET /v1/machines/{machine}/drain", "GET /v1/units/{unit}/stop",
 		"GET /v1/logs", "GET /v1/state", "POST /v1/contents",
 		"GET /fleet/v1/machines", "GET /fleet/v1/units", "GET /fleet/v1/units/{unit}", "GET /fleet/v1/state", "GET /fleet/v1/state/{unit}",
 		"PUT /fleet/v1/units/{unit}", "DELETE /fleet/v1/units/{unit}",
@@ -101,6 +102,7 @@ var (
 	openToOperate = []string{
 		"POST /v1/sync", "PATCH /v1/machines", "PATCH /fleet/v1/machines", "DELETE /v1/machines/{machine}", "POST /v1/rebalance",
 		"POST /v1/units/{unit}/move", "POST /v1/units/{unit}/restart", "POST /v1/units/{unit}/promote", "POST /v1/units/{unit}/start",
+		"POST /v1/machines/{machine}/drain", "POST /v1/machines/{machine}/undrain", "POST /v1/units/{unit}/stop",
 		"POST /v1/pause", "POST /v1/resume", "POST /v1/approve", "GET /v1/tokens", "DELETE /v1/tokens/{name}",
 	}
 )

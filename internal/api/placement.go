@@ -55,12 +55,9 @@ func (s *Server) move(v *view.View, r *http.Request) (Moves, error) {
 	if err != nil {
 		return Moves{}, err
 	}
-	to, err := resolveMachine(v.State, r.URL.Query().Get("to"), callerOf(r).machine)
+	to, err := knownMachine(v.State, r.URL.Query().Get("to"), r)
 	if err != nil {
 		return Moves{}, err
-	}
-	if _, known := v.State.Machines[to]; !known {
-		return Moves{}, noSuch("machine", to, v.State.Names())
 	}
 	move, err := v.Move(name, to)
 	if err != nil {

@@ -38,6 +38,7 @@ type Store interface {
 	RequestSync(context.Context) (request int64, err error)
 	UpdateIntent(ctx context.Context, change func(record.Head, *record.Intent) error) error
 	ReplaceIntent(ctx context.Context, change func(*record.State) error) error
+	UpdateMaintenance(ctx context.Context, change func(*record.State) (record.Maintenance, error)) error
 	UpdateOverrides(ctx context.Context, change func(*record.State) (map[string]record.Override, error)) error
 	UpdateToken(ctx context.Context, name string, change func(*record.State) (*record.Token, error)) error
 	Forget(ctx context.Context, name string) (released []string, err error)

@@ -15,9 +15,12 @@ import (
 	"steward/planner/place"
 )
 
-// Runs are the runs that a start has asked for, once they have all ended.
+// Runs is what a start has done. It either ends stops or asks for runs, and answers once those have all ended.
 type Runs struct {
 	Runs []Run `json:"runs"`
+	// Ended are the stops that it has ended. Remaining are those that still keep some of its copies stopped.
+	Ended     []record.Stop `json:"ended,omitempty"`
+	Remaining []record.Stop `json:"remaining,omitempty"`
 }
 
 // Run is the result of one copy's run.
@@ -34,12 +37,22 @@ type askedRun struct {
 	restart, lease int64
 }
 
-// start runs a job where it belongs, and answers when the runs of all its copies have ended.
+// start ends a unit's stop if it has one, and otherwise runs it as a job.
 func (s *Server) start(v *view.View, r *http.Request) (Runs, error) {
-	name, err := resolveUnit(v, r.PathValue("unit"))
-	if err != nil {
+	which, err := selectionOf(v, r)
+	switch {
+	case err != nil:
 		return Runs{}, err
+	case hasStop(v, which):
+		return s.endStops(v, r, which)
+	case which.Machine != "":
+		return Runs{}, refuse(http.StatusConflict, "%s is not stopped; to run a job, leave out --machine", which)
 	}
+	return s.runJob(v, r, which.Unit)
+}
+
+// runJob runs a job where it belongs, and answers when the runs of all its copies have ended.
+func (s *Server) runJob(v *view.View, r *http.Request, name string) (Runs, error) {
 	name, asked, err := runsToAsk(v, name)
 	if err != nil {
 		return Runs{}, err
@@ -62,7 +75,7 @@ func (s *Server) start(v *view.View, r *http.Request) (Runs, error) {
 	if err != nil {
 		return Runs{}, fmt.Errorf("the run was asked for, and its result is not known: %w", err)
 	}
-	return Runs{slices.SortedFunc(maps.Values(ended), func(a, b Run) int { return strings.Compare(a.Unit+" "+a.Machine, b.Unit+" "+b.Machine) })}, nil
+	return Runs{Runs: slices.SortedFunc(maps.Values(ended), func(a, b Run) int { return strings.Compare(a.Unit+" "+a.Machine, b.Unit+" "+b.Machine) })}, nil
 }
 
 func tooOldToRunJobs(machine string) error {
@@ -84,7 +97,7 @@ func runsToAsk(v *view.View, name string) (job string, asked []askedRun, err err
 		reported := v.State.Reports[p.Machine].Copy(p.Unit)
 		switch {
 		case !p.Spec.IsJob():
-			return "", nil, refuse(http.StatusConflict, "%s is no job: it is neither a oneshot nor a timer's service; use `stewardd restart %[1]s`", name)
+			return "", nil, refuse(http.StatusConflict, "%s is not stopped, and is no job: it is neither a oneshot nor a timer's service; use `stewardd restart %[1]s`", name)
 		case p.Spec.Global && !v.State.Alive(p.Machine):
 			continue
 		case !v.State.Alive(p.Machine) || held.Phase != record.Run || reported.Hash == "":
@@ -122,6 +135,8 @@ func (a askedRun) result(state *record.State, family string) (failure record.Rea
 		return reported.Answer.Failure, true
 	case state.Leases[a.Machine] != a.lease || !held.Phase.MayRun():
 		return record.Reason{Code: record.ResultUnknown, Machine: a.Machine}, true
+	case held.Stopped:
+		return record.Reason{Code: record.RunStopped}, true
 	case isPassedOn && reported.State == record.Blocked && !reported.RunUnderWay() && state.Reports[a.Machine].Serial == state.Assignments[a.Machine].Serial:
 		return reported.Reason, true
 	case !isPassedOn && len(state.Intent.Restarts) == 0 && hasFailedRollout(state, family):

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"steward/internal/config"
 	"steward/internal/record"
 	"steward/internal/view"
 	"steward/internal/words"
@@ -31,11 +30,11 @@ func (s *Server) pause(r *http.Request) (Done, error) {
 	if pause.Note == "" || len(pause.By)+len(pause.Note) > maxPauseText {
 		return Done{}, refuse(http.StatusBadRequest, "give a reason of up to %d bytes, so that others know when they may resume", maxPauseText)
 	}
-	if query.Has("for") {
-		length, err := config.ParseDuration(query.Get("for"))
-		if err != nil || length <= 0 {
-			return Done{}, refuse(http.StatusBadRequest, "%q is no length of time; write it as in 30m or 2h", query.Get("for"))
-		}
+	length, err := lengthOf(r)
+	if err != nil {
+		return Done{}, err
+	}
+	if length > 0 {
 		pause.Until = pause.Since.Add(length)
 	}
 	return Done{words.Sentence(pause.Reason())}, s.updateIntent(r, func(_ record.Head, intent *record.Intent) error {
@@ -76,6 +75,10 @@ func (s *Server) restart(v *view.View, r *http.Request) (Done, error) {
 	placed := placementsOf(v, name)
 	if len(placed) == 0 {
 		return Done{}, notPlaced(name)
+	}
+	placed = withoutStopped(v, placed)
+	if len(placed) == 0 {
+		return Done{}, refuse(http.StatusConflict, "%s is stopped; `stewardd status` says why, and `stewardd start` ends a stop", name)
 	}
 	for _, p := range placed {
 		if p.Spec.IsJob() && !p.Spec.Launched() && v.State.Alive(p.Machine) && !v.State.Machines[p.Machine].Features.Has(record.RunsJobs) {

@@ -9,21 +9,23 @@ import (
 
 	"steward/internal/api"
 	"steward/internal/record"
+	"steward/internal/words"
 )
 
 func startCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "start UNIT",
-		Short: "Run a job now, where it belongs, and exit with its result",
-		Long: "Run a job now, where it belongs, and exit with its result. A job is a oneshot or a timer's service.\n" +
-			"The command waits for as long as the run takes. If it is interrupted, the run goes on.",
+		Short: "End a unit's stop; or run a job now, where it belongs, and exit with its result",
+		Long: "End a unit's stop. If it has none and is a job, which is a oneshot or a timer's service, run it now and exit with its result.\n" +
+			"The command then waits for as long as the run takes. If it is interrupted, the run goes on.",
 		Args: arguments(1, 1),
 	}
 	daemon := remoteFlag(cmd)
 	format := formatFlag(cmd)
+	selection := machineFlag(cmd, daemon, "end only the stop on this `machine`")
 	cmd.ValidArgsFunction = byPosition(daemon.completeUnit)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		runs, err := await[api.Runs](cmd.Context(), daemon, http.MethodPost, "/v1/units/"+url.PathEscape(args[0])+"/start", nil)
+		runs, err := await[api.Runs](cmd.Context(), daemon, http.MethodPost, "/v1/units/"+url.PathEscape(args[0])+"/start?"+selection().Encode(), nil)
 		if err != nil {
 			return err
 		}
@@ -42,6 +44,15 @@ func startCommand() *cobra.Command {
 }
 
 func printRuns(p *printer, runs api.Runs) {
+	if len(runs.Runs)+len(runs.Ended) == 0 {
+		p.line(warning, "the damaged record of drains and stops is discarded, so every stop has ended")
+	}
+	for _, stop := range runs.Ended {
+		p.line(good, "the stop of %s has ended; follow it with `stewardd wait`", stop.Selection)
+	}
+	for _, stop := range runs.Remaining {
+		p.line(warning, "%s; `%s` ends that too", words.Sentence(stop.Reason()), api.StartCommand(stop))
+	}
 	for _, r := range runs.Runs {
 		if r.Succeeded {
 			p.line(good, "%s succeeded on %s", r.Unit, r.Machine)

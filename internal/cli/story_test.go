@@ -358,7 +358,8 @@ func (s *story) script(args []string) {
 var systemdStates = map[record.CopyState][3]string{
 	record.Pending: {"loaded", "activating", "start"}, record.Running: {"loaded", "active", "running"},
 	record.Loaded: {"loaded", "inactive", "dead"}, record.Done: {"loaded", "inactive", "dead"},
-	record.Failed: {"loaded", "failed", "failed"}, record.Stopping: {"loaded", "deactivating", "stop-sigterm"},
+	record.Stopped: {"loaded", "inactive", "dead"},
+	record.Failed:  {"loaded", "failed", "failed"}, record.Stopping: {"loaded", "deactivating", "stop-sigterm"},
 }
 
 // report stores what a machine says once it has acted on its assignment, unless that is stored already.
@@ -371,6 +372,8 @@ func (s *story) report(name string) {
 	for _, c := range assignment.Copies {
 		r, isScripted := s.scripted[assignedVersion{record.CopyID{Machine: name, Unit: c.Unit}, c.Hash, c.Filling}]
 		switch {
+		case c.Stopped && c.Phase == record.Run:
+			r = record.CopyReport{State: record.Stopped}
 		case isScripted && (r.State == record.Stopping || !c.Phase.Withdrawn()):
 		case c.Phase == record.Prepare:
 			r.State = record.Ready

@@ -16,11 +16,12 @@ import (
 	"steward/internal/cluster"
 	"steward/internal/commits"
 	"steward/internal/record"
+	"steward/internal/record/codec"
 )
 
 // storyHost is the machine a of a story at one moment: its store, its clone and its agent.
 type storyHost struct {
-	// Store is nil. It stands for the writes, which no story makes through the API.
+	// Store is nil. It stands for the writes that no story makes through the API.
 	api.Store
 	story *story
 	// timeout lapses once a client has been told all that there is, and still waits.
@@ -61,6 +62,18 @@ func (h *storyHost) run(args []string) (output string, status int) {
 
 func (h *storyHost) Read(context.Context, cluster.Scope) (*record.State, error) {
 	return h.story.state, nil
+}
+
+func (h *storyHost) UpdateMaintenance(_ context.Context, change func(*record.State) (record.Maintenance, error)) error {
+	s := h.story
+	maintenance, err := change(s.state)
+	if err != nil {
+		return err
+	}
+	s.store(codec.Entry{Key: record.MaintenanceKey, Value: codec.Maintenance(maintenance), Deleted: maintenance.IsZero()})
+	s.lead()
+	s.changed = true
+	return nil
 }
 
 func (h *storyHost) SpaceWarning(context.Context) record.Reason { return record.Reason{} }

@@ -51,6 +51,7 @@ func play(t *testing.T, script string, answer func(s *story, args []string) stri
 }
 
 func TestTranscripts(t *testing.T) {
+	t.Setenv("SUDO_USER", "ann")
 	transcript.Golden(t, *update, func(t *testing.T, script string) string {
 		return play(t, script, func(s *story, args []string) string {
 			output, status := s.host().run(args)
@@ -78,13 +79,17 @@ var outcomes = map[view.Verdict][]view.Verdict{
 	view.NoCommit:          {""},
 	view.Failed:            {view.Failed, view.Live, ""},
 	view.NotAllPlaced:      {view.Failed, view.Live},
+	view.SomeStopped:       {view.Failed, view.Live},
 	view.Skipped:           {view.Failed, view.Live},
 }
 
 func TestStatusWaitPageAndMetricsAgree(t *testing.T) {
 	verdicts, states := map[view.Verdict]bool{}, map[record.CopyState]bool{}
 	transcript.Golden(t, false, func(t *testing.T, script string) string {
-		play(t, script, func(s *story, _ []string) string {
+		play(t, script, func(s *story, args []string) string {
+			if slices.Contains([]string{"drain", "undrain", "stop", "start"}, args[0]) {
+				s.host().run(args)
+			}
 			if s.changed {
 				s.changed = false
 				status := checkAgreement(t, s)

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -17,17 +16,11 @@ import (
 	"steward/internal/api"
 	"steward/internal/config"
 	"steward/internal/view"
-	"steward/internal/wake"
 	"steward/internal/words"
 )
 
-const (
-	waitRetry = 100 * time.Millisecond
-	// quietFor spaces the lines of progress in a log; on a terminal they overwrite each other.
-	quietFor = 2 * time.Second
-	// restartTimeout covers a stewardd that is restarting, and no more: one that is not there is an error.
-	restartTimeout = 5 * time.Second
-)
+// quietFor spaces the lines of progress in a log; on a terminal they overwrite each other.
+const quietFor = 2 * time.Second
 
 func waitCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -91,13 +84,12 @@ func resolveRevision(rev string) (string, error) {
 
 // waiter follows one commit through restarts of stewardd and outages of etcd.
 type waiter struct {
+	persistence
 	client api.Client
 	commit string
 	synced bool
-	// answered is when a stewardd was last heard from. It is zero until one has been.
-	answered time.Time
-	last     view.Progress
-	meter    *meter
+	last   view.Progress
+	meter  *meter
 }
 
 // awaited says what the waiter was last waiting for.
@@ -113,24 +105,10 @@ func (w *waiter) awaited() []string {
 
 // wait follows the commit until it has an outcome, and starts again after any trouble that may pass.
 func (w *waiter) wait(ctx context.Context) error {
-	for {
-		err := w.follow(ctx)
-		if err == nil || ctx.Err() != nil {
-			return err
-		}
-		refused, isRefusal := errors.AsType[*api.Error](err)
-		switch {
-		case isRefusal && refused.Code == http.StatusServiceUnavailable:
-			w.answered = time.Now()
-			w.last.Details = []string{refused.Message}
-			w.meter.show(w.last)
-		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-			w.answered = time.Now()
-		case isRefusal, time.Since(w.answered) > restartTimeout:
-			return err
-		}
-		wake.Pause(ctx, waitRetry)
-	}
+	return w.retry(ctx, w.follow, func(why string) {
+		w.last.Details = []string{why}
+		w.meter.show(w.last)
+	})
 }
 
 // sync has the leader fetch. Unless a commit was named, the tip is then the one to follow.
@@ -153,7 +131,7 @@ func (w *waiter) sync(ctx context.Context) error {
 		w.commit = synced.Commit
 	}
 	w.synced = true
-	w.answered = time.Now()
+	w.heard()
 	return nil
 }
 
@@ -168,7 +146,7 @@ func (w *waiter) follow(ctx context.Context) error {
 		return err
 	}
 	defer stream.Close()
-	defer func() { w.answered = time.Now() }()
+	defer w.heard()
 	for lines := json.NewDecoder(stream); w.last.Outcome == ""; {
 		var next view.Progress
 		if err := lines.Decode(&next); err != nil {

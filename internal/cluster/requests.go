@@ -75,6 +75,14 @@ func (s *Store) RequestSync(ctx context.Context) (request int64, err error) {
 	return request, err
 }
 
+// UpdateMaintenance stores the drains and stops that change returns. The state has the Membership scope and that record.
+func (s *Store) UpdateMaintenance(ctx context.Context, change func(*record.State) (record.Maintenance, error)) error {
+	return s.update(ctx, append(Scope{record.MaintenanceKey}, Membership...), func(state *record.State) (txn.Txn, error) {
+		maintenance, err := change(state)
+		return txn.SetMaintenance(state, maintenance), err
+	})
+}
+
 // UpdateOverrides replaces the runtime metadata of the machines that change returns, all or none.
 // The state that it is given has the Metadata scope, and is its own to modify.
 func (s *Store) UpdateOverrides(ctx context.Context, change func(*record.State) (map[string]record.Override, error)) error {

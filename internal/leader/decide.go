@@ -159,6 +159,7 @@ func Decide(s Snapshot, memory Memory, now time.Time) (Decision, Memory) {
 	if pause := s.State.Intent.Pause; pause.InForce(now) && !pause.Until.IsZero() {
 		again.NoLaterThan(pause.Until)
 	}
+	d.Changes.Maintenance = tidyMaintenance(s.State, now, &again)
 	next.expiries = expiriesOf(s.State, memory.expiries, now)
 	d.Changes.Overrides, d.Changes.Forget = tidy(s, next, cluster.Repo, len(d.Changes.Assignments)+len(d.Changes.Holdings) == 0, now, &again)
 

@@ -61,7 +61,7 @@ func eventsOf(s Snapshot, head record.Head, changes record.Changes, result step.
 	events = append(events, moveEvents(s.State, changes.Assignments, result.Plan, head.Accepted)...)
 	events = append(events, rolloutEvents(s.State.Rollouts, changes, head.Accepted)...)
 	for _, name := range changes.Forget {
-		events = append(events, record.Event{Kind: record.MachineForgotten, Machine: name, Reason: record.Reason{Code: record.AbsentTooLong, Wait: s.ForgetAfter}})
+		events = append(events, record.Event{Kind: record.MachineForgotten, Machine: name, Reason: record.Reason{Code: record.AbsentTooLong, Wait: s.patienceFor(name)}})
 	}
 	return events
 }

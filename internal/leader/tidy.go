@@ -62,7 +62,7 @@ func tidy(s Snapshot, memory Memory, repo *manifest.Repo, settled bool, now time
 		return overrides, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(memory.absences)) {
-		if !disposable(state, repo, name) || !again.Reached(memory.absences[name].Noticed.Add(s.ForgetAfter), now) {
+		if !disposable(state, repo, name) || !again.Reached(memory.absences[name].Noticed.Add(s.patienceFor(name)), now) {
 			continue
 		}
 		forget = append(forget, name)
@@ -72,6 +72,33 @@ func tidy(s Snapshot, memory Memory, repo *manifest.Repo, settled bool, now time
 		}
 	}
 	return overrides, forget
+}
+
+// patienceFor is how long a machine may be absent before it is forgotten. One that is drained may be away for a
+// repair, and its drain would go with it.
+func (s Snapshot) patienceFor(machine string) time.Duration {
+	if s.State.Maintenance.IsDrained(machine) {
+		return max(s.ForgetAfter, keepOverrides)
+	}
+	return s.ForgetAfter
+}
+
+// tidyMaintenance returns the drains and stops less those that have run out, or whose machines are forgotten. It
+// is nil if there are no such.
+func tidyMaintenance(state *record.State, now time.Time, again *wake.Deadline) *record.Maintenance {
+	isOver := func(machine string, r record.Request) bool {
+		_, known := state.Machines[machine]
+		return machine != "" && !known || !r.Until.IsZero() && again.Reached(r.Until, now)
+	}
+	stored := state.Maintenance
+	kept := record.Maintenance{
+		Drains: slices.DeleteFunc(slices.Clone(stored.Drains), func(d record.Drain) bool { return isOver(d.Machine, d.Request) }),
+		Stops:  slices.DeleteFunc(slices.Clone(stored.Stops), func(s record.Stop) bool { return isOver(s.Machine, s.Request) }),
+	}
+	if len(kept.Drains) == len(stored.Drains) && len(kept.Stops) == len(stored.Stops) {
+		return nil
+	}
+	return &kept
 }
 
 // firstWithEarlyOverride names the first machine that has runtime metadata under its ID, if any has.

@@ -99,7 +99,7 @@ func (a Assignment) SameOrders(b Assignment) bool {
 func (a Assignment) SameWork(b Assignment) bool {
 	sameWork := func(c, d Copy) bool {
 		return c.Unit == d.Unit && c.Hash == d.Hash && c.Phase == d.Phase && c.Port == d.Port && c.Restart == d.Restart &&
-			c.Draining == d.Draining && c.OnTrial() == d.OnTrial()
+			c.Draining == d.Draining && c.Stopped == d.Stopped && c.OnTrial() == d.OnTrial()
 	}
 	return a.Exists() == b.Exists() && maps.Equal(a.Metadata, b.Metadata) && a.Addresses.Equal(b.Addresses) && slices.EqualFunc(a.Copies, b.Copies, sameWork)
 }
@@ -206,6 +206,8 @@ type Copy struct {
 	Turn Turn `json:"turn,omitempty"`
 	// Draining keeps the copy's address out of every list, ahead of a planned stop or restart.
 	Draining bool `json:"draining,omitempty"`
+	// Stopped has the machine keep the copy installed, and stop it. Its address is in no list.
+	Stopped bool `json:"stopped,omitempty"`
 	// MovingFrom is the live machine that the copy is moving from, until it is healthy here and gone there.
 	MovingFrom string `json:"from,omitempty"`
 	// MovingTo is where the old copy of a planned move was last to go, so that it stays if that machine is lost.
@@ -244,7 +246,7 @@ func (c Copy) MayLackData() bool { return c.Exclusive() && !c.Fenced() && !c.Has
 // Equal reports whether two copies agree in every field.
 func (c Copy) Equal(d Copy) bool {
 	return c.Unit == d.Unit && c.Version.Equal(d.Version) && c.Phase == d.Phase && c.Port == d.Port && c.Restart == d.Restart &&
-		slices.Equal(c.Tolerates, d.Tolerates) &&
+		slices.Equal(c.Tolerates, d.Tolerates) && c.Stopped == d.Stopped &&
 		c.sameTrial(d.Trial) && c.Watch.equal(d.Watch) && c.Addresses.Equal(d.Addresses) && c.Turn == d.Turn &&
 		c.Draining == d.Draining && c.MovingFrom == d.MovingFrom && c.MovingTo == d.MovingTo && c.HasLocalData == d.HasLocalData && c.Added == d.Added &&
 		slices.Equal(c.Origins, d.Origins) && c.ReplacesRunning == d.ReplacesRunning && c.Lingering == d.Lingering &&

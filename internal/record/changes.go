@@ -19,6 +19,8 @@ type Changes struct {
 	Assignments []Write
 	// Overrides replace machines' runtime metadata. One with no values is deleted.
 	Overrides map[string]Override
+	// Maintenance is nil if it does not change.
+	Maintenance *Maintenance
 	// Forget names the machines whose records are deleted.
 	Forget []string
 }

@@ -21,6 +21,8 @@ const (
 	HoldingsKind   Kind = "data/"
 	RolloutKind    Kind = "rollout/"
 	JobKind        Kind = "job/"
+
+	MaintenanceKind Kind = "maintenance"
 )
 
 // Aside begins the kinds that no plan depends on. They sort after all the others, so one range of keys leaves them out.
@@ -39,6 +41,8 @@ var (
 	HeadKey     = Key{Kind: HeadKind}
 	IntentKey   = Key{Kind: IntentKind}
 	OutcomesKey = Key{Kind: OutcomesKind}
+
+	MaintenanceKey = Key{Kind: MaintenanceKind}
 )
 
 // Key names one record.

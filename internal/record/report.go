@@ -140,6 +140,8 @@ const (
 	Failed CopyState = "failed"
 	// Blocked means that something keeps the copy from being installed or started.
 	Blocked CopyState = "blocked"
+	// Stopped means that the copy is installed, down, and barred from starting, as an operator has asked.
+	Stopped CopyState = "stopped"
 	// Stopping means that the copy is withdrawn, and not yet certain to be stopped.
 	Stopping CopyState = "stopping"
 )

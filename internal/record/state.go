@@ -15,6 +15,8 @@ type State struct {
 	Revision int64  `json:"revision"`
 	Head     Head   `json:"head"`
 	Intent   Intent `json:"intent"`
+	// Maintenance has the operators' drains and stops.
+	Maintenance Maintenance `json:"maintenance,omitzero"`
 	// Outcomes is zero until a leader that supports [KeepsOutcomes] has had a commit.
 	Outcomes Outcomes `json:"outcomes,omitzero"`
 	// LeaderLease is the lease of the machine that leads, or 0.

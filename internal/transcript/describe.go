@@ -41,7 +41,7 @@ func Copies(copies []record.Copy) string {
 			previous = "on trial after " + c.Previous.Commit
 		}
 		states := Join(", ", If(c.Hash == "", "no hash"), previous, If(c.WasUnhealthy, "was unhealthy"), If(c.Restart != 0, "restart"),
-			If(c.MovingFrom != "", "moving from "+c.MovingFrom), If(c.MovingTo != "" && c.Phase == record.Run, "to be succeeded"), If(c.Draining, "draining"), If(c.Lingering, "lingering"),
+			If(c.MovingFrom != "", "moving from "+c.MovingFrom), If(c.MovingTo != "" && c.Phase == record.Run, "to be succeeded"), If(c.Draining, "draining"), If(c.Stopped, "stopped"), If(c.Lingering, "lingering"),
 			If(c.Phase == record.Run && c.ReplacesRunning && c.MovingFrom == "", "replacing"),
 			If(c.Bound(), "bound"))
 		described = append(described, Join(" ", c.Unit, string(c.Phase), c.Commit, If(states != "", "("+states+")")))

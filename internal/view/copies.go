@@ -42,6 +42,8 @@ type Copy struct {
 	gate record.Reason
 	// fetching says how far its machine has got with the artifacts of its next version. It is zero unless they are on their way.
 	fetching record.Reason
+	// updatesAtStart says that only its stop keeps it from the accepted commit's version.
+	updatesAtStart bool
 	// runsNowhere says that all that keeps it from being settled is that systemd skips its unit everywhere.
 	runsNowhere bool
 }
@@ -50,7 +52,7 @@ type Copy struct {
 func CopyStates() []record.CopyState {
 	return []record.CopyState{
 		record.Waiting, record.Missing, record.Pending, record.Running, record.Loaded, record.Done,
-		record.Updating, record.Failed, record.Blocked, record.Stopping, record.Unknown,
+		record.Updating, record.Failed, record.Blocked, record.Stopping, record.Stopped, record.Unknown,
 	}
 }
 
@@ -112,6 +114,7 @@ func (v *View) Copies() []Copy {
 		if wait := behind[id]; wait != nil {
 			row.Cause = causeOfLag(row.Cause, wait.Reason)
 			row.Behind = true
+			row.updatesAtStart = wait.Reason.Code == record.UpdatesAtStart
 			row.fetching = v.fetchingFor(m, c.Unit)
 			row.Settled = row.Settled && !m.Alive
 		}
@@ -121,6 +124,9 @@ func (v *View) Copies() []Copy {
 			row.stuck = wait.Stuck
 		}
 		row.gate = gateOf(waits[id], behind[id])
+		if row.State == record.Stopped {
+			row.Cause, row.gate = v.Next.Stopped[id], record.Reason{}
+		}
 		row.Worded = words.Of(row.Cause.Or(stays[c.Unit]))
 		row.stuck = row.stuck || heldUp || row.State == record.Unknown || row.State == record.Missing
 		copies = append(copies, row)
@@ -201,6 +207,11 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 		row.becomeUnknown(m.Report.Problem)
 	case c.Phase == record.Leave:
 		row.State = record.Stopping
+	case c.Stopped && reported.State == record.Stopped:
+	case c.Stopped:
+		row.State, row.Health = record.Stopping, record.Undecided
+	case reported.State == record.Stopped:
+		row.State = record.Pending
 	case c.Phase == record.Prepare && reported.State != record.Missing:
 		row.State = record.Waiting
 		if v.Repo == nil {
@@ -238,7 +249,7 @@ func absence(m *model.Member, c record.Copy, global bool) record.Reason {
 		return record.Reason{Code: record.WentInGrace, Machine: m.Host.Name, Wait: grace}
 	case presence(m) == Stopped:
 		return record.Reason{Code: record.DaemonIsStopped, Machine: name, Wait: grace}
-	case global || c.Phase == record.Prepare:
+	case global, c.Phase == record.Prepare, c.Phase == record.Run && (c.Stopped || m.Drained):
 		return record.Reason{Code: record.MachineIsAbsent, Machine: name, Value: string(presence(m))}
 	case grace > 0:
 		return record.Reason{Code: record.VanishedTogether, Machine: name, Wait: grace}

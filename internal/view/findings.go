@@ -210,6 +210,9 @@ func (v *View) unsettledCopies(copies []Copy, rollouts []Rollout) []finding {
 
 // copyFindings says what keeps one copy from being settled.
 func (v *View) copyFindings(c Copy, troubles map[string]familyTrouble, heldBack map[string]bearing) []finding {
+	if c.State == record.Stopped {
+		return v.stopFindings(c)
+	}
 	var found []finding
 	if !c.gate.IsZero() {
 		found = append(found, v.gateFinding(c))

@@ -87,7 +87,7 @@ func fleetState(c Copy) manifest.State {
 	switch c.State {
 	case record.Running, record.Done, record.Failed, record.Updating:
 		return manifest.Launched
-	case record.Loaded, record.Pending, record.Blocked, record.Stopping:
+	case record.Loaded, record.Pending, record.Blocked, record.Stopping, record.Stopped:
 		return manifest.Loaded
 	}
 	return manifest.Inactive

@@ -117,7 +117,7 @@ func (v *View) summary(m *model.Member) Machine {
 func (v *View) problems(m *model.Machine) []record.Reason {
 	head := v.State.Head
 	problems := slices.Concat(m.Damages(), v.State.Machines[m.Name()].Problems)
-	problems = append(problems, model.OverlayConflict(m.Merged), v.reportedProblem(m.Member))
+	problems = append(problems, model.OverlayConflict(m.Merged), v.reportedProblem(m.Member), v.passesOverMaintenance(m.Member))
 	byMachine := func(w record.Write, name string) int { return strings.Compare(w.Machine, name) }
 	if i, found := slices.BinarySearchFunc(v.Next.Writes, m.Name(), byMachine); found {
 		problems = append(problems, codec.Oversized(v.Next.Writes[i].Assignment, head.Enabled))

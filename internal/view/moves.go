@@ -83,7 +83,13 @@ func (v *View) Move(unit, to string) (record.Move, error) {
 	case to:
 		return move, fmt.Errorf("%s is on %s already", unit, to)
 	}
-	if slices.Contains(v.Outcome([]record.Move{move}), move) {
+	outcome := v.Outcome([]record.Move{move})
+	for _, m := range outcome {
+		if !v.Next.Stopped[record.CopyID{Unit: m.Unit, Machine: m.From}].IsZero() {
+			return move, fmt.Errorf("%s is stopped on %s, and keeps its place until it is started; see `stewardd status`", m.Unit, m.From)
+		}
+	}
+	if slices.Contains(outcome, move) {
 		return move, nil
 	}
 	for _, verdict := range place.Why(v.Next.Input, unit)[0].RuledOut {

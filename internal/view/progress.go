@@ -100,7 +100,11 @@ func (p Progress) judged(findings []finding, a account) Progress {
 	}
 	switch {
 	case len(awaited) > 0:
-		return p.with(reasonsOf(slices.Concat(failures, awaited))...)
+		reasons := reasonsOf(slices.Concat(failures, awaited))
+		if len(reasons) == 0 {
+			reasons = []record.Reason{{Code: record.AwaitsLeader}}
+		}
+		return p.with(reasons...)
 	case len(failures) > 0:
 		p.Outcome = outcomeOf(failures)
 		p.Failed = failedCopies(failures)
@@ -181,6 +185,11 @@ func reasonsOf(findings []finding) []record.Reason {
 			reasons = append(reasons, f.reason)
 		}
 	}
+	return firstReasons(reasons)
+}
+
+// firstReasons cuts a list short, and counts the rest.
+func firstReasons(reasons []record.Reason) []record.Reason {
 	if more := len(reasons) - maxDetails; more > 0 {
 		return append(reasons[:maxDetails], record.Reason{Code: record.AndMore, Count: more})
 	}

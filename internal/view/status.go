@@ -25,6 +25,9 @@ type Status struct {
 	Recovering bool          `json:"recovering,omitempty"`
 	Pause      *record.Pause `json:"pause,omitempty"`
 	Rollouts   []Rollout     `json:"rollouts"`
+	// Drains and Stops are the operators' differences from Git.
+	Drains []record.Drain `json:"drains,omitempty"`
+	Stops  []record.Stop  `json:"stops,omitempty"`
 	// StoreProblem is an alarm of etcd's.
 	StoreProblem string `json:"storeProblem,omitempty"`
 	// Stale says why only this host is shown, as it last knew itself.
@@ -108,6 +111,7 @@ func (v *View) Status() Status {
 		StoreProblem: v.Alarm.Value, Stale: v.Stale.Value, Machines: v.Machines(), Units: v.Copies(), Unplaced: []UnitNote{},
 	}
 	s.Rollouts = v.rollouts(s.Units)
+	s.Drains, s.Stops = v.State.Maintenance.Drains, v.State.Maintenance.Stops
 	if v.State.Intent.Pause.InForce(v.now) {
 		s.Pause = v.State.Intent.Pause
 	}
@@ -125,6 +129,9 @@ func (v *View) Status() Status {
 		}
 	}
 	slices.SortStableFunc(s.Notices, func(a, b Notice) int { return a.Verdict.rank() - b.Verdict.rank() })
+	if !v.State.Maintenance.IsZero() {
+		s.Notices = append(s.Notices, maintenanceNotice(v.State.Maintenance))
+	}
 	for _, warning := range []record.Reason{v.SpaceWarning, signerWarning(head, v.now), addressWarning(s.Machines)} {
 		if !warning.IsZero() {
 			s.Notices = append(s.Notices, Notice{Worded: words.Of(warning)})

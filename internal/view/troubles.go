@@ -120,7 +120,7 @@ func (v *View) untroubled() bool {
 		}
 	}
 	for _, w := range v.Next.Behind {
-		if w.Stuck || !v.State.Alive(w.Machine) {
+		if w.Stuck || !v.State.Alive(w.Machine) || w.Reason.Code == record.UpdatesAtStart {
 			return false
 		}
 	}

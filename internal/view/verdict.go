@@ -35,6 +35,7 @@ const (
 	NotConverged      Verdict = "not converged"
 	NotAllPlaced      Verdict = "not all placed"
 	Skipped           Verdict = "skipped"
+	SomeStopped       Verdict = "stopped"
 	Live              Verdict = "live"
 )
 
@@ -65,6 +66,7 @@ var grades = []grade{
 	{NotConverged, Warning, "Not converged"},
 	{NotAllPlaced, Warning, "Some units are not placed"},
 	{Skipped, Warning, "Some units are skipped"},
+	{SomeStopped, Warning, "Some units are stopped"},
 	{Live, Good, "The latest commit is live"},
 }
 

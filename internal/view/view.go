@@ -9,6 +9,7 @@
 //	Is it broken?                   model.ConditionOf, which the planner uses too
 //	What is amiss in the cluster?   findings, in findings.go
 //	Is all well?                    The gravest finding is the [Verdict]. A wait goes by the same findings.
+//	May this machine reboot?        [View.Drain], in drain.go
 //	Is it this commit's fault?      account.go, by the record that package outcome keeps
 //
 // Its tests are the transcripts in internal/cli/testdata, which show what each state of a cluster prints.

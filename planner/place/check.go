@@ -15,6 +15,8 @@ type checkMode uint8
 const (
 	arriving checkMode = iota
 	staying
+	// spared is staying, although the machine is drained.
+	spared
 )
 
 // modeFor says which rules apply when a unit is put on the machine.
@@ -37,7 +39,7 @@ func (m *machine) checkMachine(c *constraints, mode checkMode) obstacle {
 	if mode == arriving {
 		o = m.checkArrival(&c.selectors, c.global)
 	} else {
-		o = m.checkStay(&c.selectors, c.global)
+		o = m.checkStay(&c.selectors, c.global || mode == spared)
 	}
 	if o.found() || c.ruledOut == nil {
 		return o
@@ -57,11 +59,11 @@ func (m *machine) checkArrival(sel *selectors, global bool) obstacle {
 }
 
 // checkStay tests the machine's own properties for a copy that is there already.
-func (m *machine) checkStay(sel *selectors, global bool) obstacle {
+func (m *machine) checkStay(sel *selectors, outlastsDrain bool) obstacle {
 	switch {
 	case m.isRepinned(sel):
 		return obstacle{rule: ruleMachineID}
-	case m.State == manifest.Drained && !global:
+	case m.State == manifest.Drained && !outlastsDrain:
 		return obstacle{rule: ruleState}
 	case m.inDoubt:
 		return obstacle{}
@@ -164,8 +166,10 @@ func (m *machine) checkCapacity(c *constraints) obstacle {
 func (m *machine) freeFor(d *demand) int64 { return max(0, m.free[d.index]) }
 
 // checkKeep tests whether a running copy may be put back on its machine, leaving its principals aside.
-func (m *machine) checkKeep(c *constraints) obstacle {
-	if o := m.checkMachine(c, staying); o.found() {
+func (m *machine) checkKeep(c *constraints) obstacle { return m.checkKeepAs(c, staying) }
+
+func (m *machine) checkKeepAs(c *constraints, mode checkMode) obstacle {
+	if o := m.checkMachine(c, mode); o.found() {
 		return o
 	}
 	if o := m.checkConflicts(c); o.found() {

@@ -34,6 +34,7 @@ func (s *state) locate(in Input) {
 			u.current = m
 			u.next = s.machineNamed[c.Next]
 			u.held = c.Held
+			u.stopped = c.Stopped
 			u.ungranted = c.Ungranted
 			u.origins = s.machinesNamed(c.Origins)
 		}

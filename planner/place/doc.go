@@ -25,7 +25,8 @@
 //   - A gang is units whose ties form a cycle, so that all are placed or none. Most gangs are one unit.
 //   - A family is units that are spread apart: a template's instances, or plain units with one Spread=.
 //   - A held unit stays on its lost machine. A sticky unit stays on its machine whatever its
-//     constraints say, because it, or another of its group, has Failover=manual.
+//     constraints say, because it, or another of its group, has Failover=manual or is stopped.
+//   - A spared unit stays on a machine that an operator has drained, because no other takes it or its group.
 //   - An obstacle is the rule that keeps a unit off a machine.
 //   - A machine is excluded for a unit if it has turned out not to run it. That is no obstacle, but
 //     makes it the unit's last resort.
@@ -36,7 +37,7 @@
 //
 // # Stages
 //
-// The function solve runs these in order. Each changes one shared state through put and remove,
+// The function runStages runs these in order. Each changes one shared state through put and remove,
 // which keep a journal, so that any attempt can be undone.
 //
 //  1. Index the input (state.go), form groups (group.go), and note where each unit is (current.go)
@@ -54,6 +55,8 @@
 //     (return.go). If any moved, repeat stages 5 and 6.
 //  8. Add the on-demand units (ondemand.go).
 //  9. Read off the plan (plan.go), with a reason for each unit that is left out (unplaced.go).
+//
+// If that leaves a unit of a sparing machine without a place, all stages run again with it spared (maintenance.go).
 //
 // Every stage asks the same checks (check.go) whether a unit fits, mostly through admit (admit.go).
 //

@@ -42,6 +42,8 @@ type Machine struct {
 	Foreign []string
 	// Artifacts has the labels of the units' artifacts that it has fetched.
 	Artifacts []string
+	// Spares marks a drained machine that keeps the units which no other machine takes.
+	Spares bool
 	// Settling marks a machine that has not been back for long enough for replicas to return to it.
 	Settling bool
 	// FixesOnDemand marks a machine that keeps the on-demand units which it has, and gets no others.
@@ -53,6 +55,8 @@ type Current struct {
 	Unit, Machine string
 	// Held means that the loss of its machine is not, or not yet, a cause to move it or its group.
 	Held bool
+	// Stopped means that an operator keeps it stopped there, so that it and its group stay.
+	Stopped bool
 	// Ungranted means that it is only about to start there, or to stop, so that its data counts for more.
 	Ungranted bool
 	// Next is the machine that it is already on its way to. If it must move, it goes there if it fits.

@@ -80,9 +80,13 @@ func (s *state) keepGlobal(global *unit, m *machine, residents []*unit) {
 // keepResident puts a unit back if it may stay, and otherwise notes why it must move.
 func (s *state) keepResident(u *unit, m *machine) {
 	var o obstacle
-	if u.failsOver() {
+	switch {
+	case u.failsOver():
 		o = obstacle{rule: ruleLost}
-	} else if !u.sticky {
+	case u.sticky:
+	case !u.spared.IsZero():
+		o = m.checkKeepAs(&u.constraints, spared)
+	default:
 		o = m.checkKeep(&u.constraints)
 	}
 	if o.found() {

@@ -18,7 +18,8 @@ type Plan struct {
 	Causes map[string]record.Reason
 	// Unplaced lists by name the units that have no copy, and the globals that some machine has no room for.
 	Unplaced []Outcome
-	// Stays lists the units that remain on a machine which no longer suits them, for Failover=manual or a waiver.
+	// Stays lists the units that remain on a machine which no longer suits them, for Failover=manual, a waiver, a stop
+	// or the lack of another.
 	Stays []Outcome
 	// Returns lists by name the replicas that go back to an origin once that has settled.
 	Returns []record.Move
@@ -109,7 +110,7 @@ func (s *state) causes() map[string]record.Reason {
 	return causes
 }
 
-// stays lists the sticky units, and those with waivers, that would otherwise have left their machines.
+// stays lists the sticky and the spared units, and those with waivers, that would otherwise have left their machines.
 func (s *state) stays() []Outcome {
 	var stays []Outcome
 	for _, u := range s.units {
@@ -117,16 +118,29 @@ func (s *state) stays() []Outcome {
 			stays = append(stays, Outcome{u.Name, waived})
 			continue
 		}
-		if !u.sticky || u.planned != u.current {
-			continue
-		}
-		cause := s.whyItWouldLeave(u)
-		if !cause.IsZero() {
-			reason := record.Reason{Code: record.StaysForManualFailover, Machine: u.current.Name}
-			stays = append(stays, Outcome{u.Name, reason.Because(cause)})
+		if reason := s.whyItStays(u); !reason.IsZero() {
+			stays = append(stays, Outcome{u.Name, reason})
 		}
 	}
 	return stays
+}
+
+// whyItStays says why a sticky or spared unit remains on a machine that no longer suits it. It is zero for any other.
+func (s *state) whyItStays(u *unit) record.Reason {
+	if u.planned != u.current {
+		return record.Reason{}
+	}
+	if !u.sticky {
+		return u.spared
+	}
+	cause := s.whyItWouldLeave(u)
+	switch {
+	case cause.IsZero():
+		return cause
+	case u.staysForStop:
+		return record.Reason{Code: record.StaysWhileStopped, Machine: u.current.Name}.Because(cause)
+	}
+	return record.Reason{Code: record.StaysForManualFailover, Machine: u.current.Name}.Because(cause)
 }
 
 // whyItWouldLeave says why a placed unit could not be put back where it is. It is zero if it could.

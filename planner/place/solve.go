@@ -8,8 +8,19 @@ func Solve(in Input) Plan {
 	return solve(in).plan()
 }
 
-// solve runs the stages that the package's comment lists.
+// solve places the units, and starts again for as long as that strands one which a drain is to spare.
 func solve(in Input) *state {
+	spared := sparing{}
+	for {
+		s := runStages(in, spared)
+		if !spared.addStranded(s) {
+			return s
+		}
+	}
+}
+
+// runStages runs the stages that the package's comment lists.
+func runStages(in Input, spared sparing) *state {
 	s := newState(in)
 	groups := s.formGroups()
 	s.locate(in)
@@ -17,8 +28,10 @@ func solve(in Input) *state {
 	s.findAstray()
 	for _, g := range groups {
 		g.shareStrictestFailover()
+		g.stayWithStopped()
 		g.gatherAtSticky()
 	}
+	spared.mark(s)
 
 	s.keepRunning()
 	s.makeMoves(in.Moves)

@@ -88,6 +88,10 @@ type unit struct {
 	// sticky is set if it stays on its machine whatever its constraints say, because its data, or the
 	// data of another unit of its group, is there.
 	sticky bool
+	// stopped is set if an operator keeps it stopped, and staysForStop if only a stop in its group makes it sticky.
+	stopped, staysForStop bool
+	// spared says why it stays on a machine that is drained. It is zero if it is not to.
+	spared record.Reason
 	// movedByOperator is set once the plan has made a move of its group that an operator asked for.
 	movedByOperator bool
 

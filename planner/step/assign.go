@@ -74,6 +74,7 @@ func (w *work) assign(s *site) record.Assignment {
 		slices.SortFunc(next.Copies, byUnit)
 	}
 	w.markRestarts(s, next.Copies)
+	w.markStops(s, next.Copies)
 	return next
 }
 

@@ -15,13 +15,14 @@ import (
 func addAddresses(sites []*site, next []record.Assignment) {
 	var serving []template.Address
 	lists := map[string][]template.Address{}
+	drained := drainedSites(sites)
 	for i := range next {
 		for _, glob := range discoveredBy(next[i]) {
 			if len(lists) == 0 {
 				serving = servingAddresses(sites, next) // Most clusters discover nothing, and never come here.
 			}
 			if lists[glob] == nil {
-				lists[glob] = matching(serving, glob)
+				lists[glob] = withoutStayers(matching(serving, glob), drained)
 			}
 			if next[i].Addresses == nil {
 				next[i].Addresses = map[string][]template.Address{}
@@ -56,6 +57,35 @@ func matching(addresses []template.Address, glob string) []template.Address {
 	return matches
 }
 
+// drainedSites has the machines that operators have drained, by name.
+func drainedSites(sites []*site) map[string]*site {
+	drained := map[string]*site{}
+	for _, s := range sites {
+		if s.Drained {
+			drained[s.Name()] = s
+		}
+	}
+	return drained
+}
+
+// withoutStayers takes from a list the copies that stay on drained machines, so that those can be switched off at
+// any moment. It leaves them in if the list has no copy of their family on another machine.
+func withoutStayers(list []template.Address, drained map[string]*site) []template.Address {
+	if len(drained) == 0 {
+		return list
+	}
+	servedElsewhere := map[string]bool{}
+	for _, address := range list {
+		if drained[address.Machine] == nil {
+			servedElsewhere[model.FamilyOf(address.Unit)] = true
+		}
+	}
+	return slices.DeleteFunc(list, func(address template.Address) bool {
+		s := drained[address.Machine]
+		return s != nil && s.task(address.Unit) != nil && servedElsewhere[model.FamilyOf(address.Unit)]
+	})
+}
+
 // servingAddresses lists every address that belongs in lists, by unit and machine.
 func servingAddresses(sites []*site, next []record.Assignment) []template.Address {
 	var addresses []template.Address
@@ -81,7 +111,7 @@ func byCopy(a, b template.Address) int {
 // serves reports whether a copy's address belongs in lists, and with which port. One that cannot take
 // its new version goes on serving the old.
 func serves(m *model.Machine, c record.Copy) (port int, does bool) {
-	if c.Phase != record.Run || c.Draining || c.Turn != record.NoTurn || !m.Present() || m.Shutdown == record.WithdrawingAddresses {
+	if c.Phase != record.Run || c.Draining || c.Stopped || c.Turn != record.NoTurn || !m.Present() || m.Shutdown == record.WithdrawingAddresses {
 		return 0, false
 	}
 	if !m.Damage(record.ReportKind).IsZero() {

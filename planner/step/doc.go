@@ -43,6 +43,7 @@
 //	watched    Watch            its rollout ends well                   5 minutes later, and it has run
 //	moving     MovingFrom       it is placed away from a live copy      it is healthy here and gone there
 //	draining   Draining         it is to stop or restart while listed   no consumer has its address
+//	stopped    Stopped          it has a stop, and is in no list        the stop ends
 //	replacing  ReplacesRunning  it succeeds a service that was running  it works here
 //	lingering  Lingering        it is a good replica on a lost machine  its successor works
 //	bound      KilledWithin     it is known to die with the guard       it is no longer fenced
@@ -67,6 +68,12 @@
 // prerequisites.go gives a copy a [model.Gate] while a unit in its WaitFor= is not done or healthy at the accepted
 // version, and that version would be new to it. A first start then waits in Prepare, marked Unstarted. Any other
 // copy is in a rollout, which has it keep, restart or fail over with the version that it has.
+//
+// # Drains and stops
+//
+// A machine that an operator drains is placed as one that Git drains, except that it keeps what fits nowhere else.
+// discover.go takes the copies that stay there out of the lists. stops.go finds the copies that a stop takes
+// down. They stay granted, keep their places, and take no part in rollouts.
 //
 // # Exclusions and origins
 //

@@ -50,9 +50,10 @@ type forecast struct {
 	switchedOff map[string]bool
 }
 
-// forecast places the cluster's units. A recovery only puts off what happens, so it counts as ended.
+// forecast places the cluster's units. A recovery or a stop only puts off what happens, so it counts as ended.
 func (c Cluster) forecast() *forecast {
 	c.Head.Recovering = false
+	c.Stops, c.StopsDamage = nil, record.Reason{}
 	f := &forecast{repo: c.Repo, machines: c.observe(), served: map[*manifest.Unit]bool{}, switchedOff: map[string]bool{}}
 	f.input, f.plan = c.place(f.machines, copiesByUnit(f.machines))
 	present := make(map[string]bool, len(f.machines))

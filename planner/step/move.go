@@ -41,7 +41,7 @@ func (w *work) findMoves() {
 		t := &w.tasks[i]
 		t.move = moveOf(&t.Target)
 		switch {
-		case !t.On.Alive:
+		case !t.On.Alive, t.Stopped():
 		case t.move.stage == begun:
 			w.budgets.Of(t.Spec).Changing++
 			t.Charged = true
@@ -110,14 +110,14 @@ func (w *work) beginMoves() {
 		}
 	}
 	for _, t := range followers {
-		if !t.holdsContent() && !t.Source.On.Broken(t.Unit) {
+		if !t.holdsContent() && !t.Source.On.Broken(t.Unit) || t.Stopped() {
 			w.movingLead(t).move.unready = t.Unit
 		}
 	}
 	w.holdForRuns(leads, followers)
 	for _, t := range leads {
 		switch {
-		case !t.holdsContent(), t.move.unready != "", t.move.run != nil:
+		case !t.holdsContent(), t.Stopped(), t.move.unready != "", t.move.run != nil:
 		case t.Source.On.Broken(t.Unit), t.Source.On.ShuttingDown():
 			t.move.stage = begun
 		default:

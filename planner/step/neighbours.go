@@ -19,6 +19,7 @@ func (w *work) awaitNeighbours() {
 			if len(t.Spec.Ties)+len(t.Head.Conflicts) > 0 {
 				t.Awaits = w.awaitedTie(s, t).Or(w.awaitedRival(s, t)).Or(s.stayingRival(t)).Or(s.absentTie(t))
 			}
+			t.Awaits = t.Awaits.Or(s.stoppedTie(t))
 			if isLeftToOthers(t.Spec) && s.Report.Copy(t.Unit).State == record.Running {
 				t.Awaits = t.Awaits.Or(w.awaitedDependent(s, t))
 			}

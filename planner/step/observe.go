@@ -38,6 +38,7 @@ func (c *Cluster) observe() []*model.Machine {
 		slices.SortFunc(m.Copies, byUnit)
 		withdrawLingering(m)
 		c.noteWaivers(m)
+		m.Stops = c.stopsAmong(m, m.Copies)
 	}
 	c.noteExclusions(machines)
 	c.noteComebacks(machines)
@@ -71,7 +72,7 @@ func byUnit(a, b record.Copy) int { return strings.Compare(a.Unit, b.Unit) }
 func (c *Cluster) adopt(m *model.Machine, reported record.CopyReport, elsewhere record.Phase) record.Copy {
 	adopted := record.Copy{
 		Unit: reported.Unit, Version: record.Version{Commit: c.Head.Accepted, Hash: reported.Hash, Filling: reported.Filling}, Trial: reported.Trial,
-		Phase: record.Leave, Port: reported.Port, Restart: reported.Restart, HasLocalData: true,
+		Phase: record.Leave, Port: reported.Port, Restart: reported.Restart, HasLocalData: true, Stopped: reported.State == record.Stopped,
 	}
 	spec := c.Repo.Unit(reported.Unit)
 	if spec == nil {
@@ -113,7 +114,7 @@ func adoptedPhase(m *model.Machine, spec *manifest.Unit, reported record.CopyRep
 		return record.Leave
 	case reported.State == record.Stopping, reported.State == record.Missing:
 		return record.Leave
-	case !exclusive(spec), reported.State.Well(), m.Unheard():
+	case !exclusive(spec), reported.State.Well(), reported.State == record.Stopped, m.Unheard():
 		return record.Run
 	case elsewhere == record.Absent:
 		// It is not known to run here, so it needs a grant like any other start.

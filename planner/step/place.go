@@ -21,6 +21,7 @@ func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Hel
 		in.Machines = append(in.Machines, place.Machine{
 			Machine: m.Merged, Lost: !m.Alive || m.ShuttingDown(), Closed: m.Frozen.Or(m.Report.Problem), InDoubt: m.InDoubt, Foreign: m.Report.Foreign,
 			Settling: !c.SkipSettling && untilSettled(m.Comeback, c.Now) > 0, FixesOnDemand: isTooEarly || runsFirstRelease(m), Artifacts: fetchedArtifacts(m),
+			Spares: m.Spares,
 		})
 	}
 	for unit, held := range copies {
@@ -38,15 +39,16 @@ func (c *Cluster) place(machines []*model.Machine, copies map[string][]model.Hel
 		wider.Machines[i].Lost = !m.Present() || m.ShuttingDown()
 		wider.Machines[i].Closed = m.Frozen
 	}
-	waived := map[record.CopyID][]string{}
+	exceptional := map[record.CopyID]place.Current{}
 	for _, current := range in.Current {
-		if len(current.Waived) > 0 {
-			waived[record.CopyID{Unit: current.Unit, Machine: current.Machine}] = current.Waived
+		if len(current.Waived) > 0 || current.Stopped {
+			exceptional[record.CopyID{Unit: current.Unit, Machine: current.Machine}] = current
 		}
 	}
 	for _, p := range plan.Placements {
 		// Whatever the first plan left on a lost machine is held there.
-		wider.Current = append(wider.Current, place.Current{Unit: p.Unit, Machine: p.Machine, Held: true, Waived: waived[record.CopyID{Unit: p.Unit, Machine: p.Machine}]})
+		was := exceptional[record.CopyID{Unit: p.Unit, Machine: p.Machine}]
+		wider.Current = append(wider.Current, place.Current{Unit: p.Unit, Machine: p.Machine, Held: true, Waived: was.Waived, Stopped: was.Stopped})
 	}
 	final := place.Solve(wider)
 	maps.Copy(final.Causes, plan.Causes) // The second plan took the first one's moves for where the units were.
@@ -81,6 +83,7 @@ func (c *Cluster) appendCurrent(current []place.Current, spec *manifest.Unit, co
 			current = append(current, place.Current{
 				Unit: held.Unit, Machine: held.On.Name(), Held: outlastsLease(held, spec, c.Now), Next: movingTo, Origins: held.Origins,
 				Ungranted: held.Phase == record.Leave || !held.On.MayRun(*held.Copy), Waived: held.Waived,
+				Stopped: held.Phase == record.Run && held.On.KeepsStopped(held.Unit),
 			})
 		}
 	}

@@ -152,7 +152,7 @@ func (p *prerequisites) hasSucceeded(unit string) bool {
 	return p.jobs[unit].Run(p.Repo.Render(spec, manifest.Machine{}).Traits.OnceAs).Succeeded
 }
 
-// isHealthy passes over a global's copies on absent machines, and those that systemd skips, if another works.
+// isHealthy passes over a global's copies on absent machines, and those that are stopped or that systemd skips, if another works.
 func (p *prerequisites) isHealthy(unit string) bool {
 	works := false
 	for _, t := range p.tasksOf[unit] {
@@ -162,7 +162,7 @@ func (p *prerequisites) isHealthy(unit string) bool {
 			c, isAccepted = *t.Source, p.isAccepted(t.Spec, *t.Source)
 		}
 		switch {
-		case t.Spec.Global && !t.On.Alive:
+		case t.Spec.Global && !t.On.Alive, t.InPlace() && t.Stopped():
 		case !isAccepted || !isWell(c):
 			return false
 		case !isSkipped(t.Spec, c):
@@ -258,6 +258,9 @@ func (p *prerequisites) findObstacle(unit string) record.Reason {
 	tasks := p.tasksOf[unit]
 	if len(tasks) == 0 {
 		return failed(unit, "unplaced")
+	}
+	if !slices.ContainsFunc(tasks, func(t *task) bool { return !t.Stopped() }) {
+		return failed(unit, "stopped")
 	}
 	runs := func(t *task) bool {
 		return !t.InPlace() || !t.Current.Same(t.Head) || !isSkipped(t.Spec, model.Held{Copy: &t.Current, On: t.On})

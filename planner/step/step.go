@@ -26,10 +26,13 @@ type Cluster struct {
 	Intent   record.Intent
 	// IntentDamage says why the stored intent cannot be decoded, which leaves Intent zero.
 	IntentDamage record.Reason
-	Members      []model.Member
-	Rollouts     map[string]record.Rollout
-	Jobs         record.Jobs
-	Holdings     map[string]record.Holdings
+	// Stops are the operators'. StopsDamage says why they cannot be decoded, which leaves Stops empty.
+	Stops       []record.Stop
+	StopsDamage record.Reason
+	Members     []model.Member
+	Rollouts    map[string]record.Rollout
+	Jobs        record.Jobs
+	Holdings    map[string]record.Holdings
 	// SkipSettling has replicas return without waiting for their origins to settle. It is for a preview,
 	// which shows where things end up.
 	SkipSettling bool
@@ -42,6 +45,7 @@ func ClusterOf(state *record.State, repo *manifest.Repo) Cluster {
 	return Cluster{
 		Repo: repo, Revision: state.Revision, Head: state.Head, Intent: state.Intent, IntentDamage: state.Damage(record.IntentKey),
 		Members: model.Members(state), Rollouts: state.Rollouts, Jobs: state.Jobs, Holdings: state.Holdings,
+		Stops: state.Maintenance.Stops, StopsDamage: state.Damage(record.MaintenanceKey),
 	}
 }
 
@@ -73,6 +77,8 @@ type Result struct {
 	Behind []Wait
 	// Leaving are the granted copies that are still to move, for a reason that no other copy shows.
 	Leaving []Wait
+	// Stopped says why each copy that operators keep stopped is. It includes those that are about to be.
+	Stopped map[record.CopyID]record.Reason
 	// Moves are the operator's moves that are still under way.
 	Moves []record.Move
 	// Wake is how long it takes until time alone changes the result. It is 0 if it never does.
@@ -99,6 +105,7 @@ func Next(c Cluster) Result {
 	copies := copiesByUnit(machines)
 	input, plan := c.place(machines, copies)
 	w := c.aim(plan, machines, copies)
+	w.noteArrivingStops()
 	w.holdings, w.removed = maps.Clone(input.Holdings), w.findRemoved()
 	var changedJobs record.Jobs
 	w.jobs, changedJobs = c.recallJobs(c.Jobs, machines)
@@ -126,7 +133,7 @@ func Next(c Cluster) Result {
 		w.findWaits(s)
 	}
 
-	result := Result{Input: input, Plan: plan, Rollouts: rolled.Rollouts, Jobs: changedJobs}
+	result := Result{Input: input, Plan: plan, Rollouts: rolled.Rollouts, Jobs: changedJobs, Stopped: w.stopReasons()}
 	lossWait := nextDeadline(machines)
 	result.Wake, result.AwaitsLoss = sooner(lossWait, w.nextRetry()), lossWait != 0
 	result.Leaving = slices.Concat(w.returnWaits(), w.skippedSuccessors(), w.keptWaits())

@@ -88,6 +88,12 @@ func (w *world) Do(command string, args []string) bool {
 		w.cluster.Intent.Restarts = args
 	case "promote": // FAMILY...
 		w.cluster.Intent.Promotions = args
+	case "drain", "undrain": // MACHINE
+		w.member(args[0]).Drained = command == "drain"
+	case "stop": // UNIT [MACHINE]
+		w.stop(args[0], strings.Join(args[1:], ""))
+	case "start": // ends every stop.
+		w.cluster.Stops = nil
 	case "settle":
 		w.settle()
 	default:

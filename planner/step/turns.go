@@ -24,7 +24,7 @@ func (w *work) findTurns() {
 	w.turns = turns{underWay: map[record.CopyID]record.Turn{}, stalled: map[string]int{}}
 	for _, s := range w.sites {
 		for _, c := range s.Copies {
-			if c.Turn == record.NoTurn || c.Phase != record.Run || !s.Alive {
+			if c.Turn == record.NoTurn || c.Phase != record.Run || !s.Alive || s.KeepsStopped(c.Unit) {
 				continue
 			}
 			spec := w.Repo.Unit(c.Unit)
@@ -144,7 +144,7 @@ func isProvingItsTurn(m *model.Machine, stored, next record.Copy) bool {
 // losesNothing reports whether a copy can take other addresses without a turn, because it is not
 // serving or is being restarted anyway.
 func losesNothing(m *model.Machine, stored, next record.Copy) bool {
-	if !stored.Same(next.Version) || next.Restart > stored.Restart {
+	if !stored.Same(next.Version) || next.Restart > stored.Restart || next.Stopped {
 		return true
 	}
 	reported := m.Report.Copy(next.Unit)
@@ -196,7 +196,7 @@ func (w *work) comesBack(address template.Address, consumer record.Copy) bool {
 		return false
 	}
 	c, _ := record.FindCopy(s.Copies, address.Unit)
-	if c.Phase != record.Run || s.Health(c) == record.Unhealthy || s.Report.Copy(c.Unit).Skipped() {
+	if c.Phase != record.Run || c.Stopped || s.Health(c) == record.Unhealthy || s.Report.Copy(c.Unit).Skipped() {
 		return false
 	}
 	return c.Turn != record.NoTurn || model.FamilyOf(c.Unit) == model.FamilyOf(consumer.Unit)

@@ -35,7 +35,7 @@ func (w *work) findWaits(s *site) {
 			leaving, rivals = departuresFrom(s, w.Repo), s.outdatedRivals()
 		}
 		forRoom := cmp.Or(leaving.waitOf(t), s.waitForRivals(t, rivals))
-		t.wait = cmp.Or(w.waitForResume(t), waitForVersion(t), w.waitForOtherCopies(t), w.waitForUnknownCopies(t), forRoom, w.waitForPredecessors(t))
+		t.wait = cmp.Or(w.waitForResume(t), waitForStart(t), waitForVersion(t), w.waitForOtherCopies(t), w.waitForUnknownCopies(t), forRoom, w.waitForPredecessors(t))
 		if t.wait != nil {
 			t.wait.needsRoom = forRoom != nil
 			waiting = append(waiting, t)

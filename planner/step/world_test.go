@@ -128,6 +128,9 @@ func (w *world) act(name string, slow bool) {
 	for _, c := range m.Assignment.Copies {
 		switch {
 		case c.Phase != record.Run && (c.Phase != record.Prepare || states[c.Unit].State != ""):
+		case c.Stopped:
+			delete(h.running, c.Unit)
+			states[c.Unit] = record.CopyReport{Unit: c.Unit, Hash: c.Hash, State: record.Stopped, Restart: c.Restart}
 		case h.noGit && h.running[c.Unit] == "":
 			states[c.Unit] = record.CopyReport{Unit: c.Unit, State: record.Missing}
 		case h.lacks != "" && h.lacks == c.Commit && h.running[c.Unit] == "":
@@ -200,6 +203,11 @@ func (w *world) pass(d time.Duration) {
 			maps.DeleteFunc(h.running, func(unit, _ string) bool { return h.fenced[unit] })
 		}
 	}
+}
+
+func (w *world) stop(unit, machine string) {
+	request := record.Request{By: "ann", Until: w.cluster.Now.Add(time.Hour)}
+	w.cluster.Stops = append(w.cluster.Stops, record.Stop{Selection: record.Selection{Unit: unit, Machine: machine}, Request: request})
 }
 
 func (w *world) reconnect(name string) {

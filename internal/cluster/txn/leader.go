@@ -98,6 +98,9 @@ func parts(state *record.State, changes record.Changes) []Txn {
 	if changes.Intent != nil {
 		parts = append(parts, SetIntent(state, *changes.Intent))
 	}
+	if changes.Maintenance != nil {
+		parts = append(parts, SetMaintenance(state, *changes.Maintenance))
+	}
 	for _, name := range sortedKeys(changes.Overrides) {
 		parts = append(parts, SetOverrides(state, map[string]record.Override{name: changes.Overrides[name]}))
 	}

@@ -158,6 +158,10 @@ func (r Rename) Move(state *record.State) Txn {
 		}
 		t.Ops = append(t.Ops, Op{Key: from, Delete: true}, put)
 	}
+	maps.Copy(t.Unchanged, unchanged(state, record.MaintenanceKey))
+	if !state.Maintenance.IsZero() {
+		t.Ops = append(t.Ops, SetMaintenance(state, state.Maintenance.Renamed(r.From, r.To)).Ops...)
+	}
 	return t
 }
 

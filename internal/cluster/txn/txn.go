@@ -41,6 +41,12 @@ func SetIntent(state *record.State, intent record.Intent) Txn {
 	return Txn{Unchanged: unchanged(state, record.IntentKey), Ops: []Op{{Key: record.IntentKey, Value: codec.Intent(intent)}}}
 }
 
+// SetMaintenance replaces the drains and stops, unless they have changed since the state was read. With none, the key is deleted.
+func SetMaintenance(state *record.State, m record.Maintenance) Txn {
+	op := Op{Key: record.MaintenanceKey, Value: codec.Maintenance(m), Delete: m.IsZero()}
+	return Txn{Unchanged: unchanged(state, op.Key), Ops: []Op{op}}
+}
+
 // SetOverrides replaces some machines' runtime metadata, unless any of it has changed since the state
 // was read. An override with no values is deleted.
 func SetOverrides(state *record.State, overrides map[string]record.Override) Txn {

@@ -49,6 +49,8 @@ func put(state *record.State, e Entry) (damage record.Reason) {
 		state.Intent, damage = decode[record.Intent](e.Key, e.Value)
 	case record.OutcomesKind:
 		state.Outcomes, damage = decode[record.Outcomes](e.Key, e.Value)
+	case record.MaintenanceKind:
+		state.Maintenance, damage = decode[record.Maintenance](e.Key, e.Value)
 	case record.AssignmentKind:
 		state.Assignments[name], damage = decode[record.Assignment](e.Key, e.Value)
 		if !sound(state.Assignments[name]) {
@@ -110,6 +112,8 @@ func remove(state *record.State, key record.Key) {
 		state.Intent = record.Intent{}
 	case record.OutcomesKind:
 		state.Outcomes = record.Outcomes{}
+	case record.MaintenanceKind:
+		state.Maintenance = record.Maintenance{}
 	case record.AliveKind:
 		delete(state.Leases, key.Name)
 	case record.MachineKind:

@@ -29,7 +29,7 @@ const (
 // form is a record as it is stored.
 type form interface {
 	machineForm | headForm | ReportForm | rolloutForm | record.Intent | record.Outcomes | record.Job | record.Override | record.Assignment |
-		record.Holdings | record.Token | record.Ask
+		record.Holdings | record.Maintenance | record.Token | record.Ask
 }
 
 type envelope[F form] struct {
@@ -53,6 +53,9 @@ func StoredHead(h record.Head) record.Head {
 
 // Intent encodes the operators' requests.
 func Intent(i record.Intent) []byte { return encode(i) }
+
+// Maintenance encodes the operators' drains and stops.
+func Maintenance(m record.Maintenance) []byte { return encode(m) }
 
 // Outcomes encodes the record of the accepted commits.
 func Outcomes(o record.Outcomes) []byte { return encode(o) }
@@ -162,6 +165,8 @@ func remedy(key record.Key) record.Reason {
 		return record.Reason{Code: record.ResetToMend, Machine: key.Name}
 	case record.IntentKind:
 		return record.Reason{Code: record.ResumeToMend}
+	case record.MaintenanceKind:
+		return record.Reason{Code: record.ReplaceToMend}
 	}
 	return record.Reason{Code: record.LeaderMends}
 }

@@ -69,7 +69,7 @@ func (d *Dependents) all(unit string, on *Machine) []Granted {
 // Serving is [Dependents.Of], less the copies that lose nothing by a restart.
 func (d *Dependents) Serving(unit string, on *Machine) []Granted {
 	return slices.DeleteFunc(d.Of(unit, on), func(g Granted) bool {
-		return !g.Spec.LongRunning() || on.Broken(g.Unit) || on.Report.Copy(g.Unit).Skipped()
+		return !g.Spec.LongRunning() || on.Broken(g.Unit) || on.KeepsStopped(g.Unit) || on.Report.Copy(g.Unit).Skipped()
 	})
 }
 

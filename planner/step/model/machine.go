@@ -19,6 +19,10 @@ type Machine struct {
 	InDoubt record.Reason
 	// Frozen says why the machine takes nothing new: neither a unit nor a version.
 	Frozen record.Reason
+	// Spares says that only an operator has drained it, and not Git, so that it keeps what fits nowhere else.
+	Spares bool
+	// Stops says, by unit, why each of its copies that operators keep stopped is.
+	Stops map[string]record.Reason
 	// LeavesWithStore says that it is shutting down, and that too few servers are staying for the store to go on.
 	LeavesWithStore bool
 	// Copies are those that the machine has or may have, sorted by unit. Beside the assigned ones, they
@@ -57,6 +61,10 @@ func (m *Machine) FindExclusion(unit string) (i int, found bool) {
 // nil; needs is what a machine must support to read it.
 func MachineOf(m *Member, repo *manifest.Repo, needs record.Features) *Machine {
 	machine := &Machine{Member: m, Merged: repo.Machine(m.Host)}
+	if m.Drained && machine.Merged.State != manifest.Drained {
+		machine.Merged.State = manifest.Drained
+		machine.Spares = true
+	}
 	unknownMetadata := m.Damage(record.MachineKind).Or(m.Damage(record.OverrideKind))
 	if (repo == nil || !unknownMetadata.IsZero()) && m.Assignment.Exists() {
 		machine.Merged.Metadata = m.Assignment.Metadata
@@ -83,6 +91,12 @@ func (m *Machine) Name() string { return m.Host.Name }
 // Reachable reports whether the machine can take a new version now. One that cannot holds nothing up.
 func (m *Machine) Reachable() bool {
 	return m.Alive && !m.ShuttingDown() && m.Report.Problem.IsZero() && m.Frozen.IsZero()
+}
+
+// KeepsStopped reports whether the machine's copy of a unit is stopped for an operator, or is about to be.
+func (m *Machine) KeepsStopped(unit string) bool {
+	_, isStopped := m.Stops[unit]
+	return isStopped
 }
 
 // Held is a copy together with the machine that has it.

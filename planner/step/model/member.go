@@ -25,6 +25,9 @@ type Member struct {
 	Version  string
 	Features record.Features
 
+	// Drained says that an operator has drained it, with no commit.
+	Drained bool
+
 	Alive bool
 	// LostFor is how long the machine has certainly been without a lease.
 	LostFor   time.Duration
@@ -59,7 +62,7 @@ func Members(state *record.State) []Member {
 func MemberOf(state *record.State, name string) Member {
 	self := state.Machines[name]
 	return Member{
-		Host: state.Host(name), Server: self.Server, Version: self.Version, Features: self.Features,
+		Host: state.Host(name), Server: self.Server, Version: self.Version, Features: self.Features, Drained: state.Maintenance.IsDrained(name),
 		Alive: state.Alive(name), Departure: self.Departure, Shutdown: self.Shutdown, FenceDelay: self.FenceDelay,
 		InGrace: self.InGrace, StopPost: self.StopPost, Assignment: state.Assignments[name], Report: state.Reports[name], Unreadable: unreadableOf(state, name),
 	}

@@ -37,6 +37,12 @@ type Target struct {
 // InPlace reports whether the copy is already granted on the machine where it belongs.
 func (t *Target) InPlace() bool { return t.Current.Phase == record.Run }
 
+// Stopped reports whether an operator keeps the copy stopped where it belongs.
+func (t *Target) Stopped() bool { return t.On.KeepsStopped(t.Unit) }
+
+// Reachable reports whether the copy could try a new version now. One that could not holds nothing up.
+func (t *Target) Reachable() bool { return t.On.Reachable() && !t.Stopped() }
+
 // Health is its machine's verdict on Current.
 func (t *Target) Health() record.Health { return t.On.Health(t.Current) }
 

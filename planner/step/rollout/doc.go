@@ -49,7 +49,7 @@
 //
 // A slot is the copies on one machine that change in step: a principal and its followers. A slot that
 // is broken already changes at once. One whose address is listed is drained first. A machine that is
-// lost, or that cannot get the commit, has no slot and holds nothing up.
+// lost, or that cannot get the commit, has no slot and holds nothing up. Nor has a copy that is stopped.
 //
 // A slot's turn also takes down the copies that systemd restarts with it. They are charged to their own
 // families' budgets, drained, and waited for. A slot whose global is skipped is put back, and the next one

@@ -55,7 +55,7 @@ func (r rollout) findFaults(in Input) (faults []fault) {
 func (r rollout) membersOf(family string) []participant {
 	var members []participant
 	for _, p := range r.copies {
-		if p.Spec.Family() == family && p.updated() && !r.lags(p) && p.On.Reachable() {
+		if p.Spec.Family() == family && p.updated() && !r.lags(p) && p.Reachable() {
 			members = append(members, p)
 		}
 	}

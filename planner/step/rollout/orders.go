@@ -60,7 +60,7 @@ func (r rollout) isListed(in Input, s slot, dependents []model.Granted) bool {
 // waitingOrder is for a running copy whose turn it is not.
 func (r rollout) waitingOrder(p participant) Order {
 	order := Order{Version: p.Current.Version, Restart: p.Current.Restart, Trial: p.trial, Watch: p.watch}
-	if r.Phase.Failed() && !p.On.Reachable() {
+	if r.Phase.Failed() && !p.Reachable() {
 		// The machine must not come back to the version that failed.
 		order.Version, _ = r.goal(p)
 	}
@@ -90,7 +90,7 @@ func (r rollout) updateOrder(p participant, dependents []model.Granted) Order {
 }
 
 // mayNeverEnd has the waits for a neighbour that may need an operator.
-var mayNeverEnd = []record.Code{record.RivalStays, record.TieIsAbsent, record.StillRequired}
+var mayNeverEnd = []record.Code{record.RivalStays, record.TieIsAbsent, record.StillRequired, record.RequiresStopped}
 
 // explained adds to an order why it is not for the accepted version, if it is not.
 func (r rollout) explained(p participant, order Order) Order {
@@ -102,7 +102,9 @@ func (r rollout) explained(p participant, order Order) Order {
 	case r.sparedByStall(p) && p.mayGoBack():
 		order.Behind = &record.Reason{Code: record.RollbackStalled}
 	case r.Phase.Failed():
-	case outdated && p.AwaitsComparison && p.On.Reachable():
+	case outdated && p.Stopped():
+		order.Behind = p.updatesAtStart()
+	case outdated && p.AwaitsComparison && p.Reachable():
 		order.Behind = &record.Reason{Code: record.AwaitsComparison}
 	case outdated && p.Gate != nil && (r.heldBack == nil || !r.heldBack.failed):
 		order.Behind = new(p.Gate.Reason())
@@ -120,15 +122,20 @@ func (r rollout) explained(p participant, order Order) Order {
 	return order
 }
 
+func (p participant) updatesAtStart() *record.Reason {
+	return &record.Reason{Code: record.UpdatesAtStart, Unit: p.Unit, Machine: p.On.Name()}
+}
+
 // finalOrders are the orders of a rollout that ends. Its copies get the accepted version, except those
 // whose machines could not take part while it is unproven, or are known to run them with no stewardd: those go on
 // serving, and would all restart together. Nor do those whose machines lack its artifacts, which could start nothing
-// after a reboot. They have a rollout of their own when their machines are back.
+// after a reboot. They have a rollout of their own when their machines are back. So do the stopped copies when
+// they are started, since somebody may be working with their files.
 func (r rollout) finalOrders(now time.Time) map[*model.Target]Order {
 	orders := map[*model.Target]Order{}
 	lacksArtifacts := r.machinesLackingArtifacts()
 	for _, p := range r.copies {
-		missedCanary := !p.On.Reachable() && r.Phase == record.Canary
+		missedCanary := !p.Reachable() && r.Phase == record.Canary
 		runsUnattended := !p.On.Alive && p.On.Departure == record.DaemonStopped
 		obstacle := p.On.Frozen
 		if p.On.Alive {
@@ -136,6 +143,8 @@ func (r rollout) finalOrders(now time.Time) map[*model.Target]Order {
 		}
 		switch {
 		case !p.InPlace():
+		case !p.updated() && p.Stopped():
+			orders[p.Target] = Order{Version: p.Current.Version, Restart: p.Current.Restart, Watch: p.watch, Behind: p.updatesAtStart()}
 		case !p.updated() && (missedCanary || runsUnattended || lacksArtifacts[p.On] || !obstacle.IsZero()):
 			behind := record.Reason{Code: record.MachineCannotUpdate}.Because(obstacle)
 			orders[p.Target] = Order{Version: p.Current.Version, Restart: p.Current.Restart, Watch: p.watch, Behind: &behind}

@@ -30,7 +30,9 @@ func participantOf(t *model.Target, dependents *model.Dependents) participant {
 	p := participant{Target: t, trial: t.Current.Trial, watch: watchOf(t), reported: confirmedReport(t)}
 	p.draining = t.Current.Draining && !dependents.RestartsWithAnother(t.Unit, t.On)
 	if len(p.trial.Dependents) > 0 {
-		p.dependents = slices.DeleteFunc(dependents.Of(t.Unit, t.On), func(g model.Granted) bool { return !slices.Contains(p.trial.Dependents, g.Unit) })
+		p.dependents = slices.DeleteFunc(dependents.Of(t.Unit, t.On), func(g model.Granted) bool {
+			return !slices.Contains(p.trial.Dependents, g.Unit) || t.On.KeepsStopped(g.Unit)
+		})
 	}
 	p.health, p.cause = p.judge()
 	if p.health != record.Healthy {
@@ -107,7 +109,7 @@ func (p participant) changed() bool { return p.trial.OnTrial() && !p.Current.Sam
 
 // triesUnseen reports whether the copy has been given the new version, and its machine has dropped out with no verdict.
 func (p participant) triesUnseen() bool {
-	return p.InPlace() && !p.On.Reachable() && p.trial.OnTrial() && p.health != record.Healthy
+	return p.InPlace() && !p.Reachable() && p.trial.OnTrial() && p.health != record.Healthy
 }
 
 // triesBeforeMove reports whether the copy has come to belong elsewhere in the middle of its turn, and its move has yet to begin.
@@ -123,7 +125,7 @@ func (p participant) newlySkipped() bool {
 
 // serving reports whether the copy is running well, so that a change to it would show.
 func (p participant) serving() bool {
-	return p.On.Reachable() && p.reported.State == record.Running && p.reported.Health == record.Healthy
+	return p.Reachable() && p.reported.State == record.Running && p.reported.Health == record.Healthy
 }
 
 // obstructed reports whether the machine cannot give the copy its new version, and goes on running the old.

@@ -154,7 +154,7 @@ func candidateOf(r rollout) candidate {
 				stage = hasFailed
 			}
 		case p.Gate != nil, r.unpromoted[p.Target]: // What it waits for may be held back for its sake.
-		case len(changes) == 0 || stalled || !p.InPlace() || !p.On.Reachable() || !p.Spec.LongRunning():
+		case len(changes) == 0 || stalled || !p.InPlace() || !p.Reachable() || !p.Spec.LongRunning():
 		case p.updated() && p.trial.Counts() && p.health == record.Undecided, !p.updated() && p.draining:
 			stage = isTrying
 		case p.trial.Counts() && p.On.Broken(p.Unit) && !r.FailedAlone:

@@ -21,5 +21,5 @@ func (r rollout) staysListed(s slot) bool {
 // mayOnlyBeRekeyed reports whether the accepted version is the copy's last good one with other ciphertexts, or
 // its machine is about to say whether it is. Until then the copy gets no turn.
 func (p participant) mayOnlyBeRekeyed() bool {
-	return !p.changed() && (p.AwaitsComparison && p.On.Reachable() || p.onlyReencrypts(p.Head, p.Current.Restart))
+	return !p.changed() && (p.AwaitsComparison && p.Reachable() || p.onlyReencrypts(p.Head, p.Current.Restart))
 }

@@ -23,7 +23,7 @@ func slotsOf(copies []participant) []slot {
 	}
 	able := map[place]participant{}
 	for _, p := range copies {
-		if p.InPlace() && p.On.Reachable() {
+		if p.InPlace() && p.Reachable() {
 			able[place{p.Spec.Name, p.On}] = p
 		}
 	}

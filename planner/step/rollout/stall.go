@@ -7,7 +7,7 @@ import "steward/internal/record"
 
 // failsAfterReturn reports whether a copy that was healthy before the rollout is back at that version, and is unhealthy.
 func (p participant) failsAfterReturn() bool {
-	return p.On.Reachable() && p.trial.Counts() && !p.changed() && !p.updated() && p.health == record.Unhealthy
+	return p.Reachable() && p.trial.Counts() && !p.changed() && !p.updated() && p.health == record.Unhealthy
 }
 
 // sparedByStall reports whether a copy works at the failed version, and stays there because going back might break it.
