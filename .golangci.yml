@@ -60,6 +60,8 @@ linters:
             - "${config-path}/internal/agent/{artifacts,decide,expand,foreign,goal,handover,pass,prepare,reencryption,report,resolve,situation,sync}.go"
             - "${config-path}/internal/cluster/txn/*.go"
             - "${config-path}/internal/outcome/*.go"
+            - "${config-path}/internal/events/{copies,orders,queue,witness}.go"
+            - "${config-path}/internal/history/*.go"
           deny:
             - {pkg: context, desc: a decision does no I/O}
             - {pkg: log, desc: a decision returns events}

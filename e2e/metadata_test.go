@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"steward/internal/record"
 	"steward/internal/view"
 	"steward/manifest"
 	"steward/testenv"
@@ -267,7 +268,11 @@ func TestMachinesAndUnitsLeaveNothingBehind(t *testing.T) {
 	a := w.Boot("a")
 	a.StartSteward(flags...)
 	w.joined(a)
-	keys := etcd.Keys()
+	// Events are meant to stay.
+	lasting := func() []string {
+		return slices.DeleteFunc(etcd.Keys(), func(key string) bool { return strings.Contains(key, record.Aside) })
+	}
+	keys := lasting()
 
 	spot, pet := w.Boot("spot"), w.Boot("pet")
 	spot.StartSteward(flags...)
@@ -285,7 +290,7 @@ func TestMachinesAndUnitsLeaveNothingBehind(t *testing.T) {
 	w.contains(w.fails(a, "forget", "pet"), `there is no machine "pet"`)
 
 	s := w.awaitStatus(a, "only db.service is amiss", func(s view.Status) bool { return s.Verdict == view.NotAllPlaced && len(s.Machines) == 1 })
-	if len(s.Units) != 1 || !slices.Equal(etcd.Keys(), keys) {
-		t.Fatalf("left behind: %+v\nkeys %v, were %v", s.Units, etcd.Keys(), keys)
+	if len(s.Units) != 1 || !slices.Equal(lasting(), keys) {
+		t.Fatalf("left behind: %+v\nkeys %v, were %v", s.Units, lasting(), keys)
 	}
 }

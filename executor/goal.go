@@ -76,6 +76,8 @@ type CopyStatus struct {
 	// Execution and Crashes are the evidence on the content that Hash names, as in [record.CopyReport].
 	Execution record.Execution
 	Crashes   int
+	// Runs is as in [record.CopyReport].
+	Runs record.Runs
 	// Interrupted says that a job is taking the run down, to stop or restart it.
 	Interrupted bool
 	// Mounts are the artifacts of the installed content.

@@ -74,6 +74,12 @@ func (l *loop) readInstalled(ctx context.Context, e *entry, r *install.Record, u
 	if err != nil {
 		return u, err
 	}
+	if u.Invocation != "" && (u.Invocation != r.Progress.Invocation || r.Progress.RunBegan == 0) {
+		u.Began, err = l.conn.ReadBeginning(ctx, e.name)
+		if err != nil {
+			return u, err
+		}
+	}
 	e.facts.UnusedTicket = r.TakesTickets() && l.store.HasUnusedTicket(e.name)
 	if unitfile.KindOf(e.name) == unitfile.Timer {
 		e.triggered = l.store.LastTrigger(e.name)

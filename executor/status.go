@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"steward/executor/decide"
 	"steward/executor/install"
@@ -48,6 +49,7 @@ func copyStatus(name string, f decide.Facts, s decide.Step) CopyStatus {
 		Unloadable: s.Phase == decide.Unloadable,
 		Run:        cmp.Or(f.Unit.Invocation, p.Invocation),
 		Failures:   p.Failures,
+		Runs:       runsOf(s),
 
 		Interrupted: f.Unit.Ending() && !f.Unit.Up(),
 	}
@@ -73,6 +75,21 @@ func copyStatus(name string, f decide.Facts, s decide.Step) CopyStatus {
 	return c
 }
 
+func runsOf(s decide.Step) record.Runs {
+	p := s.Progress
+	runs := record.Runs{Restarts: max(0, p.Runs-1), Failures: p.Failures}
+	if p.RunBegan != 0 {
+		runs.Started = time.UnixMilli(p.RunBegan).UTC()
+	}
+	if p.Failures > 0 {
+		runs.LastFailure = s.Retries.LastFailure()
+	}
+	if p.Failures > 0 && s.State == record.Failed {
+		runs.LastFailure = s.Reason
+	}
+	return runs
+}
+
 // Equal reports whether two statuses say the same.
 func (c CopyStatus) Equal(other CopyStatus) bool {
 	return c.Name == other.Name && c.Hash == other.Hash && c.State == other.State &&
@@ -81,7 +98,7 @@ func (c CopyStatus) Equal(other CopyStatus) bool {
 		c.Restart == other.Restart && c.Reloading == other.Reloading && c.Unloadable == other.Unloadable &&
 		c.Run == other.Run && c.Failures == other.Failures && c.Pardons == other.Pardons &&
 		c.Execution == other.Execution && c.Crashes == other.Crashes && c.Interrupted == other.Interrupted &&
-		c.Installed == other.Installed && c.InstalledAt.Equal(other.InstalledAt) && slices.Equal(c.Mounts, other.Mounts)
+		c.Installed == other.Installed && c.InstalledAt.Equal(other.InstalledAt) && c.Runs.Equal(other.Runs) && slices.Equal(c.Mounts, other.Mounts)
 }
 
 var setbackMessages = map[record.CopyState]string{record.Failed: "unit failed", record.Blocked: "unit blocked"}

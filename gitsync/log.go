@@ -18,6 +18,7 @@ const maxLog = 5000
 type LogEntry struct {
 	Commit  string   // the full hash
 	Parents []string // the first parent first
+	Author  string   // the author's name, without control characters
 	Subject string   // the first line of Message, without control characters
 	Message string
 }
@@ -71,6 +72,7 @@ func entryOf(commit *object.Commit) LogEntry {
 	message := strings.ToValidUTF8(strings.TrimSpace(commit.Message), "\uFFFD")
 	subject, _, _ := strings.Cut(message, "\n")
 	entry := LogEntry{Commit: commit.Hash.String(), Subject: failure.OneLine(subject), Message: message}
+	entry.Author = failure.OneLine(strings.ToValidUTF8(commit.Author.Name, "\uFFFD"))
 	for _, parent := range commit.ParentHashes {
 		entry.Parents = append(entry.Parents, parent.String())
 	}

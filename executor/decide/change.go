@@ -83,6 +83,9 @@ func (f Facts) applyRollout(s Step, effect manifest.Effect) Step {
 	p := &s.Progress
 	p.Failures = 0
 	p.Crashes = 0
+	if effect == manifest.EffectRestart || f.Unit.Down() {
+		p.Runs = 0
+	}
 	// A refresh waits for a start to end, which the files that it replaces may keep from ever happening.
 	curesStart := effect == manifest.EffectRestart || effect == manifest.EffectReload && f.Want.Past == Returning
 	if curesStart && f.Unit.Active == "activating" {

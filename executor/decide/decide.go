@@ -129,11 +129,26 @@ func (f Facts) observe() install.Progress {
 			p.Attempt = p.Attempt.Abandon()
 		}
 	}
+	p = f.countRun(p)
 	if f.DaemonReloaded {
 		p.Definition = install.DefinitionCurrent
 	}
 	if f.Intact && p.Definition == install.DefinitionCurrent {
 		p.LoadedVersion = version
+	}
+	return p
+}
+
+// countRun notes when the latest run began, and counts it if it is a new one.
+func (f Facts) countRun(p install.Progress) install.Progress {
+	u := f.Unit
+	if u.Began == 0 || u.Began == p.RunBegan || u.Invocation != p.Invocation {
+		return p
+	}
+	p.RunBegan = u.Began
+	p.Runs++
+	if u.RunsEnd() {
+		p.Runs = 1
 	}
 	return p
 }

@@ -45,6 +45,8 @@ type storedRecord struct {
 	Crashes   int              `json:"crashes,omitempty"`
 	Execution record.Execution `json:"execution,omitempty"`
 	Judged    string           `json:"judged,omitempty"`
+	Began     int64            `json:"began,omitempty"`
+	Runs      int              `json:"runs,omitempty"`
 }
 
 func encodeRecord(r Record) ([]byte, error) {
@@ -80,6 +82,8 @@ func encodeRecord(r Record) ([]byte, error) {
 		Crashes:   p.Crashes,
 		Execution: p.Execution,
 		Judged:    p.JudgedRun,
+		Began:     p.RunBegan,
+		Runs:      p.Runs,
 	})
 }
 
@@ -122,6 +126,8 @@ func (s storedRecord) progress() Progress {
 		Crashes:         s.Crashes,
 		Execution:       s.Execution,
 		JudgedRun:       s.Judged,
+		RunBegan:        s.Began,
+		Runs:            s.Runs,
 	}
 	if s.Reload {
 		p.Definition = DefinitionStale

@@ -42,6 +42,10 @@ type Progress struct {
 	LoadedVersion string
 	// Invocation is systemd's ID for the latest run seen.
 	Invocation string
+	// RunBegan is when that run began, in milliseconds since 1970.
+	RunBegan int64
+	// Runs counts those seen since the last update that needed a new one. Runs that are meant to end count as one.
+	Runs int
 	// RunVersion is the version that this run counts as, or empty if that is uncertain.
 	// An active unit is owed a restart while it is not the content's version.
 	RunVersion string

@@ -60,6 +60,13 @@ func (c *Conn) ReadRun(ctx context.Context, name string, listed Unit) (Run, erro
 	return run, p.err
 }
 
+// ReadBeginning returns when a unit's latest run began, in milliseconds since 1970, or 0 if it has had none.
+func (c *Conn) ReadBeginning(ctx context.Context, name string) (int64, error) {
+	p := c.properties(name)
+	microseconds := getOr(ctx, p, "Unit", "InactiveExitTimestamp", uint64(0))
+	return int64(microseconds / 1000), p.err
+}
+
 // ReadEndedRun returns the ID of an inactive unit's last run. systemd knows it only while something, such as a
 // trigger, keeps the unit loaded. It is empty if the unit has started again meanwhile.
 func (c *Conn) ReadEndedRun(ctx context.Context, name string) (string, error) {

@@ -40,6 +40,8 @@ type Unit struct {
 type Run struct {
 	// Invocation is the run's ID. It is empty while the unit is inactive.
 	Invocation string
+	// Began is when it began, in milliseconds since 1970. It is 0 unless [Conn.ReadBeginning] has been asked.
+	Began int64
 	// Result says how the run ended. It is set while the unit is failed or about to be restarted by Restart=.
 	Result string
 	// MainExit is how a service's main process ended. It is read along with Result.

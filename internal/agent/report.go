@@ -55,7 +55,7 @@ func copyReport(c executor.CopyStatus) record.CopyReport {
 	filling, _, _ = strings.Cut(filling, useMark)
 	return record.CopyReport{
 		Unit: c.Name, Hash: hash, Filling: filling, State: c.State, Load: c.Load, Active: c.Active, Sub: c.Sub, Reason: c.Cause, Restart: c.Restart,
-		Execution: c.Execution, Crashes: c.Crashes, Answer: c.Answer,
+		Execution: c.Execution, Crashes: c.Crashes, Answer: c.Answer, Runs: c.Runs,
 	}
 }
 

@@ -24,6 +24,8 @@ type settled struct {
 	commit *commits.Commit
 	// reads counts the reads of the whole store.
 	reads int
+	// events are those that the API has tried to store.
+	events []record.Event
 }
 
 // newSettled has the machines a and b with the role web, and a with disk=ssd.

@@ -61,6 +61,7 @@ func (s *Server) patch(r *http.Request, ops ...string) (patched Patched, err err
 	err = s.write(r, func(ctx context.Context) error {
 		return s.Store.UpdateOverrides(ctx, func(state *record.State) (map[string]record.Override, error) {
 			next, err := applyEdits(state, edits, callerOf(r).machine, s.now())
+			commandOf(r).describePatch(state, edits, callerOf(r).machine, flagged(r, "force"))
 			if err == nil && flagged(r, "check") {
 				patched.Effects, err = s.checkEffects(ctx, state, next, flagged(r, "force"))
 			}

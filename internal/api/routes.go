@@ -33,6 +33,8 @@ func (s *Server) routes() []route {
 		{"GET /v1/logs", readers, s.logs},
 		{"GET /v1/machines/{machine}/drain", readers, s.followDrain},
 		{"GET /v1/units/{unit}/stop", readers, s.followStop},
+		{"GET /v1/history", readers, answer(func(r *http.Request) (History, error) { return s.History(r.Context()) })},
+		{"GET /v1/events", readers, s.events},
 		{"GET /v1/state", readers, answer(s.state)},
 		{"POST /v1/contents", readers, answer(s.contents)},
 
@@ -81,7 +83,7 @@ var NeedsTLS http.Handler = answer(func(*http.Request) (nothing, error) {
 func (s *Server) mux(guarded func(route) http.HandlerFunc) *http.ServeMux {
 	mux := http.NewServeMux()
 	for _, r := range s.routes() {
-		mux.Handle(r.pattern, guarded(r))
+		mux.Handle(r.pattern, guarded(s.recorded(r)))
 	}
 	return mux
 }

@@ -41,6 +41,9 @@ type Store interface {
 	UpdateMaintenance(ctx context.Context, change func(*record.State) (record.Maintenance, error)) error
 	UpdateOverrides(ctx context.Context, change func(*record.State) (map[string]record.Override, error)) error
 	UpdateToken(ctx context.Context, name string, change func(*record.State) (*record.Token, error)) error
+	AddEvents(ctx context.Context, added []record.Event, dropped []record.Key) error
+	ReadEvents(context.Context, cluster.EventRange) (cluster.Events, error)
+	FollowEvents(ctx context.Context, after int64, pass func(cluster.Events) error) error
 	Forget(ctx context.Context, name string) (released []string, err error)
 }
 
@@ -49,6 +52,7 @@ type Commits interface {
 	Find(id string) *commits.Commit
 	Obtain(ctx context.Context, id string) error
 	EndPause()
+	Between(base, tip string) commits.Log
 	Descends(commit, ancestor string) (bool, error)
 }
 
@@ -112,7 +116,11 @@ func (s *Server) write(r *http.Request, change func(context.Context) error) erro
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), writeTimeout)
 	defer cancel()
-	return change(ctx)
+	if err := change(ctx); err != nil {
+		return err
+	}
+	s.storeCommand(r)
+	return nil
 }
 
 func (s *Server) updateIntent(r *http.Request, change func(record.Head, *record.Intent) error) error {
@@ -126,6 +134,7 @@ func reading[T any](s *Server, route func(*view.View, *http.Request) (T, error))
 		if err != nil {
 			return result, err
 		}
+		commandOf(r).resolveSubjects(v, callerOf(r).machine)
 		return route(v, r)
 	})
 }

@@ -38,7 +38,8 @@ func (s *Server) sync(r *http.Request) (Synced, error) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), syncTimeout)
 	defer cancel()
-	s.Commits.EndPause() // This machine may be waiting to fetch too.
+	commandOf(r).Routine = true // Every wait begins with one.
+	s.Commits.EndPause()        // This machine may be waiting to fetch too.
 	request, err := s.Store.RequestSync(ctx)
 	if err != nil {
 		return Synced{}, err

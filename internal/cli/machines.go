@@ -147,7 +147,7 @@ func printMachine(p *printer, m view.MachineDetail) {
 		rows = append(rows, cells(origin.Key, shown(origin.Source), origin.Layer, from, strings.Join(shadows, ", ")))
 	}
 	p.table([]string{"KEY", "VALUE", "LAYER", "FROM", "SHADOWS"}, rows)
-	p.table(copyHeadings, copyRows(m.Units))
+	p.table(copyTable(m.Units))
 }
 
 func shown(source metadata.Source) string {

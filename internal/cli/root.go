@@ -99,7 +99,7 @@ func Root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"In a repository:", []*cobra.Command{initCommand(), checkCommand(), pinCommand(), planCommand(), secretCommand()}},
-		{"See the cluster:", []*cobra.Command{statusCommand(), machinesCommand(), whyCommand(), logsCommand(), waitCommand()}},
+		{"See the cluster:", []*cobra.Command{statusCommand(), machinesCommand(), whyCommand(), logsCommand(), waitCommand(), historyCommand(), eventsCommand()}},
 		{"Steer the cluster:", []*cobra.Command{syncCommand(), approveCommand(), promoteCommand(), pauseCommand(), resumeCommand(), restartCommand(), stopCommand(), startCommand(), drainCommand(), undrainCommand(), metaCommand(), moveCommand(), rebalanceCommand(), forgetCommand(), tokenCommand()}},
 		{onHost, append(hostCommands(), versionCommand(), manCommand())},
 	} {

@@ -3,7 +3,9 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -110,7 +112,7 @@ func printDetails(p *printer, s view.Status, f filter) {
 	}
 	list([]string{"MACHINE", "PROBLEM"}, problemRows(s.Machines))
 	list([]string{"UNPLACED", "REASON"}, unplacedRows(s.Unplaced))
-	list(copyHeadings, copyRows(append(wrong, well...)))
+	list(copyTable(append(wrong, well...)))
 	list([]string{"MACHINE", "RUNTIME OVERRIDE", "WITHOUT IT", "EXPIRES"}, overrideRows(s.Machines))
 	if hidden > 0 {
 		p.gap()
@@ -137,15 +139,34 @@ func unplacedRows(unplaced []view.UnitNote) (rows [][]cell) {
 	return rows
 }
 
-var copyHeadings = []string{"UNIT", "MACHINE", "STATE", "SYSTEMD", "COMMIT", ""}
-
-func copyRows(copies []view.Copy) [][]cell {
-	rows := make([][]cell, len(copies))
-	for i, c := range copies {
-		rows[i] = cells(c.Unit, c.Machine, c.Label(), c.Active+"/"+c.Sub, words.Short(c.Commit), c.Reason)
-		rows[i][2].tone = c.Tone()
+// copyTable leaves out the ages and restarts if no copy has any, as on machines of the first release.
+func copyTable(copies []view.Copy) (headings []string, rows [][]cell) {
+	const runsColumn = 4
+	headings = []string{"UNIT", "MACHINE", "STATE", "SYSTEMD", "COMMIT", ""}
+	hasRuns := slices.ContainsFunc(copies, func(c view.Copy) bool { return !c.Started.IsZero() })
+	if hasRuns {
+		headings = slices.Insert(headings, runsColumn, "AGE", "RESTARTS")
 	}
-	return rows
+	for _, c := range copies {
+		row := cells(c.Unit, c.Machine, c.Label(), c.Active+"/"+c.Sub, words.Short(c.Commit), c.Reason)
+		row[2].tone = c.Tone()
+		if hasRuns {
+			row = slices.Insert(row, runsColumn, runCells(c)...)
+		}
+		rows = append(rows, row)
+	}
+	return headings, rows
+}
+
+func runCells(c view.Copy) []cell {
+	age, restarts := "-", "-"
+	if c.Age != nil {
+		age = words.Age(time.Duration(*c.Age) * time.Second)
+	}
+	if !c.Started.IsZero() {
+		restarts = strconv.Itoa(c.Restarts)
+	}
+	return cells(age, restarts)
 }
 
 func overrideRows(machines []view.Machine) (rows [][]cell) {

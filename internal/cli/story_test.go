@@ -15,6 +15,7 @@ import (
 
 	"steward/internal/cluster/txn"
 	"steward/internal/commits"
+	"steward/internal/events"
 	"steward/internal/leader"
 	"steward/internal/record"
 	"steward/internal/record/codec"
@@ -46,6 +47,8 @@ var storySource = record.Source{Repo: "git.example.com/infra"}
 //	crashes NAME UNIT           The copy runs, and has crashed repeatedly at the version that it is now assigned.
 //	act NAME...                 Machines act on their assignments and report, and the leader answers.
 //	settle                      All live machines act until nothing changes.
+//	count-runs                  From here on, machines report when each copy's run began, and its restarts.
+//	crash NAME UNIT             The copy's run fails, and Restart= has begun the next before the machine reports.
 //	after DURATION              Time passes.
 //	restart UNIT                An operator asks for a restart.
 //	promote FAMILY              An operator promotes a rollout.
@@ -70,7 +73,10 @@ type story struct {
 
 	scripted map[assignedVersion]record.CopyReport
 	alarm    record.Reason
-	outage   error
+	// runs is nil while machines count none.
+	runs      map[record.CopyID]countedRuns
+	chronicle chronicle
+	outage    error
 	// changed is set by every line.
 	changed bool
 }
@@ -138,6 +144,10 @@ func (s *story) apply(line string) {
 		s.script(args)
 	case "crashes":
 		s.scripted[s.assigned(args[0], args[1])] = record.CopyReport{State: record.Running, Crashes: record.RepeatedCrashes}
+	case "count-runs":
+		s.runs = map[record.CopyID]countedRuns{}
+	case "crash":
+		s.crash(record.CopyID{Machine: args[0], Unit: args[1]})
 	case "act":
 		s.act(args)
 	case "settle":
@@ -160,6 +170,7 @@ func (s *story) apply(line string) {
 		s.lead()
 	case "new-term":
 		s.memory = leader.NewMemory(s.now)
+		s.chronicle.witness = events.Witness{}
 	case "pause":
 		s.put(record.IntentKey, codec.Intent(record.Intent{Pause: &record.Pause{By: "root@a", Note: rest, Since: s.now}}))
 	case "damage":
@@ -298,7 +309,7 @@ func (l leadersSources) Between(base, tip string) commits.Log {
 	}
 	var log commits.Log
 	for i, commit := range l.history[first : l.position(tip)+1] {
-		entry := commits.Entry{ID: commit.ID, Subject: commit.Subject, Message: commit.Message}
+		entry := commits.Entry{ID: commit.ID, Author: "Ada", Subject: commit.Subject, Message: commit.Message}
 		if first+i > 0 {
 			entry.Parents = []string{l.history[first+i-1].ID}
 		}
@@ -325,6 +336,7 @@ func (s *story) lead() {
 		if !s.state.Machines[s.claim.Name].Features.Has(record.KeepsOutcomes) {
 			decision.Changes.Outcomes = nil
 		}
+		s.record(snapshot.State, decision)
 		batches := txn.Batches(s.state, decision.Changes)
 		if len(batches) == 0 {
 			return
@@ -400,7 +412,7 @@ func (s *story) report(name string) {
 			r.Hash = s.state.Reports[name].Copy(c.Unit).Hash
 		}
 		r.Load, r.Active, r.Sub = states[0], states[1], states[2]
-		report.Copies = append(report.Copies, r)
+		report.Copies = append(report.Copies, s.withRuns(name, r))
 	}
 	value := codec.Report(report, s.state.Head.Enabled)
 	if string(value) != string(codec.Report(s.state.Reports[name], s.state.Head.Enabled)) {

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"steward/executor/systemd"
+	"steward/internal/api"
 	"steward/internal/commits"
 	"steward/internal/metrics"
 	"steward/internal/page"
@@ -160,6 +161,9 @@ func checkAgreement(t *testing.T, s *story) view.Status {
 	}
 	if isAboutACommit && (progress.Strict().Outcome == view.Live) != (verdict == view.Live) {
 		t.Errorf("the verdict is %q, and wait --strict has %+v", verdict, progress.Strict())
+	}
+	if h := decode[api.History](t, fetch(server.Handler(), "/v1/history")); progress.Outcome != "" && string(h.Commits[0].Outcome) != string(progress.Outcome) {
+		t.Errorf("wait has %+v, and the history has %+v", progress, h.Commits[0])
 	}
 	if len(status.Unplaced) > 0 && status.Converged {
 		t.Errorf("the cluster is converged, with %v unplaced", status.Unplaced)

@@ -19,6 +19,7 @@ var (
 	// Everything leaves out only what is kept [record.Aside].
 	Everything = Scope{{}}
 	Tokens     = Scope{{Kind: record.TokenKind}}
+	History    = Scope{{Kind: record.DeploymentKind}}
 	HeadOnly   = Scope{record.HeadKey}
 	Membership = Scope{record.HeadKey, {Kind: record.MachineKind}, {Kind: record.AliveKind}}
 	// Metadata is all that goes into the machines' merged metadata.
@@ -45,9 +46,13 @@ func (s *Store) keyOptions(key record.Key) []clientv3.OpOption {
 
 // Read returns the records in a scope, at one revision that is no older than the call.
 func (s *Store) Read(ctx context.Context, scope Scope) (*record.State, error) {
+	return s.read(ctx, scope)
+}
+
+func (s *Store) read(ctx context.Context, scope Scope, options ...clientv3.OpOption) (*record.State, error) {
 	gets := make([]clientv3.Op, len(scope))
 	for i, key := range scope {
-		gets[i] = clientv3.OpGet(s.prefix.Path(key), s.keyOptions(key)...)
+		gets[i] = clientv3.OpGet(s.prefix.Path(key), append(s.keyOptions(key), options...)...)
 	}
 	response, err := s.txn(ctx, nil, gets...)
 	if err != nil {

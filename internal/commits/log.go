@@ -12,7 +12,7 @@ type Log []Entry
 
 // Entry is one commit of a [Log].
 type Entry struct {
-	ID, Subject, Message string
+	ID, Author, Subject, Message string
 	// Parents has the first parent first.
 	Parents []string
 	// Untrusted is set for a commit that asks for an approval, and lacks the signature that is required.
@@ -23,7 +23,7 @@ type Entry struct {
 func LogOf(entries []gitsync.LogEntry) Log {
 	var log Log
 	for _, e := range entries {
-		log = append(log, Entry{ID: e.Commit, Subject: e.Subject, Message: e.Message, Parents: e.Parents})
+		log = append(log, Entry{ID: e.Commit, Author: e.Author, Subject: e.Subject, Message: e.Message, Parents: e.Parents})
 	}
 	return log
 }

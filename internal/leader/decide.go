@@ -79,6 +79,9 @@ type Decision struct {
 	Changes record.Changes
 	// Events are what writing Changes brings about.
 	Events []record.Event
+	// Plan is the planner's step behind Changes, for Repo. It is nil if there was none.
+	Plan *step.Result
+	Repo *manifest.Repo
 	// WakeAt is when time alone changes the decision. It is zero if it never does.
 	WakeAt time.Time
 	// Resign, unless it is zero, says why another machine should lead, once Changes are written.
@@ -168,6 +171,7 @@ func Decide(s Snapshot, memory Memory, now time.Time) (Decision, Memory) {
 	d.Noticed = append(noticed, news...)
 	d.Events = eventsOf(s, cluster.Head, d.Changes, result)
 	d.Resign = shouldResign(s, memory, cluster.Head, accepted, result.AwaitsLoss, now, &again)
+	d.Plan, d.Repo = plan, cluster.Repo
 	d.WakeAt = again.At
 	return d, next
 }

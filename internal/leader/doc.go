@@ -12,6 +12,6 @@
 //	resign.go    whether another machine should lead
 //
 // The driver, in driver.go and poller.go, decides nothing. Whenever the store, a fetch or the time has
-// news, it answers the decision's questions, writes its changes and logs its events. The simulator drives
-// the same decision through [Consult].
+// news, it answers the decision's questions, writes its changes, logs its events and passes them to package
+// recorder. The simulator drives the same decision through [Consult].
 package leader

@@ -12,7 +12,9 @@ import (
 
 	"steward/internal/cluster"
 	"steward/internal/commits"
+	"steward/internal/events"
 	"steward/internal/record"
+	"steward/internal/recorder"
 	"steward/internal/wake"
 	"steward/internal/words"
 )
@@ -31,6 +33,7 @@ type Content interface {
 	Fetch(ctx context.Context) (string, error)
 	EndPause()
 	Load(id string) (*commits.Commit, error)
+	Find(id string) *commits.Commit
 	Signature(id string) (commits.Signature, error)
 	Descends(commit, ancestor string) (bool, error)
 	Between(base, tip string) commits.Log
@@ -82,6 +85,7 @@ func (c Config) lead(ctx context.Context, term *cluster.Term) record.Reason {
 	changed := wake.NewSignal()
 	mirror := c.Store.Mirror(cluster.Everything, changed)
 	poller := newPoller(c.Content, c.Poll, changed)
+	chronicle := recorder.New(c.Store, term.Claim, c.Content, c.Log)
 
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -89,6 +93,7 @@ func (c Config) lead(ctx context.Context, term *cluster.Term) record.Reason {
 	defer cancel()
 	running.Go(func() { _ = mirror.Run(ctx) }) // It ends only with ctx.
 	running.Go(func() { poller.run(ctx) })
+	running.Go(func() { chronicle.Run(ctx) })
 	running.Go(func() { poller.watch(ctx, c.Log) })
 
 	alarm := wake.NewAlarm(changed)
@@ -107,6 +112,7 @@ func (c Config) lead(ctx context.Context, term *cluster.Term) record.Reason {
 		words.Log(c.Log, decision.Noticed)
 
 		err := term.Commit(ctx, state, decision.Changes)
+		chronicle.Saw(state, decision.Noticed)
 		if errors.Is(err, cluster.ErrUnavailable) && !errors.Is(lastErr, cluster.ErrUnavailable) && ctx.Err() == nil {
 			c.Log.Error("cannot write the plan; trying again", "error", err)
 		}
@@ -116,6 +122,7 @@ func (c Config) lead(ctx context.Context, term *cluster.Term) record.Reason {
 			continue
 		}
 		words.Log(c.Log, decision.Events)
+		chronicle.Wrote(events.Orders{State: state, Writes: decision.Changes.Assignments, Plan: decision.Plan, Repo: decision.Repo}, decision.Events)
 		if !decision.Resign.IsZero() {
 			return decision.Resign
 		}
@@ -132,8 +139,7 @@ type sources struct {
 }
 
 func (s sources) Find(id string) *commits.Commit {
-	commit, _ := s.content.Load(id)
-	return commit
+	return s.content.Find(id)
 }
 
 // Descends takes a history that cannot be read for one that was rewritten.

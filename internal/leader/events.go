@@ -150,7 +150,9 @@ func rolloutEvents(stored map[string]record.Rollout, changes record.Changes, com
 		next := changes.Rollouts[name]
 		switch {
 		case next.Phase == last.Phase:
-		case next.Phase.Failed():
+		case next.Phase == record.RolledBack:
+			events = append(events, record.Event{Kind: record.RolloutUndone, Unit: name, Commit: next.Failure.Commit, Reason: next.Reason()})
+		case next.Phase == record.Halted:
 			events = append(events, record.Event{Kind: record.RolloutHalted, Unit: name, Commit: next.Failure.Commit, Reason: next.Reason()})
 		case next.Phase == record.AwaitingPromotion:
 			events = append(events, record.Event{Kind: record.RolloutStopped, Unit: name, Commit: commit})

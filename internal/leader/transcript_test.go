@@ -50,6 +50,7 @@ func (s *scene) decide() leader.Decision {
 	answered, answersBefore := snapshot, transcript.Digest(s.answers)
 	answered.Answers = s.answers
 	again, _ := leader.Decide(answered, s.memory, s.now)
+	again.Plan = d.Plan // It holds functions, which never compare as equal.
 	switch {
 	case transcript.Digest(snapshot) != stateBefore, transcript.Digest(s.answers) != answersBefore:
 		s.t.Fatal("Decide has changed its snapshot")

@@ -1,11 +1,12 @@
 package preview
 
 import (
+	"maps"
 	"slices"
 
 	"steward/internal/record"
+	"steward/internal/view"
 	"steward/manifest"
-	"steward/manifest/unitfile"
 	"steward/planner/place"
 	"steward/planner/step"
 	"steward/planner/step/model"
@@ -112,39 +113,12 @@ func (c *comparison) add(placed place.Placement) {
 
 // stops explains the copies that would go.
 func (s Scenario) stops(granted map[record.CopyID]model.Held, steps step.Result) []Change {
-	unplaced := map[string]bool{}
-	for _, u := range steps.Plan.Unplaced {
-		unplaced[u.Unit] = true
-	}
 	var stops []Change
-	var globals []*manifest.Unit
-	for c := range granted {
-		stop := Change{Action: Stop, Unit: c.Unit, Machine: c.Machine}
-		switch u := s.Cluster.Repo.Unit(c.Unit); {
-		case s.isLost(c.Machine):
-			stop.Explanation = because(record.MachineGone)
-		case u == nil && s.Cluster.Repo.IsUnusedTemplate(unitfile.TemplateOf(c.Unit)):
-			stop.Explanation = explain(record.Reason{Code: record.NoInstancesLeft, Unit: unitfile.TemplateOf(c.Unit)})
-		case u == nil:
-			stop.Explanation = because(record.UnitRemoved)
-		case u.State == manifest.Inactive:
-			stop.Explanation = because(record.UnitSwitchedOff)
-		case !u.Global && unplaced[u.Name]:
-			stop.Explanation = because(record.NoPlaceLeft)
-		case !u.Global:
-			stop.Explanation = because(record.NowOneCopy)
-		case !slices.Contains(globals, u):
-			globals = append(globals, u)
+	for c, reason := range view.WhyStopped(s.Cluster.Repo, steps, slices.Collect(maps.Keys(granted))) {
+		if s.isLost(c.Machine) {
+			reason = record.Reason{Code: record.MachineGone}
 		}
-		stops = append(stops, stop)
-	}
-	if len(globals) > 0 {
-		refusals := place.Refusals(steps.Input, globals)
-		for i, stop := range stops {
-			if stop.Code == "" {
-				stops[i].Explanation = explain(refusals[record.CopyID{Unit: stop.Unit, Machine: stop.Machine}])
-			}
-		}
+		stops = append(stops, Change{Action: Stop, Unit: c.Unit, Machine: c.Machine, Explanation: explain(reason)})
 	}
 	return stops
 }

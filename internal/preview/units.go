@@ -48,6 +48,9 @@ type editFinder struct {
 	roles     []viewpoint
 }
 
+// Edits lists by unit what a commit does on any machine that has no overlay of its own.
+func Edits(old, next *manifest.Repo) []UnitEdit { return unitEdits(old, next, nil) }
+
 // unitEdits lists the edits by unit. changes are the known machines', which show what their own overlays do.
 func unitEdits(old, next *manifest.Repo, changes []Change) []UnitEdit {
 	f := editFinder{old: old, next: next}

@@ -32,6 +32,11 @@ const Aside = "~"
 const (
 	TokenKind Kind = Aside + "token/"
 	AskKind   Kind = Aside + "ask/"
+	// DeploymentKind is named by number, and LoggedKind, which is for events, by [Event.Key].
+	DeploymentKind Kind = Aside + "history/"
+	LoggedKind     Kind = Aside + "event/"
+	// BookmarkKind is named after a task that one leader hands on to the next.
+	BookmarkKind Kind = Aside + "bookmark/"
 )
 
 // The keys of which there is only one.

@@ -21,7 +21,7 @@ const DefaultPrefix Prefix = "/steward/"
 var kinds = []Kind{
 	LeaderKind, GraceKind, AliveKind, HeadKind, IntentKind, OutcomesKind,
 	MachineKind, ReportKind, AssignmentKind, OverrideKind, HoldingsKind, RolloutKind, JobKind, MaintenanceKind,
-	TokenKind, AskKind,
+	TokenKind, AskKind, DeploymentKind, LoggedKind, BookmarkKind,
 }
 
 var prefixPattern = regexp.MustCompile(`^(/[A-Za-z0-9._-]+)+/$`)

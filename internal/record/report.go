@@ -71,6 +71,8 @@ type CopyReport struct {
 	Execution Execution `json:"execution,omitempty"`
 	// Crashes counts the runs of a long-running copy's content that have ended by themselves, up to [RepeatedCrashes].
 	Crashes int `json:"crashes,omitempty"`
+	// Runs is zero in a report of the first release.
+	Runs Runs `json:"runs,omitzero"`
 	// Unbound is set for a fenced copy while the guard does not run. Nothing would then stop it in time.
 	Unbound bool `json:"unbound,omitempty"`
 	Port    int  `json:"port,omitempty"`

@@ -37,6 +37,9 @@ type State struct {
 	// Tokens is keyed by name. Like all that is kept [Aside], it is read only when asked for, and given to no client.
 	Tokens map[string]Token `json:"-"`
 	Asks   map[string]Ask   `json:"-"`
+	// Deployments and Bookmarks are keyed by their keys' names.
+	Deployments map[string]Deployment `json:"-"`
+	Bookmarks   map[string]Bookmark   `json:"-"`
 
 	// Unreadable has the records that cannot be decoded. Each is left out above, except that Machines
 	// keeps a zero value, so that the machine stays known.
@@ -59,6 +62,7 @@ func NewState() *State {
 		Leases: map[string]int64{}, Machines: map[string]Machine{}, Reports: map[string]Report{},
 		Assignments: map[string]Assignment{}, Overrides: map[string]Override{}, Rollouts: map[string]Rollout{}, Jobs: Jobs{},
 		Holdings: map[string]Holdings{}, Tokens: map[string]Token{}, Asks: map[string]Ask{},
+		Deployments: map[string]Deployment{}, Bookmarks: map[string]Bookmark{},
 		Unreadable: map[Key]Unreadable{}, Compressed: map[Key]bool{}, Modified: map[Key]int64{},
 	}
 }
@@ -76,6 +80,8 @@ func (s *State) Clone() *State {
 	c.Jobs = s.Jobs.Clone()
 	c.Tokens = maps.Clone(s.Tokens)
 	c.Asks = maps.Clone(s.Asks)
+	c.Deployments = maps.Clone(s.Deployments)
+	c.Bookmarks = maps.Clone(s.Bookmarks)
 	c.Unreadable = maps.Clone(s.Unreadable)
 	c.Compressed = maps.Clone(s.Compressed)
 	c.Modified = maps.Clone(s.Modified)

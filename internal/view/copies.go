@@ -26,6 +26,11 @@ type Copy struct {
 	Hash   string        `json:"hash,omitempty"`
 	Health record.Health `json:"health,omitempty"`
 	Port   int           `json:"port,omitempty"`
+	// Started is when its latest run began. Age is the seconds since then, while that run lasts.
+	Started time.Time `json:"started,omitzero"`
+	Age     *int64    `json:"age,omitempty"`
+	// Restarts counts the runs after the first, as [record.Runs] does.
+	Restarts int `json:"restarts,omitempty"`
 	// Untried says that it is well, but that nothing has started its version on this machine yet.
 	Untried bool `json:"untried,omitempty"`
 	// Behind says that a rollout keeps it from the accepted commit's version.
@@ -228,6 +233,10 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 		row.Cause = row.Cause.Or(record.Reason{Code: record.LoadingAddresses})
 	default:
 		row.Settled = reported.State.Well() && m.Health(c) == record.Healthy
+	}
+	row.Started, row.Restarts = reported.Runs.Started, reported.Runs.Restarts
+	if reported.HasRun() && row.State != record.Unknown && !row.Started.IsZero() && !v.now.IsZero() {
+		row.Age = new(max(0, int64(v.now.Sub(row.Started).Seconds())))
 	}
 	row.Untried = row.State.Well() && reported.Execution == record.Untried
 	return row

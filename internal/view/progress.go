@@ -3,6 +3,7 @@ package view
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"steward/internal/record"
 	"steward/internal/words"
@@ -30,26 +31,48 @@ type Progress struct {
 	Codes   []record.Code `json:"codes,omitempty"`
 	// Failed are the first few copies whose failure counts against the commit.
 	Failed []record.CopyID `json:"failed,omitempty"`
+	// Causes are the reasons behind Details. They are not sent.
+	Causes []record.Reason `json:"-"`
 }
 
 func (p Progress) with(details ...record.Reason) Progress {
 	p.Details = words.Sentences(details)
 	p.Codes = words.Codes(details)
+	p.Causes = details
 	return p
 }
 
 // Progress follows a commit. includes reports whether a commit is that one or descends from it.
 func (v *View) Progress(commit string, includes func(later string) bool) Progress {
-	head := v.State.Head
+	return v.Judge().Progress(commit, includes)
+}
+
+// Judge follows any number of commits for the cost of one.
+type Judge struct {
+	view     *View
+	copies   []Copy
+	findings []finding
+	outcomes func() (current record.Outcomes, pending bool)
+}
+
+// Judge looks at the cluster once.
+func (v *View) Judge() Judge {
 	copies := v.Copies()
 	findings := v.findings(copies, v.rollouts(copies))
+	return Judge{v, copies, findings, sync.OnceValues(func() (record.Outcomes, bool) { return v.outcomes(copies, findings) })}
+}
+
+// Progress is [View.Progress].
+func (j Judge) Progress(commit string, includes func(later string) bool) Progress {
+	v, copies, findings := j.view, j.copies, j.findings
+	head := v.State.Head
 	p := Progress{Commit: commit, Verdict: gravest(findings)}
 	// A push back to an earlier commit can be refused although the accepted one descends from it.
 	refused := head.Refusal != nil && strings.HasPrefix(head.Announced, commit)
 	switch {
 	case head.Accepted != "" && includes(head.Accepted) && !refused:
 		p.Done, p.Total = countSettled(copies)
-		outcomes, pending := v.outcomes(copies, findings)
+		outcomes, pending := j.outcomes()
 		a := accountOf(outcomes, commit, includes)
 		judged := p.judged(findings, a)
 		if len(a.faults) > 0 {

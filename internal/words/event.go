@@ -1,13 +1,15 @@
 package words
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"strings"
 
 	"steward/internal/record"
 )
 
-// logLine is how a kind of event appears in the log.
+// logLine is how a kind of event appears in the log. What follows a semicolon is left out elsewhere.
 type logLine struct {
 	level   slog.Level
 	message string
@@ -15,7 +17,7 @@ type logLine struct {
 
 var logLines = map[record.EventKind]logLine{
 	record.MachineLost:      {slog.LevelWarn, "machine lost"},
-	record.MassLossNoticed:  {slog.LevelWarn, "machines vanished together, which is more likely the network; replacing nothing of theirs for now"},
+	record.MassLossNoticed:  {slog.LevelWarn, "machines vanished together; that is more likely the network, so replacing nothing of theirs for now"},
 	record.MachineForgotten: {slog.LevelInfo, "machine forgotten"},
 	record.MachineTroubled:  {slog.LevelError, "machine takes nothing new"},
 	record.RecordUnreadable: {slog.LevelError, "cannot read a record"},
@@ -32,10 +34,38 @@ var logLines = map[record.EventKind]logLine{
 	record.RolloutStopped:   {slog.LevelInfo, "rollout awaits promotion"},
 	record.RolloutPromoted:  {slog.LevelInfo, "rollout promoted"},
 	record.RolloutHalted:    {slog.LevelError, "rollout halted"},
+	record.RolloutUndone:    {slog.LevelError, "rollout rolled back"},
 	record.RolloutFinished:  {slog.LevelInfo, "rollout finished"},
 	record.RunningFromDisk:  {slog.LevelWarn, "running the saved assignment"},
 	record.TemplateBroke:    {slog.LevelError, "keeping the unit and its files as they are"},
+
+	record.LeaderElected:  {slog.LevelInfo, "leader elected"},
+	record.MachineJoined:  {slog.LevelInfo, "machine joined"},
+	record.MachineStopped: {slog.LevelInfo, "stewardd stopped"},
+	record.MachineLeft:    {slog.LevelInfo, "machine shut down"},
+	record.CommitLive:     {slog.LevelInfo, "commit live"},
+	record.CommitFailed:   {slog.LevelError, "commit failed"},
+	record.CopyStarted:    {slog.LevelInfo, "started"},
+	record.CopyRestarted:  {slog.LevelInfo, "restarted"},
+	record.CopyUpdated:    {slog.LevelInfo, "updated"},
+	record.CopyStopped:    {slog.LevelInfo, "stopped"},
+	record.CopyCrashed:    {slog.LevelError, "crashed"},
+	record.CopyFailed:     {slog.LevelError, "failed"},
+	record.CopyBlocked:    {slog.LevelWarn, "blocked"},
+	record.CopyUnhealthy:  {slog.LevelWarn, "unhealthy"},
+	record.RunTriggered:   {slog.LevelInfo, "triggered"},
+	record.RunFinished:    {slog.LevelInfo, "finished"},
+	record.CommandGiven:   {slog.LevelInfo, "command"},
 }
+
+// Headline says in a few words what an event of some kind is. A kind that only a later release knows stands for itself.
+func Headline(kind record.EventKind) string {
+	headline, _, _ := strings.Cut(logLines[kind].message, "; ")
+	return cmp.Or(headline, string(kind))
+}
+
+// Level says how much an event of some kind matters.
+func Level(kind record.EventKind) slog.Level { return logLines[kind].level }
 
 // Log writes one line for each event.
 func Log(log *slog.Logger, events []record.Event) {

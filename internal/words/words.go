@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"steward/internal/record"
 )
@@ -111,6 +112,20 @@ func sampleList(first []string, total int) string {
 
 // Short abbreviates a commit's ID.
 func Short(commit string) string { return commit[:min(len(commit), 7)] }
+
+// Age rounds a length of time down to one unit, as in 45s, 90m, 5h or 12d.
+func Age(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%ds", d/time.Second)
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	case d < 2*day:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	}
+	return fmt.Sprintf("%dd", d/day)
+}
 
 var templates = map[record.Code]string{record.Sentence: "{detail}"}
 

@@ -68,6 +68,12 @@ func put(state *record.State, e Entry) (damage record.Reason) {
 		state.Asks[name], damage = decode[record.Ask](e.Key, e.Value)
 	case record.TokenKind:
 		state.Tokens[name], damage = decode[record.Token](e.Key, e.Value)
+	case record.BookmarkKind:
+		state.Bookmarks[name], damage = decode[record.Bookmark](e.Key, e.Value)
+	case record.DeploymentKind:
+		stored, damage := decode[deploymentForm](e.Key, e.Value)
+		state.Deployments[name] = stored.record()
+		return damage
 	case record.HeadKind:
 		stored, damage := decode[headForm](e.Key, e.Value)
 		state.Head = stored.record()
@@ -134,5 +140,9 @@ func remove(state *record.State, key record.Key) {
 		delete(state.Asks, key.Name)
 	case record.TokenKind:
 		delete(state.Tokens, key.Name)
+	case record.DeploymentKind:
+		delete(state.Deployments, key.Name)
+	case record.BookmarkKind:
+		delete(state.Bookmarks, key.Name)
 	}
 }
