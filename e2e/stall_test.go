@@ -8,17 +8,15 @@ import (
 	"net"
 	"testing"
 	"time"
-
-	"steward/testenv"
 )
 
 func TestClientsThatStallStarveNoGuard(t *testing.T) {
 	const descriptors = 700
 	w := newWorld(t, files{"units/x.service": service()})
 	a := w.Boot("a")
+	a.WriteFile("/etc/systemd/system/stewardd.service.d/limit.conf", fmt.Sprintf("[Service]\nLimitNOFILE=%d\n", descriptors), 0o644)
 	a.StartSteward("--repo", w.repo.URL, "--etcd-endpoints", w.Etcd().URL, "--listen", a.IP+":9180")
 	w.joined(a)
-	a.Must("prlimit", "--pid", fmt.Sprint(a.PID(testenv.StewardUnit)), fmt.Sprint("--nofile=", descriptors))
 	before := w.runs("x.service")
 
 	var first net.Conn

@@ -3,6 +3,7 @@ package executor
 import (
 	"reflect"
 	"testing"
+	"time"
 
 	"steward/internal/record"
 )
@@ -12,6 +13,8 @@ func TestEqualComparesEveryField(t *testing.T) {
 	others := map[reflect.Type]reflect.Value{
 		reflect.TypeFor[record.Reason](): reflect.ValueOf(record.Reason{Code: record.RunExited}),
 		reflect.TypeFor[record.Answer](): reflect.ValueOf(record.Answer{Restart: 1}),
+		reflect.TypeFor[time.Time]():     reflect.ValueOf(time.Unix(1, 0)),
+		reflect.TypeFor[record.Runs]():   reflect.ValueOf(record.Runs{Restarts: 1}),
 	}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[CopyStatus]()) {
 		var c CopyStatus

@@ -19,7 +19,7 @@ func (s *situation) report(acted bool) record.Report {
 	report := record.Report{
 		Epoch: assignment.Epoch, Serial: assignment.Serial, SeenEpoch: m.seenEpoch, SeenUnreadable: m.seenUnreadable,
 		Acted: acted, Fencing: s.fences(), Foreign: m.foreign.names, Problem: m.resolved.problem, Jobs: s.jobNews(),
-		Started: m.held.Started, Artifacts: s.artifactReports(),
+		Started: m.held.Started, Artifacts: s.artifactReports(), KnowsTies: assignment.KnowsTies,
 	}
 	report.Copies = slices.Grow(report.Copies, len(assignment.Copies))
 	for _, status := range s.Systemd.Copies {
@@ -82,6 +82,7 @@ func (s *situation) granted(c record.Copy) record.CopyReport {
 	r := copyReport(status)
 	r.Unit = c.Unit
 	r.Port = c.Port
+	r.Waived = c.Waived
 	r.Comparison = s.comparisonOf(c.Unit)
 	// A wipe can lower the assigned number. If a second wipe adopted the higher one, it would be a new request.
 	r.Restart = min(r.Restart, c.Restart)

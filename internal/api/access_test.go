@@ -59,6 +59,8 @@ func (k *keeper) UpdateToken(_ context.Context, name string, change func(*record
 	return nil
 }
 
+func (k *keeper) AddEvents(context.Context, []record.Event, []record.Key) error { return nil }
+
 func (k *keeper) edit(change func()) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -95,7 +97,7 @@ var (
 	openToRead = []string{
 		"GET /v1/status", "GET /v1/wait", "GET /v1/machines", "GET /v1/machines/{machine}", "GET /v1/units/{unit}/why",
 		"GET /v1/machines/{machine}/drain", "GET /v1/units/{unit}/stop",
-		"GET /v1/logs", "GET /v1/state", "POST /v1/contents",
+		"GET /v1/logs", "GET /v1/history", "GET /v1/events", "GET /v1/state", "POST /v1/contents",
 		"GET /fleet/v1/machines", "GET /fleet/v1/units", "GET /fleet/v1/units/{unit}", "GET /fleet/v1/state", "GET /fleet/v1/state/{unit}",
 		"PUT /fleet/v1/units/{unit}", "DELETE /fleet/v1/units/{unit}",
 	}

@@ -5,16 +5,20 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"syscall"
 	"time"
 
 	"golang.org/x/net/netutil"
 )
 
-// Each client takes a descriptor, and without one the guard cannot be fed. Further clients wait to be accepted.
-const (
-	maxPublicClients = 1024
-	maxAPIClients    = 1024
-)
+// maxClients is how many connections each of the three listeners serves at once. Further clients wait to be accepted.
+// Each takes a descriptor, and without one the guard cannot be fed, so a quarter of the descriptors always stays free.
+func maxClients() int {
+	const enough = 1024
+	descriptors := syscall.Rlimit{Cur: enough}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &descriptors) // It fails only for a resource that does not exist.
+	return int(min(enough, descriptors.Cur/4))
+}
 
 // patience is how long a server waits for its clients.
 type patience struct {
@@ -33,7 +37,7 @@ func (p patience) servePort(ctx context.Context, listener net.Listener, handler 
 
 // serveAPI serves a listener that has nothing but the API.
 func (p patience) serveAPI(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	return p.serve(ctx, netutil.LimitListener(listener, maxAPIClients), &http.Server{Handler: p.streaming(handler)})
+	return p.serve(ctx, netutil.LimitListener(listener, maxClients()), &http.Server{Handler: p.streaming(handler)})
 }
 
 // serve serves until ctx ends, and then returns nil.

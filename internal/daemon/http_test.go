@@ -78,15 +78,15 @@ func TestClientsBeyondTheLimitWait(t *testing.T) {
 			inside.Add(-1)
 		})
 		const more = 20
-		for range maxPublicClients + more {
+		for range maxClients() + more {
 			dial(get)
 		}
-		for range maxPublicClients {
+		for range maxClients() {
 			<-entered
 		}
 		for range more {
 			leave <- struct{}{}
-			if count := <-entered; count > maxPublicClients {
+			if count := <-entered; count > maxClients() {
 				t.Errorf("%d clients are served at once", count)
 			}
 		}

@@ -90,7 +90,7 @@ func listenPublic(c *config.Config) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--listen: %w; stop what uses that port (see `ss -ltnp`), or give another address of this host", err)
 	}
-	listener = netutil.LimitListener(listener, maxPublicClients)
+	listener = netutil.LimitListener(listener, maxClients())
 	if tlsConfig != nil {
 		listener = tls.NewListener(listener, tlsConfig)
 	}

@@ -195,17 +195,30 @@ func (a *advance) concluded(d record.Deployment, p view.Progress) record.Deploym
 	case next == "", next.Refused(), next.Open() && !d.Outcome.Open():
 		return d
 	}
+	d.Reasons = reasonsFor(next, d, p)
 	if next == d.Outcome {
-		return d // Its first reasons say what went wrong, and later ones only that a commit has ended that.
+		return d
 	}
-	d.Outcome, d.Culprit, d.Reasons = next, p.Culprit, nil
-	if next.Failed() || next == record.OutcomePromotable {
-		d.Reasons = brief(p.Causes)
-	}
+	d.Outcome, d.Culprit = next, p.Culprit
 	if d.Ended.IsZero() && !d.Untimed && (next.Failed() || next == record.OutcomeLive) {
 		d.Ended = a.now
 	}
 	return d
+}
+
+// reasonsFor gives the reasons that a deployment has with its next outcome. Once a later commit has ended a failure,
+// a wait says only that. So the first reasons are kept, from before the outcome if a revert comes that early.
+func reasonsFor(next record.CommitOutcome, d record.Deployment, p view.Progress) []record.Reason {
+	hasEarlyReasons := d.Outcome == record.OutcomeUnderWay && len(d.Reasons) > 0
+	switch {
+	case next == record.OutcomeUnderWay && !hasEarlyReasons:
+		return brief(p.Failures)
+	case next == d.Outcome, next.Failed() && hasEarlyReasons && len(p.Failures) == 0:
+		return d.Reasons
+	case next.Failed(), next == record.OutcomePromotable:
+		return brief(p.Causes)
+	}
+	return nil
 }
 
 func (a *advance) kept() []record.Deployment {

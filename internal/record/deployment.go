@@ -27,7 +27,7 @@ type Deployment struct {
 	Outcome CommitOutcome `json:"outcome"`
 	// Culprit is the commit at fault for a failure, if one is known to be.
 	Culprit string `json:"culprit,omitempty"`
-	// Reasons are the first few for an outcome that is not good.
+	// Reasons are the first few for an outcome that is not good. While it is under way, they are the first failures.
 	Reasons []Reason `json:"causes,omitempty"`
 }
 

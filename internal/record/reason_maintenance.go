@@ -52,6 +52,8 @@ const (
 	LastToServe Code = "last-to-serve"
 	// QuorumAtStake says that the store would lose its quorum without Machine, since the servers in Names are away.
 	QuorumAtStake Code = "quorum-at-stake"
+	// TooFewServers says that the store has no quorum without Machine, although every server is there.
+	TooFewServers Code = "too-few-servers"
 	// DrainEnded says that Machine has no drain, and StopEnded that the copies which Unit describes have no stop.
 	DrainEnded Code = "drain-ended"
 	StopEnded  Code = "stop-ended"

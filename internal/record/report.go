@@ -24,6 +24,8 @@ type Report struct {
 	Metadata metadata.Metadata `json:"metadata,omitempty"`
 	// Holdings are those of the machine's last assignment, for just as long.
 	Holdings Holdings `json:"holdings,omitempty"`
+	// KnowsTies repeats that of the machine's last assignment, so that the loss of that begins no waiver.
+	KnowsTies bool `json:"knowsTies,omitempty"`
 	// Started names the copies that have been installed, of those for which the assignment has [Copy.MayLackData].
 	Started []string `json:"started,omitempty"`
 	// Acted says that Copies is complete for that assignment, so that a unit which is absent is stopped.
@@ -85,6 +87,8 @@ type CopyReport struct {
 	// Version and Trial repeat the assignment's, while the store has lost that.
 	Version *Version `json:"version,omitempty"`
 	Trial
+	// Waived always repeats the assignment's, since the leader may find that damaged before the machine does.
+	Waived []string `json:"waived,omitempty"`
 	// Stale says that the copy has yet to load the assignment's addresses.
 	Stale bool `json:"stale,omitempty"`
 }

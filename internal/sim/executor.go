@@ -273,6 +273,10 @@ func sameButForAddresses(a, b []manifest.Shipped) bool {
 
 // supervise starts, stops or reloads a unit of the goal, if that is due.
 func (s *systemd) supervise(u *unit, hold record.Reason) {
+	if u.Stopped {
+		s.keepStopped(u)
+		return
+	}
 	if u.owes == history.Restarted && u.activity == inactive && !u.Content.Start {
 		s.start(u) // A restart has two halves, whoever started the unit.
 	}
@@ -298,6 +302,20 @@ func (s *systemd) supervise(u *unit, hold record.Reason) {
 	case u.alive(), u.activity == finished, u.activity == skipped, !u.Content.Start, s.awaited(u) != "":
 	case due:
 		s.start(u)
+	}
+}
+
+// keepStopped ends the run of a unit that an operator has stopped, and leaves no failure to count against its next.
+func (s *systemd) keepStopped(u *unit) {
+	switch {
+	case u.activity == deactivating:
+	case u.alive() && !u.Content.IsSlice():
+		s.stop(u, history.Suspended, s.stopTime(u))
+	default:
+		u.owes, u.refresh = "", refreshNone
+		u.inForce, u.restarted = u.Content.Hash, u.Restart
+		u.streak, u.retryAt = 0, 0
+		u.forgetFailures()
 	}
 }
 
@@ -396,6 +414,10 @@ func (s *systemd) stateOf(u *unit, hold record.Reason) (record.CopyState, record
 	failure := record.Reason{Code: u.lastFailure, Value: "exit-code"}
 	isUp := u.activity == active && u.owes == ""
 	switch {
+	case u.Stopped && !u.alive():
+		return record.Stopped, record.Reason{}
+	case u.Stopped:
+		return record.Pending, record.Reason{}
 	case isUp && u.streak > 0 && u.lastFailure == record.ReloadFailed, isUp && u.streak > 1 && u.Content.Start:
 		return record.Failed, failure
 	case isUp, u.activity == activating && u.Content.IsTriggeredJob():
@@ -420,9 +442,13 @@ func (s *systemd) stateOf(u *unit, hold record.Reason) (record.CopyState, record
 
 // lists reports whether some balancer that serves, and is to stay, has loaded the address of a copy that ends.
 // By the manual, one that cannot reload keeps the address of a copy that only restarts for addresses.
+// The balancers of a host that loses power go with it.
 func (w *world) lists(id record.CopyID, by history.Ending) bool {
 	address, listed := []byte("<"+id.Unit+" on "+id.Machine+">"), false
-	w.eachUnit(func(_ *host, u *unit) {
+	w.eachUnit(func(h *host, u *unit) {
+		if by == history.PowerOff && h.name == id.Machine {
+			return
+		}
 		followsChanges := worktree.KindOf(u.Name) == worktree.Balancer && u.Content.OnChange != manifest.LeaveAsIs
 		followsChanges = followsChanges && (by != history.Readdressed || u.Content.CanReload())
 		if followsChanges && u.serves() && u.streak == 0 && w.git.tip().Valid().Unit(u.Name) != nil {

@@ -23,7 +23,7 @@ var stormActions = []action{
 	delayPlans, returnAtTheLastMoment, returnSlowly, moveOffBrokenDisk, endQuorum, loseHostInGrace, flap, cloneHost,
 	pushEdit, pushBadEdit, pushPlacement, pushPlacement, pushAddition, pushRemoval, pushDrain, pushInvalid, pushFuture,
 	pushAnything, pushAnything, pushRevert, pushRename, pushSwitch, loseKey, fireTrigger, fireTrigger, moveTimers, moveTimers,
-	setLoad, setPool, setTier, moveUnit, moveUnit, restartUnit, pause, resume, approve, promote,
+	setLoad, setPool, setTier, moveUnit, moveUnit, restartUnit, pause, resume, approve, promote, drainHost, stopUnit, endMaintenance,
 }
 
 // breezeActions must stop, move and restart nothing, provided that each is over before the next.

@@ -84,7 +84,7 @@ func (w *world) outage() {
 	}
 	r := w.beginRelease()
 	r.Outage = true
-	pick(w, w.loseOne, w.loseOne, w.loseBriefly, w.loseOverAndOver, w.rebootOne)(pick(w, spare...))
+	pick(w, w.loseOne, w.loseOne, w.loseBriefly, w.loseOverAndOver, w.rebootOne, w.drainAndReboot)(pick(w, spare...))
 	w.runFor(time.Minute)
 	w.rest()
 	r.After = w.survey()

@@ -131,6 +131,7 @@ func (w *world) steer(status view.Status) {
 		}
 	}
 	mendRecords(w)
+	endMaintenance(w)
 	w.retryTriggered()
 	w.dropStuckLinks(status)
 	w.dropHopelessWaits(status)
@@ -157,7 +158,7 @@ func (w *world) converged(status view.Status) bool {
 	allIn := !slices.ContainsFunc(w.hosts, func(h *host) bool { return h.daemon == nil || h.daemon.session == nil || !state.Alive(h.name) })
 	expiring := slices.ContainsFunc(w.hosts, func(h *host) bool { return state.Overrides[h.name].Values["load"].TTL != 0 })
 	quiet := w.elapsed-max(w.faultsEnd, w.history.Writes[len(w.history.Writes)-1].At) > quietFor
-	return allIn && quiet && !expiring && status.Commit == w.git.tip().ID && len(state.Unreadable) == 0
+	return allIn && quiet && !expiring && status.Commit == w.git.tip().ID && len(state.Unreadable) == 0 && state.Maintenance.IsZero()
 }
 
 // exclusionsEnd is when no machine is ruled out for a unit any more.

@@ -137,6 +137,9 @@ func (s *systemd) start(u *unit) {
 		s.startGuard()
 		return
 	}
+	if u.Stopped {
+		return
+	}
 	// BindsTo= starts the guard too, which fails unless its deadline is ahead.
 	if u.bound() && !s.startGuard() {
 		s.fail(u, record.DependencyFailed)
@@ -180,7 +183,7 @@ func (s *systemd) pullIn(u *unit, name string) activity {
 	switch {
 	case required == nil && unitfile.KindOf(name) == unitfile.Slice:
 		return active // systemd makes a slice that has no file.
-	case required == nil, required.leaving:
+	case required == nil, required.leaving, required.Stopped:
 		return failed
 	case required.activity == activating, required.activity == deactivating:
 		return activating

@@ -29,9 +29,12 @@ func (v *View) Drain(machine string) Effect {
 		return Effect{}.with("", awaited...)
 	}
 
-	e := Effect{Copies: d.notes(), Interrupted: d.interrupted()}
+	fenced := d.fencedOut()
+	e := Effect{Copies: d.notes(), Interrupted: slices.Concat(d.interrupted(), fenced)}
 	lost := d.lastToServe()
 	switch {
+	case len(lost) == 0 && len(fenced) > 0:
+		return e.with(Complete, record.Reason{Code: record.TooFewServers, Machine: machine})
 	case len(lost) == 0:
 		return e.with(Complete)
 	case len(v.State.Leases) < len(v.State.Machines):
@@ -204,10 +207,9 @@ func (d drain) othersOf(spec *manifest.Unit) (serving int, down []string) {
 	return serving, down
 }
 
-// quorum says whether the store needs the machine only because other servers are away.
-func (d drain) quorum() []record.Reason {
+// costsQuorum reports whether the store cannot do without the machine, and names the other servers that are away.
+func (d drain) costsQuorum() (costs bool, away []string) {
 	servers := 0
-	var away []string
 	for i := range d.Cluster.Members {
 		m := &d.Cluster.Members[i]
 		if m.Server {
@@ -217,10 +219,29 @@ func (d drain) quorum() []record.Reason {
 			away = append(away, m.Host.Name)
 		}
 	}
-	if !d.State.Machines[d.machine].Server || len(away) == 0 || servers-len(away)-1 > servers/2 {
+	return d.State.Machines[d.machine].Server && servers-len(away)-1 <= servers/2, away
+}
+
+// quorum says whether the store needs the machine while other servers are away, since that passes.
+func (d drain) quorum() []record.Reason {
+	costs, away := d.costsQuorum()
+	if !costs || len(away) == 0 {
 		return nil
 	}
 	return []record.Reason{{Code: record.QuorumAtStake, Machine: d.machine, Names: away}}
+}
+
+// fencedOut names the units that other machines' guards stop if the store is down for as long as this one.
+func (d drain) fencedOut() (units []string) {
+	if costs, _ := d.costsQuorum(); !costs {
+		return nil
+	}
+	for _, c := range d.assigned() {
+		if c.on.Host.Name != d.machine && c.Fenced() && c.on.Report.Copy(c.Unit).Active == "active" {
+			units = append(units, c.Unit)
+		}
+	}
+	return slices.Compact(units)
 }
 
 // lastToServe lists the copies that consumers still send requests to, and that would have moved if they had had

@@ -18,6 +18,7 @@ type Effect struct {
 	// Copies are those that a drain leaves on its machine, or that a stop has stopped, each with the reason.
 	Copies []CopyNote `json:"copies,omitempty"`
 	// Interrupted names the services that stay on a drained machine, and have no copy in service on another.
+	// It also has every fenced unit, if the store cannot do without the machine.
 	Interrupted []string `json:"interrupted,omitempty"`
 }
 

@@ -33,6 +33,8 @@ type Progress struct {
 	Failed []record.CopyID `json:"failed,omitempty"`
 	// Causes are the reasons behind Details. They are not sent.
 	Causes []record.Reason `json:"-"`
+	// Failures are those of the present that count against the commit, also while the wait goes on. They are not sent either.
+	Failures []record.Reason `json:"-"`
 }
 
 func (p Progress) with(details ...record.Reason) Progress {
@@ -80,6 +82,7 @@ func (j Judge) Progress(commit string, includes func(later string) bool) Progres
 		}
 		if pending && judged.Outcome != "" {
 			// Only the leader searches the history for the commit at fault.
+			p.Failures = judged.Failures
 			return p.with(record.Reason{Code: record.AwaitsOutcome})
 		}
 		return judged
@@ -121,6 +124,7 @@ func (p Progress) judged(findings []finding, a account) Progress {
 	if len(promotions) > 0 {
 		awaited = slices.DeleteFunc(awaited, finding.isAtGate) // They may be waiting for what is to be promoted.
 	}
+	p.Failures = reasonsOf(slices.Concat(failures, consequences))
 	switch {
 	case len(awaited) > 0:
 		reasons := reasonsOf(slices.Concat(failures, awaited))

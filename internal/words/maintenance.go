@@ -29,6 +29,7 @@ func init() {
 		record.TooFewWouldServe: "a reboot would leave too few copies of {unit} in service, since these are not: {names}",
 		record.LastToServe:      "a reboot would interrupt {unit}, which {value} discovers{: cause}",
 		record.QuorumAtStake:    "etcd would lose its quorum without {machine}, since these servers are away: {names}",
+		record.TooFewServers:    "etcd has no quorum without {machine}, so fenced units stop everywhere until it is back; three servers can do without one",
 		record.DrainEnded:       "{machine} is no longer drained",
 		record.StopEnded:        "the stop of {unit} has ended",
 	})

@@ -38,7 +38,9 @@ func (w *world) wipe() {
 			c, _ := m.Assignment.Copy(reported.Unit)
 			m.Report.Copies[j].Version = &c.Version
 			m.Report.Copies[j].Trial = c.Trial
+			m.Report.Copies[j].Waived = c.Waived
 		}
+		m.Report.KnowsTies = m.Assignment.KnowsTies
 		m.Assignment, m.Report.SeenEpoch = record.Assignment{}, w.cluster.Head.Epoch
 	}
 }

@@ -73,6 +73,7 @@ func (c *Cluster) adopt(m *model.Machine, reported record.CopyReport, elsewhere 
 	adopted := record.Copy{
 		Unit: reported.Unit, Version: record.Version{Commit: c.Head.Accepted, Hash: reported.Hash, Filling: reported.Filling}, Trial: reported.Trial,
 		Phase: record.Leave, Port: reported.Port, Restart: reported.Restart, HasLocalData: true, Stopped: reported.State == record.Stopped,
+		Waived: reported.Waived,
 	}
 	spec := c.Repo.Unit(reported.Unit)
 	if spec == nil {

@@ -11,16 +11,17 @@ import (
 // noteWaivers brings each copy's Waived up to date. A waiver begins only in an assignment that was written
 // with no regard to ties, for a copy that runs well. It ends once the copy is unhealthy, or keeps to the tie.
 func (c *Cluster) noteWaivers(m *model.Machine) {
+	knowsTies := m.Assignment.KnowsTies || !m.Assignment.Exists() && m.Report.KnowsTies
 	for i := range m.Copies {
 		held := &m.Copies[i]
-		if m.Assignment.KnowsTies && len(held.Waived) == 0 {
+		if knowsTies && len(held.Waived) == 0 {
 			continue
 		}
 		spec, reported := c.Repo.Unit(held.Unit), m.Report.Copy(held.Unit)
 		switch {
 		case spec == nil, held.Phase != record.Run, reported.Health == record.Unhealthy:
 			held.Waived = nil
-		case m.Assignment.KnowsTies:
+		case knowsTies:
 			held.Waived = slices.DeleteFunc(c.brokenLinks(m, spec), func(name string) bool { return !slices.Contains(held.Waived, name) })
 		case reported.State != record.Failed:
 			held.Waived = c.brokenLinks(m, spec)

@@ -42,11 +42,28 @@ func TestAWaiverLastsUntilItsCopyIsUnhealthy(t *testing.T) {
 	w.settle()
 	w.wantOn("web.service", "b")
 
+	w.wipe()
+	w.lead(nil)
+	w.settle()
+	w.wantOn("web.service", "b")
+
 	w.hosts["b"].sick = true
 	w.actAll(false)
 	w.settle()
 	w.wantOn("web.service", "a")
 	w.wantOn("db.service", "a")
+}
+
+func TestAWipeBeginsNoWaiver(t *testing.T) {
+	w := worldOf(t, "a", "b")
+	w.push("db.service", "MachineID=a")
+	w.push("web.service", "MachineID=b")
+	w.settle()
+	w.push("web.service", "[Unit]", "JoinsNamespaceOf=db.service")
+	w.wipe()
+	w.lead(nil)
+	w.settle()
+	w.wantOn("web.service", "a")
 }
 
 func TestAWaiverCoversNoLaterTie(t *testing.T) {

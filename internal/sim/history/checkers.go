@@ -14,7 +14,8 @@ type Promise struct {
 	Check func(*History) error
 }
 
-// Promises are in the order of docs/architecture.md, followed by those of docs/rollouts.md and docs/failures.md.
+// Promises are in the order of docs/architecture.md, followed by those of docs/rollouts.md, docs/failures.md and
+// docs/maintenance.md.
 var Promises = []Promise{
 	{"etcd holds no unit text", noFileText},
 	{"there is one plan", onePlan},
@@ -40,6 +41,7 @@ var Promises = []Promise{
 	{"an address is withdrawn before its copy stops", eachRelease(drained)},
 	{"a pause and a mass removal hold a commit", held},
 	{"units fail over, unless most hosts are lost", failOver},
+	{"a drained machine is safe to reboot", safeToReboot},
 }
 
 // Check returns the first violation of each promise that has any.
@@ -128,6 +130,8 @@ func stopsHaveCauses(h *History) error {
 		switch run.EndedBy {
 		case Withdrawn:
 			caused = r.Kind != Breeze
+		case Suspended:
+			caused = r.Kind == Storm
 		case Fenced:
 			caused = r.Kind == Storm || r.Kind == Outage
 		case Restarted, Released:
@@ -209,6 +213,15 @@ func failOver(h *History) error {
 		}
 		if len(r.Hasty) > 0 {
 			return fmt.Errorf("%s, although most hosts had just been lost", r.Hasty[0])
+		}
+	}
+	return nil
+}
+
+func safeToReboot(h *History) error {
+	for _, r := range h.Rounds {
+		if len(r.Unsafe) > 0 {
+			return fmt.Errorf("in the round that began at %.3f, %s", r.From.Seconds(), r.Unsafe[0])
 		}
 	}
 	return nil

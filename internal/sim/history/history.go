@@ -78,6 +78,8 @@ const (
 	Restarted Ending = "restarted"
 	// Released is for a unit that is no longer to be launched.
 	Released Ending = "released"
+	// Suspended is for a unit that an operator has stopped for a while.
+	Suspended Ending = "stopped by an operator"
 	// Readdressed is a restart for the addresses that the unit discovers.
 	Readdressed Ending = "restarted for addresses"
 	// Propagated is for a unit that systemd stops along with one that steward stops or restarts.
@@ -86,7 +88,7 @@ const (
 
 // BySteward reports whether steward chose the moment of an ending.
 func (e Ending) BySteward() bool {
-	return e == Withdrawn || e == Restarted || e == Released || e == Readdressed || e == Propagated
+	return e == Withdrawn || e == Restarted || e == Released || e == Suspended || e == Readdressed || e == Propagated
 }
 
 // The endings that befall a run.
@@ -159,6 +161,8 @@ type Round struct {
 	Stranded []string
 	// Hasty are the runs that began in the first minute after most hosts were lost.
 	Hasty []Run
+	// Unsafe says what a reboot would have harmed, at a moment when a drain called it safe.
+	Unsafe []string
 
 	// Unsettled says why the cluster did not converge. It is empty if it did.
 	Unsettled string
