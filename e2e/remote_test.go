@@ -117,6 +117,7 @@ func TestLogsOfEveryCopyAndOfNothingElse(t *testing.T) {
 		t.Errorf("the last two lines are:\n%s", out)
 	}
 	w.contains(w.refused(reader, "logs", "systemd-journald"), "steward runs no unit")
+	w.contains(w.refused(reader, "logs", "weeb"), `did you mean "web"`)
 	w.omits(d.MustSteward("token", "list"), "logs-")
 
 	following := reader.Start("logs", "-f", "db")
@@ -157,13 +158,24 @@ func TestTokensAndLogsOverListenWithAnExternalEtcd(t *testing.T) {
 		w.awaitLines(run, []string{"agent"}, "agent on a", "agent on b")
 	}
 
-	// The host's own unit of the same name is not for the cluster to read.
-	w.deploy(a, files{"units/agent.service": talker("agent on %H", "Global=true", "MachineID=a")})
-	w.Await("the journal has had time for the copy's last lines", func() bool {
-		b.Must("systemd-run", "--wait", "--unit=agent", "sh", "-c", "sleep 1.1; echo private")
+	// The host's own unit is not for the cluster to read, before or after steward stands in for it.
+	b.WriteFile("/etc/systemd/system/own.service", "[Service]\nExecStart=/bin/sh -c 'while echo private; do sleep 0.02; done'\n", 0o644)
+	b.Must("systemctl", "start", "own")
+	w.deploy(a, files{"units/own.service": talker("public", "MachineID=b", "TakeOver=yes")})
+	a.MustSteward("wait", w.repo.Remove("units/own.service"))
+	w.Await("the host's unit is back", func() bool {
+		_, after, _ := strings.Cut(b.Journal("own.service"), "public")
+		return strings.Contains(after, "private")
+	})
+	w.omits(w.awaitLines(reader.Steward, []string{"own"}, "public"), "private")
+
+	// Nor is one that has displaced a copy.
+	b.Must("cp", "/etc/systemd/system/own.service", "/etc/systemd/system/agent.service")
+	w.Await("the host's unit runs", func() bool {
+		_, _ = b.Run("sh", "-c", "systemctl daemon-reload && systemctl restart agent") // It is barred while the copy leaves.
 		return strings.Contains(b.Journal("agent.service"), "private")
 	})
-	w.omits(w.awaitLines(reader.Steward, []string{"agent"}, "agent on b"), "  private")
+	w.omits(w.awaitLines(reader.Steward, []string{"agent"}, "agent on b"), "private")
 
 	a.WriteCertificate("/etc/steward/cert", "/etc/steward/key")
 	w.contains(w.refused(reader, "status"), "its certificate has another key")

@@ -33,6 +33,9 @@ type Options struct {
 	StateDir string
 	// AgeIdentity is the file with the keys that decrypt secrets. The default is the host's Ed25519 SSH key.
 	AgeIdentity string
+	// Tenancies, if set, is told in each pass after the files have changed, and before any job is queued. So it knows
+	// of a copy before that starts, and of its end before the host's own unit starts again. It must not block.
+	Tenancies func([]Tenancy)
 }
 
 // Executor keeps the machine's units in line with the latest [Goal]. Its methods are safe for concurrent use.

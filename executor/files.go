@@ -46,6 +46,7 @@ func (l *loop) setBar(e *entry) {
 }
 
 func (l *loop) install(e *entry) error {
+	e.noteTakeOver()
 	w, old := e.facts.Want, l.record(e)
 	if len(w.Shipped) > 0 || old != nil && len(old.Shipped)+len(old.Content.Secrets) > 0 {
 		l.needsResolve = true // What it lets go of may be free for another copy, or to be cleaned up.
@@ -95,6 +96,7 @@ func (l *loop) pardonDependents(unit string) {
 }
 
 func (l *loop) remove(e *entry) error {
+	e.noteDisplacement()
 	e.facts.Intact = false
 	l.needsResolve = true
 	return l.store.Remove(e.name)

@@ -47,8 +47,7 @@ type Status struct {
 // CopyStatus is the state of one copy.
 type CopyStatus struct {
 	Name string
-	// Installed says that the unit's files are steward's. InstalledAt is when they got their version, if this executor gave it.
-	Installed   bool
+	// InstalledAt is as in [Tenancy].
 	InstalledAt time.Time
 	// Hash is that of the content in force: the latest that systemd has loaded and that owes no restart or reload.
 	// If the installed content has Failures or is Unloadable, Hash and Restart are its own, even if it never ran.

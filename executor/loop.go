@@ -71,6 +71,9 @@ type entry struct {
 	troubleUntil time.Time
 	// installedAt is when this process last installed another version.
 	installedAt time.Time
+	// hostsRun is for [Tenancy.HostsRun]. isTakingOver says that this pass has yet to learn it.
+	hostsRun     string
+	isTakingOver bool
 	// pardons is for [CopyStatus.Pardons].
 	pardons int
 	// triggered is the time of a timer's stamp, which is read along with the unit.
@@ -198,6 +201,7 @@ func (l *loop) pass(ctx context.Context) error {
 	}
 	l.logDisplaced()
 	l.saveProgress()
+	l.tellTenancies()
 	l.report()
 	return l.queueJobs(ctx)
 }

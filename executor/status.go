@@ -20,8 +20,7 @@ func (l *loop) report() {
 	}
 	for _, e := range l.sorted {
 		c := l.withIgnored(e, copyStatus(e.name, e.facts, e.step))
-		c.Mounts, c.Pardons = l.mountsOf(e), e.pardons
-		c.Installed, c.InstalledAt = l.record(e) != nil, e.installedAt
+		c.Mounts, c.Pardons, c.InstalledAt = l.mountsOf(e), e.pardons, e.installedAt
 		status.Copies = append(status.Copies, c)
 	}
 	old := l.status.Load()
@@ -98,7 +97,7 @@ func (c CopyStatus) Equal(other CopyStatus) bool {
 		c.Restart == other.Restart && c.Reloading == other.Reloading && c.Unloadable == other.Unloadable &&
 		c.Run == other.Run && c.Failures == other.Failures && c.Pardons == other.Pardons &&
 		c.Execution == other.Execution && c.Crashes == other.Crashes && c.Interrupted == other.Interrupted &&
-		c.Installed == other.Installed && c.InstalledAt.Equal(other.InstalledAt) && c.Runs.Equal(other.Runs) && slices.Equal(c.Mounts, other.Mounts)
+		c.InstalledAt.Equal(other.InstalledAt) && c.Runs.Equal(other.Runs) && slices.Equal(c.Mounts, other.Mounts)
 }
 
 var setbackMessages = map[record.CopyState]string{record.Failed: "unit failed", record.Blocked: "unit blocked"}

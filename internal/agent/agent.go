@@ -48,8 +48,8 @@ type Config struct {
 	Lead func(context.Context, *cluster.Session)
 	// WhileJoined, if set, is too.
 	WhileJoined func(context.Context)
-	// NoteStays, if set, is told what the host has before each report, and gives its [record.Report.Former].
-	NoteStays func(executor.Status, record.Report) (former []string)
+	// NoteReport, if set, is shown each report before it is sent, and gives its [record.Report.Former].
+	NoteReport func(executor.Status, record.Report) (former []string)
 
 	StateDir, RunDir string
 	GuardFiles       fence.Files

@@ -60,8 +60,8 @@ func (a *Agent) loop(ctx context.Context, memory Memory) {
 }
 
 func (a *Agent) withFormer(report record.Report, status executor.Status) record.Report {
-	if a.NoteStays != nil {
-		report.Former = a.NoteStays(status, report)
+	if a.NoteReport != nil {
+		report.Former = a.NoteReport(status, report)
 	}
 	return report
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +27,8 @@ const (
 	defaultLast = 100
 	// retargetEvery bounds the work of following a unit from machine to machine.
 	retargetEvery = 200 * time.Millisecond
+
+	noPort = "no machine has a port on which others could send their logs; give one --listen with HTTPS"
 )
 
 // whereabouts is all that says which machines have had a unit.
@@ -34,6 +37,8 @@ var whereabouts = cluster.Scope{{Kind: record.MachineKind}, {Kind: record.AliveK
 // A logsRequest is a request for logs, and the cluster as it was when that came.
 type logsRequest struct {
 	query record.LogQuery
+	// after is as in [logs.Gathering].
+	after map[string]time.Time
 	// machines is a glob, and is empty for all.
 	machines string
 	state    *record.State
@@ -49,7 +54,7 @@ func (s *Server) logs(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/x-ndjson")
-	source := s.gathered(request, "no machine has a port on which others could send their logs; give one --listen with HTTPS")
+	source := s.gathered(request, noPort)
 	if servers := token.ServersOf(request.state, s.Servers); len(servers.Endpoints) > 0 && s.needsRelay(request) {
 		source = s.relayed(request, servers, r)
 	}
@@ -62,6 +67,10 @@ func (s *Server) readLogsRequest(r *http.Request) (request logsRequest, err erro
 		return request, refuse(http.StatusNotImplemented, "this machine has no journal")
 	}
 	request.query, err = parseLogQuery(r)
+	if err != nil {
+		return request, err
+	}
+	request.after, err = parseAfter(r.URL.Query()["after"])
 	if err != nil {
 		return request, err
 	}
@@ -93,7 +102,7 @@ func resolveLogUnits(given string, state *record.State, repo *manifest.Repo) ([]
 	if globs := logs.Resolve(given, known, repo); len(globs) > 0 {
 		return globs, nil
 	}
-	meant := cmp.Or(didYouMean(given, known), didYouMean(given+".service", known))
+	meant := cmp.Or(didYouMean(given, known), didYouMean(given, logs.ShortNames(known)))
 	return nil, refuse(http.StatusNotFound, "steward runs no unit %q, and remembers none%s", given, meant)
 }
 
@@ -106,14 +115,8 @@ func parseLogQuery(r *http.Request) (query record.LogQuery, err error) {
 			return query, refuse(http.StatusBadRequest, "%q is no length of time; write it as in 30m or 2h", values.Get("since"))
 		}
 	}
-	if values.Has("after") {
-		query.After, err = time.Parse(time.RFC3339Nano, values.Get("after"))
-		if err != nil {
-			return query, refuse(http.StatusBadRequest, "after=%q is not the time of a line", values.Get("after"))
-		}
-	}
 	if !values.Has("lines") {
-		if query.Failure || query.Within == 0 && query.After.IsZero() {
+		if query.Failure || query.Within == 0 {
 			query.Last = defaultLast
 		}
 		return query, nil
@@ -126,6 +129,20 @@ func parseLogQuery(r *http.Request) (query record.LogQuery, err error) {
 		query.Within = time.Nanosecond
 	}
 	return query, nil
+}
+
+// parseAfter reads values of the form MACHINE/TIME.
+func parseAfter(values []string) (map[string]time.Time, error) {
+	after := map[string]time.Time{}
+	for _, value := range values {
+		machine, text, _ := strings.Cut(value, "/")
+		latest, err := time.Parse(time.RFC3339Nano, text)
+		if err != nil {
+			return nil, refuse(http.StatusBadRequest, "after=%q is not the machine and the time of a line, with a slash between them", value)
+		}
+		after[machine] = latest
+	}
+	return after, nil
 }
 
 // ownEndpoint is where other machines can reach this one's API. It is zero if they cannot.
@@ -177,6 +194,10 @@ func (s *Server) gathered(request logsRequest, unreachable string) logs.Source {
 		if request.query.Follow {
 			watching.Go(func() {
 				_ = s.Store.Await(ctx, whereabouts, func(state *record.State) (bool, error) { // It ends only with ctx.
+					if request.outage != nil {
+						cancel() // etcd is back. The client asks again, and the whole cluster then answers.
+						return true, nil
+					}
 					retarget(state)
 					return !wake.Pause(ctx, retargetEvery), nil
 				})
@@ -188,7 +209,7 @@ func (s *Server) gathered(request logsRequest, unreachable string) logs.Source {
 			}
 			return s.inbox.Ask(s.Store, lease.Get(), machine, record.Ask{Query: query, AnswerTo: answerTo, Authorities: s.Servers.Authorities})
 		}
-		return logs.Gathering{Query: request.query, Targets: targets.Get, Ask: ask}.Run(ctx, into)
+		return logs.Gathering{Query: request.query, After: request.after, Targets: targets.Get, Ask: ask}.Run(ctx, into)
 	}
 }
 

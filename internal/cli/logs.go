@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,8 +27,6 @@ const (
 	maxFailures  = 3
 	// failureTimeout keeps a machine that does not answer from holding up a verdict for long.
 	failureTimeout = 8 * time.Second
-	// reconnectFor is how long logs that are followed outlast the loss of every server.
-	reconnectFor = 30 * time.Second
 )
 
 var errIncomplete = errors.New("the logs broke off, so lines are missing")
@@ -58,21 +57,27 @@ func logsCommand() *cobra.Command {
 		if cmd.Flags().Changed("since") {
 			query.Set("since", since.String())
 		}
-		r := logReader{daemon: daemon, out: newPrinter(cmd.OutOrStdout()), problems: newPrinter(cmd.ErrOrStderr()), asJSON: format.value == "json"}
-		if *follow {
-			return r.follow(cmd.Context(), query)
+		client, err := daemon.client()
+		if err != nil {
+			return err
 		}
-		return r.read(cmd.Context(), query)
+		r := logReader{
+			client: client, out: newPrinter(cmd.OutOrStdout()), problems: newPrinter(cmd.ErrOrStderr()),
+			asJSON: format.value == "json", latest: map[string]time.Time{},
+		}
+		switch {
+		case !*follow:
+			return r.read(cmd.Context(), query)
+		case query.Has("lines"):
+			return r.follow(cmd.Context(), query, time.Now())
+		}
+		return r.follow(cmd.Context(), query, time.Now().Add(-since))
 	}
 	return cmd
 }
 
 // streamLogs gives take each entry of a request for logs.
-func streamLogs(ctx context.Context, daemon *remote, query url.Values, take func(e logs.Entry, more bool) error) error {
-	client, err := daemon.client()
-	if err != nil {
-		return err
-	}
+func streamLogs(ctx context.Context, client api.Client, query url.Values, take func(e logs.Entry, more bool) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := client.Open(ctx, http.MethodGet, "/v1/logs?"+query.Encode(), nil)
@@ -81,33 +86,36 @@ func streamLogs(ctx context.Context, daemon *remote, query url.Values, take func
 	}
 	defer stream.Close()
 	return logs.Pipe(ctx, logs.From(stream), func(e logs.Entry, more bool) error {
-		err := take(e, more)
-		if err != nil {
+		if err := take(e, more); err != nil {
 			cancel() // That ends the read of the stream.
+			return printError{err}
 		}
-		return err
+		return nil
 	})
 }
 
 // A logReader prints lines, and keeps what it takes to go on after a break.
 type logReader struct {
-	daemon        *remote
+	client        api.Client
 	out, problems *printer
 	asJSON        bool
 
-	// caughtUp is when the stream last said so, and latest is the time of the last line.
-	caughtUp, latest time.Time
-	lines, missing   int
+	// catchUps counts the streams that have given all the lines that were there already.
+	catchUps       int
+	lines, missing int
+	// latest has the time of each machine's last line. One time would not do, since their clocks and delays differ.
+	latest map[string]time.Time
 	// labelWidth is that of the widest label so far.
 	labelWidth int
 }
 
 func (r *logReader) read(ctx context.Context, query url.Values) error {
-	err := streamLogs(ctx, r.daemon, query, r.take)
+	err := streamLogs(ctx, r.client, query, r.take)
+	_, cannotPrint := errors.AsType[printError](err)
 	switch {
-	case err != nil && r.lines == 0:
+	case cannotPrint, err != nil && r.lines == 0:
 		return err
-	case r.caughtUp.IsZero():
+	case r.catchUps == 0:
 		return errIncomplete
 	case r.missing > 0:
 		return errShown
@@ -117,29 +125,31 @@ func (r *logReader) read(ctx context.Context, query url.Values) error {
 	return r.problems.flush()
 }
 
-// follow asks again whenever the stream ends, until it is interrupted or refused.
-func (r *logReader) follow(ctx context.Context, query url.Values) error {
-	began, heard := time.Now(), time.Time{}
+// follow asks again whenever the stream ends, until it is interrupted or refused. It then wants all lines from began on.
+func (r *logReader) follow(ctx context.Context, query url.Values, began time.Time) error {
+	var heard time.Time
 	for {
-		before := r.caughtUp
-		err := streamLogs(ctx, r.daemon, query, r.take)
-		if r.caughtUp.After(before) {
+		before := r.catchUps
+		err := streamLogs(ctx, r.client, query, r.take)
+		if r.catchUps > before {
 			heard = time.Now()
 		}
+		_, cannotPrint := errors.AsType[printError](err)
 		refused, isRefusal := errors.AsType[*api.Error](err)
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case isRefusal && refused.Code != http.StatusServiceUnavailable, err != nil && time.Since(heard) > reconnectFor:
+		case cannotPrint, isRefusal && refused.Code != http.StatusServiceUnavailable:
 			return err
-		case heard.IsZero():
-			return errIncomplete
+		case time.Since(heard) > reconnectFor:
+			return cmp.Or(err, errIncomplete)
 		}
-		wake.Pause(ctx, waitRetry)
+		wake.Pause(ctx, followRetry)
 		query.Del("lines")
+		query.Del("after")
 		query.Set("since", time.Since(began).String())
-		if !r.latest.IsZero() {
-			query.Set("after", r.latest.Format(time.RFC3339Nano))
+		for machine, latest := range r.latest {
+			query.Add("after", machine+"/"+latest.Format(time.RFC3339Nano))
 		}
 	}
 }
@@ -147,10 +157,10 @@ func (r *logReader) follow(ctx context.Context, query url.Values) error {
 func (r *logReader) take(e logs.Entry, more bool) error {
 	switch {
 	case e.CaughtUp:
-		r.caughtUp = time.Now()
+		r.catchUps++
 	case e.IsLine():
 		r.lines++
-		r.latest = e.Time
+		r.latest[e.Machine] = e.Time
 		r.print(e)
 	default:
 		r.missing++
@@ -191,8 +201,12 @@ func describeProblem(e logs.Entry) string {
 // printLastLines shows what the first few failed copies wrote before they failed. It only adds to a verdict
 // that has been given, so a stewardd that cannot say is passed over.
 func printLastLines(cmd *cobra.Command, daemon *remote, f *format, failed []record.CopyID) error {
-	if f.value != "text" {
+	if f.value != "text" || len(failed) == 0 {
 		return nil
+	}
+	client, err := daemon.client()
+	if err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), failureTimeout)
 	defer cancel()
@@ -200,7 +214,7 @@ func printLastLines(cmd *cobra.Command, daemon *remote, f *format, failed []reco
 	for _, c := range failed[:min(len(failed), maxFailures)] {
 		var texts []string
 		query := url.Values{"unit": {c.Unit}, "machine": {c.Machine}, "failure": {"true"}, "lines": {strconv.Itoa(failureLines)}}
-		_ = streamLogs(ctx, daemon, query, func(e logs.Entry, _ bool) error {
+		_ = streamLogs(ctx, client, query, func(e logs.Entry, _ bool) error {
 			if e.IsLine() {
 				texts = append(texts, textLines(e)...)
 			} else if e.Problem != "" {

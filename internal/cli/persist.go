@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"steward/internal/api"
+	"steward/internal/token"
 	"steward/internal/wake"
 )
 
@@ -15,6 +16,8 @@ const (
 	waitRetry = 100 * time.Millisecond
 	// restartTimeout covers a stewardd that is restarting, and no more: one that is not there is an error.
 	restartTimeout = 5 * time.Second
+	// reconnectFor is how long a command that has begun outlasts the loss of every server, or of the way to them.
+	reconnectFor = 30 * time.Second
 )
 
 // persistence carries a command through restarts of stewardd, the loss of a server and outages of etcd.
@@ -39,6 +42,8 @@ func (p *persistence) retry(ctx context.Context, attempt func(context.Context) e
 			unavailable(refused.Message)
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 			p.heard()
+		case errors.Is(err, token.ErrNoServer) && time.Since(p.answered) < reconnectFor:
+			unavailable(token.ErrNoServer.Error())
 		case isRefusal, time.Since(p.answered) > restartTimeout:
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -29,18 +30,23 @@ func startCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var failed []record.CopyID
-		for _, r := range runs.Runs {
-			if !r.Succeeded {
-				failed = append(failed, r.CopyID)
-			}
-		}
-		if err := show(cmd, format, runs, printRuns); err != nil || len(failed) == 0 {
+		hasFailed := slices.ContainsFunc(runs.Runs, func(r api.Run) bool { return !r.Succeeded })
+		if err := show(cmd, format, runs, printRuns); err != nil || !hasFailed {
 			return err
 		}
-		return cmp.Or(printLastLines(cmd, daemon, format, failed), errShown)
+		return cmp.Or(printLastLines(cmd, daemon, format, failedInTheirRun(runs)), errShown)
 	}
 	return cmd
+}
+
+// failedInTheirRun leaves out the copies that have not run, or were stopped: their latest failure is an earlier one.
+func failedInTheirRun(runs api.Runs) (failed []record.CopyID) {
+	for _, r := range runs.Runs {
+		if r.Code == record.RunFailed {
+			failed = append(failed, r.CopyID)
+		}
+	}
+	return failed
 }
 
 func printRuns(p *printer, runs api.Runs) {

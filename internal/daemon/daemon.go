@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -74,7 +75,15 @@ func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger
 	if err != nil {
 		return fmt.Errorf("ask systemd for its version at %s: %w", systemd.Socket, err)
 	}
-	units := executor.New(log, executor.Options{StateDir: c.StateDir, AgeIdentity: c.AgeIdentity})
+	machine, err := describeHost()
+	if err != nil {
+		return err
+	}
+	ledger := openLedger(c.StateDir, machine.Boot, log)
+	units := executor.New(log, executor.Options{
+		StateDir: c.StateDir, AgeIdentity: c.AgeIdentity,
+		Tenancies: func(tenancies []executor.Tenancy) { ledger.Observe(tenancies, time.Now()) },
+	})
 	systemdVersion := func() int { return cmp.Or(units.SystemdVersion(), firstVersion) }
 	d := daemon{
 		config:   c,
@@ -85,8 +94,10 @@ func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger
 		facts:    readLiveFacts(c, etcd.endpoints, systemdVersion, log),
 		commits:  commits.New(source, c.Env),
 		executor: units,
+		ledger:   ledger,
+		journal:  journal.NewReader(ledger),
+		machine:  machine,
 	}
-	d.openJournal()
 	// The store runs for longer than the agent, which needs it for a new name and while it shuts down.
 	running := etcd.start(ctx)
 	defer running.stop()
@@ -135,10 +146,6 @@ func gitConfig(c *config.Config, log *slog.Logger) gitsync.Config {
 
 func (d *daemon) makeAgent(ctx context.Context) (err error) {
 	c := d.config
-	d.machine, err = describeHost()
-	if err != nil {
-		return err
-	}
 	d.machine.Server = d.etcd.isServer
 	d.machine.FenceDelay = c.Fence()
 	d.machine.Version = d.version
@@ -155,7 +162,7 @@ func (d *daemon) makeAgent(ctx context.Context) (err error) {
 	}
 	settings := agent.Config{
 		Name: c.Name, NameIsDefault: c.IsDefault("name"), Machine: d.machineRecord(), Store: d.etcd.Store, Content: d.commits, Systemd: d.executor, Log: d.log,
-		Servers: len(c.Servers), StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir, NoteStays: d.noteStays,
+		Servers: len(c.Servers), StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir, NoteReport: d.noteReport,
 	}
 	if !c.Lone() {
 		settings.WhileJoined = d.answerAsks

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"steward/executor"
@@ -10,32 +11,22 @@ import (
 	"steward/internal/record"
 )
 
-// openJournal prepares the reading of this host's journal.
-func (d *daemon) openJournal() {
-	ledger, err := journal.OpenLedger(d.config.StateDir)
+// openLedger reads when each unit was steward's on this host.
+func openLedger(stateDir, boot string, log *slog.Logger) *journal.Ledger {
+	ledger, err := journal.OpenLedger(stateDir, boot, time.Now())
 	if err != nil {
-		d.log.Warn("`stewardd logs` will not find the units that have left this host", "error", err)
+		log.Warn("`stewardd logs` will not find the lines of earlier runs on this host", "error", err)
 	}
-	d.ledger, d.journal = ledger, journal.NewReader(ledger)
+	return ledger
 }
 
-// noteStays tells the ledger what the host has, and returns the units that have left it.
-func (d *daemon) noteStays(status executor.Status, report record.Report) (former []string) {
-	if status.Serial == 0 {
-		return d.ledger.Former() // The executor has yet to look at the host.
-	}
-	var copies []journal.Copy
+// noteReport tells the ledger which runs are broken, and returns the units that have left the host.
+func (d *daemon) noteReport(status executor.Status, report record.Report) (former []string) {
 	for _, c := range status.Copies {
-		if !c.Installed {
-			continue
-		}
-		noted := journal.Copy{Unit: c.Name, Installed: c.InstalledAt}
 		if c.State == record.Failed || report.Copy(c.Name).Health == record.Unhealthy {
-			noted.BrokenRun = c.Run
+			d.ledger.NoteFailure(c.Name, journal.Failure{Run: c.Run, Installed: c.InstalledAt})
 		}
-		copies = append(copies, noted)
 	}
-	d.ledger.Observe(copies, time.Now())
 	return d.ledger.Former()
 }
 

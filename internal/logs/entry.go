@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// MaxLast bounds the lines that are held in memory to find the last ones.
+	// MaxLast and MaxHeld bound the lines, and the bytes of them, that are held in memory to find the last ones.
 	MaxLast = 10_000
+	MaxHeld = 8 << 20
 	// MaxText is where a line is cut.
 	MaxText = 16 << 10
 	// maxEntry has room for a line of which JSON escapes every byte.

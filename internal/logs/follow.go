@@ -40,17 +40,28 @@ func (g *gatherer) askNew(ctx context.Context) error {
 	}
 	for _, t := range g.Targets() {
 		switch f := g.feedOf(t.Machine); {
-		case f.entries != nil:
 		case t.Obstacle != "":
+			if f.entries != nil {
+				f.end() // The connection of a machine that has lost its power would stay open for minutes.
+			}
 			if err := g.tell(ctx, f, t.Obstacle); err != nil {
 				return err
 			}
-		case reading < MaxMachines && time.Since(f.ended) >= askAgainAfter:
-			g.ask(ctx, f, record.LogQuery{Units: g.Query.Units, Within: time.Since(g.began), After: f.latest, Follow: true})
+		case f.entries == nil && reading < MaxMachines && time.Since(f.ended) >= askAgainAfter:
+			g.ask(ctx, f, g.laterQuery())
 			reading++
 		}
 	}
 	return nil
+}
+
+// laterQuery asks for all that the first query would have given by now, but for last lines, which it is too late to merge.
+func (g *gatherer) laterQuery() record.LogQuery {
+	query := record.LogQuery{Units: g.Query.Units, Within: time.Since(g.began), Follow: true}
+	if g.Query.Last == 0 {
+		query.Within += g.Query.Within
+	}
+	return query
 }
 
 // takeWaiting returns the lines that have arrived. isBusy says that some machine has more to send at once.

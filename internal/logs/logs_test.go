@@ -31,6 +31,15 @@ func sourceOf(end error, entries ...Entry) Source {
 	}
 }
 
+// stay is an answer that goes silent after some entries, and never ends.
+func stay(entries ...Entry) Source {
+	return func(ctx context.Context, into chan<- Entry) error {
+		_ = sourceOf(nil, entries...)(ctx, into)
+		<-ctx.Done()
+		return ctx.Err()
+	}
+}
+
 func collect(t *testing.T, source Source) (entries []Entry) {
 	t.Helper()
 	if err := Pipe(t.Context(), source, func(e Entry, _ bool) error { entries = append(entries, e); return nil }); err != nil {
@@ -44,7 +53,7 @@ func gatheringOf(query record.LogQuery, sources map[string]Source) Gathering {
 	for machine := range sources {
 		targets = append(targets, Target{Machine: machine})
 	}
-	return Gathering{query, func() []Target { return targets }, func(machine string, _ record.LogQuery) Source { return sources[machine] }}
+	return Gathering{Query: query, Targets: func() []Target { return targets }, Ask: func(machine string, _ record.LogQuery) Source { return sources[machine] }}
 }
 
 func TestLinesAreMergedInTime(t *testing.T) {
@@ -104,13 +113,6 @@ func TestFollowingGoesOnAfterABreakAndOnNewMachines(t *testing.T) {
 		var mu sync.Mutex
 		targets := []Target{{Machine: "a"}}
 		var again record.LogQuery
-		stay := func(entries ...Entry) Source {
-			return func(ctx context.Context, into chan<- Entry) error {
-				_ = sourceOf(nil, entries...)(ctx, into)
-				<-ctx.Done()
-				return ctx.Err()
-			}
-		}
 		answers := map[string][]Source{
 			"a": {sourceOf(nil, lineAt(1, "db.service"), Entry{CaughtUp: true}, lineAt(2, "db.service")), stay(lineAt(3, "db.service"), Entry{CaughtUp: true})},
 			"b": {stay(lineAt(4, "db.service"), Entry{CaughtUp: true})},
@@ -137,6 +139,51 @@ func TestFollowingGoesOnAfterABreakAndOnNewMachines(t *testing.T) {
 			t.Errorf("the second query is %+v", again)
 		}
 	})
+}
+
+func TestSilentMachineDoesNotHoldUpTheOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		got := collect(t, gatheringOf(record.LogQuery{}, map[string]Source{
+			"frozen": stay(lineAt(1, "web.service")), "well": sourceOf(nil, lineAt(2, "web.service"), Entry{CaughtUp: true}),
+		}).Run)
+		if len(got) != 4 || got[1].Machine != "frozen" || got[1].Problem != "it has sent nothing for 30s" || got[2].Text != "at 2" {
+			t.Errorf("got %+v", got)
+		}
+	})
+}
+
+func TestFollowerIsToldOfALostMachineAndMissesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		var asked []string
+		g := Gathering{Query: record.LogQuery{Within: time.Hour, Follow: true}, After: map[string]time.Time{"a": lineAt(1, "").Time, "b": lineAt(9, "").Time}}
+		g.Targets = func() []Target {
+			if time.Since(began).Truncate(time.Minute) == time.Minute {
+				return []Target{{"a", "it is lost"}}
+			}
+			return []Target{{Machine: "a"}}
+		}
+		g.Ask = func(_ string, query record.LogQuery) Source {
+			asked = append(asked, fmt.Sprint(query.Within, " after ", query.After.Unix()))
+			return stay(lineAt(1+len(asked), "db.service"), Entry{CaughtUp: true})
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+		defer cancel()
+		var said []string
+		_ = Pipe(ctx, g.Run, func(e Entry, _ bool) error { said = append(said, e.Text+e.Problem); return nil })
+		if !slices.Equal(said, []string{"at 2", "", "it is lost", "at 3"}) || !slices.Equal(asked, []string{"1h0m0s after 1", "1h2m0s after 2"}) {
+			t.Errorf("it has asked %q, and said %q", asked, said)
+		}
+	})
+}
+
+func TestLastLinesAreBoundedInBytes(t *testing.T) {
+	const fitting = MaxHeld / MaxText
+	lines := append(slices.Repeat([]Entry{{Unit: "web.service", Text: strings.Repeat("x", MaxText)}}, fitting), Entry{CaughtUp: true})
+	got := collect(t, gatheringOf(record.LogQuery{Last: MaxLast}, map[string]Source{"a": sourceOf(nil, lines...), "b": sourceOf(nil, lines...)}).Run)
+	if len(got) != fitting+2 || !strings.HasPrefix(got[fitting].Problem, "only the last 512 lines") {
+		t.Errorf("got %d entries", len(got))
+	}
 }
 
 func TestSlowReaderHoldsTheMachinesBack(t *testing.T) {

@@ -51,6 +51,15 @@ func Known(state *record.State, repo *manifest.Repo) []string {
 	return slices.Sorted(maps.Keys(known))
 }
 
+// ShortNames gives units as operators mostly type them: a service without its ending, and instances as their template.
+func ShortNames(units []string) []string {
+	names := make([]string, len(units))
+	for i, unit := range units {
+		names[i], _, _ = strings.Cut(strings.TrimSuffix(unit, ".service"), "@")
+	}
+	return slices.Compact(names)
+}
+
 // Resolve returns the globs for what an operator has typed: a unit with or without ".service", a template, or a glob.
 // A trigger comes with the service that it starts. There are none if no known unit is meant.
 func Resolve(given string, known []string, repo *manifest.Repo) []string {

@@ -19,21 +19,34 @@ import (
 // maxRecord has room for the longest line that journald makes of a stream, even if none of it is text.
 const maxRecord = 256 << 10
 
+const syncTimeout = 2 * time.Second
+
 // errEnough ends a scan early, and is no failure.
 var errEnough = errors.New("enough")
 
 // A line is an entry of the journal.
 type line struct {
 	logs.Entry
-	// run is systemd's ID for the run that it is of.
-	run string
-	// isRoutine marks what systemd says of every start and stop.
-	isRoutine bool
+	// boot and run are the IDs of the host's boot and the unit's run. journald may not have learnt the run of a program
+	// that has ended at once.
+	boot, run string
+	speaker   speaker
 }
+
+// A speaker is who has written a line.
+type speaker int
+
+const (
+	program speaker = iota
+	// systemdRoutine is what systemd says of every start and stop, and systemdComplaint all else that it says of a unit.
+	systemdRoutine
+	systemdComplaint
+)
 
 // fields are those of journalctl's JSON. The ones that begin with "_" come from journald, and no program can forge them.
 type fields struct {
 	Microseconds int64 `json:"__REALTIME_TIMESTAMP,string"`
+	Boot         value `json:"_BOOT_ID"`
 	PID          value `json:"_PID"`
 	OwnUnit      value `json:"_SYSTEMD_UNIT"`
 	OwnRun       value `json:"_SYSTEMD_INVOCATION_ID"`
@@ -72,17 +85,28 @@ func parse(record []byte) (line, error) {
 	if err := json.Unmarshal(record, &f); err != nil {
 		return line{}, err
 	}
-	unit, run := f.OwnUnit, f.OwnRun
+	const informational = "6"
+	unit, run, speaker := f.OwnUnit, f.OwnRun, program
 	if f.PID == "1" {
-		unit, run = f.AboutUnit, f.AboutRun
+		unit, run, speaker = f.AboutUnit, f.AboutRun, systemdComplaint
+	}
+	if f.PID == "1" && f.Priority == informational {
+		speaker = systemdRoutine
 	}
 	text := strings.TrimRight(string(f.Message), "\r\n")
 	if len(text) > logs.MaxText {
 		text = text[:logs.MaxText] + "…"
 	}
-	const informational = "6"
 	entry := logs.Entry{Time: time.UnixMicro(f.Microseconds).UTC(), Unit: string(unit), Text: text}
-	return line{Entry: entry, run: string(run), isRoutine: f.PID == "1" && f.Priority == informational}, nil
+	return line{Entry: entry, boot: string(f.Boot), run: string(run), speaker: speaker}, nil
+}
+
+// awaitPendingLines gives journald a moment to write what it has been sent. A failure is asked about as soon as it
+// is reported, and a busy journald can be slower than that.
+func awaitPendingLines(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	_ = exec.CommandContext(ctx, "journalctl", "--sync").Run() // The lines that are there are still of use.
 }
 
 // scan runs journalctl on some units from a time on, and gives take each line until that returns an error.

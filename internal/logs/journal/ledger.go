@@ -7,81 +7,29 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"steward/executor"
 	"steward/internal/logs"
 	"steward/internal/statefile"
 	"steward/internal/wake"
 )
 
 const (
-	// maxFormer is how many units that have left the host are remembered, and maxStays how many stays of each.
+	// maxFormer is how many units that have left the host are remembered.
 	maxFormer = 200
-	maxStays  = 32
-	// lateLines is how long after a unit has left the journal may still be writing its lines.
-	lateLines = time.Second
 	saveEvery = 2 * time.Second
 )
-
-// A stay is a time in which a unit was steward's on this host. From is zero if it began before the ledger did,
-// and Until while it lasts.
-type stay struct {
-	From  time.Time `json:"from,omitzero"`
-	Until time.Time `json:"until,omitzero"`
-}
-
-// A failure is the latest run in which a unit was seen to be broken.
-type failure struct {
-	// Run is systemd's ID for it, and Installed is when its content was.
-	Run       string    `json:"run"`
-	Installed time.Time `json:"installed,omitzero"`
-}
-
-// An account is what the ledger has of one unit.
-type account struct {
-	// Stays has the oldest first, and is never empty or changed in place.
-	Stays   []stay  `json:"stays"`
-	Failure failure `json:"failure,omitzero"`
-}
-
-func (a account) latest() stay { return a.Stays[len(a.Stays)-1] }
-
-func (a account) isHere() bool { return len(a.Stays) > 0 && a.latest().Until.IsZero() }
-
-func (a account) covers(t time.Time) bool {
-	return slices.ContainsFunc(a.Stays, func(s stay) bool { return !t.Before(s.From) && (s.Until.IsZero() || t.Before(s.Until.Add(lateLines))) })
-}
-
-// arrived begins a stay. One that an earlier stewardd has installed, at a time that is not known, follows on the last.
-func (a account) arrived(installed time.Time) account {
-	if installed.IsZero() && len(a.Stays) > 0 {
-		installed = a.latest().Until
-	}
-	a.Stays = append(slices.Clone(a.Stays[max(0, len(a.Stays)+1-maxStays):]), stay{From: installed})
-	return a
-}
-
-func (a account) left(now time.Time) account {
-	a.Stays = slices.Clone(a.Stays)
-	a.Stays[len(a.Stays)-1].Until = now
-	return a
-}
-
-// A Copy is a unit that steward has installed on this host.
-type Copy struct {
-	Unit string
-	// Installed is when it got its content. It is zero if an earlier stewardd gave it that.
-	Installed time.Time
-	// BrokenRun is systemd's ID for its run, while it is failed or unhealthy.
-	BrokenRun string
-}
 
 // Ledger knows when each unit was steward's. The host may have had a unit of its own under the same name at other
 // times, and those lines are not for the cluster to read. Its methods are safe for concurrent use.
 type Ledger struct {
 	file    statefile.File[map[string]account]
 	unsaved wake.Signal
+	// boot is the present one's ID, as the journal writes it.
+	boot string
 
 	mu       sync.Mutex
 	accounts map[string]account
@@ -91,41 +39,48 @@ type Ledger struct {
 }
 
 // OpenLedger reads the ledger in a state directory. If it cannot, it returns an empty one and says why.
-func OpenLedger(stateDir string) (*Ledger, error) {
+func OpenLedger(stateDir, boot string, now time.Time) (*Ledger, error) {
 	l := &Ledger{
 		file:    statefile.File[map[string]account]{Path: filepath.Join(stateDir, "stays.json"), Format: 1},
-		unsaved: wake.NewSignal(), accounts: map[string]account{}, arrival: make(chan struct{}),
+		unsaved: wake.NewSignal(), boot: strings.ReplaceAll(boot, "-", ""), accounts: map[string]account{}, arrival: make(chan struct{}),
 	}
 	saved, err := l.file.Load()
-	maps.Copy(l.accounts, saved)
-	maps.DeleteFunc(l.accounts, func(_ string, a account) bool { return len(a.Stays) == 0 })
+	for unit, a := range saved {
+		if a.isHere() && a.latest().Boot != l.boot {
+			a = a.left(now, "")
+		}
+		if len(a.Stays) > 0 {
+			l.accounts[unit] = a
+		}
+	}
 	l.pruneFormer()
 	return l, err
 }
 
 // Observe takes in all the copies that the host has now.
-func (l *Ledger) Observe(copies []Copy, now time.Time) {
+func (l *Ledger) Observe(tenancies []executor.Tenancy, now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	here := make(map[string]bool, len(copies))
+	present := make(map[string]executor.Tenancy, len(tenancies))
 	arrivals, departures := 0, 0
-	for _, c := range copies {
-		here[c.Unit] = true
-		a := l.accounts[c.Unit]
+	for _, t := range tenancies {
+		present[t.Unit] = t
+		if !t.IsStewards {
+			continue
+		}
+		a := l.accounts[t.Unit]
 		if !a.isHere() {
-			a = a.arrived(c.Installed)
+			a = a.arrived(t, l.boot, now)
 			arrivals++
 		}
-		if c.BrokenRun != "" {
-			a.Failure = failure{Run: c.BrokenRun, Installed: c.Installed}
-		} else if c.Installed.After(a.Failure.Installed) && a.Failure.Run != "" && now.Sub(c.Installed) < saveEvery {
-			l.unsaved.Notify() // A failure that a rollback has ended cannot be seen again.
+		if t.Run != a.latest().LastRun {
+			a = a.ran(t.Run)
 		}
-		l.accounts[c.Unit] = a
+		l.accounts[t.Unit] = a
 	}
 	for unit, a := range l.accounts {
-		if a.isHere() && !here[unit] {
-			l.accounts[unit] = a.left(now)
+		if t := present[unit]; a.isHere() && !t.IsStewards {
+			l.accounts[unit] = a.left(now, t.HostsRun)
 			departures++
 		}
 	}
@@ -137,6 +92,19 @@ func (l *Ledger) Observe(copies []Copy, now time.Time) {
 		close(l.arrival)
 		l.arrival = make(chan struct{})
 	}
+}
+
+// NoteFailure takes in that a unit is failed or unhealthy now.
+func (l *Ledger) NoteFailure(unit string, failure Failure) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	a := l.accounts[unit]
+	if !a.isHere() || failure.Run == "" || failure.Run == a.Failure.Run {
+		return
+	}
+	a.Failure = failure
+	l.accounts[unit] = a
+	l.unsaved.Notify()
 }
 
 // pruneFormer forgets the units that left longest ago, and lists the rest. The caller holds l.mu.
@@ -176,17 +144,17 @@ func (l *Ledger) matching(globs []string) (map[string]account, <-chan struct{}) 
 	}
 	for _, unit := range logs.OwnUnits {
 		if logs.Matches(globs, unit) {
-			matched[unit] = account{Stays: []stay{{}}}
+			matched[unit] = account{}
 		}
 	}
 	return matched, l.arrival
 }
 
-// covers reports whether a unit was steward's at some time.
-func (l *Ledger) covers(unit string, t time.Time) bool {
+// covers reports whether a line's unit was steward's when it was written.
+func (l *Ledger) covers(written line) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.accounts[unit].covers(t) || slices.Contains(logs.OwnUnits, unit)
+	return l.accounts[written.Unit].covers(written) || slices.Contains(logs.OwnUnits, written.Unit)
 }
 
 // Run saves the ledger after it has changed, until ctx ends. The disk is kept out of the way of starting units.

@@ -1,7 +1,9 @@
 package journal
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,6 +34,9 @@ func (r *Reader) Read(query record.LogQuery) logs.Source {
 			defer func() { <-r.slots }()
 		default:
 			return fmt.Errorf("it is sending logs to %d others already", maxReaders)
+		}
+		if query.Failure {
+			awaitPendingLines(ctx)
 		}
 		now := time.Now()
 		a := answer{ledger: r.ledger, query: query, into: into, after: query.After}
@@ -65,7 +70,7 @@ func (a *answer) scan(ctx context.Context, accounts map[string]account, flags []
 	}
 	after := a.after
 	return scan(ctx, slices.Sorted(maps.Keys(accounts)), after, flags, func(l line) error {
-		if _, isAsked := accounts[l.Unit]; !isAsked || !l.Time.After(after) || !a.ledger.covers(l.Unit, l.Time) {
+		if _, isAsked := accounts[l.Unit]; !isAsked || !l.Time.After(after) || !a.ledger.covers(l) {
 			return nil
 		}
 		return take(l)
@@ -86,36 +91,16 @@ func (a *answer) sendBacklog(ctx context.Context, until time.Time) error {
 			return logs.Send(ctx, a.into, l.Entry)
 		})
 	}
-	last, err := a.readLast(ctx, accounts, until)
-	for _, e := range slices.Backward(last) {
+	t := newTail(a.query, accounts, until)
+	if err := a.scan(ctx, accounts, []string{"--reverse"}, t.take); err != nil {
+		return err
+	}
+	for _, e := range slices.Backward(t.lines) {
 		if err := logs.Send(ctx, a.into, e); err != nil {
 			return err
 		}
 	}
-	return err
-}
-
-// readLast returns the last lines, the newest first. Those of a failure end with its run, and begin with its content.
-func (a *answer) readLast(ctx context.Context, accounts map[string]account, until time.Time) (last []logs.Entry, err error) {
-	reachedFailure := map[string]bool{}
-	err = a.scan(ctx, accounts, []string{"--reverse"}, func(l line) error {
-		failure := accounts[l.Unit].Failure
-		reachedFailure[l.Unit] = reachedFailure[l.Unit] || l.run == failure.Run
-		switch {
-		case l.Time.After(until), a.query.Failure && !reachedFailure[l.Unit]:
-			return nil
-		case a.query.Failure && l.Time.Before(failure.Installed):
-			return errEnough
-		case a.query.Failure && l.isRoutine:
-			return nil
-		}
-		last = append(last, l.Entry)
-		if len(last) >= min(a.query.Last, logs.MaxLast) {
-			return errEnough
-		}
-		return nil
-	})
-	return last, err
+	return nil
 }
 
 // follow sends new lines until ctx ends. journalctl is started again whenever another of the units arrives.
@@ -148,7 +133,7 @@ func (a *answer) followUntilArrival(ctx context.Context) error {
 	if untilArrival.Err() != nil {
 		return nil
 	}
-	return fmt.Errorf("journalctl has stopped following: %w", err)
+	return cmp.Or(err, errors.New("journalctl has stopped following"))
 }
 
 // awaitArrival returns when the query matches a unit that it did not, or ctx ends.
