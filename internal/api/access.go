@@ -39,11 +39,14 @@ func (s *Server) asTokenHolder(roles []record.Role, next http.HandlerFunc) http.
 
 		var checking sync.WaitGroup
 		defer checking.Wait()
-		ctx, cancel := context.WithCancel(r.Context())
-		defer cancel()
+		ctx, cancel := context.WithCancelCause(r.Context())
+		defer cancel(nil)
 		checking.Go(func() {
-			defer cancel()
-			s.awaitInvalid(ctx, shown)
+			if why := s.awaitInvalid(ctx, shown); why != nil {
+				// A handler that writes to a client which has stopped reading does not heed its context.
+				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(recheckEvery))
+				cancel(why)
+			}
 		})
 		next(w, withCaller(r.WithContext(ctx), caller{name: "token " + shown.Name}))
 	}
@@ -93,19 +96,22 @@ func authorize(name string, role record.Role, allowed []record.Role) error {
 	return refuse(http.StatusForbidden, "the token %q has the role %s, and this takes %s", name, role, allowed[0])
 }
 
-// awaitInvalid returns when a token is no longer known to be valid, or ctx ends.
-func (s *Server) awaitInvalid(ctx context.Context, shown token.Token) {
+// awaitInvalid says why, once a token is no longer known to be valid. It returns nil when ctx ends.
+func (s *Server) awaitInvalid(ctx context.Context, shown token.Token) error {
 	checked := time.Now()
 	for wake.Pause(ctx, recheckEvery) {
 		_, err := s.lookUp(ctx, shown)
-		refused, _ := errors.AsType[*Error](err)
+		refused, isRefusal := errors.AsType[*Error](err)
 		switch {
-		case err == nil:
+		case !isRefusal:
 			checked = time.Now()
-		case refused.Code != http.StatusMisdirectedRequest, time.Since(checked) > uncheckedFor:
-			return
+		case refused.Code != http.StatusMisdirectedRequest:
+			return refused
+		case time.Since(checked) > uncheckedFor && ctx.Err() == nil:
+			return &Error{http.StatusServiceUnavailable, refused.Message} // A 421 would say that nothing has been done.
 		}
 	}
+	return nil
 }
 
 func (s *Server) noteUse(r *http.Request, name string, stored record.Token) {

@@ -18,6 +18,8 @@ import (
 	"steward/internal/cluster"
 	"steward/internal/record"
 	"steward/internal/token"
+	"steward/manifest/metadata"
+	"steward/manifest/unitfile"
 )
 
 // keeper is a store of tokens, and the agent of its machine.
@@ -67,9 +69,11 @@ func (k *keeper) edit(change func()) {
 	change()
 }
 
+// ask makes a request that is written as a method, a path and perhaps a body, with spaces between them.
 func ask(handler http.Handler, request, bearer string) (int, string) {
 	method, path, _ := strings.Cut(request, " ")
-	r, w := httptest.NewRequest(method, path, nil), httptest.NewRecorder()
+	path, body, _ := strings.Cut(path, " ")
+	r, w := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
 	r.Header.Set("Authorization", "Bearer "+bearer)
 	handler.ServeHTTP(w, r)
 	return w.Code, w.Body.String()
@@ -141,21 +145,27 @@ func TestOpenRequestEndsWithItsToken(t *testing.T) {
 		end    func(*keeper, *Server)
 		within time.Duration
 		then   int
+		why    string
 	}{
-		"revoked":   {func(_ *keeper, s *Server) { ask(s.Handler(), "DELETE /v1/tokens/ci", "") }, time.Second, http.StatusUnauthorized},
-		"expired":   {func(*keeper, *Server) { time.Sleep(59 * time.Minute) }, time.Second, http.StatusUnauthorized},
-		"restored":  {func(k *keeper, _ *Server) { k.edit(func() { k.state.Head.Recovering = true }) }, time.Second, http.StatusForbidden},
-		"unchecked": {func(k *keeper, _ *Server) { k.edit(func() { k.outage = errors.New("no quorum") }) }, 6 * time.Second, http.StatusMisdirectedRequest},
+		"revoked":   {func(_ *keeper, s *Server) { ask(s.Handler(), "DELETE /v1/tokens/ci", "") }, time.Second, http.StatusUnauthorized, "revoked"},
+		"expired":   {func(*keeper, *Server) { time.Sleep(59 * time.Minute) }, time.Second, http.StatusUnauthorized, "expired"},
+		"restored":  {func(k *keeper, _ *Server) { k.edit(func() { k.state.Head.Recovering = true }) }, time.Second, http.StatusForbidden, "restored"},
+		"unchecked": {func(k *keeper, _ *Server) { k.edit(func() { k.outage = errors.New("no quorum") }) }, 6 * time.Second, http.StatusMisdirectedRequest, "no quorum"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				k, s := newKeeper()
 				bearer := create(t, s, "ci?role=read&ttl=1h")
 				ended := make(chan struct{})
-				stream := guarded(s, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+				stream := guarded(s, answer(func(r *http.Request) (nothing, error) {
+					<-r.Context().Done()
+					return nothing{}, r.Context().Err()
+				}))
 				go func() {
 					defer close(ended)
-					ask(stream, "GET /v1/wait", bearer)
+					if code, body := ask(stream, "GET /v1/wait", bearer); code == http.StatusMisdirectedRequest || !strings.Contains(body, c.why) {
+						t.Errorf("it ends with %d %s", code, body)
+					}
 				}()
 				select {
 				case <-ended:
@@ -173,6 +183,74 @@ func TestOpenRequestEndsWithItsToken(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestRevocationEndsAStreamThatNobodyReads(t *testing.T) {
+	_, s := newKeeper()
+	bearer := create(t, s, "ci?role=read")
+	ended := make(chan struct{})
+	server := httptest.NewServer(guarded(s, func(w http.ResponseWriter, _ *http.Request) {
+		defer close(ended)
+		for err := error(nil); err == nil; {
+			_, err = w.Write(make([]byte, 1<<20))
+		}
+	}))
+	defer server.Close()
+	request, _ := http.NewRequest(http.MethodGet, server.URL+"/v1/logs", nil)
+	request.Header.Set("Authorization", "Bearer "+bearer)
+	response, err := server.Client().Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	ask(s.Handler(), "DELETE /v1/tokens/ci", "")
+	select {
+	case <-ended:
+	case <-time.After(time.Minute):
+		t.Error("it is still open")
+	}
+}
+
+func (k *keeper) UpdateOverrides(context.Context, func(*record.State) (map[string]record.Override, error)) error {
+	return nil
+}
+
+func TestTokenSetsOnlyMetadataThatIsAWord(t *testing.T) {
+	_, s := newKeeper()
+	bearer := create(t, s, "ci?role=operate")
+	for value, isWord := range map[string]bool{
+		"": true, "eu-west_1.a": true, "web,cache": true, "fd00::1": true, "zürich": true,
+		"a b": false, "a;b": false, "$(id)": false, "`id`": false, `a"b`: false, "a'b": false, "a|b": false, "a}": false, "a>b": false,
+	} {
+		encoded, _ := json.Marshal(value)
+		body := `[{"op":"add","path":"/a/metadata/zone","value":` + string(encoded) + `}]`
+		for _, path := range []string{"/v1/machines?force=true", "/fleet/v1/machines"} {
+			if code, said := ask(s.TokenHandler(), "PATCH "+path+" "+body, bearer); (code/100 == 2) != isWord {
+				t.Errorf("%q with a token on %s: %d %s", value, path, code, said)
+			}
+			if code, said := ask(s.Handler(), "PATCH "+path+" "+body, ""); code/100 != 2 {
+				t.Errorf("%q on the socket: %d %s", value, code, said)
+			}
+		}
+	}
+}
+
+func TestContentsAreAskedForAFewAtATime(t *testing.T) {
+	_, s := newKeeper()
+	s.Source.Repo = "another" // So it renders none.
+	server := httptest.NewTLSServer(s.TokenHandler())
+	defer server.Close()
+	s.Servers.Endpoints = []record.Endpoint{token.ListenerAt(server.Listener.Addr().String(), server.Certificate())}
+	bearer := create(t, s, "ci?role=read")
+	parsed, _ := token.Parse(bearer)
+	longest := record.CopyID{Unit: strings.Repeat("u", unitfile.MaxNameLength), Machine: strings.Repeat("m", metadata.MaxMachineNameLength)}
+	copies := slices.Repeat([]record.CopyID{longest}, maxCopyList+1)
+	if contents, err := (Client{Token: &parsed}).Contents(t.Context(), copies); err != nil || len(contents) != len(copies) {
+		t.Errorf("got %d, %v", len(contents), err)
+	}
+	if code, _ := ask(s.TokenHandler(), "POST /v1/contents ["+strings.Repeat("{},", maxCopyList)+"{}]", bearer); code != http.StatusBadRequest {
+		t.Errorf("too many at once get %d", code)
 	}
 }
 
@@ -214,10 +292,21 @@ func TestBadRequestsForATokenSayWhy(t *testing.T) {
 }
 
 func TestClientGoesOnOnlyIfNothingWasDone(t *testing.T) {
-	for first, wantSecond := range map[int]bool{http.StatusMisdirectedRequest: true, http.StatusServiceUnavailable: false} {
+	const hangsUp = 0
+	for _, c := range []struct {
+		method string
+		first  int
+		goesOn bool
+	}{
+		{http.MethodPost, http.StatusMisdirectedRequest, true}, {http.MethodPost, http.StatusServiceUnavailable, false},
+		{http.MethodPost, hangsUp, false}, {http.MethodGet, hangsUp, true},
+	} {
 		var servers token.Servers
-		for _, code := range []int{first, http.StatusOK} {
+		for _, code := range []int{c.first, http.StatusOK} {
 			server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if code == hangsUp {
+					panic(http.ErrAbortHandler)
+				}
 				w.WriteHeader(code)
 				_, _ = io.Copy(w, r.Body)
 			}))
@@ -225,8 +314,8 @@ func TestClientGoesOnOnlyIfNothingWasDone(t *testing.T) {
 			servers.Endpoints = append(servers.Endpoints, token.ListenerAt(server.Listener.Addr().String(), server.Certificate()))
 		}
 		client := Client{Token: new(token.New("ci", servers))}
-		if echo, err := Call[int](t.Context(), client, http.MethodPost, "/v1/sync", []byte("7")); (echo == 7) != wantSecond {
-			t.Errorf("after a %d, it gets %d, %v", first, echo, err)
+		if echo, err := Call[int](t.Context(), client, c.method, "/v1/sync", []byte("7")); (echo == 7) != c.goesOn {
+			t.Errorf("%+v: it gets %d, %v", c, echo, err)
 		}
 	}
 }

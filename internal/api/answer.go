@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,13 +37,21 @@ func answer[T any](route func(*http.Request) (T, error)) http.HandlerFunc {
 		_, empty := any(result).(nothing)
 		switch {
 		case err != nil:
-			fail(w, err)
+			fail(w, withEndOfToken(r.Context(), err))
 		case empty:
 			w.WriteHeader(http.StatusNoContent)
 		default:
 			send(w, http.StatusOK, result)
 		}
 	}
+}
+
+// withEndOfToken puts the reason for which a request was ended, if it has one, in place of "context canceled".
+func withEndOfToken(ctx context.Context, err error) error {
+	if ended, is := errors.AsType[*Error](context.Cause(ctx)); is {
+		return refuse(ended.Code, "the request was ended, perhaps after it had taken effect: %s", ended.Message)
+	}
+	return err
 }
 
 func send[T any](w http.ResponseWriter, code int, body T) {

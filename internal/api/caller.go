@@ -21,6 +21,9 @@ type caller struct {
 	machine string
 }
 
+// isLocal reports whether it has used the socket.
+func (c caller) isLocal() bool { return c.machine != "" }
+
 type callerKey struct{}
 
 func callerOf(r *http.Request) caller {

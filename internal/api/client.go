@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,6 +25,8 @@ type Client struct {
 	Socket string
 	// User is who runs the command. A token speaks for itself.
 	User string
+	// Advice says what to do if nothing answers on the socket.
+	Advice string
 }
 
 // Open makes a request and returns the body of a successful answer. Any other is an *Error.
@@ -44,32 +47,35 @@ func (c Client) dialSocket(ctx context.Context) (net.Conn, error) {
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("you may not use %s; run this with sudo, or join the group that --socket-group names", c.Socket)
 	case err != nil:
-		return nil, fmt.Errorf("%w (nothing answers on %s); `systemctl status stewardd` says why, or give --socket, or a token in STEWARD_TOKEN", ErrNoDaemon, c.Socket)
+		return nil, fmt.Errorf("%w (nothing answers on %s); %s", ErrNoDaemon, c.Socket, c.Advice)
 	}
 	return conn, nil
 }
 
-// openAtServers goes on to another server only while it is certain that none has acted on the request.
+// openAtServers goes on to another server only while it is certain that none has changed anything for the request.
 func (c Client) openAtServers(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
 	header := http.Header{"Authorization": {"Bearer " + c.Token.Text()}}
-	var unavailable error
+	var lastFailure error
 	for untried := c.Token.Servers; len(untried.Endpoints) > 0; {
 		conn, others, err := untried.Dial(ctx)
-		if err != nil && unavailable == nil {
-			return nil, err
-		}
 		if err != nil {
-			break
+			return nil, cmp.Or(lastFailure, err)
 		}
+		untried = others
 		answer, err := exchange(ctx, conn, method, path, header, body)
 		refused, isRefusal := errors.AsType[*Error](err)
-		if !isRefusal || refused.Code != http.StatusMisdirectedRequest {
+		switch {
+		case isRefusal && refused.Code == http.StatusMisdirectedRequest:
+			lastFailure = &Error{http.StatusServiceUnavailable, refused.Message}
+		case isRefusal, err == nil, ctx.Err() != nil:
 			return answer, err
+		case method == http.MethodGet:
+			lastFailure = fmt.Errorf("%s has not answered: %w", conn.RemoteAddr(), err)
+		default:
+			return nil, fmt.Errorf("%s has not answered, so see `stewardd events` for whether it has done this: %w", conn.RemoteAddr(), err)
 		}
-		unavailable = &Error{http.StatusServiceUnavailable, refused.Message}
-		untried = others
 	}
-	return nil, unavailable
+	return nil, lastFailure
 }
 
 // exchange makes one request on a connection, which is closed with the answer's body. It follows no redirect.

@@ -52,6 +52,9 @@ func (s *Server) patch(r *http.Request, ops ...string) (patched Patched, err err
 		return patched, err
 	}
 	edits, err := parsePatch(body, ops)
+	if err == nil && !callerOf(r).isLocal() {
+		err = refuseAllButWords(edits)
+	}
 	if err == nil && flagged(r, "check") && !flagged(r, "force") {
 		err = refuseStateAsMetadata(edits)
 	}

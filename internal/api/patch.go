@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"steward/internal/cluster"
 	"steward/internal/record"
@@ -130,6 +131,23 @@ func text(raw json.RawMessage) (value string, err error) {
 		return value, err
 	}
 	return string(raw), nil
+}
+
+// wordPunctuation means nothing to a shell, and ends no statement in a configuration file.
+const wordPunctuation = "._-,:/+@"
+
+// refuseAllButWords is for the holder of a token. A template can put a value into a script or a configuration file
+// as it is, so any other could make a host run what is not in Git.
+func refuseAllButWords(edits []edit) error {
+	isSyntax := func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Digit) && !strings.ContainsRune(wordPunctuation, r)
+	}
+	for _, e := range edits {
+		if e.value.Value != nil && strings.ContainsFunc(*e.value.Value, isSyntax) {
+			return refuse(http.StatusForbidden, "with a token, the value of %q can have only letters, digits and any of %q, since a template may put it into a script; set it in Git, or on a host", e.key, wordPunctuation)
+		}
+	}
+	return nil
 }
 
 // applyEdits returns the new overrides of the machines that the edits touch.

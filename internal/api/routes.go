@@ -36,7 +36,7 @@ func (s *Server) routes() []route {
 		{"GET /v1/history", readers, answer(func(r *http.Request) (History, error) { return s.History(r.Context()) })},
 		{"GET /v1/events", readers, s.events},
 		{"GET /v1/state", readers, answer(s.state)},
-		{"POST /v1/contents", readers, answer(s.contents)},
+		{"POST /v1/contents", readers, s.contents},
 
 		{"POST /v1/sync", operators, answer(s.sync)},
 		{"PATCH /v1/machines", operators, answer(s.patchMachines)},

@@ -24,7 +24,7 @@ type Done struct {
 func (s *Server) pause(r *http.Request) (Done, error) {
 	query := r.URL.Query()
 	pause := &record.Pause{By: callerOf(r).name, Note: strings.TrimSpace(query.Get("reason")), Since: s.now()}
-	if isLocal := callerOf(r).machine != ""; isLocal {
+	if callerOf(r).isLocal() {
 		pause.By = cmp.Or(query.Get("by"), pause.By)
 	}
 	if pause.Note == "" || len(pause.By)+len(pause.Note) > maxPauseText {

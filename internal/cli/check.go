@@ -104,7 +104,7 @@ func annotation(dir string, problem diag.Problem) string {
 	if problem.Warning {
 		level = "warning"
 	}
-	place := "file=" + annotationProperty.Replace(filepath.Join(dir, problem.Path))
+	place := "file=" + annotationProperty.Replace(filepath.ToSlash(filepath.Join(dir, problem.Path)))
 	if problem.Line > 0 {
 		place += fmt.Sprint(",line=", problem.Line)
 	}

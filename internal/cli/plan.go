@@ -2,12 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"strings"
 	"time"
@@ -168,8 +167,13 @@ func (o planOptions) liveScenario(cmd *cobra.Command, dir string) (preview.Scena
 	return preview.Scenario{
 		Cluster: view.Cluster(live.State, next, now), Baseline: live.Baseline, Now: now, ApprovesRemoval: approvesRemoval(dir, live.Head.Accepted),
 		Contents: func(copies []record.CopyID) ([]*manifest.Content, error) {
-			body, _ := json.Marshal(copies) // Names can always be encoded.
-			return call[[]*manifest.Content](cmd, o.daemon, http.MethodPost, "/v1/contents", body)
+			client, err := o.daemon.client()
+			if err != nil {
+				return nil, err
+			}
+			ctx, cancel := context.WithTimeout(cmd.Context(), callTimeout)
+			defer cancel()
+			return client.Contents(ctx, copies)
 		},
 	}, err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,6 +25,7 @@ const tokenVariable = "STEWARD_TOKEN"
 
 // remote is a command's way to the cluster.
 type remote struct {
+	cmd    *cobra.Command
 	config config.Config
 	flags  *pflag.FlagSet
 	// tokenFile is nil for a command that only this host's stewardd can answer.
@@ -32,7 +34,7 @@ type remote struct {
 
 // socketFlag is for a command that asks the stewardd on this host.
 func socketFlag(cmd *cobra.Command) *remote {
-	r := &remote{}
+	r := &remote{cmd: cmd}
 	r.flags = r.config.Flags()
 	cmd.Flags().AddFlag(r.flags.Lookup("socket"))
 	return r
@@ -52,7 +54,8 @@ func (r *remote) client() (api.Client, error) {
 	}
 	if source == "" {
 		r.config.LoadSocket(r.flags, os.Getenv)
-		return api.Client{Socket: r.config.Socket, User: cmp.Or(os.Getenv("SUDO_USER"), os.Getenv("USER"), "root")}, nil
+		user := cmp.Or(os.Getenv("SUDO_USER"), os.Getenv("USER"), "root")
+		return api.Client{Socket: r.config.Socket, User: user, Advice: r.adviceWithoutDaemon()}, nil
 	}
 	parsed, err := token.Parse(text)
 	if err != nil {
@@ -61,12 +64,27 @@ func (r *remote) client() (api.Client, error) {
 	return api.Client{Token: &parsed}, nil
 }
 
+func (r *remote) adviceWithoutDaemon() string {
+	const onHost = "`systemctl status stewardd` says why, or give --socket"
+	switch {
+	case r.tokenFile == nil && (runtime.GOOS != "linux" || os.Getenv(tokenVariable) != ""):
+		return "no token may do this, so run it on a host"
+	case r.tokenFile == nil:
+		return onHost
+	case runtime.GOOS != "linux":
+		return "give a token in " + tokenVariable + " or --token-file"
+	}
+	return onHost + ", or a token in " + tokenVariable
+}
+
 // tokenText returns the token and where it comes from. The source is empty if the command is to use the socket.
-// A variable that is set and empty is a secret that CI lacks, and must not send the command to another cluster.
+// A variable or a flag that is set and empty is a secret that CI lacks, and must not send the command to another cluster.
 func (r *remote) tokenText() (text, source string, err error) {
 	switch {
 	case r.tokenFile == nil:
 		return "", "", nil
+	case *r.tokenFile == "" && r.cmd.Flags().Changed("token-file"):
+		return "", "", errors.New("--token-file is empty; name a file, or leave the flag out")
 	case *r.tokenFile != "" && r.flags.Changed("socket"):
 		return "", "", errors.New("give --socket or --token-file, and not both")
 	case *r.tokenFile != "":

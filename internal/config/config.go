@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"steward/internal/record"
 )
@@ -120,7 +122,11 @@ func Secret(value, file string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot read the file that it names: %w", withoutPath(err))
 	}
-	value = strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // PowerShell writes UTF-16.
+	if err != nil {
+		return "", fmt.Errorf("%s is not text: %w", file, err)
+	}
+	value = strings.TrimSpace(string(text))
 	if value == "" {
 		return "", fmt.Errorf("%s is empty", file)
 	}
