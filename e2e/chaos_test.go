@@ -160,7 +160,7 @@ func (c *chaos) sees(h *testenv.Host) bool {
 	if err != nil || json.Unmarshal([]byte(answer), &s) != nil {
 		return false
 	}
-	settled := s.Verdict != view.NotConverged && len(s.Rollouts) == 0 && !slices.ContainsFunc(s.Units, func(c view.Copy) bool { return !c.Settled })
+	settled := s.Verdict != view.NotConverged && s.Verdict != view.CannotTell && len(s.Rollouts) == 0 && !slices.ContainsFunc(s.Units, func(c view.Copy) bool { return !c.Settled })
 	return s.Commit == c.good && settled && len(s.Unplaced) == 1 && strings.Count(answer, `"alive":true`) == len(c.Hosts())
 }
 

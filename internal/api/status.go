@@ -16,6 +16,8 @@ type recent struct {
 	mu     sync.Mutex
 	status view.Status
 	read   time.Time
+	// sought is the latest accepted commit that it has tried to obtain.
+	sought string
 }
 
 // Recent returns a status that is at most a second old. Its callers share it, and must not change it.
@@ -24,10 +26,24 @@ func (s *Server) Recent(ctx context.Context) view.Status {
 	defer s.recent.mu.Unlock()
 	if time.Since(s.recent.read) > recentFor {
 		ctx = context.WithoutCancel(ctx)
-		s.recent.status = s.statusOf(ctx, s.viewOrLocal(ctx))
+		s.recent.status = s.statusOf(ctx, s.recentView(ctx))
 		s.recent.read = time.Now()
 	}
 	return s.recent.status
+}
+
+// recentView fetches a new commit, which an agent that it does not concern puts off. It tries only once, so that
+// an open page adds nothing to the agent's attempts on a host that cannot reach Git.
+func (s *Server) recentView(ctx context.Context) *view.View {
+	state, err := s.read(ctx)
+	if err != nil {
+		return view.Local(s.Agent.Local(), err)
+	}
+	if state.Head.Accepted != s.recent.sought {
+		s.recent.sought = state.Head.Accepted
+		s.obtainCommits(ctx, state.Head)
+	}
+	return s.viewOf(state)
 }
 
 func (s *Server) status(r *http.Request) (view.Status, error) {

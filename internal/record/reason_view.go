@@ -27,6 +27,12 @@ const (
 	DiffersFromGit Code = "differs-from-git"
 	// RollingOut says that Count of the Total copies of the families in Names are done.
 	RollingOut Code = "rolling-out"
+	// RollingOutUnseen is RollingOut for a host that lacks the accepted commit.
+	RollingOutUnseen Code = "rolling-out-unseen"
+	// RunsBecauseFailed says that Unit, or a copy, runs the Commit's version because the commit in Value has failed.
+	RunsBecauseFailed Code = "runs-because-failed"
+	// MachinesAreLost says that the Count machines in Names are lost.
+	MachinesAreLost Code = "machines-are-lost"
 	// HostLacksCommit says that the host which answers does not have the accepted Commit.
 	HostLacksCommit Code = "host-lacks-commit"
 	// NotOnBranch says that the leader has not seen Commit.

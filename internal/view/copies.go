@@ -47,6 +47,8 @@ type Copy struct {
 	gate record.Reason
 	// fetching says how far its machine has got with the artifacts of its next version. It is zero unless they are on their way.
 	fetching record.Reason
+	// stranded says that its machine has gone, and that it is down until that is back or an operator steps in.
+	stranded bool
 	// updatesAtStart says that only its stop keeps it from the accepted commit's version.
 	updatesAtStart bool
 	// runsNowhere says that all that keeps it from being settled is that systemd skips its unit everywhere.
@@ -81,7 +83,7 @@ func (c Copy) Tone() Tone {
 	switch {
 	case c.Settled && c.State.Well():
 		return Good
-	case c.condition() != model.Fine, c.runsNowhere:
+	case c.condition() != model.Fine, c.runsNowhere, c.stranded:
 		return Bad
 	}
 	return Warning
@@ -206,6 +208,7 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 	case !m.Alive:
 		row.becomeUnknown(absence(m, c, global))
 		row.Settled = global
+		row.stranded = v.Repo != nil && !global && isStranded(m, c, row.Cause)
 	case !m.Damage(record.ReportKind).IsZero():
 		row.becomeUnknown(m.Damage(record.ReportKind))
 	case m.Report.Problem.Code == record.ReportTooLarge:
@@ -240,6 +243,12 @@ func (v *View) describe(m *model.Member, c record.Copy) Copy {
 	}
 	row.Untried = row.State.Well() && reported.Execution == record.Untried
 	return row
+}
+
+// isStranded reports whether a copy that should run is on an absent machine, and no timer will end that.
+func isStranded(m *model.Member, c record.Copy, absence record.Reason) bool {
+	isOpenEnded := absence.Code == record.MayStillRun || absence.Code == record.MachineIsAbsent
+	return isOpenEnded && !m.Present() && c.Phase.MayRun() && !c.Stopped
 }
 
 func (c *Copy) becomeUnknown(why record.Reason) {

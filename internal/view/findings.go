@@ -129,7 +129,11 @@ func (v *View) unfinishedWrites() []finding {
 	}
 	switch accepted := v.State.Head.Accepted; {
 	case v.Repo == nil && accepted != "":
-		add(record.Reason{Code: record.HostLacksCommit, Commit: accepted})
+		lack := finding{verdict: CannotTell, bearing: underWay, reason: record.Reason{Code: record.HostLacksCommit, Commit: accepted}}
+		if !v.Stale.IsZero() {
+			lack.verdict = NotConverged // A stale view reads no commit, and has a notice of its own.
+		}
+		found = append(found, lack)
 	case v.Repo == nil, len(v.State.Intent.Restarts)+len(v.State.Intent.Promotions) > 0:
 		add(record.Reason{})
 	}
@@ -229,8 +233,13 @@ func (v *View) copyFindings(c Copy, troubles map[string]familyTrouble, heldBack 
 	}
 	f.trouble = v.copyTrouble(c, f.bearing)
 	f.hasBrokenRun = c.State == record.Failed || c.Health == record.Unhealthy && c.State != record.Blocked
-	if f.bearing == failure {
+	switch {
+	case f.bearing == failure:
 		f.verdict = Failed
+	case c.stranded:
+		f.verdict = Stranded
+	case c.condition() == model.Failing:
+		f.verdict = Failing
 	}
 	return append(found, f)
 }

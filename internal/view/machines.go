@@ -45,6 +45,8 @@ type Machine struct {
 	// Used and Capacity are in thousandths.
 	Used     metadata.Resources `json:"used,omitempty"`
 	Capacity metadata.Resources `json:"capacity,omitempty"`
+	// Had lists the units that have been taken from it while it is away.
+	Had []Departure `json:"had,omitempty"`
 	// Overrides are its runtime values, which are its differences from Git.
 	Overrides []Override `json:"overrides,omitempty"`
 	Problems
@@ -88,6 +90,7 @@ func (v *View) Machines() []Machine {
 	for i := range v.Cluster.Members {
 		machines[i] = v.summary(&v.Cluster.Members[i])
 	}
+	v.noteDepartures(machines)
 	return machines
 }
 

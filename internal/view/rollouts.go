@@ -74,7 +74,12 @@ func (v *View) rollouts(copies []Copy) []Rollout {
 	}
 	rollouts := []Rollout{}
 	for _, name := range slices.Sorted(maps.Keys(current)) {
-		rollouts = append(rollouts, rolloutOf(current[name], byFamily))
+		r := rolloutOf(current[name], byFamily)
+		if v.Repo == nil && !r.Phase.Failed() {
+			// Without the commit, an outdated copy cannot be told from one that is done.
+			r.Updated, r.Total, r.Worded = 0, 0, words.Of(record.Reason{Code: record.RollingOutUnseen, Names: r.Units})
+		}
+		rollouts = append(rollouts, r)
 	}
 	return rollouts
 }

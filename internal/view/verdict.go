@@ -26,12 +26,15 @@ const (
 	RolledBack        Verdict = "rolled back"
 	Halted            Verdict = "halted"
 	Paused            Verdict = "paused"
+	CannotTell        Verdict = "cannot tell"
 	NoLeader          Verdict = "no leader"
 	NoCommit          Verdict = "no commit"
 	KeptBack          Verdict = "kept back"
 	AwaitingPromotion Verdict = "awaiting promotion"
 	RollingOut        Verdict = "rolling out"
 	Failed            Verdict = "failed"
+	Stranded          Verdict = "stranded"
+	Failing           Verdict = "failing"
 	NotConverged      Verdict = "not converged"
 	NotAllPlaced      Verdict = "not all placed"
 	Skipped           Verdict = "skipped"
@@ -57,10 +60,13 @@ var grades = []grade{
 	{RolledBack, Bad, "Rolled back"},
 	{Halted, Bad, "Rollout halted"},
 	{Paused, Warning, "Paused"},
+	{CannotTell, Warning, "This host cannot tell"},
 	{NoLeader, Warning, "No leader"},
 	{NoCommit, Warning, "No commit accepted yet"},
 	{Failed, Bad, "Some copies have failed"},
+	{Stranded, Bad, "Some units are down with their machine"},
 	{KeptBack, Bad, "Some units are kept back"},
+	{Failing, Bad, "Some copies are failing"},
 	{AwaitingPromotion, Warning, "Awaiting promotion"},
 	{RollingOut, Warning, "Rolling out"},
 	{NotConverged, Warning, "Not converged"},
