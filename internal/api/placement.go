@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"net/http"
 	"slices"
 
@@ -21,12 +22,21 @@ func needsCommit(v *view.View) error {
 	return nil
 }
 
-func why(v *view.View, r *http.Request) (view.Why, error) {
-	name, err := resolveUnit(v, r.PathValue("unit"))
+// Why explains a unit, or the instances of a template.
+func (s *Server) Why(ctx context.Context, unit string) (view.Why, error) {
+	v, err := s.view(ctx)
+	if err != nil {
+		return view.Why{}, err
+	}
+	name, err := resolveUnit(v, unit)
 	if err != nil {
 		return view.Why{}, err
 	}
 	return v.Why(name), nil
+}
+
+func (s *Server) why(r *http.Request) (view.Why, error) {
+	return s.Why(r.Context(), r.PathValue("unit"))
 }
 
 // Moves are moves that were asked of the leader, or that a dry run would ask for.

@@ -29,7 +29,7 @@ func (s *Server) routes() []route {
 		{"GET /v1/wait", readers, s.wait},
 		{"GET /v1/machines", readers, answer(s.machines)},
 		{"GET /v1/machines/{machine}", readers, answer(s.machine)},
-		{"GET /v1/units/{unit}/why", readers, reading(s, why)},
+		{"GET /v1/units/{unit}/why", readers, answer(s.why)},
 		{"GET /v1/logs", readers, s.logs},
 		{"GET /v1/machines/{machine}/drain", readers, s.followDrain},
 		{"GET /v1/units/{unit}/stop", readers, s.followStop},

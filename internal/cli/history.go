@@ -44,22 +44,11 @@ func printHistory(p *printer, h api.History) {
 	}
 	for _, e := range h.Commits {
 		p.gap()
-		outcome := string(e.Outcome)
-		if took, isKnown := e.Took(); isKnown {
-			outcome += " after " + tookText(took)
-		}
-		p.line(e.Tone(), "%s  %s  %s", words.Short(e.Commit), e.At.Local().Format(time.DateTime), outcome)
+		p.line(e.Tone(), "%s  %s  %s", words.Short(e.Commit), e.At.Local().Format(time.DateTime), e.Result())
 		p.indented(commitLines(e))
 		p.indented(editLines(e))
 		p.indented(e.Sentences)
 	}
-}
-
-func tookText(took time.Duration) string {
-	if took < time.Second {
-		return "less than 1s"
-	}
-	return took.String()
 }
 
 // commitLines has a line for each commit of a push. They have their IDs only if there are several.
@@ -83,25 +72,10 @@ func commitLines(e history.Entry) []string {
 	return lines
 }
 
-var editLabels = []struct {
-	kind  record.EditKind
-	label string
-}{
-	{record.UnitAdded, "adds"}, {record.UnitChanged, "changes"}, {record.UnitDeleted, "removes"}, {record.MachineChanged, "changes the metadata of"},
-}
-
 func editLines(e history.Entry) []string {
 	var lines []string
-	for _, l := range editLabels {
-		var names []string
-		for _, edit := range e.Edits {
-			if edit.Kind == l.kind {
-				names = append(names, edit.Name)
-			}
-		}
-		if len(names) > 0 {
-			lines = append(lines, l.label+" "+strings.Join(names, ", "))
-		}
+	for _, group := range e.EditGroups() {
+		lines = append(lines, group.Verb+" "+strings.Join(group.Names, ", "))
 	}
 	if e.MoreEdits > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", e.MoreEdits))

@@ -86,7 +86,11 @@ func (f Filter) matchesUnit(unit string) bool {
 }
 
 // Text says what the headline leaves out: the subjects, and then the reason in the wording that the caller gives.
-func (e Event) Text(reason string) string {
+func (e Event) Text(reason string) string { return e.Prose(words.Text{{Text: reason}}).String() }
+
+// Prose is [Event.Text] in pieces. The first has the subjects, and may be empty.
+func (e Event) Prose(reason words.Text) words.Text {
+	hasReason := reason.String() != ""
 	var text string
 	switch {
 	case e.Command != "":
@@ -95,17 +99,17 @@ func (e Event) Text(reason string) string {
 		text = fmt.Sprintf("%s from %s to %s", e.Unit, e.From, e.To)
 	case e.Unit != "" && e.Machine != "":
 		text = e.Unit + " on " + e.Machine
-	case e.Unit != "" && e.Commit != "" && reason == "":
+	case e.Unit != "" && e.Commit != "" && !hasReason:
 		text = e.Unit + " at commit " + words.Short(e.Commit)
 	default:
 		text = cmp.Or(e.Unit, e.Machine, strings.TrimSpace(words.Short(e.Commit)+" "+e.Subject))
 	}
-	if text != "" && reason != "" {
+	if text != "" && hasReason {
 		text += ": "
 	}
-	text += reason
+	prose := append(words.Text{{Text: text}}, reason...)
 	if e.Times > 0 {
-		text += fmt.Sprintf(" (%d times in all)", e.Times)
+		prose = append(prose, words.Span{Text: fmt.Sprintf(" (%d times in all)", e.Times)})
 	}
-	return text
+	return prose
 }

@@ -29,6 +29,47 @@ func Show(d record.Deployment) Entry {
 // Took is how long the commit took to go live or fail. It reports false if it has done neither, or if that is not known.
 func (e Entry) Took() (time.Duration, bool) { return max(0, e.Ended.Sub(e.At)), !e.Ended.IsZero() }
 
+// Result words the outcome, with how long it took if that is known.
+func (e Entry) Result() string {
+	took, isKnown := e.Took()
+	switch {
+	case !isKnown:
+		return string(e.Outcome)
+	case took < time.Second:
+		return string(e.Outcome) + " after less than 1s"
+	}
+	return string(e.Outcome) + " after " + took.String()
+}
+
+// EditGroup is the edits of one kind.
+type EditGroup struct {
+	Kind record.EditKind
+	// Verb words the kind, and goes before the names.
+	Verb  string
+	Names []string
+}
+
+// EditGroups sorts the edits by kind.
+func (e Entry) EditGroups() []EditGroup {
+	var groups []EditGroup
+	for _, group := range []EditGroup{
+		{Kind: record.UnitAdded, Verb: "adds"},
+		{Kind: record.UnitChanged, Verb: "changes"},
+		{Kind: record.UnitDeleted, Verb: "removes"},
+		{Kind: record.MachineChanged, Verb: "changes the metadata of"},
+	} {
+		for _, edit := range e.Edits {
+			if edit.Kind == group.Kind {
+				group.Names = append(group.Names, edit.Name)
+			}
+		}
+		if len(group.Names) > 0 {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
 // Tone says how much the outcome matters.
 func (e Entry) Tone() view.Tone {
 	switch {

@@ -65,8 +65,11 @@ func Sentences(reasons []record.Reason) []string {
 }
 
 // Public words a reason for the status page. Where its Detail or Quote would stand, it points to `stewardd status`.
-func Public(r record.Reason) Text {
-	w := writer{public: true}
+func Public(r record.Reason) Text { return PublicIn("status", r) }
+
+// PublicIn is [Public] for a reason that another command shows in full.
+func PublicIn(command string, r record.Reason) Text {
+	w := writer{referTo: command}
 	w.reason(r)
 	return w.text
 }
@@ -145,8 +148,8 @@ var marker = regexp.MustCompile("`|\\{([^a-z}]*)([a-z]+)(?:\\|([^}]*))?\\}")
 // writer builds a sentence.
 type writer struct {
 	text Text
-	// public leaves out Detail and Quote.
-	public    bool
+	// referTo, unless it is empty, is the command that is named in place of Detail and Quote.
+	referTo   string
 	inCommand bool
 }
 
@@ -199,8 +202,8 @@ func (w *writer) placeholder(r record.Reason, punctuation, name, fallback string
 	}
 	value := field(r, name)
 	switch {
-	case w.public && (name == "quote" || name == "detail" && value != ""):
-		w.fill(punctuation+"see `stewardd status`", r)
+	case w.referTo != "" && (name == "quote" || name == "detail" && value != ""):
+		w.fill(punctuation+"see `stewardd "+w.referTo+"`", r)
 	case value == "":
 		w.fill(fallback, r)
 	default:
