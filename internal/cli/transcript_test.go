@@ -131,7 +131,7 @@ func checkAgreement(t *testing.T, s *story) view.Status {
 	}
 
 	type heading struct{ Text, Tone string }
-	shown := decode[struct{ Verdict heading }](t, fetch(page.Handler(server.Recent, "token"), "/status.json")).Verdict
+	shown := decode[struct{ Verdict heading }](t, fetch(page.Handler(server, "token"), "/status.json")).Verdict
 	if shown != (heading{verdict.Headline(), string(verdict.Tone())}) {
 		t.Errorf("the verdict is %q, and the page has %+v", verdict, shown)
 	}

@@ -30,7 +30,7 @@ func (d *daemon) servePublic(ctx context.Context, group *errgroup.Group, server 
 	webhook := api.NewWebhook(secret)
 	mux := http.NewServeMux()
 	mux.Handle("POST /webhook", webhook)
-	mux.Handle("/", page.Handler(server.Recent, token))
+	mux.Handle("/", page.Handler(server, token))
 	forTokens := defaultPatience.streaming(server.TokenHandler())
 	if d.config.ListenCertFile == "" {
 		forTokens = api.NeedsTLS

@@ -67,6 +67,7 @@ func startBrowser(t *testing.T) *browser {
 	b.call("Runtime.enable", nil)
 	b.call("Log.enable", nil)
 	b.call("Emulation.setFocusEmulationEnabled", object{"enabled": true})
+	b.call("Emulation.setTimezoneOverride", object{"timezoneId": "Europe/Paris"})
 	b.resize(1200, 800)
 	return b
 }
@@ -146,9 +147,14 @@ func (b *browser) eval(expression string) string {
 func (b *browser) await(format string, args ...any) {
 	b.t.Helper()
 	expression := fmt.Sprintf(format, args...)
-	for deadline := time.Now().Add(patience); b.eval(expression) != "true"; time.Sleep(20 * time.Millisecond) {
+	b.awaitThat(expression, func() bool { return b.eval(expression) == "true" })
+}
+
+func (b *browser) awaitThat(what string, holds func() bool) {
+	b.t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) || len(b.complaints) > 0 {
-			b.t.Fatalf("never true: %s\ncomplaints: %q\npage: %.3000s", expression, b.complaints, b.eval("document.body.innerText"))
+			b.t.Fatalf("never true: %s\ncomplaints: %q\npage: %.3000s", what, b.complaints, b.eval("document.body.innerText"))
 		}
 	}
 	if len(b.complaints) > 0 {
@@ -195,6 +201,12 @@ func (b *browser) press(keys ...string) {
 func (b *browser) filter(text string) {
 	b.eval("filter.select()")
 	b.call("Input.insertText", object{"text": text})
+}
+
+// click clicks the first link or button that has a text.
+func (b *browser) click(text string) {
+	b.t.Helper()
+	b.await("[...document.querySelectorAll('a, button')].some(e => e.textContent === %q && (e.click(), true))", text)
 }
 
 func check(t testing.TB, err error) {

@@ -3,6 +3,8 @@ package page
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"steward/internal/record"
 	"steward/internal/view"
@@ -13,6 +15,8 @@ import (
 )
 
 const gibibyte = 1000 << 30
+
+var noon = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
 
 func add(s *view.Status, name, role string, cpus int64, units ...string) {
 	n := int64(len(units))
@@ -83,6 +87,48 @@ func troubled() view.Status {
 	unsettle(&s, "work-2", "queue@3.service", record.Unknown, saying("work-2 is lost"))
 	s.Machines[5].Alive, s.Machines[5].Presence = false, view.Lost
 	s.Machines[3].State = manifest.Cordoned
+	return s
+}
+
+// bruised has 70 machines. One is lost, an update is rolled back under a later commit, and replicas are unplaced.
+func bruised() view.Status {
+	s := view.Status{Commit: "5d20e8a11111", Subject: "Mend a typo", Verdict: view.RolledBack, Leader: "m-1"}
+	for m := 1; m <= 70; m++ {
+		add(&s, fmt.Sprint("m-", m), "web", 4, "agent.service")
+		s.Machines[m-1].Metadata["scheduler"] = "yes"
+	}
+	slices.SortFunc(s.Machines, func(a, b view.Machine) int { return strings.Compare(a.Name, b.Name) })
+	add(&s, "web-1", "web", 8, "app@1.service", "app@10.service", "app@2.service", "scheduler.service")
+	for _, unit := range []string{"app@1.service", "app@10.service", "app@2.service"} {
+		unsettle(&s, "web-1", unit, record.Running, record.Reason{Code: record.Quarantined})
+		c := copyOn(&s, "web-1", unit)
+		c.Commit, c.Started, c.Age = "1b9392022222", noon, new(int64(5400))
+	}
+	copyOn(&s, "web-1", "app@2.service").Restarts = 4
+	failure := &view.Failure{Unit: "app@1.service", Machine: "web-1", Commit: "389ce3833333", RolledBack: true}
+	s.Rollouts = []view.Rollout{{Units: []string{"app@.service"}, Phase: record.RolledBack, Failure: failure}}
+	undone := record.Reason{Code: record.UpdateRolledBack, Unit: failure.Unit, Machine: failure.Machine, Commit: failure.Commit}.Because(exited)
+	s.Notices = []view.Notice{{Verdict: view.RolledBack, Worded: words.Of(undone)}}
+
+	add(&s, "work-9", "worker", 4)
+	lost := &s.Machines[len(s.Machines)-1]
+	lost.Alive, lost.Presence = false, view.Lost
+	lost.Had = []view.Departure{{Unit: "scheduler.service", To: "web-1"}, {Unit: "train@1.service"}, {Unit: "db.service", To: "m-2", Moving: true}}
+	for i := 1; i <= 25; i++ {
+		s.Unplaced = append(s.Unplaced, view.NoteOn(fmt.Sprintf("train@%d.service", i), saying("no machine has a gpu")))
+	}
+	return s
+}
+
+// maintained has a drained machine and a stopped unit.
+func maintained() view.Status {
+	s := healthy()
+	s.Verdict = view.SomeStopped
+	drain := record.Reason{Code: record.MachineDrained, Machine: "work-2", Value: "ann@db-1"}
+	stop := record.Reason{Code: record.UnitStopped, Unit: "postgres.service", Value: "ann@db-1", Until: noon}
+	s.Notices = []view.Notice{{Worded: words.Of(record.Reason{Code: record.UnderMaintenance}), Problems: view.ProblemsOf([]record.Reason{drain, stop})}}
+	s.Machines[5].State = manifest.Drained
+	unsettle(&s, "db-1", "postgres.service", record.Stopped, record.Reason{Code: record.StoppedByOperator, Value: "ann@db-1", Until: noon})
 	return s
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"steward/internal/record"
 	"steward/internal/view"
 	"steward/internal/words"
 	"steward/manifest"
@@ -15,12 +16,13 @@ type machine struct {
 	Name     string `json:"name"`
 	Presence label  `json:"presence"`
 	// Tone is the worst of its own and its copies'.
-	Tone     view.Tone  `json:"tone"`
-	Tags     []string   `json:"tags,omitempty"`
-	Metadata []string   `json:"metadata,omitempty"`
-	Loads    []load     `json:"loads,omitempty"`
-	Problems []prose    `json:"problems,omitempty"`
-	Copies   []unitCopy `json:"copies,omitempty"`
+	Tone     view.Tone   `json:"tone"`
+	Tags     []string    `json:"tags,omitempty"`
+	Metadata []string    `json:"metadata,omitempty"`
+	Loads    []load      `json:"loads,omitempty"`
+	Problems []prose     `json:"problems,omitempty"`
+	Copies   []unitCopy  `json:"copies,omitempty"`
+	Had      []departure `json:"had,omitempty"`
 }
 
 // load is how much of a resource the machine's copies have reserved.
@@ -30,26 +32,54 @@ type load struct {
 	Percent int    `json:"percent"`
 }
 
-type unitCopy struct {
-	label
-	Unit    string `json:"unit"`
-	Systemd string `json:"systemd"`
-	Commit  string `json:"commit"`
-	Reason  prose  `json:"reason,omitempty"`
+// departure is a unit that has been taken from an absent machine.
+type departure struct {
+	Unit string `json:"unit"`
+	// Fate says where it has gone.
+	Fate string `json:"fate"`
 }
 
-// machines puts the worst first, and otherwise keeps the order of names.
-func machines(s view.Status) []machine {
+func departureOf(d view.Departure) departure {
+	switch {
+	case d.To == "":
+		return departure{d.Unit, "now on no machine"}
+	case d.Moving:
+		return departure{d.Unit, "moving to " + d.To}
+	}
+	return departure{d.Unit, "now on " + d.To}
+}
+
+// machines puts the worst first, and otherwise goes by name.
+func machines(s view.Status, failed failures) []machine {
 	copies := map[string][]unitCopy{}
 	for _, c := range s.Units {
-		copies[c.Machine] = append(copies[c.Machine], unitCopy{condition(c), c.Unit, c.Active + "/" + c.Sub, words.Short(c.Commit), words.Public(c.Cause)})
+		copies[c.Machine] = append(copies[c.Machine], failed.describe(c))
 	}
 	list := make([]machine, len(s.Machines))
 	for i, m := range s.Machines {
+		slices.SortFunc(copies[m.Name], func(a, b unitCopy) int { return compareNames(a.Unit, b.Unit) })
 		list[i] = describe(m, copies[m.Name], m.Name == s.Leader)
 	}
-	slices.SortStableFunc(list, func(a, b machine) int { return cmp.Compare(severity(b.Tone), severity(a.Tone)) })
+	slices.SortFunc(list, func(a, b machine) int {
+		return cmp.Or(cmp.Compare(severity(b.Tone), severity(a.Tone)), compareNames(a.Name, b.Name))
+	})
 	return list
+}
+
+// lostNotice tells of the lost machines, which the verdict does not once their units run elsewhere.
+func lostNotice(all []view.Machine) (n notice, anyLost bool) {
+	var lost []string
+	for _, m := range all {
+		if m.Presence == view.Lost {
+			lost = append(lost, m.Name)
+		}
+	}
+	slices.SortFunc(lost, compareNames)
+	reason := record.Reason{Code: record.MachinesAreLost, Names: lost, Count: len(lost)}
+	if len(lost) == 1 {
+		reason = record.Reason{Code: record.MachineIsAbsent, Machine: lost[0], Value: string(view.Lost)}
+	}
+	return notice{Tone: bad, Text: words.Public(reason)}, len(lost) > 0
 }
 
 func describe(m view.Machine, copies []unitCopy, leads bool) machine {
@@ -62,6 +92,10 @@ func describe(m view.Machine, copies []unitCopy, leads bool) machine {
 		tones = append(tones, c.Tone)
 	}
 	d.Tone = slices.MaxFunc(tones, func(a, b view.Tone) int { return cmp.Compare(severity(a), severity(b)) })
+	for _, had := range m.Had {
+		d.Had = append(d.Had, departureOf(had))
+	}
+	slices.SortFunc(d.Had, func(a, b departure) int { return compareNames(a.Unit, b.Unit) })
 	for _, key := range slices.Sorted(maps.Keys(m.Metadata)) {
 		d.Metadata = append(d.Metadata, key+"="+m.Metadata[key])
 	}
@@ -95,4 +129,3 @@ func loads(m view.Machine) []load {
 }
 
 func presence(m view.Machine) label { return label{string(m.Presence), m.Presence.Tone()} }
-func condition(c view.Copy) label   { return label{c.Label(), c.Tone()} }

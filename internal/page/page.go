@@ -1,22 +1,17 @@
 // Package page is the read-only status page.
 //
-// The server decides every word and tone; the script in assets only filters and draws them, always
-// as text. What the browser can learn is the fields of [summary], and no others.
+// The server decides every word and tone; the scripts in assets only filter and draw them, always
+// as text. What the browser can learn here is the fields of the types in [content], and no others.
+// Logs are not among them: the browser asks the API for those, with a token that the reader types in.
 package page
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"crypto/sha256"
 	"embed"
-	"encoding/json"
-	"fmt"
+	"io/fs"
 	"net/http"
-	"reflect"
-	"strings"
-	"sync"
 
+	"steward/internal/api"
 	"steward/internal/view"
 )
 
@@ -27,13 +22,32 @@ var assets embed.FS
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
+// Cluster is where the page learns what it shows. [api.Server] documents each method.
+type Cluster interface {
+	// Recent is asked for each request, so it must bound its own work. The page bounds that of the others.
+	Recent(context.Context) view.Status
+	History(context.Context) (api.History, error)
+	Events(context.Context, api.EventQuery) (api.Events, error)
+	Why(ctx context.Context, unit string) (view.Why, error)
+}
+
 // Handler serves the page. Requests from elsewhere than loopback need the token; without one, they are refused.
-func Handler(recent func(context.Context) view.Status, token string) http.Handler {
+func Handler(cluster Cluster, token string) http.Handler {
 	mux := http.NewServeMux()
-	for path, name := range map[string]string{"{$}": "page.html", "page.css": "page.css", "page.js": "page.js", "icon.svg": "icon.svg"} {
-		mux.Handle("GET /"+path, guard(token, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "assets/"+name) }))
+	files, _ := fs.ReadDir(assets, "assets") // They are part of the binary.
+	for _, file := range files {
+		path := file.Name()
+		if path == "page.html" {
+			path = "{$}"
+		}
+		mux.Handle("GET /"+path, guard(token, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "assets/"+file.Name()) }))
 	}
-	mux.Handle("GET /status.json", guard(token, (&feed{recent: recent}).serve))
+	status := &statusFeed{cluster: cluster}
+	details := newDetails(cluster, status)
+	mux.Handle("GET /status.json", guard(token, status.serve))
+	mux.Handle("GET /history.json", guard(token, feed(details.historyPage)))
+	mux.Handle("GET /events.json", guard(token, feed(details.eventsPage)))
+	mux.Handle("GET /unit.json", guard(token, feed(details.unitPage)))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
@@ -41,54 +55,4 @@ func Handler(recent func(context.Context) view.Status, token string) http.Handle
 		w.Header().Set("Cache-Control", "no-store")
 		mux.ServeHTTP(w, r)
 	})
-}
-
-// feed serves the summary, which it encodes once for each change however many browsers ask.
-type feed struct {
-	recent func(context.Context) view.Status
-	mu     sync.Mutex
-	status view.Status
-	last   encoded
-}
-
-type encoded struct {
-	plain, zipped []byte
-	etag          string
-}
-
-func (f *feed) serve(w http.ResponseWriter, r *http.Request) {
-	now := f.current(r.Context())
-	w.Header().Set("ETag", now.etag)
-	if r.Header.Get("If-None-Match") == now.etag {
-		w.WriteHeader(http.StatusNotModified)
-		return
-	}
-	body := now.plain
-	if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
-		w.Header().Set("Content-Encoding", "gzip")
-		body = now.zipped
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(body) // If this fails, the browser asks again.
-}
-
-func (f *feed) current(ctx context.Context) encoded {
-	status := f.recent(ctx)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.last.etag == "" || !reflect.DeepEqual(status, f.status) {
-		f.status = status
-		f.last = encode(summarize(status))
-	}
-	return f.last
-}
-
-// encode cannot fail: it writes strings and integers to memory.
-func encode(s summary) encoded {
-	plain, _ := json.Marshal(s)
-	var zipped bytes.Buffer
-	zipper := gzip.NewWriter(&zipped)
-	_, _ = zipper.Write(plain)
-	_ = zipper.Close()
-	return encoded{plain, zipped.Bytes(), fmt.Sprintf(`W/"%.16x"`, sha256.Sum256(plain))}
 }

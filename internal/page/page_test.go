@@ -2,7 +2,6 @@ package page
 
 import (
 	"compress/gzip"
-	"context"
 	"encoding/base64"
 	"io"
 	"net/http"
@@ -16,7 +15,9 @@ import (
 const token = "open: sesame"
 
 func handlerOf(status *view.Status, token string) http.Handler {
-	return Handler(func(context.Context) view.Status { return *status }, token)
+	c := newCluster(*status)
+	c.status.Store(status)
+	return Handler(c, token)
 }
 
 // ask makes a request in memory. Each header is "Name: value".
@@ -64,7 +65,7 @@ func TestAccess(t *testing.T) {
 		{elsewhere, "example.com", basic(""), 401, 403},
 		{elsewhere, "example.com", "Authorization: Bearer ", 401, 403},
 	} {
-		for _, path := range []string{"/", "/page.js", "/status.json"} {
+		for _, path := range []string{"/", "/page.js", "/status.json", "/history.json", "/events.json", "/unit.json?name=db.service"} {
 			for token, want := range map[string]int{token: c.withToken, "": c.withoutToken} {
 				w := ask(handlerOf(&status, token), "GET", c.peer, "http://"+c.host+path, c.header)
 				if w.Code != want || want != 200 && !strings.Contains(w.Body.String(), "--page-token-file") {
@@ -114,6 +115,6 @@ func TestSendsOnlyWhatIsNew(t *testing.T) {
 func BenchmarkChangeAmong1000Machines(b *testing.B) {
 	status := large()
 	for b.Loop() {
-		encode(summarize(status))
+		encode(summarize(status)).zipped()
 	}
 }

@@ -1,7 +1,6 @@
 package page
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"net/http"
@@ -19,22 +18,28 @@ import (
 
 var screenshots = flag.String("screenshots", "", "save pictures of the page in this `folder`")
 
-// site serves the page of a status that the test can change.
+// site serves the page of a cluster that the test can change.
 type site struct {
-	url    string
-	status atomic.Pointer[view.Status]
-	down   atomic.Bool
+	*cluster
+	url  string
+	down atomic.Bool
+	// age, if it is set, has the site say that its last answer has been standing in for so many seconds.
+	age atomic.Pointer[string]
 }
 
-func serve(t *testing.T, status view.Status) *site { return serveWith(t, status, "") }
+func serve(t *testing.T, status view.Status) *site { return serveWith(t, newCluster(status), "") }
 
-func serveWith(t *testing.T, status view.Status, token string) *site {
-	s := new(site)
-	s.set(status)
-	handler := Handler(func(context.Context) view.Status { return *s.status.Load() }, token)
+func serveWith(t *testing.T, c *cluster, token string) *site {
+	s := &site{cluster: c}
+	handler := Handler(c, token)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.down.Load() {
 			panic(http.ErrAbortHandler)
+		}
+		if age := s.age.Load(); age != nil {
+			w.Header().Set(ageHeader, *age)
+			w.WriteHeader(http.StatusNotModified)
+			return
 		}
 		handler.ServeHTTP(w, r)
 	}))
@@ -42,8 +47,6 @@ func serveWith(t *testing.T, status view.Status, token string) *site {
 	s.url = server.URL + "/"
 	return s
 }
-
-func (s *site) set(status view.Status) { s.status.Store(&status) }
 
 func TestInBrowser(t *testing.T) {
 	shared := startBrowser(t)
@@ -53,6 +56,8 @@ func TestInBrowser(t *testing.T) {
 	}{
 		{"markup stays text", markupStaysText}, {"filters", filters}, {"an update keeps the reader's place", updateKeepsPlace},
 		{"lost connection", lostConnection}, {"1,000 machines", thousandMachines}, {"layouts", layouts}, {"token", tokenPrompt},
+		{"token in the address", tokenInAddress}, {"a bruised cluster", bruisedCluster}, {"an old picture", oldPicture},
+		{"drains and stops", drainsAndStops}, {"history and events", historyAndEvents}, {"one unit", oneUnit}, {"logs", logsNeedAToken},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			shared.t, shared.complaints = t, nil
@@ -73,13 +78,24 @@ func markupStaysText(t *testing.T, b *browser) {
 	s.Machines[0].Metadata["note"] = markup("metadata")
 	s.Machines[0].Problems = view.ProblemsOf([]record.Reason{saying(markup("problem"))})
 	unsettle(&s, "web-1", "app@1.service", record.Failed, saying(markup("reason")))
-	b.open(serve(t, s).url)
+	c := newCluster(s)
+	c.history[0].Subject, c.history[0].Author = markup("old subject"), markup("author")
+	c.history[0].Edits = []record.Edit{{Kind: record.UnitAdded, Name: markup("edit")}}
+	c.events[0].Command = markup("command")
+	c.why.Units[0].Cause = saying(markup("why"))
+	b.open(serveWith(t, c, "").url)
 	b.eval("document.querySelectorAll('details').forEach(d => d.open = true)")
 	for _, place := range []string{"subject", "fetch", "unplaced", "pause", "metadata", "problem", "reason"} {
 		b.shows(markup(place))
 	}
 	b.shows(note)
 	b.await("[...document.querySelectorAll('code')].every(c => c.textContent !== 'resume')")
+	for address, places := range map[string][]string{"view=history": {"old subject", "author", "edit"}, "view=events": {"command"}, "unit=app@.service": {"why", "reason"}} {
+		b.eval(fmt.Sprintf("location.hash = %q", address))
+		for _, place := range places {
+			b.shows(markup(place))
+		}
+	}
 	b.await("!window.ran && document.images.length === 1 && document.scripts.length === 1")
 }
 
@@ -155,15 +171,25 @@ func thousandMachines(t *testing.T, b *browser) {
 
 func layouts(t *testing.T, b *browser) {
 	long := troubled()
-	long.Subject = strings.Repeat("x", 300)
+	long.Subject = strings.Repeat("x", 1000)
 	add(&long, strings.Repeat("m", 63), "web", 1, strings.Repeat("u", 200)+".service")
-	for name, status := range map[string]view.Status{"healthy": healthy(), "rolling": rolling(), "troubled": troubled(), "long": long, "large": large()} {
-		b.open(serve(t, status).url)
-		for width, height := range map[int]int{360: 1500, 1100: 840} {
-			b.resize(width, height)
-			b.await("innerWidth === %d && document.documentElement.scrollWidth <= innerWidth", width)
+	wordy := newCluster(long)
+	wordy.history[0].Subject, wordy.events[0].Command = long.Subject, long.Subject
+	longURL, bruisedURL := serveWith(t, wordy, "").url, serve(t, bruised()).url
+	for _, page := range []struct{ name, url, mark string }{
+		{"healthy", serve(t, healthy()).url, ".machines"}, {"rolling", serve(t, rolling()).url, ".machines"},
+		{"troubled", serve(t, troubled()).url, ".machines"}, {"large", serve(t, large()).url, ".machines"},
+		{"long", longURL, ".machines"}, {"long-history", longURL + "#view=history", ".deployments"}, {"long-events", longURL + "#view=events", ".events"},
+		{"bruised", bruisedURL, ".machines"}, {"unit", bruisedURL + "#unit=app@.service", ".placed"},
+	} {
+		b.open(page.url)
+		b.await("!!document.querySelector(%q)", page.mark)
+		for _, size := range []struct{ width, height int }{{360, 1500}, {1100, 840}} {
+			b.resize(size.width, size.height)
+			b.await("innerWidth === %d && document.documentElement.scrollWidth <= innerWidth", size.width)
+			b.await("verdict.offsetHeight < 220 && [...document.querySelectorAll('.deployments > li')].every(li => li.offsetHeight < 220)")
 			if *screenshots != "" {
-				b.photograph(filepath.Join(*screenshots, fmt.Sprint(name, "-", width)))
+				b.photograph(filepath.Join(*screenshots, fmt.Sprint(page.name, "-", size.width)))
 			}
 		}
 	}
@@ -177,7 +203,7 @@ func (b *browser) photograph(path string) {
 }
 
 func tokenPrompt(t *testing.T, b *browser) {
-	site := serveWith(t, healthy(), token)
+	site := serveWith(t, newCluster(healthy()), token)
 	b.password = token
 	b.call("Fetch.enable", object{"handleAuthRequests": true})
 	defer b.call("Fetch.disable", nil)
@@ -185,4 +211,63 @@ func tokenPrompt(t *testing.T, b *browser) {
 	b.password = "asked for only once"
 	site.set(rolling())
 	b.shows("Rolling out")
+}
+
+func tokenInAddress(t *testing.T, b *browser) {
+	site := serveWith(t, newCluster(healthy()), "sesame")
+	b.call("Page.navigate", object{"url": strings.Replace(site.url, "//", "//name:sesame@", 1)})
+	b.await("location.host === %q && !!document.querySelector('h1.marked')", strings.Trim(strings.TrimPrefix(site.url, "http:"), "/"))
+	b.filter("postgres")
+	b.await("location.hash === '#filter=postgres'")
+	site.set(rolling())
+	b.shows("Rolling out")
+}
+
+func bruisedCluster(t *testing.T, b *browser) {
+	b.open(serve(t, bruised()).url)
+	b.lists(".fallbacks li", "app@.service runs 1b93920, because 389ce38 failed")
+	b.shows("latest accepted 5d20e8a Mend a typo")
+	b.shows("it runs 1b93920, because 389ce38 failed")
+	b.shows("3 rolled back")
+	b.lists(".notices > li:nth-child(2)", "work-9 is lost")
+	b.lists(".had li", "had db.service, moving to m-2 had scheduler.service, now on web-1 had train@1.service, now on no machine")
+	b.lists("h2, .unplaced li > div > *", "Unplaced 25 train@.service 25 instances Machines 72")
+	b.lists(".machine:nth-child(-n+5) h3", "work-9 web-1 m-1 m-2 m-3")
+
+	b.filter("app@.service")
+	b.lists("h3, .copies .marked", "web-1 app@1.service app@2.service app@10.service")
+	b.filter("scheduler")
+	b.lists("h3, .copies .marked", "work-9 web-1 scheduler.service")
+	b.filter("scheduler=yes m-7")
+	b.lists("h3", "m-7 m-70")
+	b.filter("train@17")
+	b.lists("h3, .unplaced b", "train@.service")
+}
+
+func (b *browser) setHidden(hidden bool) {
+	b.eval(fmt.Sprintf("Object.defineProperty(document, 'hidden', {value: %t, configurable: true}); document.dispatchEvent(new Event('visibilitychange'))", hidden))
+}
+
+func oldPicture(t *testing.T, b *browser) {
+	const old = "Updating. This is the cluster as it was at"
+	site := serve(t, healthy())
+	b.open(site.url)
+	b.setHidden(true)
+	b.shows(old)
+	site.set(rolling())
+	b.setHidden(false)
+	b.lists("#connection, h1", " Rolling out")
+
+	site.age.Store(new("8"))
+	b.shows(old)
+}
+
+func drainsAndStops(t *testing.T, b *browser) {
+	b.open(serve(t, maintained()).url)
+	b.lists("h1", "Some units are stopped")
+	b.lists(".details li", "work-2 is drained by ann@db-1 until stewardd undrain postgres.service is stopped by ann@db-1 until 2027-01-04 12:00:00 UTC")
+	b.filter("drained")
+	b.lists("h3, .tag", "work-2 drained")
+	b.filter("stopped")
+	b.lists("h3, .copies li", "db-1 postgres.service stoppedann@db-1 has stopped it until 2027-01-04 12:00:00 UTC")
 }

@@ -8,12 +8,13 @@ import (
 	"steward/internal/words"
 )
 
-// summary is all that the browser is told. It embeds none of the view's types, so that a field
-// added there is not published by accident.
+// summary is what the browser is told of the cluster as it is now.
 type summary struct {
-	Verdict       label      `json:"verdict"`
-	Commit        string     `json:"commit"`
-	Subject       string     `json:"subject"`
+	Verdict label  `json:"verdict"`
+	Commit  string `json:"commit"`
+	Subject string `json:"subject"`
+	// Fallbacks say which units do not run Commit, because an update has failed.
+	Fallbacks     []prose    `json:"fallbacks,omitempty"`
 	MachineCounts []count    `json:"machineCounts"`
 	CopyCounts    []count    `json:"copyCounts"`
 	Notices       []notice   `json:"notices,omitempty"`
@@ -37,7 +38,7 @@ type count struct {
 	Count int `json:"count"`
 }
 
-// prose is a sentence in pieces. It comes only from [words.Public], so it has nothing but what a reason
+// prose is a sentence in pieces. It comes only from [words.PublicIn], so it has nothing but what a reason
 // declares to be safe, and the browser never has to find commands in it.
 type prose = words.Text
 
@@ -53,32 +54,58 @@ type rollout struct {
 	Total   int   `json:"total"`
 }
 
+// unplaced is a unit that fits nowhere or, with Instances, those of a template that do so for one reason.
 type unplaced struct {
-	Unit   string `json:"unit"`
-	Reason prose  `json:"reason"`
+	Unit      string   `json:"unit"`
+	Instances []string `json:"instances,omitempty"`
+	Reason    prose    `json:"reason"`
 }
 
 func summarize(s view.Status) summary {
+	failed := failuresOf(s)
 	sum := summary{
-		Verdict: label{s.Verdict.Headline(), s.Verdict.Tone()}, Commit: words.Short(s.Commit), Subject: s.Subject, Machines: machines(s),
-		MachineCounts: tally(s.Machines, presence), CopyCounts: tally(s.Units, counted),
+		Verdict: label{s.Verdict.Headline(), s.Verdict.Tone()}, Commit: words.Short(s.Commit), Subject: s.Subject, Fallbacks: failed.fallbacks(s.Units),
+		MachineCounts: tally(s.Machines, presence), CopyCounts: tally(s.Units, failed.counted), Machines: machines(s, failed), Unplaced: groupUnplaced(s.Unplaced),
 	}
 	for _, n := range s.Notices {
 		details := slices.CompactFunc(public(n.Causes), slices.Equal) // Several errors on one line read the same here.
 		sum.Notices = append(sum.Notices, notice{n.Verdict.Tone(), words.Public(n.Cause), details})
+	}
+	if lost, anyLost := lostNotice(s.Machines); anyLost {
+		sum.Notices = slices.Insert(sum.Notices, min(1, len(sum.Notices)), lost) // The first is the cause of the verdict.
 	}
 	for _, r := range s.Rollouts {
 		if !r.Phase.Failed() {
 			sum.Rollouts = append(sum.Rollouts, rollout{words.Public(r.Cause), r.Updated, r.Total})
 		}
 	}
-	for _, u := range s.Unplaced {
-		sum.Unplaced = append(sum.Unplaced, unplaced{u.Unit, words.Public(u.Cause)})
-	}
 	if len(s.Unplaced) > 0 {
 		sum.CopyCounts = append(sum.CopyCounts, count{label{"unplaced", bad}, len(s.Unplaced)})
 	}
 	return sum
+}
+
+// groupUnplaced gives one entry to the instances of a template that share a reason.
+func groupUnplaced(units []view.UnitNote) []unplaced {
+	type key struct{ family, reason string }
+	var groups []unplaced
+	index := map[key]int{}
+	for _, u := range slices.SortedFunc(slices.Values(units), func(a, b view.UnitNote) int { return compareNames(a.Unit, b.Unit) }) {
+		reason := words.Public(u.Cause)
+		k := key{familyOf(u.Unit), reason.String()}
+		i, isKnown := index[k]
+		switch {
+		case !isKnown:
+			index[k] = len(groups)
+			groups = append(groups, unplaced{Unit: u.Unit, Reason: reason})
+		case groups[i].Instances == nil:
+			groups[i].Instances = []string{groups[i].Unit, u.Unit}
+			groups[i].Unit = k.family
+		default:
+			groups[i].Instances = append(groups[i].Instances, u.Unit)
+		}
+	}
+	return groups
 }
 
 func public(reasons []record.Reason) []prose {
@@ -87,15 +114,6 @@ func public(reasons []record.Reason) []prose {
 		list = append(list, words.Public(r))
 	}
 	return list
-}
-
-// counted is a copy's label in the totals, where no reason tells one "running" from another.
-func counted(c view.Copy) label {
-	l := condition(c)
-	if c.State.Well() && l.Tone == warning {
-		l.Text = "settling"
-	}
-	return l
 }
 
 func tally[T any](items []T, labelOf func(T) label) []count {

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +21,17 @@ func TestTotalsNameEachStateOnce(t *testing.T) {
 	}
 }
 
+func TestNamesSortAsPeopleCount(t *testing.T) {
+	sorted := []string{"app", "app@.service", "app@01.service", "app@1.service", "app@2", "app@2.service", "app@10.service", "app@x.service", "m9-b", "m10-a"}
+	for i, a := range sorted {
+		for j, b := range sorted {
+			if got := compareNames(a, b); got != cmp.Compare(i, j) {
+				t.Errorf("compareNames(%q, %q) = %d", a, b, got)
+			}
+		}
+	}
+}
+
 func TestShowsOnlyWhatIsKnownToBeSafe(t *testing.T) {
 	for _, private := range []record.Reason{
 		{Code: record.InvalidFile, At: diag.Position{Path: "units/web.service", Line: 4}, Quote: "hunter2"},
@@ -32,7 +44,14 @@ func TestShowsOnlyWhatIsKnownToBeSafe(t *testing.T) {
 		s.Machines[0].Problems = problems
 		s.Units[0].Worded, s.Unplaced[0].Worded, s.Rollouts[0].Worded = worded, worded, worded
 		s.Units[0].Labels = map[string]string{"a": "hunter2"}
-		sent := string(encode(summarize(s)).plain)
+		c := newCluster(s)
+		c.history[0].Problems = problems
+		c.events[0].Worded = worded
+		c.why.Units[0].Worded, c.why.Units[0].RuledOut[0].Worded, c.why.Units[0].Problems = worded, worded, problems
+		h, sent := Handler(c, ""), ""
+		for _, path := range []string{"status.json", "history.json", "events.json", "unit.json?name=agent.service", "unit.json?name=app@.service"} {
+			sent += ask(h, "GET", here, "http://localhost/"+path).Body.String()
+		}
 		if strings.Contains(sent, "hunter2") || strings.Contains(sent, "Conflict") || !strings.Contains(sent, "units/db.service:9") {
 			t.Errorf("for %+v, the browser gets %s", private, sent)
 		}
