@@ -63,13 +63,17 @@ func TestRekeyRestartsNothingAndRunsNoJob(t *testing.T) {
 		}
 	}
 
+	firstMigration := tree["units/migrate.service"]
+	tree["units/migrate.service"] = job("true 2", "MachineMetadata=jobs=yes")
+	w.deploy(a, tree)
+
 	const services = "app-*"
 	before := w.runs(services)
 	edit("stewardd machines b --keys >>secrets/recipients.txt && stewardd secret rekey -i /root/operator.key")
 	w.contains(a.MustSteward("plan", dir, "--live"), "only if a secret's plaintext changed", "only encrypted again restarts and reloads nothing")
 	w.deploy(a, tree)
 	w.undisturbed(services, before)
-	ran("ran; ran")
+	ran("ran, ran; ran")
 
 	// The version stays what it was for a new process, and for the machine that could not read the first ciphertext.
 	a.Must("systemctl", "restart", "stewardd")
@@ -81,13 +85,17 @@ func TestRekeyRestartsNothingAndRunsNoJob(t *testing.T) {
 		})
 	})
 	w.undisturbed(services, before)
-	ran("ran; ran")
+	ran("ran, ran; ran")
+
+	// The version before has had its run too, although never with these ciphertexts.
+	w.deploy(a, files{"units/migrate.service": firstMigration})
+	ran("ran, ran; ran")
 
 	rotation := w.repo.Push(files{"secrets/token.age": edit("printf two | stewardd secret set token")["secrets/token.age"]})
 	w.contains(w.fails(a, "wait", rotation), "awaits promotion")
 	a.MustSteward("promote", "app-canary")
 	a.MustSteward("wait", rotation)
-	ran("ran, ran; ran, ran")
+	ran("ran, ran, ran; ran, ran")
 	if got := a.Must("sh", "-c", `nsenter -m -t "$(systemctl show -P MainPID app-db.service)" cat /run/credentials/app-db.service/token`); got != "two" {
 		t.Fatalf("the unit has the secret %q", got)
 	}

@@ -28,6 +28,8 @@ type unitBuilder struct {
 	instances []string
 	// notGlobal is set if Global=false is written.
 	notGlobal bool
+	// definedAs is the part of the version that covers unit files.
+	definedAs string
 	// rollback and runOnce are what Rollback= and RunOnce= say, or nil if the option is not set.
 	rollback, runOnce *bool
 	// waitFor has the words of WaitFor=. isAwaited is set if those of another unit name this one.

@@ -3,11 +3,15 @@ package manifest
 import (
 	"strings"
 
+	"steward/manifest/internal/digest"
 	"steward/manifest/unitfile"
 )
 
 // onceDigits is enough of a digest to tell the versions of one job apart.
 const onceDigits = 16
+
+// CiphertextMark is followed, in [Traits.OnceAs], by a digest of the job's ciphertexts.
+const CiphertextMark = "+"
 
 // IsJob reports whether the unit's runs end by themselves: it is a oneshot, or a timer's service.
 func (u *Unit) IsJob() bool { return u.definition.isOneshot || u.content.Timed }
@@ -93,7 +97,23 @@ func (b *unitBuilder) setJobTraits() {
 	traits := &b.content.Traits
 	traits.OnceAs, traits.NoRetry = "", false
 	if b.RunOnce && b.content.Start {
-		traits.OnceAs = b.content.Version[:onceDigits]
+		traits.OnceAs = b.onceLabel()
 		traits.NoRetry = b.definition.entries.Last("Service", "Restart").Value == "no"
 	}
+}
+
+// onceLabel stands for the version. If that has secrets, the label has their ciphertexts in a part of their own, so
+// that what is learnt of those under one version holds for all.
+func (b *unitBuilder) onceLabel() string {
+	c := &b.content
+	if len(b.secrets) == 0 {
+		return c.Version[:onceDigits]
+	}
+	rest := digest.Fields{}.Text(b.definedAs).Text(b.plainDigest).Number(int64(c.Port)).Text(c.Artifacts.version())
+	var ciphertexts digest.Fields
+	for _, e := range b.secrets {
+		rest = rest.Text(e.target)
+		ciphertexts = ciphertexts.Text(e.asset.Digest)
+	}
+	return rest.Sum()[:onceDigits] + CiphertextMark + ciphertexts.Sum()[:onceDigits]
 }

@@ -75,6 +75,7 @@ func (b *unitBuilder) finish() *Unit {
 		c.Files = append(c.Files, t.definition.filesAs(t.Name)...)
 		c.Version = digest.Fields{}.Text(c.Version).Text(t.definition.digest()).Sum()
 	}
+	b.definedAs = c.Version
 	if c.Port != 0 || b.shippedDigest != "" {
 		c.Version = digest.Fields{}.Text(c.Version).Text(b.shippedDigest).Number(int64(c.Port)).Sum()
 	}

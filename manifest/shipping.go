@@ -31,6 +31,8 @@ type shipping struct {
 	loaded bool
 	// shippedDigest covers all that the unit ships. It is empty if that is nothing.
 	shippedDigest string
+	// plainDigest is shippedDigest without the secrets.
+	plainDigest string
 }
 
 // shippedEntry is an entry of Files= or Secrets=.
@@ -171,6 +173,7 @@ func (l *loader) noteUses(b *unitBuilder, uses template.Uses) {
 func (l *loader) loadSecrets(b *unitBuilder) {
 	b.secrets = l.loadAssets(b.secrets, l.assets.Secret, "two secrets are called %q: %s and %s")
 	size := 0
+	b.plainDigest = b.shippedDigest
 	for _, e := range b.secrets {
 		size += len(e.asset.Data)
 		b.content.Secrets = append(b.content.Secrets, Secret{Name: e.target, Source: e.source, Ciphertext: e.asset.Data})

@@ -89,6 +89,6 @@ func (q comparison) inheritedRun(job record.Job, status executor.Status) record.
 	if run.Version == "" || !q.hasSamePlaintext(status) {
 		return record.JobRun{}
 	}
-	run.Version = q.nextJob
+	run.RekeyedFrom, run.Version = q.oldJob, q.nextJob
 	return run
 }

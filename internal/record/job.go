@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"steward/manifest"
 )
 
 const (
@@ -34,6 +36,8 @@ type JobRun struct {
 	Restart int64 `json:"restart,omitempty"`
 	// Succeeded is false for a run that is only known to have begun, which is noted only with NoRetry.
 	Succeeded bool `json:"succeeded,omitempty"`
+	// RekeyedFrom is the version that it has inherited the run from, whose ciphertexts have the same plaintext.
+	RekeyedFrom string `json:"rekeyedFrom,omitempty"`
 	// At is when it was noted. It decides only what is forgotten first.
 	At time.Time `json:"at"`
 }
@@ -47,13 +51,16 @@ func (r JobRun) Supersedes(other JobRun) bool {
 		return true
 	case r.Restart != other.Restart:
 		return r.Restart > other.Restart
+	case r.Succeeded != other.Succeeded:
+		return r.Succeeded
 	}
-	return r.Succeeded && !other.Succeeded
+	return r.RekeyedFrom != "" && other.RekeyedFrom == ""
 }
 
 // Equal reports whether two runs agree in every field.
 func (r JobRun) Equal(other JobRun) bool {
-	return r.Version == other.Version && r.Restart == other.Restart && r.Succeeded == other.Succeeded && r.At.Equal(other.At)
+	return r.Version == other.Version && r.Restart == other.Restart && r.Succeeded == other.Succeeded &&
+		r.RekeyedFrom == other.RekeyedFrom && r.At.Equal(other.At)
 }
 
 // Job is what is remembered of a job that runs once, or of a persistent timer. It only ever gains, so
@@ -73,8 +80,41 @@ func (j Job) Equal(other Job) bool {
 	return slices.EqualFunc(j.Runs, other.Runs, JobRun.Equal) && j.Triggered.Equal(other.Triggered)
 }
 
-// Run finds a version's run.
+// Run finds a version's run, also one that it had before its secrets were encrypted again.
 func (j Job) Run(version string) JobRun {
+	rest, ciphertexts, _ := strings.Cut(version, manifest.CiphertextMark)
+	if run := j.runAs(version); run.Version != "" || ciphertexts == "" {
+		return run
+	}
+	for _, other := range j.samePlaintext(ciphertexts) {
+		if run := j.runAs(rest + manifest.CiphertextMark + other); run.Version != "" {
+			run.RekeyedFrom, run.Version = run.Version, version
+			return run
+		}
+	}
+	return JobRun{}
+}
+
+// samePlaintext lists the digests of ciphertexts that rekeys have shown to have the plaintext of one.
+func (j Job) samePlaintext(ciphertexts string) []string {
+	same := []string{ciphertexts}
+	for i := 0; i < len(same); i++ {
+		for _, run := range j.Runs {
+			_, from, _ := strings.Cut(run.RekeyedFrom, manifest.CiphertextMark)
+			_, to, _ := strings.Cut(run.Version, manifest.CiphertextMark)
+			switch {
+			case from == same[i] && !slices.Contains(same, to):
+				same = append(same, to)
+			case to == same[i] && from != "" && !slices.Contains(same, from):
+				same = append(same, from)
+			}
+		}
+	}
+	return same
+}
+
+// runAs finds the run with exactly one label.
+func (j Job) runAs(version string) JobRun {
 	for _, r := range slices.Backward(j.Runs) {
 		if r.Version == version {
 			return r
@@ -94,9 +134,11 @@ func (j Job) With(other Job) Job {
 		j.Triggered = other.Triggered
 	}
 	for _, run := range other.Runs {
-		if !run.Supersedes(j.Run(run.Version)) {
+		known := j.runAs(run.Version)
+		if !run.Supersedes(known) {
 			continue
 		}
+		run.RekeyedFrom = cmp.Or(known.RekeyedFrom, run.RekeyedFrom)
 		runs := slices.DeleteFunc(slices.Clone(j.Runs), func(old JobRun) bool { return old.Version == run.Version })
 		runs = append(runs, run)
 		slices.SortStableFunc(runs, func(a, b JobRun) int { return a.At.Compare(b.At) })

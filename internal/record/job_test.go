@@ -54,3 +54,19 @@ func TestARunOfNoVersionIsNotRemembered(t *testing.T) {
 		t.Errorf("got %+v", job)
 	}
 }
+
+func TestARekeyHoldsForEveryVersionOfAJob(t *testing.T) {
+	job := Job{}.With(Job{Runs: []JobRun{
+		{Version: "one+a", Succeeded: true},
+		{Version: "two+a", Succeeded: true},
+		{Version: "two+b", Succeeded: true},
+		{Version: "two+b", Succeeded: true, RekeyedFrom: "two+a"},
+		{Version: "three+c", Succeeded: true, RekeyedFrom: "three+b"},
+		{Version: "three+c", Succeeded: true, Restart: 1},
+	}})
+	for version, hasRun := range map[string]bool{"one+b": true, "one+c": true, "three+a": true, "one+d": false, "four+a": false, "one": false} {
+		if run := job.Run(version); run.Succeeded != hasRun || hasRun && run.Version != version {
+			t.Errorf("the run of %s is %+v", version, run)
+		}
+	}
+}
