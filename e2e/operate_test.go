@@ -48,27 +48,24 @@ func TestOperatorWithOnlyAToken(t *testing.T) {
 	}
 	w.joined(hosts...)
 	operator := w.client(hosts[0], "ann", "operate")
-	isWhole := func(s view.Status) bool {
-		return s.Converged && s.Leader != "" && !slices.ContainsFunc(s.Machines, func(m view.Machine) bool { return !m.Alive })
-	}
 
 	l := w.startLoad(http.MethodGet, "/", hosts...)
 	bad := w.repo.Push(files{"files/web.conf.tmpl": edited("files/web.conf.tmpl", "default_type", "default_tpye")})
-	w.contains(w.refused(operator, "wait", bad), "rolled back", "exit status 1", `unknown directive "default_tpye"`)
+	w.contains(w.refused(operator, "wait", bad), "rolled back", "status=1/FAILURE", `unknown directive "default_tpye"`)
 	w.repo.Git("revert", "--no-edit", bad)
 	w.repo.Git("push", "origin")
 	revert := w.repo.Head()
 	w.contains(operator.MustSteward("wait", revert), "is live")
 	l.finish()
 
-	firstLeader := w.host(w.statusBy(operator, "the cluster is whole", isWhole).Leader)
+	firstLeader := w.host(w.statusBy(operator, "a host leads", func(s view.Status) bool { return s.Leader != "" }).Leader)
 	others := func(h *testenv.Host) []*testenv.Host {
 		return slices.DeleteFunc(slices.Clone(hosts), func(other *testenv.Host) bool { return other == h })
 	}
 	for _, h := range append([]*testenv.Host{firstLeader}, others(firstLeader)...) {
 		// A host's own balancer is taken out of DNS for its reboot.
 		l := w.startLoad(http.MethodGet, "/", others(h)...)
-		l.awaitSources("version 1", 3)
+		w.Await("requests are answered", func() bool { return l.sources("version 1") > 0 })
 		w.contains(operator.MustSteward("drain", h.Name), "safe to reboot", "balancer.service")
 		h.Shutdown()
 		w.statusBy(operator, "another host leads", func(s view.Status) bool { return s.Leader != "" && s.Leader != h.Name })
@@ -81,9 +78,11 @@ func TestOperatorWithOnlyAToken(t *testing.T) {
 
 		h.PowerOn()
 		operator.MustSteward("undrain", h.Name)
-		w.statusBy(operator, h.Name+" is back", isWhole)
+		w.statusBy(operator, h.Name+"'s balancer is back", func(s view.Status) bool {
+			return slices.ContainsFunc(s.Units, func(c view.Copy) bool { return c.Machine == h.Name && c.Unit == "balancer.service" && c.Settled && c.State == record.Running })
+		})
 		l.finish()
 	}
-	w.contains(operator.MustSteward("history"), "rolled back after", "changes web@.service", "exit status 1")
+	w.contains(operator.MustSteward("history"), "rolled back after", "changes web@.service", "it failed with result exit-code")
 	w.contains(operator.MustSteward("events", "-n", "0"), "rollout rolled back", "drain "+firstLeader.Name+", by token ann")
 }

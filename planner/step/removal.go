@@ -6,12 +6,13 @@ import (
 
 	"steward/internal/record"
 	"steward/manifest"
+	"steward/manifest/unitfile"
 )
 
 // fewestHeld is the smallest removal that needs approval, so that a small repository stays easy to edit.
 const fewestHeld = 3
 
-// removal counts the running copies that a commit would stop.
+// removal counts the running copies that a commit would stop. A slice runs nothing, and counts neither way.
 type removal struct {
 	// stranded is how many of the stopped copies are still wanted, and have nowhere to go.
 	running, stopped, stranded int
@@ -25,7 +26,7 @@ func (f *forecast) removal(baseline Baseline) removal {
 	r := removal{families: map[string]bool{}, affected: map[string]bool{}}
 	for c, fate := range f.copies() {
 		was := baseline.of(c.Unit)
-		if !countsAsRunning(c) || was.State != manifest.Launched || was.OnDemand {
+		if !countsAsRunning(c) || was.State != manifest.Launched || was.OnDemand || unitfile.KindOf(c.Unit) == unitfile.Slice {
 			continue
 		}
 		r.running++

@@ -188,6 +188,8 @@ func TestMassRemoval(t *testing.T) {
 		for _, unit := range []string{"x", "y", "z"} {
 			w.push(unit + ".service")
 		}
+		w.write("units/team.slice", "[Slice]\n[X-Steward]\nGlobal=true\n") // It runs nothing, so it does not count.
+		w.push("x.service")
 		w.settle()
 		before := w.cluster.Repo
 		change(w)

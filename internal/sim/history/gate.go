@@ -219,13 +219,12 @@ func (s Survey) wantsPrincipalOf(unit string) bool {
 	return principal == "" || s.wants(principal)
 }
 
-// countLaunched leaves out the slices that are on demand, or that stop being global, here or in another survey.
+// countLaunched leaves out slices, and the units that are on demand here or in another survey.
 func (s Survey) countLaunched(other Survey) int {
 	count := 0
 	for _, c := range s.Copies {
 		here, there := s.family(c.Unit), other.family(c.Unit)
-		changesCount := strings.HasSuffix(c.Unit, ".slice") && other.wants(c.Unit) && here.Global != there.Global
-		if here.Launched && !here.OnDemand && !there.OnDemand && !changesCount {
+		if here.Launched && !here.OnDemand && !there.OnDemand && !strings.HasSuffix(c.Unit, ".slice") {
 			count++
 		}
 	}
