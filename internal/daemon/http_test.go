@@ -86,7 +86,7 @@ func TestClientsBeyondTheLimitWait(t *testing.T) {
 		}
 		for range more {
 			leave <- struct{}{}
-			if count := <-entered; count > maxClients() {
+			if count := <-entered; int(count) > maxClients() {
 				t.Errorf("%d clients are served at once", count)
 			}
 		}

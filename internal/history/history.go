@@ -201,7 +201,7 @@ func (a *advance) concluded(d record.Deployment, p view.Progress) record.Deploym
 	}
 	d.Outcome, d.Culprit = next, p.Culprit
 	if d.Ended.IsZero() && !d.Untimed && (next.Failed() || next == record.OutcomeLive) {
-		d.Ended = a.now
+		d.Ended, d.EndedAs = a.now, next
 	}
 	return d
 }

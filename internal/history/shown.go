@@ -16,6 +16,7 @@ type Entry struct {
 	MoreEdits   int                  `json:"moreEdits,omitempty"`
 	At          time.Time            `json:"at"`
 	Ended       time.Time            `json:"ended,omitzero"`
+	EndedAs     record.CommitOutcome `json:"endedAs,omitempty"`
 	Outcome     record.CommitOutcome `json:"outcome"`
 	Culprit     string               `json:"culprit,omitempty"`
 	view.Problems
@@ -23,22 +24,22 @@ type Entry struct {
 
 // Show words a deployment.
 func Show(d record.Deployment) Entry {
-	return Entry{d.CommitNote, d.Earlier, d.MoreEarlier, d.Edits, d.MoreEdits, d.At, d.Ended, d.Outcome, d.Culprit, view.ProblemsOf(d.Reasons)}
+	return Entry{d.CommitNote, d.Earlier, d.MoreEarlier, d.Edits, d.MoreEdits, d.At, d.Ended, d.EndedAs, d.Outcome, d.Culprit, view.ProblemsOf(d.Reasons)}
 }
-
-// Took is how long the commit took to go live or fail. It reports false if it has done neither, or if that is not known.
-func (e Entry) Took() (time.Duration, bool) { return max(0, e.Ended.Sub(e.At)), !e.Ended.IsZero() }
 
 // Result words the outcome, with how long it took if that is known.
 func (e Entry) Result() string {
-	took, isKnown := e.Took()
-	switch {
-	case !isKnown:
+	if e.Ended.IsZero() {
 		return string(e.Outcome)
-	case took < time.Second:
-		return string(e.Outcome) + " after less than 1s"
 	}
-	return string(e.Outcome) + " after " + took.String()
+	took := " after less than 1s"
+	if length := e.Ended.Sub(e.At); length >= time.Second {
+		took = " after " + length.String()
+	}
+	if e.EndedAs != "" && e.EndedAs.Failed() != e.Outcome.Failed() {
+		return string(e.EndedAs) + took + ", now " + string(e.Outcome)
+	}
+	return string(e.Outcome) + took
 }
 
 // EditGroup is the edits of one kind.

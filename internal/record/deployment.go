@@ -22,8 +22,9 @@ type Deployment struct {
 	At time.Time `json:"at"`
 	// Untimed is set if it was listed too late to tell how long it took, as after an upgrade.
 	Untimed bool `json:"untimed,omitempty"`
-	// Ended is when it first went live or failed.
+	// Ended is when it first went live or failed, and EndedAs says which.
 	Ended   time.Time     `json:"ended,omitzero"`
+	EndedAs CommitOutcome `json:"endedAs,omitempty"`
 	Outcome CommitOutcome `json:"outcome"`
 	// Culprit is the commit at fault for a failure, if one is known to be.
 	Culprit string `json:"culprit,omitempty"`
