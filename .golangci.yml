@@ -62,6 +62,7 @@ linters:
             - "${config-path}/internal/outcome/*.go"
             - "${config-path}/internal/events/{copies,orders,queue,witness}.go"
             - "${config-path}/internal/history/*.go"
+            - "${config-path}/internal/notify/forge/due.go"
           deny:
             - {pkg: context, desc: a decision does no I/O}
             - {pkg: log, desc: a decision returns events}

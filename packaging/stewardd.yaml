@@ -74,6 +74,23 @@
 #webhook-secret: SECRET
 #webhook-secret-file: /etc/steward/webhook.secret
 
+## Commit statuses and notifications. One of the machines that have these settings does the telling.
+
+# The cluster's name in both. The status is called steward/NAME.
+#cluster-name: production
+# github, gitlab or gitea, and a token, here or in a file, that may set commit statuses.
+#forge: github
+#forge-token: TOKEN
+#forge-token-file: /etc/steward/forge.token
+# The forge, or the repository's page there, if repo does not tell.
+#forge-url: https://git.example.com:3000
+# A hook, here or in a file, for rollbacks, held and rejected commits, lost machines and unplaced units.
+#notify-url: https://chat.example.com/hooks/KEY
+#notify-url-file: /etc/steward/notify.url
+# What those posts are signed with.
+#notify-secret: SECRET
+#notify-secret-file: /etc/steward/notify.secret
+
 ## Local paths
 
 #state-dir: /var/lib/steward # default

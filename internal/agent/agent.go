@@ -46,8 +46,8 @@ type Config struct {
 	Systemd Systemd
 	// Lead, if set, is run for the length of each session.
 	Lead func(context.Context, *cluster.Session)
-	// WhileJoined, if set, is too.
-	WhileJoined func(context.Context)
+	// So is each of WhileJoined.
+	WhileJoined []func(context.Context, *cluster.Session)
 	// NoteReport, if set, is shown each report before it is sent, and gives its [record.Report.Former].
 	NoteReport func(executor.Status, record.Report) (former []string)
 

@@ -103,8 +103,8 @@ func (a *Agent) serve(ctx context.Context, l *link, joinedWith txn.Publication) 
 	if a.Lead != nil {
 		group.Go(func() error { a.Lead(work, l.session); return nil })
 	}
-	if a.WhileJoined != nil {
-		group.Go(func() error { a.WhileJoined(work); return nil })
+	for _, task := range a.WhileJoined {
+		group.Go(func() error { task(work, l.session); return nil })
 	}
 	err := group.Wait()
 	if cause := context.Cause(ctx); cause != nil {

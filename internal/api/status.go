@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"steward/internal/cluster"
+	"steward/internal/record"
 	"steward/internal/view"
 )
 
@@ -55,13 +57,18 @@ func (s *Server) status(r *http.Request) (view.Status, error) {
 	return s.statusOf(r.Context(), s.viewOf(state)), nil
 }
 
-// statusOf sums a view up, together with etcd's alarm or the warning that comes before one.
+// statusOf sums a view up, together with etcd's alarm or the warning that comes before one, and the posts that fail.
 func (s *Server) statusOf(ctx context.Context, v *view.View) view.Status {
 	if v.Stale.IsZero() {
 		v.Alarm = s.Store.Alarm(ctx)
 	}
 	if v.Stale.IsZero() && v.Alarm.IsZero() {
 		v.SpaceWarning = s.Store.SpaceWarning(ctx)
+	}
+	if v.Stale.IsZero() && v.HasAudience() {
+		if marks, err := s.Store.Read(ctx, cluster.Scope{{Kind: record.BookmarkKind}}); err == nil {
+			v.Bookmarks = marks.Bookmarks
+		}
 	}
 	return v.Status()
 }

@@ -8,6 +8,7 @@ package config
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,6 +46,11 @@ type Config struct {
 	PageToken, PageTokenFile              string
 	WebhookSecret, WebhookSecretFile      string
 
+	Forge, ForgeURL, ForgeToken, ForgeTokenFile string
+	NotifyURL, NotifyURLFile                    string
+	NotifySecret, NotifySecretFile              string
+	ClusterName                                 string
+
 	FenceDelay, ForgetAfter time.Duration
 
 	// Settings says where each value came from, by name.
@@ -54,7 +60,11 @@ type Config struct {
 }
 
 // secretSettings may not be given as flags, because every user of the host can read those.
-var secretSettings = []string{"git-token", "etcd-password", "webhook-secret", "page-token"}
+var secretSettings = []string{"git-token", "etcd-password", "webhook-secret", "page-token", "forge-token", "notify-secret"}
+
+// isSecret reports whether a setting's value is never shown. A chat's hook has its secret in its URL, but another
+// hook need not, so that setting may be a flag.
+func isSecret(name string) bool { return slices.Contains(secretSettings, name) || name == "notify-url" }
 
 // Flags declares every setting.
 func (c *Config) Flags() *pflag.FlagSet {
@@ -100,6 +110,16 @@ func (c *Config) Flags() *pflag.FlagSet {
 	f.StringVar(&c.PageTokenFile, "page-token-file", "", "a `file` that holds that token; without one, the page is served only on loopback")
 	f.StringVar(&c.WebhookSecret, "webhook-secret", "", "the webhook's secret")
 	f.StringVar(&c.WebhookSecretFile, "webhook-secret-file", "", "a `file` that holds the webhook's secret")
+
+	f.StringVar(&c.Forge, "forge", "", "set commit statuses on this `kind` of forge: github, gitlab or gitea")
+	f.StringVar(&c.ForgeURL, "forge-url", "", "the `URL` of the forge, or of the repository's page there (default: from --repo)")
+	f.StringVar(&c.ForgeToken, "forge-token", "", "the token that may set commit statuses")
+	f.StringVar(&c.ForgeTokenFile, "forge-token-file", "", "a `file` that holds the token that may set commit statuses")
+	f.StringVar(&c.NotifyURL, "notify-url", "", "post rollbacks, refused commits, lost machines and unplaced units to this `URL`")
+	f.StringVar(&c.NotifyURLFile, "notify-url-file", "", "a `file` that holds that URL, for one that is a secret, as Slack's is")
+	f.StringVar(&c.NotifySecret, "notify-secret", "", "the key that signs those posts")
+	f.StringVar(&c.NotifySecretFile, "notify-secret-file", "", "a `file` that holds the key that signs those posts")
+	f.StringVar(&c.ClusterName, "cluster-name", "", "the cluster's `name` in statuses and posts (default: one that it makes up and keeps)")
 
 	f.StringVar(&c.StateDir, "state-dir", "/var/lib/steward", "the `folder` for the clone, the assignment and etcd's data")
 	f.StringVar(&c.Socket, "socket", defaultSocket, "the `path` of the API's socket")

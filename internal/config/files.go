@@ -92,7 +92,7 @@ func isSecretSetting(key string, value *string) bool {
 		address, err := url.Parse(*value)
 		return err == nil && address.User != nil && address.Scheme != "ssh"
 	}
-	return slices.Contains(secretSettings, name)
+	return isSecret(name)
 }
 
 // metadataFiles lists the files, weakest first. If the folder cannot be listed, its files are taken from last.

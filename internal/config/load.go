@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -109,23 +110,48 @@ func (c *Config) loadSetting(flag *pflag.Flag, sources []sourcedValue) error {
 			setting.Shadows = append(setting.Shadows, weaker.source)
 		}
 	}
-	setting.Value = strings.Join(flagValues(flag), ",")
-	if flag.Name == "repo" {
-		if flag.Changed && hasHTTPCredential(setting.Value) {
-			return errors.New("flag --repo: every user of this host could read a credential in it; leave it out of the URL, and use --git-token-file and --git-username")
-		}
-		setting.Value = gitsync.Redact(setting.Value)
-	}
-	if slices.Contains(secretSettings, flag.Name) {
-		if flag.Changed {
-			return fmt.Errorf("flag --%s: every user of this host could read it; use --%[1]s-file or %s", flag.Name, variableName(flag.Name))
-		}
-		if setting.Value != "" {
-			setting.Value = "(hidden)"
+	value := strings.Join(flagValues(flag), ",")
+	if flag.Changed {
+		if err := checkPublic(flag.Name, value); err != nil {
+			return err
 		}
 	}
+	setting.Value = shown(flag.Name, value)
 	c.Settings = append(c.Settings, setting)
 	return nil
+}
+
+// checkPublic says why a value may not be given as a flag.
+func checkPublic(name, value string) error {
+	switch {
+	case slices.Contains(secretSettings, name), name == "notify-url" && looksSecret(value):
+		return fmt.Errorf("flag --%s: every user of this host could read it; use --%[1]s-file or %s", name, variableName(name))
+	case name == "repo" && hasHTTPCredential(value):
+		return errors.New("flag --repo: every user of this host could read a credential in it; leave it out of the URL, and use --git-token-file and --git-username")
+	}
+	return nil
+}
+
+// shown is a setting's value without its secrets.
+func shown(name, value string) string {
+	switch {
+	case isSecret(name) && value != "":
+		return "(hidden)"
+	case name == "repo", name == "forge-url":
+		return gitsync.Redact(value)
+	}
+	return value
+}
+
+// longName matches a part of a URL that is as long as the keys which chats put in their hooks.
+var longName = regexp.MustCompile(`[A-Za-z0-9_-]{20,}`)
+
+// looksSecret reports whether a hook's URL has a password, a query, or a long name that is not made of words.
+func looksSecret(address string) bool {
+	isKey := func(name string) bool {
+		return strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_-") != "" || !strings.ContainsAny(name, "_-")
+	}
+	return strings.ContainsAny(address, "@?") || slices.ContainsFunc(longName.FindAllString(address, -1), isKey)
 }
 
 func hasHTTPCredential(address string) bool {

@@ -24,6 +24,8 @@ var otherNames = map[string][]string{
 	"etcd-endpoints": {"etcd", "etcd-servers", "etcd-url"},
 	"etcd-prefix":    {"etcd-key-prefix", "namespace"},
 	"listen":         {"port", "bind"},
+	"forge":          {"github", "gitlab", "gitea", "forgejo"},
+	"notify-url":     {"slack", "slack-url", "slack-webhook", "webhook-url", "notifications"},
 	"state-dir":      {"data-dir"},
 }
 

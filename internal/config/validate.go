@@ -51,5 +51,15 @@ func (c *Config) Validate() error {
 	refuseIf(c.Listen != "" && err != nil, "--listen: write it as :PORT or ADDRESS:PORT, such as :9180")
 	refuseIf((c.ListenCertFile == "") != (c.ListenKeyFile == ""), "--listen-cert-file and --listen-key-file go together; give both")
 	refuseIf(c.Listen == "" && c.WebhookSecret+c.WebhookSecretFile != "", "the webhook is served on --listen; give that an address, such as :9180")
+
+	hasForgeToken, hasHook := c.ForgeToken+c.ForgeTokenFile != "", c.NotifyURL+c.NotifyURLFile != ""
+	refuseIf(c.Forge != "" && !hasForgeToken, "--forge needs a token that may set commit statuses; give --forge-token-file or STEWARD_FORGE_TOKEN")
+	refuseIf(c.Forge == "" && (hasForgeToken || c.ForgeURL != ""), "the --forge-* settings need --forge; give github, gitlab or gitea")
+	refuseIf(c.ForgeToken != "" && c.ForgeTokenFile != "", "both forge-token and --forge-token-file are set; keep one")
+	refuseIf(c.NotifyURL != "" && c.NotifyURLFile != "", "both --notify-url and --notify-url-file are set; keep one")
+	refuseIf(c.NotifySecret != "" && c.NotifySecretFile != "", "both notify-secret and --notify-secret-file are set; keep one")
+	refuseIf(!hasHook && c.NotifySecret+c.NotifySecretFile != "", "notify-secret signs the posts to --notify-url; give that too")
+	refuseIf(c.ClusterName != "" && metadata.CheckMachineName(c.ClusterName) != nil,
+		`--cluster-name: invalid name; use up to %d letters, digits and any of "._-", starting with a letter or digit`, metadata.MaxMachineNameLength)
 	return errors.Join(errs...)
 }

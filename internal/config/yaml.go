@@ -78,7 +78,6 @@ func parseSettings(path string, data []byte) (settingsFile, []*FileError) {
 // reportUnknown quotes a key only if it is a near miss of a setting that is no secret. Any other
 // may be a token without its key, or a secret's key and its value run together.
 func reportUnknown(r yamlnode.Reader, field yamlnode.Node, meant string) {
-	isSecret := slices.Contains(secretSettings, strings.TrimSuffix(meant, "-file"))
 	resembling := Resembling(field.Key)
 	switch {
 	case meant == "" && slices.Equal(resembling, []string{"metadata"}):
@@ -87,7 +86,7 @@ func reportUnknown(r yamlnode.Reader, field yamlnode.Node, meant string) {
 		r.Errorf(field.Position, diag.Suggestion(strings.Join(resembling, `" or "`)), "unknown setting")
 	case meant == "":
 		r.Errorf(field.Position, "`stewardd run --help` lists the settings; put a space after a key's colon", "unknown setting")
-	case isSecret:
+	case isSecret(strings.TrimSuffix(meant, "-file")):
 		r.Errorf(field.Position, diag.Suggestion(meant), "unknown setting")
 	default:
 		r.Errorf(field.Position, diag.Suggestion(meant), "unknown setting %q", field.Key)
@@ -97,7 +96,7 @@ func reportUnknown(r yamlnode.Reader, field yamlnode.Node, meant string) {
 // takesOnePublicValue reports whether a setting is neither a list nor a secret.
 func takesOnePublicValue(flag *pflag.Flag) bool {
 	_, isList := flag.Value.(pflag.SliceValue)
-	return !isList && !slices.Contains(secretSettings, flag.Name)
+	return !isList && !isSecret(flag.Name)
 }
 
 // isFolded reports whether YAML has joined an indented line to an unquoted value. If that line is a token without

@@ -24,6 +24,7 @@ import (
 	"steward/gitsync"
 	"steward/internal/agent"
 	"steward/internal/api"
+	"steward/internal/cluster"
 	"steward/internal/cluster/embedded"
 	"steward/internal/commits"
 	"steward/internal/config"
@@ -43,7 +44,7 @@ func Check(c *config.Config) error {
 		return err
 	}
 	_, err := embeddedConfig(c, nil)
-	return errors.Join(err, gitsync.CheckURL(c.Repo), checkPrefix(c))
+	return errors.Join(err, gitsync.CheckURL(c.Repo), checkPrefix(c), checkAudiences(c))
 }
 
 // Run is `stewardd run`, with settings that have passed Check. It returns when ctx ends or it
@@ -156,6 +157,13 @@ func (d *daemon) makeAgent(ctx context.Context) (err error) {
 		Path:   strings.TrimPrefix(path.Clean("/"+c.Path), "/"),
 		Env:    c.Env,
 	}
+	tellers, err := d.tellers()
+	if err != nil {
+		return err
+	}
+	for _, teller := range tellers {
+		d.machine.Tells = append(d.machine.Tells, teller.Audience())
+	}
 	stewardd, err := os.Executable()
 	if err != nil {
 		return err
@@ -165,7 +173,10 @@ func (d *daemon) makeAgent(ctx context.Context) (err error) {
 		Servers: len(c.Servers), StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir, NoteReport: d.noteReport,
 	}
 	if !c.Lone() {
-		settings.WhileJoined = d.answerAsks
+		settings.WhileJoined = append(settings.WhileJoined, d.answerAsks)
+	}
+	for _, teller := range tellers {
+		settings.WhileJoined = append(settings.WhileJoined, func(ctx context.Context, session *cluster.Session) { teller.Run(ctx, session.Claim) })
 	}
 	if c.Fence() > 0 {
 		settings.GuardContent = fence.Content(stewardd)

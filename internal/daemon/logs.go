@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"steward/executor"
+	"steward/internal/cluster"
 	"steward/internal/logs"
 	"steward/internal/logs/journal"
 	"steward/internal/record"
@@ -30,7 +31,7 @@ func (d *daemon) noteReport(status executor.Status, report record.Report) (forme
 	return d.ledger.Former()
 }
 
-func (d *daemon) answerAsks(ctx context.Context) {
+func (d *daemon) answerAsks(ctx context.Context, _ *cluster.Session) {
 	logs.AnswerAsks(ctx, d.etcd.Store, d.agent.Name, d.journal.Read, func(err error) {
 		d.log.Warn("cannot send the logs that were asked for", "error", err)
 	})

@@ -35,8 +35,11 @@ const (
 	// DeploymentKind is named by number, and LoggedKind, which is for events, by [Event.Key].
 	DeploymentKind Kind = Aside + "history/"
 	LoggedKind     Kind = Aside + "event/"
-	// BookmarkKind is named after a task that one leader hands on to the next.
+	// BookmarkKind is named after a task that one machine hands on to the next.
 	BookmarkKind Kind = Aside + "bookmark/"
+	// TellerKind is named after an [Audience], and holds nothing but the lease of the machine that tells it.
+	TellerKind Kind = Aside + "teller/"
+	NameKind   Kind = Aside + "name"
 )
 
 // The keys of which there is only one.
@@ -48,6 +51,7 @@ var (
 	OutcomesKey = Key{Kind: OutcomesKind}
 
 	MaintenanceKey = Key{Kind: MaintenanceKind}
+	NameKey        = Key{Kind: NameKind}
 )
 
 // Key names one record.

@@ -31,6 +31,8 @@ type Machine struct {
 	PublicKeys []string `json:"publicKeys,omitempty"`
 	// Listener is its --listen, if that speaks HTTPS and so takes tokens.
 	Listener Endpoint `json:"listener,omitzero"`
+	// Tells has the audiences that it has the settings for.
+	Tells []Audience `json:"tells,omitempty"`
 
 	Facts metadata.Metadata `json:"facts"`
 	// Settings is the host's own metadata, and Sources names the flag, variable or file behind each key.

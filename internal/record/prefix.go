@@ -21,7 +21,7 @@ const DefaultPrefix Prefix = "/steward/"
 var kinds = []Kind{
 	LeaderKind, GraceKind, AliveKind, HeadKind, IntentKind, OutcomesKind,
 	MachineKind, ReportKind, AssignmentKind, OverrideKind, HoldingsKind, RolloutKind, JobKind, MaintenanceKind,
-	TokenKind, AskKind, DeploymentKind, LoggedKind, BookmarkKind,
+	TokenKind, AskKind, DeploymentKind, LoggedKind, BookmarkKind, TellerKind, NameKind,
 }
 
 var prefixPattern = regexp.MustCompile(`^(/[A-Za-z0-9._-]+)+/$`)

@@ -63,12 +63,3 @@ func (e Event) Shelf() Shelf {
 
 // Key is the stored event's. Two events of one shelf must not have the same nanosecond.
 func (e Event) Key() Key { return e.Shelf().KeyAt(e.At) }
-
-// Bookmark says how far a leader has got with a task, so that the next goes on from there.
-type Bookmark struct {
-	// Revision is the last of the store's that has been dealt with.
-	Revision int64 `json:"revision,omitempty"`
-}
-
-// RecordedKey is the bookmark of the last state whose events are all stored.
-var RecordedKey = BookmarkKind.Of("recorded")

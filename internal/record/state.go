@@ -40,6 +40,9 @@ type State struct {
 	// Deployments and Bookmarks are keyed by their keys' names.
 	Deployments map[string]Deployment `json:"-"`
 	Bookmarks   map[string]Bookmark   `json:"-"`
+	// Tellers has the lease of the machine that tells each audience.
+	Tellers     map[Audience]int64 `json:"-"`
+	ClusterName ClusterName        `json:"-"`
 
 	// Unreadable has the records that cannot be decoded. Each is left out above, except that Machines
 	// keeps a zero value, so that the machine stays known.
@@ -62,7 +65,7 @@ func NewState() *State {
 		Leases: map[string]int64{}, Machines: map[string]Machine{}, Reports: map[string]Report{},
 		Assignments: map[string]Assignment{}, Overrides: map[string]Override{}, Rollouts: map[string]Rollout{}, Jobs: Jobs{},
 		Holdings: map[string]Holdings{}, Tokens: map[string]Token{}, Asks: map[string]Ask{},
-		Deployments: map[string]Deployment{}, Bookmarks: map[string]Bookmark{},
+		Deployments: map[string]Deployment{}, Bookmarks: map[string]Bookmark{}, Tellers: map[Audience]int64{},
 		Unreadable: map[Key]Unreadable{}, Compressed: map[Key]bool{}, Modified: map[Key]int64{},
 	}
 }
@@ -82,6 +85,7 @@ func (s *State) Clone() *State {
 	c.Asks = maps.Clone(s.Asks)
 	c.Deployments = maps.Clone(s.Deployments)
 	c.Bookmarks = maps.Clone(s.Bookmarks)
+	c.Tellers = maps.Clone(s.Tellers)
 	c.Unreadable = maps.Clone(s.Unreadable)
 	c.Compressed = maps.Clone(s.Compressed)
 	c.Modified = maps.Clone(s.Modified)

@@ -132,7 +132,8 @@ func (v *View) Status() Status {
 	if !v.State.Maintenance.IsZero() {
 		s.Notices = append(s.Notices, maintenanceNotice(v.State.Maintenance))
 	}
-	for _, warning := range []record.Reason{v.SpaceWarning, signerWarning(head, v.now), addressWarning(s.Machines)} {
+	warnings := []record.Reason{v.SpaceWarning, signerWarning(head, v.now), addressWarning(s.Machines)}
+	for _, warning := range append(warnings, v.untold()...) {
 		if !warning.IsZero() {
 			s.Notices = append(s.Notices, Notice{Worded: words.Of(warning)})
 		}

@@ -51,6 +51,8 @@ type View struct {
 	Stale record.Reason
 	// Alarm and SpaceWarning are etcd's, if the caller has asked for them.
 	Alarm, SpaceWarning record.Reason
+	// Bookmarks are those of the [record.Audiences], if the caller has read them.
+	Bookmarks map[string]record.Bookmark
 
 	clone Clone
 	now   time.Time

@@ -8,11 +8,11 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"steward/gitsync/internal/failure"
+	"steward/internal/retryafter"
 )
 
 const (
@@ -108,7 +108,7 @@ func (t *httpTransport) do(ctx context.Context, user *url.Userinfo, method strin
 	}
 	if err := t.checkResponse(response, user); err != nil {
 		_ = response.Body.Close()
-		return nil, failure.WithRetryAfter(err, retryAfter(response.Header, time.Now()))
+		return nil, failure.WithRetryAfter(err, retryafter.Of(response.Header, time.Now()))
 	}
 	return response, nil
 }
@@ -162,24 +162,6 @@ func (t *httpTransport) checkResponse(response *http.Response, user *url.Userinf
 	default:
 		return nil
 	}
-}
-
-// retryAfter returns the pause that a response asks for, or 0. A date is compared with the
-// response's own, so that a wrong clock on either side does not matter.
-func retryAfter(header http.Header, now time.Time) time.Duration {
-	value := header.Get("Retry-After")
-	seconds, err := strconv.ParseUint(value, 10, 32)
-	if err == nil || errors.Is(err, strconv.ErrRange) { // The result is then the largest there is.
-		return time.Duration(seconds) * time.Second
-	}
-	until, err := http.ParseTime(value)
-	if err != nil {
-		return 0
-	}
-	if sent, err := http.ParseTime(header.Get("Date")); err == nil {
-		now = sent
-	}
-	return max(0, until.Sub(now))
 }
 
 // An httpSession is a GET for the advertisement, and then a POST for each request.

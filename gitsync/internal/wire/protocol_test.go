@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"math"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -113,24 +110,6 @@ func TestBadAnswersInVersion2(t *testing.T) {
 		_, _, err := pullScripted(capabilities, c.listing, c.next)
 		if failure.KindOf(err) != c.kind || !strings.Contains(err.Error(), c.words) {
 			t.Errorf("%q, %q: got %s: %v", c.listing, c.next, failure.KindOf(err), err)
-		}
-	}
-}
-
-func TestRetryAfter(t *testing.T) {
-	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
-	at := func(d time.Duration) string { return now.Add(d).Format(http.TimeFormat) }
-	for _, c := range []struct {
-		value, date string
-		want        time.Duration
-	}{
-		{"", "", 0}, {"soon", "", 0}, {"-5", "", 0}, {"120", "", 2 * time.Minute},
-		{"99999999999999999999", "", math.MaxUint32 * time.Second},
-		{at(time.Minute), "", time.Minute}, {at(-time.Minute), "", 0},
-		{at(-time.Hour), at(-time.Hour - time.Minute), time.Minute},
-	} {
-		if got := retryAfter(http.Header{"Retry-After": {c.value}, "Date": {c.date}}, now); got != c.want {
-			t.Errorf("%q sent at %q: got %v, want %v", c.value, c.date, got, c.want)
 		}
 	}
 }

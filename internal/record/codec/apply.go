@@ -70,6 +70,10 @@ func put(state *record.State, e Entry) (damage record.Reason) {
 		state.Tokens[name], damage = decode[record.Token](e.Key, e.Value)
 	case record.BookmarkKind:
 		state.Bookmarks[name], damage = decode[record.Bookmark](e.Key, e.Value)
+	case record.TellerKind:
+		state.Tellers[record.Audience(name)] = e.Lease
+	case record.NameKind:
+		state.ClusterName, damage = decode[record.ClusterName](e.Key, e.Value)
 	case record.DeploymentKind:
 		stored, damage := decode[deploymentForm](e.Key, e.Value)
 		state.Deployments[name] = stored.record()
@@ -144,5 +148,9 @@ func remove(state *record.State, key record.Key) {
 		delete(state.Deployments, key.Name)
 	case record.BookmarkKind:
 		delete(state.Bookmarks, key.Name)
+	case record.TellerKind:
+		delete(state.Tellers, record.Audience(key.Name))
+	case record.NameKind:
+		state.ClusterName = ""
 	}
 }

@@ -29,7 +29,7 @@ const (
 // form is a record as it is stored.
 type form interface {
 	machineForm | headForm | ReportForm | rolloutForm | record.Intent | record.Outcomes | record.Job | record.Override | record.Assignment |
-		record.Holdings | record.Maintenance | record.Token | record.Ask | eventForm | deploymentForm | record.Bookmark
+		record.Holdings | record.Maintenance | record.Token | record.Ask | eventForm | deploymentForm | record.Bookmark | record.ClusterName
 }
 
 type envelope[F form] struct {

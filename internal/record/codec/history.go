@@ -55,5 +55,8 @@ func (f deploymentForm) record() record.Deployment {
 	return d
 }
 
-// Bookmark encodes how far a leader has got with a task.
+// Bookmark encodes how far a task has got.
 func Bookmark(b record.Bookmark) []byte { return encode(b) }
+
+// ClusterName encodes what the cluster is called.
+func ClusterName(name record.ClusterName) []byte { return encode(name) }
