@@ -52,6 +52,7 @@ func TestDrainAndStopOutlastAReboot(t *testing.T) {
 		t.Fatalf("db.service has had %q, want %q", got, want)
 	}
 	w.undisturbed("web@*", replicas)
+	w.awaitEvents(a, []string{"--unit", "db"}, "stopped db.service on b: root@a has stopped it", "started db.service on b: the stop of db.service has ended")
 
 	a.MustSteward("undrain", "b")
 	if s := w.status(a); len(s.Drains)+len(s.Stops) > 0 {

@@ -79,7 +79,9 @@ func TestOperatorWithOnlyAToken(t *testing.T) {
 		h.PowerOn()
 		operator.MustSteward("undrain", h.Name)
 		w.statusBy(operator, h.Name+"'s balancer is back", func(s view.Status) bool {
-			return slices.ContainsFunc(s.Units, func(c view.Copy) bool { return c.Machine == h.Name && c.Unit == "balancer.service" && c.Settled && c.State == record.Running })
+			return slices.ContainsFunc(s.Units, func(c view.Copy) bool {
+				return c.Machine == h.Name && c.Unit == "balancer.service" && c.Settled && c.State == record.Running
+			})
 		})
 		l.finish()
 	}

@@ -35,6 +35,9 @@ func (w *Witness) Expect(o Orders) {
 				m.causes[c.Unit] = cause{reason, write.Assignment.Serial}
 				delete(m.stops, c.Unit)
 			}
+			if c.Stopped && !old.Stopped {
+				m.stops[c.Unit] = o.Plan.Stopped[record.CopyID{Unit: c.Unit, Machine: write.Machine}]
+			}
 		}
 		for _, old := range before.Copies {
 			if c, _ := write.Assignment.Copy(old.Unit); old.Phase != record.Run || c.Phase == record.Run {
@@ -58,10 +61,12 @@ func (w *Witness) Expect(o Orders) {
 // whyStarted says why a copy is to have a new run or version. It is zero if it is to have neither.
 func (o Orders) whyStarted(machine string, old, next record.Copy) record.Reason {
 	switch {
-	case next.Phase != record.Run:
+	case next.Phase != record.Run, next.Stopped:
 		return record.Reason{}
 	case old.Phase != record.Run:
 		return o.whyGranted(machine, next)
+	case old.Stopped:
+		return record.Reason{Code: record.StopEnded, Unit: next.Unit}
 	case !old.Same(next.Version) && o.isRolledBack(next.Unit):
 		return record.Reason{Code: record.GoesBack, Commit: next.Commit}
 	case old.Hash != next.Hash:

@@ -213,6 +213,8 @@ func reasonsFor(next record.CommitOutcome, d record.Deployment, p view.Progress)
 	switch {
 	case next == record.OutcomeUnderWay && !hasEarlyReasons:
 		return brief(p.Failures)
+	case next.Failed() && d.EndedAs == record.OutcomeLive && len(p.Failures) > 0:
+		return brief(p.Causes) // What has come of running it may pass, and other trouble take its place.
 	case next == d.Outcome, next.Failed() && hasEarlyReasons && len(p.Failures) == 0:
 		return d.Reasons
 	case next.Failed(), next == record.OutcomePromotable:

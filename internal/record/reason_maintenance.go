@@ -50,6 +50,8 @@ const (
 	TooFewWouldServe Code = "too-few-would-serve"
 	// LastToServe says that a reboot would stop Unit, which the unit in Value discovers. Its cause says why it stays.
 	LastToServe Code = "last-to-serve"
+	// NoneWouldServe says that a reboot would stop Unit, which has no other copy in service. Its cause says why it stays.
+	NoneWouldServe Code = "none-would-serve"
 	// QuorumAtStake says that the store would lose its quorum without Machine, since the servers in Names are away.
 	QuorumAtStake Code = "quorum-at-stake"
 	// TooFewServers says that the store has no quorum without Machine, although every server is there.

@@ -32,13 +32,14 @@ func (v *View) Drain(machine string) Effect {
 	fenced := d.fencedOut()
 	e := Effect{Copies: d.notes(), Interrupted: slices.Concat(d.interrupted(), fenced)}
 	lost := d.lastToServe()
+	if placeless := slices.Concat(lost, d.lacksPlace()); len(placeless) > 0 && d.awaitsAnotherMachine() {
+		return Effect{}.with("", placeless...)
+	}
 	switch {
 	case len(lost) == 0 && len(fenced) > 0:
 		return e.with(Complete, record.Reason{Code: record.TooFewServers, Machine: machine})
 	case len(lost) == 0:
 		return e.with(Complete)
-	case len(v.State.Leases) < len(v.State.Machines):
-		return Effect{}.with("", lost...) // A machine that is away may have a place for them.
 	}
 	return e.with(Incomplete, lost...)
 }
@@ -249,7 +250,7 @@ func (d drain) fencedOut() (units []string) {
 func (d drain) lastToServe() (reasons []record.Reason) {
 	for _, c := range d.services() {
 		why := d.stays[c.Unit]
-		if why.Code != record.StaysForLackOfPlace && why.Code != record.StaysWithUnit {
+		if !isForLackOfPlace(why) {
 			continue
 		}
 		if i := slices.IndexFunc(d.consumers, func(other consumer) bool { return other.isGiven(c) }); i >= 0 {
@@ -259,11 +260,39 @@ func (d drain) lastToServe() (reasons []record.Reason) {
 	return reasons
 }
 
+// lacksPlace lists the other services that a reboot would interrupt, and that would have moved if they had had a place.
+func (d drain) lacksPlace() (reasons []record.Reason) {
+	for _, c := range d.services() {
+		if why := d.stays[c.Unit]; isForLackOfPlace(why) && !d.isListed(c) && !d.hasStandIn(c) {
+			reasons = append(reasons, record.Reason{Code: record.NoneWouldServe, Unit: c.Unit}.Because(why))
+		}
+	}
+	return reasons
+}
+
+func isForLackOfPlace(stay record.Reason) bool {
+	return stay.Code == record.StaysForLackOfPlace || stay.Code == record.StaysWithUnit
+}
+
+// awaitsAnotherMachine reports whether one is away or drained too, and so may soon have a place for what stays.
+func (d drain) awaitsAnotherMachine() bool {
+	return len(d.State.Leases) < len(d.State.Machines) || len(d.State.Maintenance.Drains) > 1
+}
+
+// isListed reports whether a consumer on another machine is given a copy's address.
+func (d drain) isListed(c Copy) bool {
+	return slices.ContainsFunc(d.consumers, func(other consumer) bool { return other.isGiven(c) })
+}
+
+// hasStandIn reports whether another machine has a copy of the same family in service.
+func (d drain) hasStandIn(c Copy) bool {
+	return slices.ContainsFunc(d.elsewhere[d.family(c.Unit)], Copy.serves)
+}
+
 // interrupted names the services that nothing stands in for during a reboot.
 func (d drain) interrupted() (units []string) {
 	for _, c := range d.services() {
-		isGiven := slices.ContainsFunc(d.consumers, func(other consumer) bool { return other.isGiven(c) })
-		if isGiven || !slices.ContainsFunc(d.elsewhere[d.family(c.Unit)], Copy.serves) {
+		if d.isListed(c) || !d.hasStandIn(c) {
 			units = append(units, c.Unit)
 		}
 	}

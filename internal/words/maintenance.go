@@ -28,6 +28,7 @@ func init() {
 		record.StillListed:      "{unit} on {machine} has yet to drop the address of {value}",
 		record.TooFewWouldServe: "a reboot would leave too few copies of {unit} in service, since these are not: {names}",
 		record.LastToServe:      "a reboot would interrupt {unit}, which {value} discovers{: cause}",
+		record.NoneWouldServe:   "a reboot would interrupt {unit}{: cause}",
 		record.QuorumAtStake:    "etcd would lose its quorum without {machine}, since these servers are away: {names}",
 		record.TooFewServers:    "etcd has no quorum without {machine}, so fenced units stop everywhere until it is back; three servers can do without one",
 		record.DrainEnded:       "{machine} is no longer drained",

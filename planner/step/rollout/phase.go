@@ -9,10 +9,13 @@ import (
 
 // nextPhase returns the rollout's record after this step's transitions. The package's doc has the table.
 func nextPhase(in Input, r rollout) record.Rollout {
-	restarts := r.withRestarts(in)
-	restarted := !maps.Equal(restarts, r.Restarts)
-	r.Restarts = restarts
-	if restarted || r.Phase.Failed() && r.quarantineIsOver(in) {
+	restarted := !maps.Equal(r.withRestarts(in), r.Restarts)
+	if r.Phase.Failed() && (restarted || r.quarantineIsOver(in)) {
+		r.Restarts = r.withoutRunsOfJobs()
+		restarted = true
+	}
+	if restarted {
+		r.Restarts = r.withRestarts(in)
 		r.Phase, r.Failure, r.LostMachines, r.Skipped = record.Canary, nil, nil, nil
 	}
 	switch r.Phase {
@@ -121,6 +124,19 @@ func (r rollout) withRestarts(in Input) map[string]int64 {
 			restarts = map[string]int64{}
 		}
 		restarts[name] = in.RestartID
+	}
+	return restarts
+}
+
+// withoutRunsOfJobs returns the rollout's restarts less those of jobs. An operator who has been told that a run has
+// failed does not expect another, as when the job next moves.
+func (r rollout) withoutRunsOfJobs() map[string]int64 {
+	restarts := maps.Clone(r.Restarts)
+	for _, p := range r.copies {
+		if p.Spec.IsJob() {
+			delete(restarts, p.Unit)
+			delete(restarts, p.Spec.Family())
+		}
 	}
 	return restarts
 }
