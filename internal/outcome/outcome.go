@@ -35,8 +35,9 @@ type Sighting struct {
 	record.TroubleID
 	// Confirmed says that it will not pass by itself.
 	Confirmed bool
-	// AtGate says that WaitFor= withholds the change, which can begin at any time until its commit has settled.
-	AtGate bool
+	// ByAnotherUnit says that a prerequisite or a neighbour withholds the change. That can begin, or come out from
+	// behind a shorter wait, at any time until its commit has settled.
+	ByAnotherUnit bool
 	// Copy is a copy that has it, and Commit the one that the copy or its rollout names. An unplaced unit has neither.
 	Copy   record.CopyID
 	Commit string
@@ -290,7 +291,7 @@ func (u update) begin(s Sighting) record.Trouble {
 	case latest.Serial == 0, latest.Adopted && !latest.Settled && s.Commit != latest.Commit:
 		t.Origin = record.Undated
 		return t
-	case loss == CertainLoss, loss == PossibleLoss && latest.Settled, s.Kind == record.TroubleWithheld && !u.accepting() && (!s.AtGate || latest.Settled):
+	case loss == CertainLoss, loss == PossibleLoss && latest.Settled, s.Kind == record.TroubleWithheld && !u.accepting() && (!s.ByAnotherUnit || latest.Settled):
 		t.Origin = record.FromElsewhere
 		return t
 	}

@@ -44,3 +44,8 @@ const (
 	// BecomesHandler says that a running service would be started only by another unit's OnFailure= or OnSuccess=.
 	BecomesHandler Code = "becomes-handler"
 )
+
+// AwaitsNeighbour reports whether the reason is an update's wait for another unit, which may need an operator.
+func (r Reason) AwaitsNeighbour() bool {
+	return r.Code == RivalStays || r.Code == TieIsAbsent || r.Code == StillRequired || r.Code == RequiresStopped
+}

@@ -75,7 +75,11 @@ func (w *world) drainAndReboot(h *host) {
 	round := w.history.Round()
 	switch effect.Outcome {
 	case "":
-		round.Unsafe = append(round.Unsafe, fmt.Sprintf("the drain of %s did not end: %q", h.name, effect.Details))
+		// By the manual, it waits for replicas that are out of service, also if they fit nowhere.
+		awaitsUnplaced := len(w.view().Next.Plan.Unplaced) > 0 && slices.Equal(slices.Compact(effect.Codes), []record.Code{record.TooFewWouldServe})
+		if !awaitsUnplaced {
+			round.Unsafe = append(round.Unsafe, fmt.Sprintf("the drain of %s did not end: %q", h.name, effect.Details))
+		}
 	case view.Complete:
 		round.Unsafe = append(round.Unsafe, w.harmOfReboot(h, served, effect)...)
 		w.fault("%s loses power", h.name)

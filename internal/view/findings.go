@@ -27,6 +27,8 @@ type finding struct {
 	trouble record.TroubleID
 	// gate is the [record.Reason.Gate] that keeps its copy back, if it is about one.
 	gate record.Code
+	// awaitsNeighbour says that a tie or a rivalry keeps its copy back.
+	awaitsNeighbour bool
 }
 
 // bearing is what a finding means for the accepted commit.
@@ -232,6 +234,7 @@ func (v *View) copyFindings(c Copy, troubles map[string]familyTrouble, heldBack 
 		f.commit = v.State.Head.Accepted // Whatever began the move, what this commit asks for does not run.
 	}
 	f.trouble = v.copyTrouble(c, f.bearing)
+	f.awaitsNeighbour = c.Cause.AwaitsNeighbour()
 	f.hasBrokenRun = c.State == record.Failed || c.Health == record.Unhealthy && c.State != record.Blocked
 	switch {
 	case f.bearing == failure:

@@ -143,7 +143,9 @@ func (v *View) observe(copies []Copy, findings []finding) *outcome.Observation {
 			seen.Stuck = append(seen.Stuck, f.commit)
 		}
 		if f.trouble.Kind != "" {
-			seen.Sightings = append(seen.Sightings, outcome.Sighting{TroubleID: f.trouble, Confirmed: f.bearing == failure, AtGate: f.isAtGate(), Copy: f.copy, Commit: f.commit})
+			seen.Sightings = append(seen.Sightings, outcome.Sighting{
+				TroubleID: f.trouble, Confirmed: f.bearing == failure, ByAnotherUnit: f.isAtGate() || f.awaitsNeighbour, Copy: f.copy, Commit: f.commit,
+			})
 		}
 	}
 	// A copy's own trouble can hide that it is withheld too, which must not then look new to a later commit.

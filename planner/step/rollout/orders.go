@@ -89,9 +89,6 @@ func (r rollout) updateOrder(p participant, dependents []model.Granted) Order {
 	return order
 }
 
-// mayNeverEnd has the waits for a neighbour that may need an operator.
-var mayNeverEnd = []record.Code{record.RivalStays, record.TieIsAbsent, record.StillRequired, record.RequiresStopped}
-
 // explained adds to an order why it is not for the accepted version, if it is not.
 func (r rollout) explained(p participant, order Order) Order {
 	outdated := !order.Version.Same(p.Head)
@@ -113,7 +110,7 @@ func (r rollout) explained(p participant, order Order) Order {
 	case outdated && r.heldBack != nil:
 		order.Behind, order.Stuck = new(r.heldBack.reason()), r.heldBack.failed
 	case outdated && !p.Awaits.IsZero():
-		order.Behind, order.Stuck = &p.Awaits, slices.Contains(mayNeverEnd, p.Awaits.Code) || p.Awaits.LacksArtifact()
+		order.Behind, order.Stuck = &p.Awaits, p.Awaits.AwaitsNeighbour() || p.Awaits.LacksArtifact()
 	case outdated && r.wasSkipped(p):
 		order.Behind = &record.Reason{Code: record.PutBack}
 	case outdated || owesRestart:
