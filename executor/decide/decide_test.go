@@ -224,3 +224,11 @@ func TestDecisionsAreSafe(t *testing.T) {
 		}
 	})
 }
+
+func TestAUnitThatOnlyLackedAnotherIsWellOnceItIsUp(t *testing.T) {
+	f := settled()
+	f.Retries.failures, f.Retries.lastFailure = 3, record.Reason{Code: record.DependencyFailed}
+	if s := Next(f); s.State != record.Running {
+		t.Errorf("it is %s", s.State)
+	}
+}

@@ -284,8 +284,8 @@ func (f Facts) describeRun(s Step) Step {
 		return s.because(record.Failed, f.whyDown())
 	case r.refreshFailed:
 		return s.because(record.Failed, r.lastFailure)
-	case u.Up() && r.failures > 1:
-		// Between two crashes of a loop, a unit is up but not well.
+	case u.Up() && r.failures > 1 && r.lastFailure.Code != record.DependencyFailed:
+		// Between two crashes of a loop, a unit is up but not well. One that only lacked another unit has not crashed.
 		s.WakeAt = r.upSince.Add(settleTime)
 		return s.because(record.Failed, r.lastFailure)
 	case u.Up():

@@ -418,7 +418,7 @@ func (s *systemd) stateOf(u *unit, hold record.Reason) (record.CopyState, record
 		return record.Stopped, record.Reason{}
 	case u.Stopped:
 		return record.Pending, record.Reason{}
-	case isUp && u.streak > 0 && u.lastFailure == record.ReloadFailed, isUp && u.streak > 1 && u.Content.Start:
+	case isUp && u.streak > 0 && u.lastFailure == record.ReloadFailed, isUp && u.streak > 1 && u.Content.Start && u.lastFailure != record.DependencyFailed:
 		return record.Failed, failure
 	case isUp, u.activity == activating && u.Content.IsTriggeredJob():
 		return record.Running, record.Reason{}

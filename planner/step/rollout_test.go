@@ -245,3 +245,25 @@ func TestRolloutsKeepTheirBudget(t *testing.T) {
 		}
 	})
 }
+
+func TestAConsumerThatIsAboutToGoBackLetsNoListedBackendStop(t *testing.T) {
+	w := worldOf(t, "a", "b")
+	w.write("files/peers.tmpl", "{{.Addresses}}")
+	consumer := []string{"Global=true", "Discover=app@*.service", "Files=files/peers.tmpl:/etc/lb"}
+	w.edit("app@.service", 1, "Replicas=2", "Port=80")
+	w.edit("lb.service", 1, consumer...)
+	w.settle()
+	w.edit("lb.service", 2, consumer...)
+	w.Do("starts", []string{"c3", "lb.service"})
+	w.settle()
+	w.edit("app@.service", 2, "Replicas=2", "Port=80")
+	w.settle()
+
+	w.member("a").Assignment.Copies[1].Turn = record.Restarting
+	w.Do("is-deaf", []string{"c3", "lb.service"})
+	w.actAll(false)
+	w.lead(nil)
+	if at := w.grantedAt("c4"); len(at) > 0 {
+		t.Errorf("%v restarts while the consumer on b has its address:%s", at, w.dump())
+	}
+}

@@ -66,7 +66,7 @@ func (c *Cluster) aim(plan place.Plan, machines []*model.Machine, copies map[str
 		Cluster: c, plan: plan, tasks: make([]task, size), targets: make([]*model.Target, size),
 		byUnit: make(map[string]*task, size), dependents: model.NewDependents(c.Repo),
 	}
-	w.listings = model.ListingsOf(machines, w.dependents)
+	w.listings = model.ListingsOf(machines, w.dependents, w.Rollouts)
 	w.hasOlderMachine = slices.ContainsFunc(machines, runsFirstRelease)
 	w.awaitsHandlers = awaitsHandlers(machines)
 	w.siteNamed = make(map[string]*site, len(machines))

@@ -27,7 +27,7 @@ type lists struct {
 // ListingsOf gathers the listings. A consumer that is down, or whose machine is lost or shutting
 // down, holds nothing up. Nor does one whose restart must wait for a copy that is draining, or that is
 // unhealthy since its turn: either might be waiting for the listed copy.
-func ListingsOf(machines []*Machine, dependents *Dependents) Listings {
+func ListingsOf(machines []*Machine, dependents *Dependents, rollouts map[string]record.Rollout) Listings {
 	l := Listings{lists{listed: map[record.CopyID]bool{}}, lists{listed: map[record.CopyID]bool{}}}
 	var restarting []Held
 	for _, m := range machines {
@@ -48,7 +48,7 @@ func ListingsOf(machines []*Machine, dependents *Dependents) Listings {
 	if len(restarting) == 0 {
 		return l
 	}
-	heldUp := heldUpFamilies(machines)
+	heldUp := heldUpFamilies(machines, rollouts)
 	isHeldUp := func(g Granted) bool { return heldUp[FamilyOf(g.Unit)] }
 	for _, c := range restarting {
 		if !heldUp[FamilyOf(c.Unit)] && !slices.ContainsFunc(dependents.Serving(c.Unit, c.On), isHeldUp) {
@@ -59,11 +59,18 @@ func ListingsOf(machines []*Machine, dependents *Dependents) Listings {
 }
 
 // heldUpFamilies has the families whose next turn for addresses may be waiting for one of their own copies.
-func heldUpFamilies(machines []*Machine) map[string]bool {
+// One that is about to fail its rollout is not counted until then, since a rollback ends its trouble.
+func heldUpFamilies(machines []*Machine, rollouts map[string]record.Rollout) map[string]bool {
+	hasFailed := map[string]bool{}
+	for _, r := range rollouts {
+		for _, family := range r.Families {
+			hasFailed[family] = r.Phase.Failed()
+		}
+	}
 	families := map[string]bool{}
 	for _, m := range machines {
 		for _, c := range m.Copies {
-			stalled := c.Turn != record.NoTurn && m.Health(c) == record.Unhealthy
+			stalled := c.Turn != record.NoTurn && m.Health(c) == record.Unhealthy && (!c.Counts() || hasFailed[FamilyOf(c.Unit)])
 			if (c.Draining || stalled) && c.Phase == record.Run && m.Alive {
 				families[FamilyOf(c.Unit)] = true
 			}
