@@ -73,12 +73,12 @@ func (c *Cluster) appendCurrent(current []place.Current, spec *manifest.Unit, co
 		if held.Phase == record.Prepare {
 			movingTo = cmp.Or(movingTo, held.On.Name())
 		}
-		if slices.Index(phasesByClaim, held.Phase) < slices.Index(phasesByClaim, best) && !betterElsewhere(held, spec) {
+		if slices.Index(phasesByClaim, held.Phase) < slices.Index(phasesByClaim, best) && !c.betterElsewhere(held, spec) {
 			best = held.Phase
 		}
 	}
 	for _, held := range copies {
-		counts := spec.Global || held.Phase == best && !betterElsewhere(held, spec) && !c.isSuperseded(held, spec, copies)
+		counts := spec.Global || held.Phase == best && !c.betterElsewhere(held, spec) && !c.isSuperseded(held, spec, copies)
 		if counts && held.Phase != record.Gone {
 			current = append(current, place.Current{
 				Unit: held.Unit, Machine: held.On.Name(), Held: outlastsLease(held, spec, c.Now), Next: movingTo, Origins: held.Origins,
@@ -98,21 +98,29 @@ func (c *Cluster) isSuperseded(old model.Held, spec *manifest.Unit, copies []mod
 		}
 		// A move that has turned back leaves two copies that name each other.
 		succeeds := old.Lingering || other.MovingFrom == old.On.Name() && old.MovingFrom != other.On.Name()
-		return succeeds && !betterElsewhere(other, spec) && !other.On.IsExcluded(other.Unit, c.Now)
+		return succeeds && !c.betterElsewhere(other, spec) && !other.On.IsExcluded(other.Unit, c.Now)
 	})
 }
 
 // betterElsewhere reports whether a copy's machine cannot get its content, or has a unit of that
-// name. A manual unit's data outweighs that.
-func betterElsewhere(c model.Held, spec *manifest.Unit) bool {
-	report := &c.On.Report
-	nameTaken := !spec.TakeOver && slices.Contains(report.Foreign, c.Unit)
-	if spec.Failover == manifest.Manual && (c.HasLocalData || c.Phase != record.Run) {
-		return nameTaken && c.Phase == record.Prepare && !c.HasLocalData
+// name. A manual unit's data outweighs that. So does a manual unit that is tied to it, and could not follow.
+func (c *Cluster) betterElsewhere(held model.Held, spec *manifest.Unit) bool {
+	report := &held.On.Report
+	nameTaken := !spec.TakeOver && slices.Contains(report.Foreign, held.Unit)
+	if spec.Failover == manifest.Manual && (held.HasLocalData || held.Phase != record.Run) {
+		return nameTaken && held.Phase == record.Prepare && !held.HasLocalData
 	}
-	lacksContent := !report.Problem.IsZero() && report.Copy(c.Unit).State == record.Missing
-	cannotPrepare := c.Phase == record.Prepare && !c.On.Frozen.IsZero()
-	return lacksContent || cannotPrepare || nameTaken
+	lacksContent := !report.Problem.IsZero() && report.Copy(held.Unit).State == record.Missing
+	cannotPrepare := held.Phase == record.Prepare && !held.On.Frozen.IsZero()
+	return (lacksContent || cannotPrepare) && !c.isNeededByManual(held) || nameTaken
+}
+
+// isNeededByManual reports whether a copy's machine has the data of a manual unit that is tied to it.
+func (c *Cluster) isNeededByManual(held model.Held) bool {
+	return slices.ContainsFunc(held.On.Copies, func(other record.Copy) bool {
+		spec := c.Repo.Unit(other.Unit)
+		return spec != nil && spec.Failover == manifest.Manual && other.Phase == record.Run && other.HasLocalData && place.IsTied(spec, held.Unit)
+	})
 }
 
 // outlastsLease reports whether a copy stays where it is although its machine has no lease.

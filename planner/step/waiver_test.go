@@ -138,3 +138,18 @@ func TestAManualUnitIsNotStartedAgainBesideItsNewRival(t *testing.T) {
 	w.wantOn("one.service", "a")
 	w.wantOn("two.service", "")
 }
+
+func TestAUnitStaysWithAManualOneThatNeedsItWhileTheirMachineLacksGit(t *testing.T) {
+	w := worldOf(t, "a")
+	w.push("cache.service")
+	w.push("db.service", "Failover=manual", "[Unit]", "Requires=cache.service")
+	w.settle()
+	w.add("b")
+	w.Do("no-git", []string{"a"})
+	delete(w.hosts["a"].running, "cache.service")
+	w.settle()
+	w.Do("git", []string{"a"})
+	w.settle()
+	w.wantOn("db.service", "a")
+	w.wantOn("cache.service", "a")
+}
