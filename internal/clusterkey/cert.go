@@ -35,7 +35,23 @@ type Key struct {
 	authorities    *x509.CertPool
 	authoritiesPEM []byte
 	authorityKeys  []ed25519.PublicKey
+	// forJoined has an authority for joined hosts from each secret. The first signs.
+	forJoined []authority
 }
+
+// An authority signs certificates.
+type authority struct {
+	cert   *x509.Certificate
+	signer ed25519.PrivateKey
+}
+
+// A purpose sets one of a secret's authorities apart from the other. Its texts never change.
+type purpose struct{ label, name string }
+
+var (
+	forKeyHolders  = purpose{"steward certificate authority 1", "steward cluster"}
+	forJoinedHosts = purpose{"steward authority for joined hosts 1", "steward joined hosts"}
+)
 
 // ClientTLS returns the settings for dialling a server by any address or name.
 func (k *Key) ClientTLS() *tls.Config {
@@ -46,7 +62,7 @@ func (k *Key) ClientTLS() *tls.Config {
 		// standard check gives way to one that ignores the address.
 		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection verifies
 		VerifyConnection: func(state tls.ConnectionState) error {
-			if _, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{Roots: k.authorities, DNSName: ServerName}); err != nil {
+			if !k.IsHeldBy(state.PeerCertificates[0]) {
 				return ErrOtherKey
 			}
 			return nil
@@ -86,30 +102,33 @@ func encodePEM(kind string, der []byte) []byte {
 func derive(secrets []secret) (*Key, error) {
 	k := &Key{authorities: x509.NewCertPool()}
 	for i, s := range secrets {
-		ca, signer, err := deriveAuthority(s)
+		ca, holdersErr := deriveAuthority(s, forKeyHolders)
+		joined, joinedErr := deriveAuthority(s, forJoinedHosts)
+		err := errors.Join(holdersErr, joinedErr)
 		if err == nil && i == 0 {
-			k.cert, err = issueCertificate(ca, signer)
+			k.cert, err = issueCertificate(ca)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot derive certificates from the cluster key: %w", err)
 		}
-		k.authorities.AddCert(ca)
-		k.authorityKeys = append(k.authorityKeys, signer.Public().(ed25519.PublicKey))
-		k.authoritiesPEM = append(k.authoritiesPEM, encodePEM("CERTIFICATE", ca.Raw)...)
+		k.authorities.AddCert(ca.cert)
+		k.authorityKeys = append(k.authorityKeys, ca.signer.Public().(ed25519.PublicKey))
+		k.authoritiesPEM = append(k.authoritiesPEM, encodePEM("CERTIFICATE", ca.cert.Raw)...)
+		k.forJoined = append(k.forJoined, joined)
 	}
 	return k, nil
 }
 
 // deriveAuthority gives the same certificate on every host that holds s.
-func deriveAuthority(s secret) (*x509.Certificate, ed25519.PrivateKey, error) {
-	seed, err := hkdf.Key(sha256.New, s.bytes, nil, "steward certificate authority 1", ed25519.SeedSize)
+func deriveAuthority(s secret, p purpose) (authority, error) {
+	seed, err := hkdf.Key(sha256.New, s.bytes, nil, p.label, ed25519.SeedSize)
 	if err != nil {
-		return nil, nil, err
+		return authority{}, err
 	}
 	signer := ed25519.NewKeyFromSeed(seed)
 	template := &x509.Certificate{
 		SerialNumber:          big.NewInt(1),
-		Subject:               pkix.Name{CommonName: "steward cluster"},
+		Subject:               pkix.Name{CommonName: p.name},
 		NotBefore:             notBefore,
 		NotAfter:              notAfter,
 		KeyUsage:              x509.KeyUsageCertSign,
@@ -118,13 +137,13 @@ func deriveAuthority(s secret) (*x509.Certificate, ed25519.PrivateKey, error) {
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, signer.Public(), signer)
 	if err != nil {
-		return nil, nil, err
+		return authority{}, err
 	}
 	ca, err := x509.ParseCertificate(der)
-	return ca, signer, err
+	return authority{ca, signer}, err
 }
 
-func issueCertificate(ca *x509.Certificate, signer ed25519.PrivateKey) (tls.Certificate, error) {
+func issueCertificate(ca authority) (tls.Certificate, error) {
 	public, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return tls.Certificate{}, err
@@ -136,6 +155,6 @@ func issueCertificate(ca *x509.Certificate, signer ed25519.PrivateKey) (tls.Cert
 		NotAfter:    notAfter,
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-	}, ca, public, signer)
+	}, ca.cert, public, ca.signer)
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private}, err
 }

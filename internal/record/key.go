@@ -23,6 +23,7 @@ const (
 	JobKind        Kind = "job/"
 
 	MaintenanceKind Kind = "maintenance"
+	EnrolmentKind   Kind = "enrolment/"
 )
 
 // Aside begins the kinds that no plan depends on. They sort after all the others, so one range of keys leaves them out.

@@ -90,4 +90,6 @@ type OverrideValue struct {
 	Value *string       `json:"value"`
 	Set   time.Time     `json:"set"`
 	TTL   time.Duration `json:"ttl,omitempty"`
+	// Own marks a value that a joined host has set for itself, through the API. It counts as one of that host's settings.
+	Own bool `json:"own,omitempty"`
 }

@@ -20,7 +20,7 @@ const DefaultPrefix Prefix = "/steward/"
 // kinds lists every Kind. A new one that ends in a slash must be a name that no prefix is likely to have in it.
 var kinds = []Kind{
 	LeaderKind, GraceKind, AliveKind, HeadKind, IntentKind, OutcomesKind,
-	MachineKind, ReportKind, AssignmentKind, OverrideKind, HoldingsKind, RolloutKind, JobKind, MaintenanceKind,
+	MachineKind, ReportKind, AssignmentKind, OverrideKind, HoldingsKind, RolloutKind, JobKind, MaintenanceKind, EnrolmentKind,
 	TokenKind, AskKind, DeploymentKind, LoggedKind, BookmarkKind, TellerKind, NameKind,
 }
 

@@ -29,6 +29,8 @@ type State struct {
 	Reports     map[string]Report     `json:"reports"`
 	Assignments map[string]Assignment `json:"assignments"`
 	Overrides   map[string]Override   `json:"overrides"`
+	// Enrolments has the machines that joined by token. One that cannot be decoded is there as a zero value.
+	Enrolments map[string]Enrolment `json:"enrolments,omitempty"`
 	// Holdings may have machines that an older release has forgotten.
 	Holdings map[string]Holdings `json:"holdings,omitempty"`
 	// Rollouts is keyed by the family that leads each.
@@ -45,7 +47,7 @@ type State struct {
 	ClusterName ClusterName        `json:"-"`
 
 	// Unreadable has the records that cannot be decoded. Each is left out above, except that Machines
-	// keeps a zero value, so that the machine stays known.
+	// and Enrolments keep a zero value, so that the machine stays known.
 	Unreadable map[Key]Unreadable `json:"unreadable,omitempty"`
 	// Compressed has the keys whose values are stored compressed.
 	Compressed map[Key]bool `json:"-"`
@@ -64,7 +66,7 @@ func NewState() *State {
 	return &State{
 		Leases: map[string]int64{}, Machines: map[string]Machine{}, Reports: map[string]Report{},
 		Assignments: map[string]Assignment{}, Overrides: map[string]Override{}, Rollouts: map[string]Rollout{}, Jobs: Jobs{},
-		Holdings: map[string]Holdings{}, Tokens: map[string]Token{}, Asks: map[string]Ask{},
+		Holdings: map[string]Holdings{}, Tokens: map[string]Token{}, Asks: map[string]Ask{}, Enrolments: map[string]Enrolment{},
 		Deployments: map[string]Deployment{}, Bookmarks: map[string]Bookmark{}, Tellers: map[Audience]int64{},
 		Unreadable: map[Key]Unreadable{}, Compressed: map[Key]bool{}, Modified: map[Key]int64{},
 	}
@@ -78,6 +80,7 @@ func (s *State) Clone() *State {
 	c.Reports = maps.Clone(s.Reports)
 	c.Assignments = maps.Clone(s.Assignments)
 	c.Overrides = maps.Clone(s.Overrides)
+	c.Enrolments = maps.Clone(s.Enrolments)
 	c.Holdings = maps.Clone(s.Holdings)
 	c.Rollouts = maps.Clone(s.Rollouts)
 	c.Jobs = s.Jobs.Clone()
@@ -119,12 +122,28 @@ func (s *State) Host(name string) manifest.Host {
 	m := s.Machines[name]
 	host := manifest.Host{Name: name, ID: m.ID, Facts: m.Facts, Settings: m.Settings, Sources: m.Sources}
 	for key, v := range s.Override(name).Values {
+		if v.Own {
+			host.Settings = with(host.Settings, key, v.Value)
+			host.Sources = with(host.Sources, key, ownSource)
+			continue
+		}
 		if host.Runtime == nil {
 			host.Runtime = metadata.Layer{}
 		}
 		host.Runtime[key] = v.Value
 	}
 	return host
+}
+
+// ownSource is the source of the values that a joined host has set for itself at run time.
+const ownSource = "meta set self"
+
+// with returns a copy of a map, with one more entry.
+func with[M ~map[string]V, V any](m M, key string, value V) M {
+	extended := M{}
+	maps.Copy(extended, m)
+	extended[key] = value
+	return extended
 }
 
 // EarlyOverride is the ID, or its first 8 characters, under which a machine was given runtime

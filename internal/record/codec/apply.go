@@ -30,8 +30,11 @@ func Apply(state *record.State, e Entry) {
 		return
 	}
 	remove(state, e.Key)
-	if e.Key.Kind == record.MachineKind {
+	switch e.Key.Kind {
+	case record.MachineKind:
 		state.Machines[e.Key.Name] = record.Machine{}
+	case record.EnrolmentKind:
+		state.Enrolments[e.Key.Name] = record.Enrolment{}
 	}
 	state.Unreadable[e.Key] = record.Unreadable{Reason: damage, Revision: e.Revision}
 }
@@ -62,6 +65,8 @@ func put(state *record.State, e Entry) (damage record.Reason) {
 		return damage
 	case record.OverrideKind:
 		state.Overrides[name], damage = decode[record.Override](e.Key, e.Value)
+	case record.EnrolmentKind:
+		state.Enrolments[name], damage = decode[record.Enrolment](e.Key, e.Value)
 	case record.JobKind:
 		state.Jobs[name], damage = decode[record.Job](e.Key, e.Value)
 	case record.AskKind:
@@ -138,6 +143,8 @@ func remove(state *record.State, key record.Key) {
 		delete(state.Holdings, key.Name)
 	case record.RolloutKind:
 		delete(state.Rollouts, key.Name)
+	case record.EnrolmentKind:
+		delete(state.Enrolments, key.Name)
 	case record.JobKind:
 		delete(state.Jobs, key.Name)
 	case record.AskKind:

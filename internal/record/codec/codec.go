@@ -29,7 +29,8 @@ const (
 // form is a record as it is stored.
 type form interface {
 	machineForm | headForm | ReportForm | rolloutForm | record.Intent | record.Outcomes | record.Job | record.Override | record.Assignment |
-		record.Holdings | record.Maintenance | record.Token | record.Ask | eventForm | deploymentForm | record.Bookmark | record.ClusterName
+		record.Holdings | record.Maintenance | record.Token | record.Ask | eventForm | deploymentForm | record.Bookmark | record.ClusterName |
+		record.Enrolment
 }
 
 type envelope[F form] struct {
@@ -68,6 +69,9 @@ func Ask(a record.Ask) []byte { return encode(a) }
 
 // Token encodes what is kept of a token.
 func Token(t record.Token) []byte { return encode(t) }
+
+// Enrolment encodes what the cluster says of a joined host.
+func Enrolment(e record.Enrolment) []byte { return encode(e) }
 
 // Machine encodes a machine's own record.
 func Machine(m record.Machine) []byte { return encode(machineFormOf(m)) }
