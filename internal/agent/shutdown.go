@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"steward/internal/cluster"
@@ -44,6 +45,9 @@ func (a *Agent) HandOver(ctx context.Context) {
 // leaderMayAnswer reports false if the store does not answer, or the leader is of a release that would not.
 func (a *Agent) leaderMayAnswer(ctx context.Context) bool {
 	state, err := a.Store.Read(ctx, cluster.Scope{record.LeaderKey, {Kind: record.AliveKind}})
+	if errors.Is(err, cluster.ErrRefused) {
+		return true // A joined host may not see who leads, but every server that admits one would answer.
+	}
 	if err != nil {
 		return false
 	}

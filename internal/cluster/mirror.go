@@ -9,6 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
 
+	"steward/internal/belief"
 	"steward/internal/record"
 	"steward/internal/wake"
 )
@@ -31,14 +32,16 @@ func (s *Store) Mirror(scope Scope, changed wake.Signal) *Mirror {
 	return &Mirror{store: s, scope: scope, changed: changed}
 }
 
-// State returns the latest records, or nil before the first read.
+// State returns the latest records as [Store.Read] would, or nil before the first read.
 func (m *Mirror) State() *record.State {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.state == nil {
 		return nil
 	}
-	return m.state.Clone()
+	state := m.state.Clone()
+	belief.Of(state)
+	return state
 }
 
 // Run follows the store until ctx ends. Whenever a watch ends,
@@ -54,7 +57,7 @@ func (m *Mirror) Run(ctx context.Context) error {
 
 // follow reads the scope, and then applies each change to it until a watch ends.
 func (m *Mirror) follow(ctx context.Context) error {
-	state, err := m.store.Read(ctx, m.scope)
+	state, err := m.store.readAsStored(ctx, m.scope)
 	if err != nil {
 		return err
 	}

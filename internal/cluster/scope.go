@@ -7,6 +7,7 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"steward/internal/belief"
 	"steward/internal/record"
 	"steward/internal/record/codec"
 )
@@ -21,9 +22,9 @@ var (
 	Tokens     = Scope{{Kind: record.TokenKind}}
 	History    = Scope{{Kind: record.DeploymentKind}}
 	HeadOnly   = Scope{record.HeadKey}
-	Membership = Scope{record.HeadKey, {Kind: record.MachineKind}, {Kind: record.AliveKind}}
+	Membership = Scope{record.HeadKey, {Kind: record.MachineKind}, {Kind: record.AliveKind}, {Kind: record.EnrolmentKind}}
 	// Metadata is all that goes into the machines' merged metadata.
-	Metadata = Scope{record.HeadKey, {Kind: record.MachineKind}, {Kind: record.AliveKind}, {Kind: record.OverrideKind}}
+	Metadata = Scope{record.HeadKey, {Kind: record.MachineKind}, {Kind: record.AliveKind}, {Kind: record.EnrolmentKind}, {Kind: record.OverrideKind}}
 )
 
 // ScopeOf is all that one machine needs to follow.
@@ -44,12 +45,22 @@ func (s *Store) keyOptions(key record.Key) []clientv3.OpOption {
 	return nil
 }
 
-// Read returns the records in a scope, at one revision that is no older than the call.
+// Read returns the records in a scope, at one revision that is no older than the call. Those of
+// joined hosts are as the cluster believes them, if the scope has their enrolments.
 func (s *Store) Read(ctx context.Context, scope Scope) (*record.State, error) {
 	return s.read(ctx, scope)
 }
 
 func (s *Store) read(ctx context.Context, scope Scope, options ...clientv3.OpOption) (*record.State, error) {
+	state, err := s.readAsStored(ctx, scope, options...)
+	if err != nil {
+		return nil, err
+	}
+	belief.Of(state)
+	return state, nil
+}
+
+func (s *Store) readAsStored(ctx context.Context, scope Scope, options ...clientv3.OpOption) (*record.State, error) {
 	gets := make([]clientv3.Op, len(scope))
 	for i, key := range scope {
 		gets[i] = clientv3.OpGet(s.prefix.Path(key), append(s.keyOptions(key), options...)...)

@@ -92,6 +92,9 @@ func (s *Store) Fading(ctx context.Context, lease int64) (bool, error) {
 	response, err := call(ctx, s, func(ctx context.Context, client *clientv3.Client) (*clientv3.LeaseTimeToLiveResponse, error) {
 		return client.TimeToLive(ctx, clientv3.LeaseID(lease))
 	})
+	if errors.Is(err, rpctypes.ErrLeaseNotFound) {
+		return false, nil // etcd answers even for a lease that has lapsed. Only a joined host hears this, of another's.
+	}
 	if err != nil {
 		return false, err
 	}

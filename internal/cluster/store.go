@@ -19,6 +19,8 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"steward/internal/record"
 )
@@ -27,6 +29,9 @@ const callTimeout = 3 * time.Second
 
 // ErrUnavailable wraps every failure to get an answer from etcd. A write that fails this way may still have happened.
 var ErrUnavailable = errors.New("etcd is unavailable")
+
+// ErrRefused is the cause of ErrUnavailable when a server refuses a joined host, or one of its calls.
+var ErrRefused = errors.New("a server refuses")
 
 // ErrStarting is the cause of ErrUnavailable while an embedded server is not ready yet.
 var ErrStarting = errors.New("it is starting, or waiting for the other servers; the log says for which")
@@ -251,6 +256,8 @@ func call[T comparable](ctx context.Context, s *Store, f func(context.Context, *
 	case err == nil, errors.Is(err, rpctypes.ErrLeaseNotFound):
 		s.answered()
 		return response, err
+	case status.Code(err) == codes.PermissionDenied:
+		return response, fmt.Errorf("%w: %w: %s", ErrUnavailable, ErrRefused, status.Convert(err).Message())
 	case conn.ctx.Err() != nil:
 		return response, s.unavailable(conn.endpoint, "") // The call that made the store move on has noted why.
 	}

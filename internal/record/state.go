@@ -132,6 +132,9 @@ func (s *State) Host(name string) manifest.Host {
 		}
 		host.Runtime[key] = v.Value
 	}
+	if enrolment, isEnrolled := s.Enrolments[name]; isEnrolled {
+		return enrolment.grantedTo(host)
+	}
 	return host
 }
 

@@ -14,6 +14,9 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/test/bufconn"
+
+	"steward/internal/cluster"
+	"steward/internal/cluster/gate"
 )
 
 const handshakeTimeout = 10 * time.Second
@@ -40,17 +43,9 @@ func listenError(who string, err error) error {
 // and on a pipe for this process. etcd's own in-process client bypasses gRPC,
 // and with it the checks behind WithRequireLeader and the usual errors.
 func (s *Server) serveClients() (err error) {
-	s.grpc = v3rpc.Server(s.etcd(), nil, nil,
-		grpc.ConnectionTimeout(handshakeTimeout),
-		grpc.WaitForHandlers(true),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: 20 * time.Second}))
+	s.grpc = s.newGRPC()
 	pipe := bufconn.Listen(64 << 10)
 	s.serve("clients", func() error { return s.grpc.Serve(pipe) })
-	if s.clientPort != nil {
-		s.serve("clients", func() error { return s.grpc.Serve(s.clientPort.etcd) })
-		s.serve("clients", s.clientPort.run)
-	}
 	s.client, err = clientv3.New(clientv3.Config{
 		Endpoints: []string{"in-process"},
 		Logger:    zap.NewNop(),
@@ -58,7 +53,35 @@ func (s *Server) serveClients() (err error) {
 			grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }),
 		},
 	})
-	return err
+	if err != nil || s.clientPort == nil {
+		return err
+	}
+	own := cluster.Embedded(func() (*clientv3.Client, error) { return s.client, nil }, s.WhyNoQuorum)
+	s.gate = gate.New(own, s.etcd().KV().Rev)
+	s.gatedGRPC = s.newGRPC(s.gate.ServerOptions()...)
+	s.serve("clients", func() error { return s.grpc.Serve(s.clientPort.etcd) })
+	s.serve("joined hosts", func() error { return s.gatedGRPC.Serve(s.clientPort.gated) })
+	s.serve("clients", func() error { return s.clientPort.run(s.gate) })
+	return nil
+}
+
+func (s *Server) newGRPC(options ...grpc.ServerOption) *grpc.Server {
+	options = append(options,
+		grpc.ConnectionTimeout(handshakeTimeout),
+		grpc.WaitForHandlers(true),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: 20 * time.Second}))
+	return v3rpc.Server(s.etcd(), nil, nil, options...)
+}
+
+// stopClients ends the calls and connections of all etcd's clients.
+func (s *Server) stopClients() {
+	if s.gatedGRPC != nil {
+		s.gatedGRPC.Stop()
+	}
+	if s.grpc != nil {
+		s.grpc.Stop()
+	}
 }
 
 // serve runs an accept loop that release waits for. If it fails before Close, so does the server.

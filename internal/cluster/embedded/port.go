@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"steward/internal/cluster/gate"
 	"steward/internal/clusterkey"
 	"steward/internal/wake"
 )
@@ -56,16 +57,18 @@ func (b *Branch) pass(ctx context.Context, conn net.Conn) bool {
 }
 
 // A sharedPort is a server's port for clients. The name that a client asks for in its handshake says whether
-// it wants the API. Any other client gets etcd, and must hold the cluster key.
+// it wants the API. Any other client gets etcd: all of it if it holds the cluster key, and through the gate if it
+// is a joined host.
 type sharedPort struct {
 	net.Listener
+	key      *clusterkey.Key
 	settings *tls.Config
 	// api is nil if nothing serves the API.
-	etcd, api *Branch
+	etcd, gated, api *Branch
 }
 
 func newSharedPort(port net.Listener, key *clusterkey.Key, api *Branch) *sharedPort {
-	forEtcd, forAPI := key.ServerTLS(), key.APIServerTLS()
+	forEtcd, forAPI := key.ServerTLSWithJoined(), key.APIServerTLS()
 	forEtcd.NextProtos = []string{"h2"}
 	forEtcd.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		if hello.ServerName == clusterkey.APIName {
@@ -73,11 +76,11 @@ func newSharedPort(port net.Listener, key *clusterkey.Key, api *Branch) *sharedP
 		}
 		return nil, nil
 	}
-	return &sharedPort{Listener: port, settings: forEtcd, etcd: NewBranch(), api: api}
+	return &sharedPort{Listener: port, key: key, settings: forEtcd, etcd: NewBranch(), gated: NewBranch(), api: api}
 }
 
 // run passes each connection to its branch, until the port is closed.
-func (p *sharedPort) run() error {
+func (p *sharedPort) run(g *gate.Gate) error {
 	var handshakes sync.WaitGroup
 	defer handshakes.Wait()
 	ctx, cancel := context.WithCancel(context.Background())
@@ -92,7 +95,7 @@ func (p *sharedPort) run() error {
 			continue
 		}
 		handshakes.Go(func() {
-			if !p.admit(ctx, tls.Server(conn, p.settings)) {
+			if !p.admit(ctx, tls.Server(conn, p.settings), g) {
 				_ = conn.Close()
 			}
 		})
@@ -101,14 +104,20 @@ func (p *sharedPort) run() error {
 
 // admit reports whether a branch has taken the connection. What a client has proved decides which, so that
 // no stranger can reach etcd whatever it has asked for.
-func (p *sharedPort) admit(ctx context.Context, conn *tls.Conn) bool {
+func (p *sharedPort) admit(ctx context.Context, conn *tls.Conn, g *gate.Gate) bool {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	if conn.HandshakeContext(ctx) != nil {
 		return false
 	}
-	if holdsKey := len(conn.ConnectionState().VerifiedChains) > 0; holdsKey {
+	chains := conn.ConnectionState().VerifiedChains
+	if len(chains) == 0 {
+		return p.api != nil && p.api.pass(ctx, conn)
+	}
+	certificate := chains[0][0]
+	if p.key.IsHeldBy(certificate) {
 		return p.etcd.pass(ctx, conn)
 	}
-	return p.api != nil && p.api.pass(ctx, conn)
+	host, err := p.key.VerifyJoined(certificate)
+	return err == nil && p.gated.pass(ctx, g.Wrap(conn, host))
 }

@@ -22,6 +22,7 @@ import (
 	"go.etcd.io/etcd/server/v3/storage"
 	"google.golang.org/grpc"
 
+	"steward/internal/cluster/gate"
 	"steward/internal/clusterkey"
 	"steward/internal/wake"
 )
@@ -65,6 +66,9 @@ type Server struct {
 	clientPort *sharedPort
 	grpc       *grpc.Server
 	client     *clientv3.Client
+	// gate and gatedGRPC serve joined hosts. A lone machine has neither.
+	gate      *gate.Gate
+	gatedGRPC *grpc.Server
 
 	incarnation atomic.Pointer[incarnation]
 	// changeRequested is raised when another server waits for a change of membership.
@@ -167,11 +171,12 @@ func (s *Server) start(ctx context.Context, cfg Config) (err error) {
 	s.loops.Go(func() { s.maintainSpace(ctx) })
 	if !s.alone() {
 		s.loops.Go(func() { s.explainQuorum(ctx) })
+		s.loops.Go(func() { s.gate.Run(ctx) })
 	}
 	s.loops.Go(func() {
 		err := s.maintainMembership(ctx)
 		if ctx.Err() == nil {
-			s.grpc.Stop()
+			s.stopClients()
 			s.fail(err)
 		}
 	})
@@ -241,9 +246,7 @@ func (s *Server) release() {
 	if s.peerServer != nil {
 		_ = s.peerServer.Close()
 	}
-	if s.grpc != nil {
-		s.grpc.Stop()
-	}
+	s.stopClients()
 	if etcd := s.etcd(); etcd != nil {
 		etcd.HardStop()
 	}

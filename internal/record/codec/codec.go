@@ -131,7 +131,7 @@ var gzipMagic = []byte{0x1f, 0x8b}
 
 func compressed(data []byte) bool { return bytes.HasPrefix(data, gzipMagic) }
 
-func expand(data []byte) ([]byte, error) {
+func expand(data []byte, limit int64) ([]byte, error) {
 	if !compressed(data) {
 		return data, nil
 	}
@@ -139,13 +139,13 @@ func expand(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(io.LimitReader(reader, maxExpandedSize))
+	return io.ReadAll(io.LimitReader(reader, limit))
 }
 
 // decode reads a stored record, or says why it cannot. The reason quotes nothing of the value.
 func decode[F form](key record.Key, data []byte) (stored F, damage record.Reason) {
 	var e envelope[F]
-	data, expandErr := expand(data)
+	data, expandErr := expand(data, maxExpandedSize)
 	err := errors.Join(expandErr, json.Unmarshal(data, &e))
 	switch {
 	case e.Format > format:
