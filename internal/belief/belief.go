@@ -6,7 +6,7 @@
 //	Lie                                           Dealt with by
 //	being a server, sizes, impossible values      [BoundMachine] and [BoundReport], before the store takes the record
 //	its ID, features, a departure once revoked    [Of], for every reader of the store
-//	units, jobs and data that it was not given    [Of]; while it has no assignment, the planner's credit
+//	units, jobs and data that it was not given    [Of]; while it has no assignment, credit.go of package step
 //	roles, its address                            [record.State.Host]
 //	an epoch, a serial, a commit                  the leader's withEpoch and survivorsCommit
 //
@@ -37,7 +37,10 @@ func Of(state *record.State) {
 		}
 		report.Fencing = true // Only a lone machine does not fence.
 		if state.HasAssignment(name) {
-			report = report.Within(state.Assignments[name])
+			assignment := state.Assignments[name]
+			report = report.Within(assignment)
+			// Otherwise it could confirm a stop before that is ordered, and so cut short the wait for its fence.
+			report.Acted = report.Acted && (report.Epoch != assignment.Epoch || report.Serial <= assignment.Serial)
 		}
 		state.Reports[name] = report
 	}

@@ -13,6 +13,8 @@ const (
 	keptRepeats = 3
 	// seriesGap ends a series. It is far above the longest wait between two runs of a crash loop, and below an hourly timer's.
 	seriesGap = 30 * time.Minute
+	// maxSeries bounds the memory that a host can take with ever new reasons. Past it, every series begins again.
+	maxSeries = 200_000
 )
 
 // Queue has the events that are on their way to the store. The zero value is empty.
@@ -52,6 +54,9 @@ type Batch struct {
 
 // Add gives events their time, in this order. One whose shelf has more waiting than it keeps is lost.
 func (q *Queue) Add(now time.Time, events ...record.Event) {
+	if len(q.series) > maxSeries {
+		clear(q.series)
+	}
 	if now.Sub(q.swept) > seriesGap {
 		maps.DeleteFunc(q.series, func(_ likeness, s series) bool { return now.Sub(s.lastAt) > seriesGap })
 		q.swept = now

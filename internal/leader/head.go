@@ -13,6 +13,10 @@ import (
 const (
 	// epochOrigin keeps epochs, which count seconds, small enough to be the upper half of a fencing token.
 	epochOrigin = 1_700_000_000
+	// epochSlack is how far ahead of the leader's clock a joined host's epoch may be, and still be believed.
+	epochSlack = 24 * time.Hour
+	// joinedWitnesses is how many joined hosts must say that the store has gone back in time. Every move leaves two.
+	joinedWitnesses = 2
 	// fetchSpacing keeps the Git server to about a hundred fetches a second after a commit.
 	fetchSpacing = 10 * time.Millisecond
 )
@@ -35,17 +39,36 @@ func resumeHead(s Snapshot, now time.Time) record.Head {
 
 // withEpoch returns the head with a new epoch if the store is new or has gone back in time, and
 // with Recovering set while machines may be running what it does not know of.
+//
+// A recovery holds up the whole cluster, so no joined host can begin one by its word alone. It is a survivor
+// only if the store had lost its enrolment too.
 func withEpoch(state *record.State, lone bool, now time.Time) record.Head {
 	head := state.Head
 	isNew := head.Epoch == 0
 	restored := !isNew && head.Store != state.Store
 	highest, hasSurvivors := head.Epoch, false
+	joinedAhead := 0
 	for name := range state.Leases {
 		report := state.Reports[name]
+		isSurvivor := report.Epoch != 0 && report.Epoch != head.Epoch
+		isAhead := !isNew && isFromTheFuture(report, state.Assignments[name], state)
+		enrolment, isJoined := state.Enrolments[name]
+		if !isJoined {
+			highest = max(highest, report.Epoch)
+			hasSurvivors = hasSurvivors || isSurvivor
+			restored = restored || isAhead
+			continue
+		}
+		if enrolment.IsRevoked() || report.Epoch > now.Add(epochSlack).Unix()-epochOrigin {
+			continue
+		}
 		highest = max(highest, report.Epoch)
-		hasSurvivors = hasSurvivors || report.Epoch != 0 && report.Epoch != head.Epoch
-		restored = restored || !isNew && isFromTheFuture(report, state.Assignments[name], state)
+		hasSurvivors = hasSurvivors || isSurvivor && enrolment.Restored && !state.HasAssignment(name)
+		if isAhead {
+			joinedAhead++
+		}
 	}
+	restored = restored || joinedAhead >= joinedWitnesses
 	if isNew || restored {
 		head.Epoch = max(highest+1, now.Unix()-epochOrigin)
 		head.Store = state.Store
@@ -73,7 +96,7 @@ func isFromTheFuture(report record.Report, assignment record.Assignment, state *
 }
 
 // survivorsCommit is the commit that the machines last ran, until the epoch has a plan. A wiped store
-// knows of none, and a restored one of one that may be long past.
+// knows of none, and a restored one of one that may be long past. A joined host has no say, or it could choose any commit.
 func survivorsCommit(state *record.State, epoch int64) string {
 	if hasPlan(state, epoch) {
 		return ""
@@ -82,7 +105,7 @@ func survivorsCommit(state *record.State, epoch int64) string {
 	for _, name := range state.Names() {
 		report := state.Reports[name]
 		newer := cmp.Or(cmp.Compare(report.Epoch, latest.Epoch), cmp.Compare(report.Serial, latest.Serial)) >= 0
-		if state.Alive(name) && report.Commit != "" && newer {
+		if state.Alive(name) && !state.IsEnrolled(name) && report.Commit != "" && newer {
 			latest = report
 		}
 	}

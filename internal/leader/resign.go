@@ -21,15 +21,27 @@ func Ineligible(state *record.State, features record.Features, source record.Sou
 		return tooOld
 	}
 	// A machine with another source leads only once every machine has that source, so that one host's
-	// slip cannot point the cluster at the wrong repository.
+	// slip cannot point the cluster at the wrong repository. Of the joined hosts half will do, so that one
+	// cannot leave the cluster without a leader.
 	mismatch := state.Head.Mismatch(source)
 	if mismatch.IsZero() {
 		return mismatch
 	}
-	for _, m := range state.Machines {
-		if m.Source != source {
+	joined, dissenting := 0, 0
+	for name, m := range state.Machines {
+		enrolment, isJoined := state.Enrolments[name]
+		if !isJoined && m.Source != source {
 			return mismatch
 		}
+		if isJoined && !enrolment.IsRevoked() {
+			joined++
+			if m.Source != source {
+				dissenting++
+			}
+		}
+	}
+	if dissenting > joined/2 {
+		return mismatch
 	}
 	return record.Reason{}
 }

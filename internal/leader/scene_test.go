@@ -45,6 +45,8 @@ type host struct {
 	// held is the assignment that it follows, and commit the last that it saw accepted.
 	held   record.Assignment
 	commit string
+	// lies change each report of a stolen host.
+	lies []func(*record.Report)
 }
 
 var source = record.Source{Repo: "git.example/fleet"}
@@ -60,7 +62,8 @@ func newScene(t *testing.T) *scene {
 }
 
 func (s *scene) Do(command string, args []string) bool {
-	return s.git.Do(command, args) || s.doLeader(command, args) || s.doMachines(command, args) || s.doOperator(command, args) || s.doStore(command, args)
+	return s.git.Do(command, args) || s.doLeader(command, args) || s.doMachines(command, args) || s.doOperator(command, args) || s.doStore(command, args) ||
+		s.doJoined(command, args)
 }
 
 func (s *scene) doLeader(command string, args []string) bool {
@@ -117,7 +120,7 @@ func (s *scene) doMachines(command string, args []string) bool {
 	for _, name := range names {
 		h := s.hosts[name]
 		switch command {
-		case "join": // [+server] [+old] [+elsewhere]; an old machine runs the first release.
+		case "join": // [+server] [+old] [+elsewhere] [+token] [+token=ROLE]; an old machine runs the first release.
 			s.join(name, args)
 		case "act": // It obeys its assignment, and reports.
 			s.act(name)
@@ -256,6 +259,7 @@ func (s *scene) join(name string, flags []string) {
 	if slices.Contains(flags, "+elsewhere") {
 		h.Source.Branch = "other"
 	}
+	s.enrol(name, flags)
 	claim := txn.Claim{Name: name, Lease: s.state.Revision + 1}
 	s.write(claim.Join(s.state, h.Machine, s.reportOf(h, h.held.Epoch, 0)).Ops...)
 }
@@ -306,6 +310,9 @@ func (s *scene) reportOf(h *host, seenEpoch, seenUnreadable int64) record.Report
 		if !c.Phase.Withdrawn() {
 			r.Copies = append(r.Copies, reported)
 		}
+	}
+	for _, lie := range h.lies {
+		lie(&r)
 	}
 	return r
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"steward/internal/belief"
 	"steward/internal/cluster/txn"
 	"steward/internal/commits"
 	"steward/internal/leader"
@@ -35,7 +36,9 @@ func (s *scene) Decide() []string {
 
 // decide makes one decision and writes its changes.
 func (s *scene) decide() leader.Decision {
-	snapshot := leader.Snapshot{Settings: s.settings, Claim: s.claim, Joined: s.hosts[s.claim.Name].joined, State: s.state, Fetch: s.fetch}
+	believed := s.state.Clone()
+	belief.Of(believed)
+	snapshot := leader.Snapshot{Settings: s.settings, Claim: s.claim, Joined: s.hosts[s.claim.Name].joined, State: believed, Fetch: s.fetch}
 	s.asked = nil
 	logs := s.answers.Logs
 	s.answers = leader.Answers{Commits: map[string]*commits.Commit{}, Descents: s.answers.Descents, Logs: map[leader.Span]commits.Log{}}

@@ -15,6 +15,8 @@ type Enrolment struct {
 	// Metadata is what that token granted, roles included.
 	Metadata map[string]string `json:"metadata,omitempty"`
 	Created  time.Time         `json:"created"`
+	// Restored says that the store had lost the enrolment, and has it again from the host's certificate.
+	Restored bool `json:"restored,omitempty"`
 	// Revoked is when the host was shut out, or zero.
 	Revoked time.Time `json:"revoked,omitzero"`
 }

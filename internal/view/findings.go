@@ -150,8 +150,17 @@ func (v *View) unfinishedWrites() []finding {
 		add(record.Reason{})
 	}
 	for i := range v.Cluster.Members {
-		if m := &v.Cluster.Members[i]; lags(m) {
-			add(onMachine(m.Host.Name, m.Damage(record.AssignmentKind).Or(v.reportedProblem(m))))
+		m := &v.Cluster.Members[i]
+		if !lags(m) {
+			continue
+		}
+		problem := m.Damage(record.AssignmentKind).Or(v.reportedProblem(m))
+		switch {
+		case m.Trust == model.HoldsKey:
+			add(onMachine(m.Host.Name, problem))
+		case len(m.Assignment.Copies) > 0 || !m.Damage(record.AssignmentKind).IsZero():
+			// A joined host may lag on purpose. So it is named, and holds nothing up if it has no copy.
+			add(onMachine(m.Host.Name, problem.Or(record.Reason{Code: record.HasNotActed})))
 		}
 	}
 	return found

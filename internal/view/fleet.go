@@ -43,13 +43,21 @@ type FleetState struct {
 	SubState    string `json:"systemdSubState"`
 }
 
+// fleetID is a machine's ID. A joined host has none that the cluster believes, and goes by its name.
+func (v *View) fleetID(machine string) string {
+	if v.State.IsEnrolled(machine) {
+		return machine
+	}
+	return v.State.Machines[machine].ID
+}
+
 // FleetMachines lists the machines that are alive, by ID.
 func (v *View) FleetMachines() []FleetMachine {
 	machines := []FleetMachine{}
 	for i := range v.Cluster.Members {
 		if m := &v.Cluster.Members[i]; m.Alive {
 			metadata := v.machine(m).Merged.Metadata
-			machines = append(machines, FleetMachine{m.Host.ID, metadata["ip"], metadata})
+			machines = append(machines, FleetMachine{v.fleetID(m.Host.Name), metadata["ip"], metadata})
 		}
 	}
 	slices.SortStableFunc(machines, func(a, b FleetMachine) int { return strings.Compare(a.ID, b.ID) })
@@ -76,7 +84,7 @@ func (v *View) FleetUnits(name string) []FleetUnit {
 		unit := FleetUnit{Name: cmp.Or(name, u.Name), Options: fleetOptions(u), DesiredState: u.State}
 		if c := copies[u.Name]; !u.Global {
 			unit.CurrentState = fleetState(c)
-			unit.MachineID = v.State.Machines[c.Machine].ID
+			unit.MachineID = v.fleetID(c.Machine)
 		}
 		units = append(units, unit)
 	}
@@ -117,7 +125,7 @@ func (v *View) FleetStates() []FleetState {
 	states := []FleetState{}
 	for _, c := range v.Copies() {
 		if c.Load != "" {
-			states = append(states, FleetState{c.Unit, c.Hash, v.State.Machines[c.Machine].ID, c.Load, c.Active, c.Sub})
+			states = append(states, FleetState{c.Unit, c.Hash, v.fleetID(c.Machine), c.Load, c.Active, c.Sub})
 		}
 	}
 	return states

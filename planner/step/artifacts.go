@@ -134,8 +134,12 @@ func (p *prerequisites) findUnfetchedWaiters() map[string]string {
 	return waiters
 }
 
+// anyMachineHas takes a joined host's word only for the artifacts of its own units.
 func (w *work) anyMachineHas(label string) bool {
-	return slices.ContainsFunc(w.sites, func(s *site) bool { return s.Report.ArtifactsLack(label).IsZero() })
+	needsThem := func(t *task) bool { return t.Head.Artifacts == label }
+	return slices.ContainsFunc(w.sites, func(s *site) bool {
+		return s.Report.ArtifactsLack(label).IsZero() && (s.Trust == model.HoldsKey || slices.ContainsFunc(s.wanted, needsThem))
+	})
 }
 
 // jobsBefore lists the jobs that run once among the units that WaitFor= leads to from a unit.

@@ -52,6 +52,7 @@ type forecast struct {
 
 // forecast places the cluster's units. A recovery or a stop only puts off what happens, so it counts as ended.
 func (c Cluster) forecast() *forecast {
+	c.Members = c.membersWithPossibleReports()
 	c.Head.Recovering = false
 	c.Stops, c.StopsDamage = nil, record.Reason{}
 	f := &forecast{repo: c.Repo, machines: c.observe(), served: map[*manifest.Unit]bool{}, switchedOff: map[string]bool{}}

@@ -32,6 +32,9 @@ func (c *Cluster) membersAsTheyWere() []model.Member {
 		if last == nil {
 			continue
 		}
+		if m.Trust != model.HoldsKey && !maps.Equal(last, c.Repo.Machine(m.Host).Metadata) {
+			m.Doubt = record.Reason{Code: record.UnvouchedMetadata}
+		}
 		layer := metadata.Layer{metadata.RoleKey: nil}
 		for key, value := range last {
 			layer[key] = &value

@@ -98,9 +98,11 @@ type Wait struct {
 // Next places the cluster's units and says which assignments may change now. The caller writes the
 // result, and calls Next again after any change.
 func Next(c Cluster) Result {
+	c.Members = c.membersWithPossibleReports()
 	if c.Head.Recovering {
 		c.Members = c.membersAsTheyWere()
 	}
+	c.Members = c.membersWithCredibleClaims()
 	machines := c.observe()
 	copies := copiesByUnit(machines)
 	input, plan := c.place(machines, copies)

@@ -10,6 +10,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
+	"go.etcd.io/etcd/server/v3/storage/mvcc"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
@@ -17,6 +18,7 @@ import (
 
 	"steward/internal/cluster"
 	"steward/internal/cluster/gate"
+	"steward/internal/record"
 )
 
 const handshakeTimeout = 10 * time.Second
@@ -57,7 +59,7 @@ func (s *Server) serveClients() (err error) {
 		return err
 	}
 	own := cluster.Embedded(func() (*clientv3.Client, error) { return s.client, nil }, s.WhyNoQuorum)
-	s.gate = gate.New(own, s.etcd().KV().Rev)
+	s.gate = gate.New(own, localStore{s.etcd().KV()})
 	s.gatedGRPC = s.newGRPC(s.gate.ServerOptions()...)
 	s.serve("clients", func() error { return s.grpc.Serve(s.clientPort.etcd) })
 	s.serve("joined hosts", func() error { return s.gatedGRPC.Serve(s.clientPort.gated) })
@@ -72,6 +74,19 @@ func (s *Server) newGRPC(options ...grpc.ServerOption) *grpc.Server {
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: 20 * time.Second}))
 	return v3rpc.Server(s.etcd(), nil, nil, options...)
+}
+
+// localStore is a member's own copy of the store, for its gate.
+type localStore struct{ kv mvcc.KV }
+
+func (l localStore) Revision() int64 { return l.kv.Rev() }
+
+func (l localStore) Size(ctx context.Context, key record.Key) int {
+	found, err := l.kv.Range(ctx, []byte(record.DefaultPrefix.Path(key)), nil, mvcc.RangeOptions{})
+	if err != nil || len(found.KVs) == 0 {
+		return 0
+	}
+	return len(found.KVs[0].Value)
 }
 
 // stopClients ends the calls and connections of all etcd's clients.

@@ -27,7 +27,8 @@ const (
 	// answerPerCall is the part of an answer that counts as one more call.
 	answerPerCall = 64 << 10
 
-	// The store keeps at most ten minutes of history, so a host can add 182 MiB to it through one server.
+	// The store keeps at most ten minutes of history, so a host can add 182 MiB to it through one server,
+	// and cause as much again in assignments.
 	writePerSecond = 256 << 10
 	writeBurst     = 32 << 20
 	// leastWrite is what the smallest write counts as, since each wakes the leader. It allows eight a second.

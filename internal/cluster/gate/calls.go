@@ -21,6 +21,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"steward/internal/cluster/gate/rule"
+	"steward/internal/record"
 )
 
 const maxHeaderSize = 16 << 10
@@ -109,13 +110,13 @@ func (c caller) prepare(ctx context.Context, request proto.Message) error {
 	case *pb.LeaseGrantRequest:
 		return c.prepareGrant(ctx, r)
 	case *pb.LeaseRevokeRequest:
-		return spend(ctx, c.writes, leastWrite)
+		return c.payForWrite(ctx, 0)
 	}
 	return c.preparePuts(ctx, rule.Puts(request))
 }
 
 func (c caller) prepareGrant(ctx context.Context, r *pb.LeaseGrantRequest) error {
-	if err := spend(ctx, c.writes, leastWrite); err != nil {
+	if err := c.payForWrite(ctx, 0); err != nil {
 		return err
 	}
 	own := c.Leases()
@@ -131,6 +132,13 @@ func (c caller) prepareGrant(ctx context.Context, r *pb.LeaseGrantRequest) error
 		}
 		return nil
 	})
+}
+
+// payForWrite waits until the host may write something of some weight. Any write can make the leader write
+// the host's assignment again, so none counts as less than that.
+func (c caller) payForWrite(ctx context.Context, weight int) error {
+	assignment := c.gate.local.Size(ctx, record.AssignmentKind.Of(c.Name))
+	return spend(ctx, c.writes, max(weight, assignment, leastWrite))
 }
 
 // payForAnswer makes the host's next calls wait for a large answer. This one is not held up, since the wait

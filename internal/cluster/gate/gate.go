@@ -31,11 +31,17 @@ import (
 // catchUpPause is how often a call looks whether this server has heard of its host's new enrolment.
 const catchUpPause = 10 * time.Millisecond
 
+// Local is what a server can tell of its own copy of the store, without asking the others.
+type Local interface {
+	Revision() int64
+	// Size is that of a key's value, or 0.
+	Size(ctx context.Context, key record.Key) int
+}
+
 // Gate is one server's gate.
 type Gate struct {
 	store *cluster.Store
-	// revision gives the revision that this server has reached.
-	revision func() int64
+	local Local
 
 	// mu guards the fields below, and the accounts' isAdmitted.
 	mu         sync.Mutex
@@ -48,8 +54,8 @@ type Gate struct {
 type identity struct{ name, key string }
 
 // New returns a gate on a server's own store. It admits nobody until [Gate.Run] has read the enrolments.
-func New(store *cluster.Store, revision func() int64) *Gate {
-	return &Gate{store: store, revision: revision, accounts: map[identity]*account{}}
+func New(store *cluster.Store, local Local) *Gate {
+	return &Gate{store: store, local: local, accounts: map[identity]*account{}}
 }
 
 // Run follows the enrolments until ctx ends.

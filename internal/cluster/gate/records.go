@@ -24,7 +24,7 @@ func (c caller) preparePuts(ctx context.Context, puts []*pb.PutRequest) error {
 	for _, put := range puts {
 		cost += codec.WeighAtMost(put.Value, maxWeight[rule.KeyOf(put.Key).Kind])
 	}
-	if err := spend(ctx, c.writes, max(cost, leastWrite)); err != nil {
+	if err := c.payForWrite(ctx, cost); err != nil {
 		return err
 	}
 	growth := 0

@@ -51,7 +51,7 @@ func (s *checkedStream) check(message proto.Message) error {
 
 // addWatch counts a watch for as long as the stream lasts.
 func (s *checkedStream) addWatch(r *pb.WatchCreateRequest) error {
-	if r.StartRevision != 0 && r.StartRevision < s.caller.gate.revision()-maxWatchLag {
+	if r.StartRevision != 0 && r.StartRevision < s.caller.gate.local.Revision()-maxWatchLag {
 		return rule.Forbid("watch from more than %d revisions ago", maxWatchLag)
 	}
 	watches := &s.caller.watches

@@ -69,10 +69,13 @@ func MachineOf(m *Member, repo *manifest.Repo, needs record.Features) *Machine {
 	if (repo == nil || !unknownMetadata.IsZero()) && m.Assignment.Exists() {
 		machine.Merged.Metadata = m.Assignment.Metadata
 	}
-	machine.InDoubt = unknownMetadata.Or(OverlayConflict(machine.Merged))
+	machine.InDoubt = unknownMetadata.Or(OverlayConflict(machine.Merged)).Or(m.Doubt)
 	machine.Frozen = machine.InDoubt.Or(m.Damage(record.ReportKind)).Or(m.TooOld(needs))
 	if m.MayHaveUnknownGrants() {
 		machine.Frozen = m.Damage(record.AssignmentKind)
+	}
+	if m.Trust == Revoked {
+		machine.Frozen = record.Reason{Code: record.ShutOut}
 	}
 	return machine
 }

@@ -17,10 +17,26 @@ const (
 	fenceMargin = 3 * time.Second
 )
 
+// Trust is how a machine has come to be a member.
+type Trust int
+
+// The kinds of trust.
+const (
+	// HoldsKey is that of a machine with the cluster key, or with access to an external etcd. Its word is taken.
+	HoldsKey Trust = iota
+	// Joined is that of a host that joined by token. Its word is taken only for its own copies.
+	Joined
+	// Revoked is that of a joined host that has been shut out. Its lease may have a few seconds left.
+	Revoked
+)
+
 // Member is all that the store says of one machine.
 type Member struct {
 	Host   manifest.Host
 	Server bool
+	Trust  Trust
+	// Doubt says why Host may be untrue. Only a recovery sets it.
+	Doubt record.Reason
 	// Version and Features are those of its stewardd.
 	Version  string
 	Features record.Features
@@ -62,10 +78,21 @@ func Members(state *record.State) []Member {
 func MemberOf(state *record.State, name string) Member {
 	self := state.Machines[name]
 	return Member{
-		Host: state.Host(name), Server: self.Server, Version: self.Version, Features: self.Features, Drained: state.Maintenance.IsDrained(name),
+		Host: state.Host(name), Server: self.Server, Trust: trustOf(state, name),
+		Version: self.Version, Features: self.Features, Drained: state.Maintenance.IsDrained(name),
 		Alive: state.Alive(name), Departure: self.Departure, Shutdown: self.Shutdown, FenceDelay: self.FenceDelay,
 		InGrace: self.InGrace, StopPost: self.StopPost, Assignment: state.Assignments[name], Report: state.Reports[name], Unreadable: unreadableOf(state, name),
 	}
+}
+
+func trustOf(state *record.State, name string) Trust {
+	switch {
+	case !state.IsEnrolled(name):
+		return HoldsKey
+	case state.Enrolments[name].IsRevoked():
+		return Revoked
+	}
+	return Joined
 }
 
 func unreadableOf(state *record.State, name string) map[record.Kind]record.Unreadable {
@@ -106,7 +133,7 @@ func (m *Member) TooOld(needs record.Features) record.Reason {
 // Grace is how much longer a machine without a lease keeps all its units.
 func (m *Member) Grace() time.Duration {
 	switch {
-	case m.Alive || m.Departure == record.ShutDown:
+	case m.Alive || m.Departure == record.ShutDown || m.Trust == Revoked:
 		return 0
 	case m.Departure == record.DaemonStopped:
 		return max(0, record.PlannedStop-m.LostFor)
