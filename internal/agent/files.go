@@ -41,3 +41,9 @@ func loadSaved(stateDir, machineID string, log *slog.Logger) (record.Saved, erro
 	}
 	return saved, err
 }
+
+// SavedName returns the name that the host has had in a cluster. It is empty if it has had none.
+func SavedName(stateDir, machineID string) (string, error) {
+	saved, err := loadSaved(stateDir, machineID, slog.New(slog.DiscardHandler)) // [New] logs any damage.
+	return saved.Name, err
+}

@@ -36,20 +36,27 @@ func (s *Server) asTokenHolder(roles []record.Role, next http.HandlerFunc) http.
 			return
 		}
 		s.noteUse(r, shown.Name, stored)
-
-		var checking sync.WaitGroup
-		defer checking.Wait()
-		ctx, cancel := context.WithCancelCause(r.Context())
-		defer cancel(nil)
-		checking.Go(func() {
-			if why := s.awaitInvalid(ctx, shown); why != nil {
-				// A handler that writes to a client which has stopped reading does not heed its context.
-				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(recheckEvery))
-				cancel(why)
-			}
+		serveWhile(w, withCaller(r, caller{name: "token " + shown.Name}), next, func(ctx context.Context) error {
+			_, err := s.lookUp(ctx, shown)
+			return err
 		})
-		next(w, withCaller(r.WithContext(ctx), caller{name: "token " + shown.Name}))
 	}
+}
+
+// serveWhile serves a request for as long as check finds its caller's credentials valid.
+func serveWhile(w http.ResponseWriter, r *http.Request, next http.HandlerFunc, check func(context.Context) error) {
+	var checking sync.WaitGroup
+	defer checking.Wait()
+	ctx, cancel := context.WithCancelCause(r.Context())
+	defer cancel(nil)
+	checking.Go(func() {
+		if why := awaitInvalid(ctx, check); why != nil {
+			// A handler that writes to a client which has stopped reading does not heed its context.
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(recheckEvery))
+			cancel(why)
+		}
+	})
+	next(w, r.WithContext(ctx))
 }
 
 // authenticate finds the token that a request shows. If this machine cannot tell whether that is valid, the status
@@ -80,7 +87,7 @@ func validate(state *record.State, shown token.Token, now time.Time) error {
 		return refuse(http.StatusUnauthorized, "the token %q has been revoked, or is not this cluster's; make another with `stewardd token create`", shown.Name)
 	case stored.Expired(now):
 		return refuse(http.StatusUnauthorized, "the token %q expired at %s; make another with `stewardd token create`", shown.Name, stored.Expires.UTC().Format(time.RFC3339))
-	case state.Head.Recovering || state.Head.Store != 0 && state.Head.Store != state.Store:
+	case state.IsRestored():
 		return refuse(http.StatusForbidden, "the store has been restored, which may have brought back revoked tokens; on a host, check `stewardd token list`, and then run `stewardd resume`")
 	}
 	return nil
@@ -90,18 +97,19 @@ func authorize(name string, role record.Role, allowed []record.Role) error {
 	switch {
 	case slices.Contains(allowed, role):
 		return nil
+	case role == record.MachineRole:
+		return refuse(http.StatusForbidden, "the token %q only lets hosts join, as their join-token; for commands, make one with --role read or --role operate", name)
 	case len(allowed) == 0:
 		return refuse(http.StatusForbidden, "no token may do this; run the command on a host, without a token")
 	}
 	return refuse(http.StatusForbidden, "the token %q has the role %s, and this takes %s", name, role, allowed[0])
 }
 
-// awaitInvalid says why, once a token is no longer known to be valid. It returns nil when ctx ends.
-func (s *Server) awaitInvalid(ctx context.Context, shown token.Token) error {
+// awaitInvalid says why, once credentials are no longer known to be valid. It returns nil when ctx ends.
+func awaitInvalid(ctx context.Context, check func(context.Context) error) error {
 	checked := time.Now()
 	for wake.Pause(ctx, recheckEvery) {
-		_, err := s.lookUp(ctx, shown)
-		refused, isRefusal := errors.AsType[*Error](err)
+		refused, isRefusal := errors.AsType[*Error](check(ctx))
 		switch {
 		case !isRefusal:
 			checked = time.Now()

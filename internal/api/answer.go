@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"steward/internal/cluster"
+	"steward/internal/enrol"
 	"steward/manifest/diag"
 )
 
@@ -67,6 +68,8 @@ func fail(w http.ResponseWriter, err error) {
 		switch {
 		case errors.Is(err, cluster.ErrUnavailable):
 			e.Code = http.StatusServiceUnavailable
+		case errors.As(err, new(enrol.Refusal)):
+			e.Code = http.StatusForbidden
 		case errors.Is(err, cluster.ErrAlive), errors.Is(err, cluster.ErrUnreadableIntent):
 			e.Code = http.StatusConflict
 		}

@@ -7,7 +7,7 @@ import (
 	"net/url"
 )
 
-// userHeader says which user has run a command. Only the socket takes its word.
+// userHeader says which user has run a command. Its word is taken on the socket, and from a joined host.
 const userHeader = "Steward-User"
 
 // maxUserLength is above that of any user's name on Linux.
@@ -19,6 +19,8 @@ type caller struct {
 	name string
 	// machine is the one whose socket it has used. It is empty for the holder of a token.
 	machine string
+	// isJoined says that this machine joined by token, and has passed the request on to a server.
+	isJoined bool
 }
 
 // isLocal reports whether it has used the socket.
@@ -37,8 +39,11 @@ func withCaller(r *http.Request, c caller) *http.Request {
 
 func (s *Server) asLocalCaller(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		user, _ := url.PathUnescape(r.Header.Get(userHeader)) // One that is not escaped counts as none.
-		user = cmp.Or(user, "someone")
-		next(w, withCaller(r, caller{name: user[:min(len(user), maxUserLength)] + "@" + s.Name, machine: s.Name}))
+		next(w, withCaller(r, caller{name: userOf(r) + "@" + s.Name, machine: s.Name}))
 	}
+}
+
+func userOf(r *http.Request) string {
+	user, _ := url.PathUnescape(r.Header.Get(userHeader)) // One that is not escaped counts as none.
+	return cmp.Or(user[:min(len(user), maxUserLength)], "someone")
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,14 +14,16 @@ import (
 	"net/http"
 	"net/url"
 
+	"steward/internal/enrol"
 	"steward/internal/token"
 )
 
 // ErrNoDaemon means that nothing answers on the socket.
 var ErrNoDaemon = errors.New("stewardd is not running on this host")
 
-// Client calls the API: at the servers of its token if it has one, and otherwise on a socket.
+// Client calls the API: at the servers of its host or of its token if it has either, and otherwise on a socket.
 type Client struct {
+	Host   *HostCredentials
 	Token  *token.Token
 	Socket string
 	// User is who runs the command. A token speaks for itself.
@@ -29,9 +32,16 @@ type Client struct {
 	Advice string
 }
 
+// HostCredentials are those of a host that joins by token.
+type HostCredentials struct {
+	Servers token.Servers
+	// Prove gives the value of [enrol.ProofHeader] for one server.
+	Prove func(serverCertificate []byte) string
+}
+
 // Open makes a request and returns the body of a successful answer. Any other is an *Error.
 func (c Client) Open(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
-	if c.Token != nil {
+	if c.Host != nil || c.Token != nil {
 		return c.openAtServers(ctx, method, path, body)
 	}
 	conn, err := c.dialSocket(ctx)
@@ -54,28 +64,47 @@ func (c Client) dialSocket(ctx context.Context) (net.Conn, error) {
 
 // openAtServers goes on to another server only while it is certain that none has changed anything for the request.
 func (c Client) openAtServers(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
-	header := http.Header{"Authorization": {"Bearer " + c.Token.Text()}}
 	var lastFailure error
-	for untried := c.Token.Servers; len(untried.Endpoints) > 0; {
+	for untried := c.servers(); len(untried.Endpoints) > 0; {
 		conn, others, err := untried.Dial(ctx)
 		if err != nil {
 			return nil, cmp.Or(lastFailure, err)
 		}
 		untried = others
-		answer, err := exchange(ctx, conn, method, path, header, body)
+		answer, err := exchange(ctx, conn, method, path, c.credentials(conn), body)
 		refused, isRefusal := errors.AsType[*Error](err)
 		switch {
 		case isRefusal && refused.Code == http.StatusMisdirectedRequest:
 			lastFailure = &Error{http.StatusServiceUnavailable, refused.Message}
 		case isRefusal, err == nil, ctx.Err() != nil:
 			return answer, err
-		case method == http.MethodGet:
+		case method == http.MethodGet, path == enrol.Path:
 			lastFailure = fmt.Errorf("%s has not answered: %w", conn.RemoteAddr(), err)
 		default:
 			return nil, fmt.Errorf("%s has not answered, so see `stewardd events` for whether it has done this: %w", conn.RemoteAddr(), err)
 		}
 	}
-	return nil, lastFailure
+	return nil, cmp.Or(lastFailure, token.ErrNoServer)
+}
+
+func (c Client) servers() token.Servers {
+	if c.Host != nil {
+		return c.Host.Servers
+	}
+	return c.Token.Servers
+}
+
+// credentials returns the headers for the server at the other end of a connection.
+func (c Client) credentials(conn net.Conn) http.Header {
+	header := http.Header{}
+	if c.Token != nil {
+		header.Set("Authorization", "Bearer "+c.Token.Text())
+	}
+	if c.Host != nil {
+		header.Set(enrol.ProofHeader, c.Host.Prove(conn.(*tls.Conn).ConnectionState().PeerCertificates[0].Raw))
+		header.Set(userHeader, url.PathEscape(c.User))
+	}
+	return header
 }
 
 // exchange makes one request on a connection, which is closed with the answer's body. It follows no redirect.

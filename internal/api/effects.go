@@ -123,7 +123,9 @@ func changedMachines(before, after *record.State, overrides map[string]record.Ov
 	for name := range overrides {
 		_, known := before.Machines[name]
 		wasDamaged := !before.Damage(record.OverrideKind.Of(name)).IsZero()
-		if known && (wasDamaged || !maps.EqualFunc(before.Host(name).Runtime, after.Host(name).Runtime, sameValue)) {
+		was, is := before.Host(name), after.Host(name)
+		isSame := maps.EqualFunc(was.Runtime, is.Runtime, sameValue) && maps.EqualFunc(was.Settings, is.Settings, sameValue)
+		if known && (wasDamaged || !isSame) {
 			names = append(names, name)
 		}
 	}

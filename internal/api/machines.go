@@ -63,8 +63,11 @@ func (s *Server) patch(r *http.Request, ops ...string) (patched Patched, err err
 	}
 	err = s.write(r, func(ctx context.Context) error {
 		return s.Store.UpdateOverrides(ctx, func(state *record.State) (map[string]record.Override, error) {
-			next, err := applyEdits(state, edits, callerOf(r).machine, s.now())
+			next, err := s.overridesAfter(state, edits, callerOf(r))
 			commandOf(r).describePatch(state, edits, callerOf(r).machine, flagged(r, "force"))
+			if callerOf(r).isJoined {
+				commandOf(r).Routine = true // It must not be able to push operators' commands out of the history.
+			}
 			if err == nil && flagged(r, "check") {
 				patched.Effects, err = s.checkEffects(ctx, state, next, flagged(r, "force"))
 			}
@@ -82,6 +85,22 @@ func (s *Server) patch(r *http.Request, ops ...string) (patched Patched, err err
 		})
 	})
 	return patched, err
+}
+
+// overridesAfter is [applyEdits] within what the caller may change.
+func (s *Server) overridesAfter(state *record.State, edits []edit, by caller) (map[string]record.Override, error) {
+	if !by.isJoined {
+		return applyEdits(state, edits, by.machine, s.now())
+	}
+	edits, err := ownEdits(state, edits, by.machine)
+	if err != nil {
+		return nil, err
+	}
+	next, err := applyEdits(state, edits, by.machine, s.now())
+	if err != nil {
+		return nil, err
+	}
+	return next, checkOwnSize(next[by.machine])
 }
 
 // Forgotten is the outcome of forgetting a machine.

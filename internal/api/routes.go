@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"steward/internal/config"
+	"steward/internal/enrol"
 	"steward/internal/logs"
 	"steward/internal/record"
 )
@@ -41,6 +42,7 @@ func (s *Server) routes() []route {
 		{"POST /v1/sync", operators, answer(s.sync)},
 		{"PATCH /v1/machines", operators, answer(s.patchMachines)},
 		{"DELETE /v1/machines/{machine}", operators, reading(s, s.forget)},
+		{"POST /v1/machines/{machine}/revoke", operators, reading(s, s.revoke)},
 		{"POST /v1/machines/{machine}/drain", operators, reading(s, s.drain)},
 		{"POST /v1/machines/{machine}/undrain", operators, reading(s, s.undrain)},
 		{"POST /v1/units/{unit}/stop", operators, reading(s, s.stop)},
@@ -56,21 +58,35 @@ func (s *Server) routes() []route {
 		{"DELETE /v1/tokens/{name}", operators, answer(s.revokeToken)},
 
 		{"POST /v1/tokens/{name}", socketOnly, answer(s.createToken)},
+		{"GET /v1/tip", socketOnly, answer(s.sync)},
 		{"GET /v1/config", socketOnly, answer(func(*http.Request) ([]config.Setting, error) { return s.Settings(), nil })},
 		{"POST /v1/reclaim", socketOnly, answer(s.reclaim)},
 		{"GET /v1/snapshot", socketOnly, s.snapshot},
 	}, s.fleetRoutes())
 }
 
-// Handler serves the socket, whose clients may do anything.
+// Handler serves the socket, whose clients may do anything that this machine may.
 func (s *Server) Handler() http.Handler {
+	if s.Upstream != nil {
+		return withJSONErrors(s.mux(func(r route) http.HandlerFunc { return s.asLocalCaller(s.onJoinedHost(r)) }))
+	}
 	return withJSONErrors(s.mux(func(r route) http.HandlerFunc { return s.asLocalCaller(r.handler) }))
 }
 
-// TokenHandler serves the network, where each request must show a token or answer an ask for logs.
+// TokenHandler serves the network, where each request must show a token, come from a joined host, or answer an ask for logs.
 // The connection must have TLS.
 func (s *Server) TokenHandler() http.Handler {
-	mux := s.mux(func(r route) http.HandlerFunc { return s.asTokenHolder(r.roles, r.handler) })
+	mux := s.mux(func(route route) http.HandlerFunc {
+		forTokens, forHosts := s.asTokenHolder(route.roles, route.handler), s.asJoinedHost(route.pattern, route.handler)
+		return func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get(enrol.ProofHeader) != "" {
+				forHosts(w, r)
+			} else {
+				forTokens(w, r)
+			}
+		}
+	})
+	mux.Handle("POST "+enrol.Path, answer(s.welcome))
 	mux.Handle("POST "+logs.AnswerPath+"{id}", &s.inbox)
 	return withJSONErrors(mux)
 }

@@ -41,6 +41,7 @@ type Store interface {
 	UpdateMaintenance(ctx context.Context, change func(*record.State) (record.Maintenance, error)) error
 	UpdateOverrides(ctx context.Context, change func(*record.State) (map[string]record.Override, error)) error
 	UpdateToken(ctx context.Context, name string, change func(*record.State) (*record.Token, error)) error
+	UpdateEnrolments(ctx context.Context, scope cluster.Scope, change func(*record.State) (record.EnrolmentChanges, error)) error
 	AddEvents(ctx context.Context, added []record.Event, dropped []record.Key) error
 	ReadEvents(context.Context, cluster.EventRange) (cluster.Events, error)
 	FollowEvents(ctx context.Context, after int64, pass func(cluster.Events) error) error
@@ -68,6 +69,10 @@ type Server struct {
 	Servers token.Servers
 	// Port is this machine's own among them. It is zero if this machine is none.
 	Port record.Endpoint
+	// Registrar is nil unless this machine is among them.
+	Registrar *Registrar
+	// Upstream returns the way to a server. It is nil unless this host joined by token.
+	Upstream func() Client
 	// Journal reads this host's. It is nil if there is none.
 	Journal func(record.LogQuery) logs.Source
 	// Reclaim ends the wait for another boot of this machine.
@@ -89,9 +94,13 @@ func (s *Server) now() time.Time {
 }
 
 // joined fails at once while this machine is not in the cluster, since waiting for etcd would not help.
+// Nor would it on a host that joined by token, to which etcd is all but closed.
 func (s *Server) joined() error {
 	if err := s.Agent.JoinError(); err != nil {
 		return refuse(http.StatusServiceUnavailable, "%v", err)
+	}
+	if s.Upstream != nil {
+		return needsOperator(s.Name)
 	}
 	return nil
 }

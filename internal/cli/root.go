@@ -100,7 +100,7 @@ func Root() *cobra.Command {
 	}{
 		{"In a repository:", []*cobra.Command{initCommand(), checkCommand(), pinCommand(), planCommand(), secretCommand()}},
 		{"See the cluster:", []*cobra.Command{statusCommand(), machinesCommand(), whyCommand(), logsCommand(), waitCommand(), historyCommand(), eventsCommand()}},
-		{"Steer the cluster:", []*cobra.Command{syncCommand(), approveCommand(), promoteCommand(), pauseCommand(), resumeCommand(), restartCommand(), stopCommand(), startCommand(), drainCommand(), undrainCommand(), metaCommand(), moveCommand(), rebalanceCommand(), forgetCommand(), tokenCommand()}},
+		{"Steer the cluster:", []*cobra.Command{syncCommand(), approveCommand(), promoteCommand(), pauseCommand(), resumeCommand(), restartCommand(), stopCommand(), startCommand(), drainCommand(), undrainCommand(), metaCommand(), moveCommand(), rebalanceCommand(), forgetCommand(), revokeCommand(), tokenCommand()}},
 		{onHost, append(hostCommands(), versionCommand(), manCommand())},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

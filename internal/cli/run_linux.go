@@ -27,6 +27,7 @@ func runCommand() *cobra.Command {
 			"a flag is stronger than a variable, and a variable than the file.",
 		Example: "  stewardd run --repo URL\n" +
 			"  stewardd run --repo URL --key-file /etc/steward/cluster.key --servers 10.0.0.1,10.0.0.2,10.0.0.3\n" +
+			"  stewardd run --repo URL --join-token-file /etc/steward/join.token\n" +
 			"  stewardd run --repo URL --etcd-endpoints https://etcd.example.com:2379",
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +21,7 @@ import (
 
 func tokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "token", Short: "Make, list and revoke the tokens with which commands work from any computer", Args: arguments(0, 1),
+		Use: "token", Short: "Make, list and revoke the tokens with which commands work from any computer, and hosts join", Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return errors.New("the commands of `stewardd token` are create, list and revoke")
@@ -40,22 +43,26 @@ func tokenName(cmd *cobra.Command, args []string) error {
 
 func tokenCreateCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "create NAME --role read|operate",
+		Use:   "create NAME --role read|operate|machine",
 		Short: "Print a new token; run this on a host",
 		Long: "Print a new token; run this on a host. It holds the servers' addresses, how to verify them, and a secret, and cannot be shown again.\n" +
-			"With it in " + tokenVariable + " or --token-file, a command asks those servers.",
-		Example: "  stewardd token create ci --role operate --ttl 90d",
-		Args:    tokenName,
+			"With it in " + tokenVariable + " or --token-file, a command asks those servers.\n" +
+			"A machine token is for the join-token of any number of new hosts instead.",
+		Example: "  stewardd token create ci --role operate --ttl 90d\n" +
+			"  stewardd token create web --role machine --names 'web-*' --metadata role=web",
+		Args: tokenName,
 	}
 	daemon := socketFlag(cmd)
 	format := formatFlag(cmd)
-	role := cmd.Flags().String("role", "", "the `role`: read changes nothing, and operate also steers the cluster")
-	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions([]string{string(record.ReadRole), string(record.OperateRole)}, cobra.ShellCompDirectiveNoFileComp))
+	role := cmd.Flags().String("role", "", "the `role`: read changes nothing, operate also steers the cluster, and machine lets hosts join")
+	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions([]string{string(record.ReadRole), string(record.OperateRole), string(record.MachineRole)}, cobra.ShellCompDirectiveNoFileComp))
 	var ttl time.Duration
-	config.DurationVar(cmd.Flags(), &ttl, "ttl", 0, "let it expire after this long (default: never)")
+	config.DurationVar(cmd.Flags(), &ttl, "ttl", 0, "let it expire after this long (default: never, or a day for a machine token)")
 	servers := cmd.Flags().StringSlice("server", nil, "name these `addresses` in it, if its holder reaches the servers by others than their own")
+	names := cmd.Flags().StringArray("names", nil, "admit only the hosts whose names match one of these `globs`")
+	granted := cmd.Flags().StringArray("metadata", nil, "give the hosts that it admits these roles and other metadata, as `k=v,k=v`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		query := url.Values{"role": {*role}, "server": *servers}
+		query := url.Values{"role": {*role}, "server": *servers, "names": *names, "metadata": *granted}
 		if cmd.Flags().Changed("ttl") {
 			query.Set("ttl", ttl.String())
 		}
@@ -64,6 +71,9 @@ func tokenCreateCommand() *cobra.Command {
 			return err
 		}
 		fmt.Fprintf(cmd.ErrOrStderr(), "This token cannot be shown again. It asks %s.\n", printableLines(strings.Join(made.Servers, ", ")))
+		if record.Role(*role) == record.MachineRole {
+			fmt.Fprintf(cmd.ErrOrStderr(), "Hosts can join with it until %s.\n", minuteOrNever(made.Expires))
+		}
 		return show(cmd, format, made, func(p *printer, made api.NewToken) { p.line(plain, "%s", made.Token) })
 	}
 	return cmd
@@ -93,9 +103,24 @@ func printTokens(p *printer, list api.TokenList) {
 		if t.Expired {
 			expires = cell{"expired", warning}
 		}
-		rows = append(rows, append(cells(t.Name, string(t.Role), minuteOrNever(t.Created), t.By, minuteOrNever(t.LastUsed)), expires))
+		rows = append(rows, append(cells(t.Name, string(t.Role), minuteOrNever(t.Created), t.By, minuteOrNever(t.LastUsed)), expires, cell{text: admits(t)}))
 	}
-	p.table([]string{"NAME", "ROLE", "CREATED", "BY", "LAST USED", "EXPIRES"}, rows)
+	p.table([]string{"NAME", "ROLE", "CREATED", "BY", "LAST USED", "EXPIRES", ""}, rows)
+}
+
+// admits says which hosts a token admits, and what it grants them.
+func admits(t api.ListedToken) string {
+	if t.Role != record.MachineRole {
+		return ""
+	}
+	text := "admits " + cmp.Or(strings.Join(t.Names, ","), "any name")
+	if len(t.Metadata) > 0 {
+		text += " with"
+	}
+	for _, key := range slices.Sorted(maps.Keys(t.Metadata)) {
+		text += " " + key + "=" + t.Metadata[key]
+	}
+	return text
 }
 
 func minuteOrNever(t time.Time) string {

@@ -114,9 +114,12 @@ func (w *waiter) wait(ctx context.Context) error {
 // sync has the leader fetch. Unless a commit was named, the tip is then the one to follow.
 func (w *waiter) sync(ctx context.Context) error {
 	synced, err := api.Call[api.Synced](ctx, w.client, http.MethodPost, "/v1/sync", nil)
-	refused, isRefusal := errors.AsType[*api.Error](err)
-	fetchFailed := isRefusal && refused.Code == http.StatusBadGateway
-	mayNotSync := isRefusal && refused.Code == http.StatusForbidden
+	if hasStatus(err, http.StatusForbidden) && w.client.Token == nil {
+		// A joined host may not give the command, but a server fetches for its wait.
+		synced, err = api.Call[api.Synced](ctx, w.client, http.MethodGet, "/v1/tip", nil)
+	}
+	fetchFailed := hasStatus(err, http.StatusBadGateway)
+	mayNotSync := hasStatus(err, http.StatusForbidden)
 	switch {
 	case fetchFailed && w.commit != "":
 		// A commit that was fetched earlier can go live while Git is away.
@@ -133,6 +136,11 @@ func (w *waiter) sync(ctx context.Context) error {
 	w.synced = true
 	w.heard()
 	return nil
+}
+
+func hasStatus(err error, code int) bool {
+	refused, isRefusal := errors.AsType[*api.Error](err)
+	return isRefusal && refused.Code == code
 }
 
 func (w *waiter) follow(ctx context.Context) error {

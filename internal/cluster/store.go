@@ -23,6 +23,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"steward/internal/record"
+	"steward/internal/wake"
 )
 
 const callTimeout = 3 * time.Second
@@ -50,14 +51,18 @@ type Store struct {
 	quota *quotaReader
 	// whyNoQuorum is what an embedded server knows of the others. It is empty if that explains nothing.
 	whyNoQuorum func() string
+	// trouble is raised at each move to another endpoint. It is nil but on a joined host.
+	trouble wake.Signal
 
-	// mu guards the fields below.
+	// mu guards the fields below, and endpoints and dial, which change on a joined host.
 	mu sync.Mutex
 	// current is the index of the endpoint in use.
 	current int
 	// conn is nil until that endpoint has been dialled.
 	conn   *connection
 	closed bool
+	// obstacle, unless it is nil, says why no server would take a connection.
+	obstacle error
 	// failures has the latest cause for each endpoint that has failed since one last answered.
 	failures map[string]string
 }
@@ -169,6 +174,7 @@ func (s *Store) disconnect() {
 // rotate moves to the next endpoint, which ends the calls and watches on the present one.
 func (s *Store) rotate() {
 	s.login.doubt()
+	s.trouble.Notify()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ownsClients {
@@ -198,6 +204,9 @@ func (s *Store) connect() (*connection, error) {
 	defer s.mu.Unlock()
 	if s.closed {
 		return nil, fmt.Errorf("%w: the connection is closed", ErrUnavailable)
+	}
+	if s.conn == nil && s.obstacle != nil {
+		return nil, s.obstacle
 	}
 	if s.conn == nil {
 		endpoint := s.endpoints[s.current]

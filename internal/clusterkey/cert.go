@@ -11,6 +11,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"maps"
 	"math/big"
 	"slices"
 	"time"
@@ -37,6 +38,8 @@ type Key struct {
 	authorityKeys  []ed25519.PublicKey
 	// forJoined has an authority for joined hosts from each secret. The first signs.
 	forJoined []authority
+	// endorsements lead from earlier keys to the newest, oldest first.
+	endorsements []Endorsement
 }
 
 // An authority signs certificates.
@@ -101,6 +104,7 @@ func encodePEM(kind string, der []byte) []byte {
 // derive trusts the authority of every secret, and has the first one sign a new certificate for this host.
 func derive(secrets []secret) (*Key, error) {
 	k := &Key{authorities: x509.NewCertPool()}
+	bySerial := map[int]authority{}
 	for i, s := range secrets {
 		ca, holdersErr := deriveAuthority(s, forKeyHolders)
 		joined, joinedErr := deriveAuthority(s, forJoinedHosts)
@@ -115,6 +119,15 @@ func derive(secrets []secret) (*Key, error) {
 		k.authorityKeys = append(k.authorityKeys, ca.signer.Public().(ed25519.PublicKey))
 		k.authoritiesPEM = append(k.authoritiesPEM, encodePEM("CERTIFICATE", ca.cert.Raw)...)
 		k.forJoined = append(k.forJoined, joined)
+		bySerial[s.serial] = ca
+	}
+	serials := slices.Sorted(maps.Keys(bySerial))
+	for i, newer := range serials[1:] {
+		e, err := endorse(bySerial[serials[i]], bySerial[newer])
+		if err != nil {
+			return nil, fmt.Errorf("cannot endorse the new cluster key: %w", err)
+		}
+		k.endorsements = append(k.endorsements, e)
 	}
 	return k, nil
 }

@@ -9,6 +9,7 @@ import (
 	"crypto/x509/pkix"
 	"errors"
 	"fmt"
+	"math/big"
 	"net/url"
 )
 
@@ -28,19 +29,20 @@ type Joined struct {
 func (j Joined) KeyDigest() string { return fmt.Sprintf("%x", sha256.Sum256(j.PublicKey)) }
 
 // IssueJoined returns a joined host's certificate, in DER. Its authority is not the one that servers, peers and
-// holders of the key are verified with, so it can pass for none of those.
+// holders of the key are verified with, so it can pass for none of those. The same host gets the same bytes.
 func (k *Key) IssueJoined(host Joined) ([]byte, error) {
 	granted := url.Values{}
 	for key, value := range host.Metadata {
 		granted.Set(key, value)
 	}
 	return x509.CreateCertificate(rand.Reader, &x509.Certificate{
-		Subject:     pkix.Name{CommonName: host.Name},
-		URIs:        []*url.URL{{Scheme: "steward", Path: "/" + host.Token, RawQuery: granted.Encode()}},
-		NotBefore:   notBefore,
-		NotAfter:    notAfter,
-		KeyUsage:    x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+		SerialNumber: new(big.Int).SetBytes(host.PublicKey[:16]),
+		Subject:      pkix.Name{CommonName: host.Name},
+		URIs:         []*url.URL{{Scheme: "steward", Path: "/" + host.Token, RawQuery: granted.Encode()}},
+		NotBefore:    notBefore,
+		NotAfter:     notAfter,
+		KeyUsage:     x509.KeyUsageDigitalSignature,
+		ExtKeyUsage:  []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	}, k.forJoined[0].cert, host.PublicKey, k.forJoined[0].signer)
 }
 

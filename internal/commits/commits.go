@@ -84,7 +84,7 @@ func withSyntax(features record.Features, syntaxes []manifest.Syntax) record.Fea
 
 // Supported lists the features of this release.
 func Supported() record.Features {
-	return withSyntax(record.OptionFeatures(manifest.OptionNames()), manifest.Syntaxes()).With(record.AnswersLogs).With(record.ComparesSecrets).With(record.Compression).With(record.DrainsAndStops).With(record.Graces).With(record.KeepsOutcomes).With(record.OrderlyShutdown).With(record.PinnedInputs).With(record.RunsJobs)
+	return withSyntax(record.OptionFeatures(manifest.OptionNames()), manifest.Syntaxes()).With(record.AdmitsHosts).With(record.AnswersLogs).With(record.ComparesSecrets).With(record.Compression).With(record.DrainsAndStops).With(record.Graces).With(record.KeepsOutcomes).With(record.OrderlyShutdown).With(record.PinnedInputs).With(record.RunsJobs)
 }
 
 func reasonsOf(errors diag.Problems) []record.Reason {

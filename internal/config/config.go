@@ -37,6 +37,10 @@ type Config struct {
 	Servers []string
 	KeyFile string
 
+	JoinToken, JoinTokenFile string
+	// WasAdmitted says that the host has joined by token before. It is no setting: the state directory shows it.
+	WasAdmitted bool
+
 	EtcdEndpoints                            []string
 	EtcdPrefix                               string
 	EtcdCAFile, EtcdCertFile, EtcdKeyFile    string
@@ -60,7 +64,7 @@ type Config struct {
 }
 
 // secretSettings may not be given as flags, because every user of the host can read those.
-var secretSettings = []string{"git-token", "etcd-password", "webhook-secret", "page-token", "forge-token", "notify-secret"}
+var secretSettings = []string{"git-token", "join-token", "etcd-password", "webhook-secret", "page-token", "forge-token", "notify-secret"}
 
 // isSecret reports whether a setting's value is never shown. A chat's hook has its secret in its URL, but another
 // hook need not, so that setting may be a flag.
@@ -92,6 +96,8 @@ func (c *Config) Flags() *pflag.FlagSet {
 
 	f.StringSliceVar(&c.Servers, "servers", nil, "the `addresses` of the hosts that run the embedded etcd")
 	f.StringVar(&c.KeyFile, "key-file", "", "the cluster key `file`, made by keygen")
+	f.StringVar(&c.JoinToken, "join-token", "", "the machine token to join with, in place of --servers and --key-file")
+	f.StringVar(&c.JoinTokenFile, "join-token-file", "", "a `file` that holds a machine token to join with, in place of --servers and --key-file")
 	f.StringSliceVar(&c.EtcdEndpoints, "etcd-endpoints", nil, "the `URLs` of an external etcd")
 	f.StringVar(&c.EtcdPrefix, "etcd-prefix", string(record.DefaultPrefix), "the `prefix` of this cluster's keys in the external etcd")
 	f.StringVar(&c.EtcdCAFile, "etcd-ca-file", "", "the `file` of the external etcd's certificate authority")
@@ -154,7 +160,14 @@ func Secret(value, file string) (string, error) {
 }
 
 // Lone reports whether this machine is a cluster of its own.
-func (c *Config) Lone() bool { return len(c.Servers) == 0 && len(c.EtcdEndpoints) == 0 }
+func (c *Config) Lone() bool { return !c.namesStore() && !c.JoinsByToken() }
+
+// JoinsByToken reports whether the host is known by a key of its own. It stays so when its token is taken away.
+func (c *Config) JoinsByToken() bool { return c.hasJoinToken() || c.WasAdmitted && !c.namesStore() }
+
+func (c *Config) hasJoinToken() bool { return c.JoinToken+c.JoinTokenFile != "" }
+
+func (c *Config) namesStore() bool { return len(c.Servers)+len(c.EtcdEndpoints) > 0 }
 
 // Prefix is the prefix of the cluster's keys. It is empty if the setting is not valid.
 func (c *Config) Prefix() record.Prefix {
@@ -162,15 +175,15 @@ func (c *Config) Prefix() record.Prefix {
 	return prefix
 }
 
-// Fence is the fence delay in force. With one or two servers, a server's reboot takes etcd away
+// FenceWith is the fence delay in force, given the number of embedded servers. With one or two servers, a server's reboot takes etcd away
 // from everybody, and must stop nothing.
-func (c *Config) Fence() time.Duration {
+func (c *Config) FenceWith(servers int) time.Duration {
 	switch {
 	case c.Lone():
 		return 0
 	case c.FenceDelay != 0:
 		return c.FenceDelay
-	case len(c.Servers) == 1 || len(c.Servers) == 2:
+	case servers == 1 || servers == 2:
 		return 5 * time.Minute
 	}
 	return 10 * time.Second

@@ -38,6 +38,16 @@ func (c *Config) loadMetadata(sources []sourcedValue) error {
 	return nil
 }
 
+// ParseMetadata reads the values of a flag in the form of --metadata.
+func ParseMetadata(values []string) (metadata.Metadata, error) {
+	layer, err := parseMetadata(sourcedValue{origin: fromFlag, values: values})
+	parsed := metadata.Metadata{}
+	for key, value := range layer {
+		parsed[key] = *value
+	}
+	return parsed, err
+}
+
 // parseMetadata reads k=v,k=v. A machine can have several roles: role=web,role=cache or role=web,cache.
 func parseMetadata(from sourcedValue) (metadata.Layer, error) {
 	// Only a flag may be quoted in an error, because any other source may hold a misplaced secret.

@@ -30,8 +30,14 @@ func (c *Config) Validate() error {
 	refuseIf(c.ForgetAfter < time.Second, "--forget-after %s is too short; give at least 1s", c.ForgetAfter)
 
 	refuseIf(len(c.Servers) > 0 && len(c.EtcdEndpoints) > 0, "--servers and --etcd-endpoints name two different stores; give one of them")
-	refuseIf(len(c.Servers) > 0 && c.KeyFile == "", "--servers needs --key-file; make a key with `stewardd keygen FILE` and copy it to every host")
-	refuseIf(len(c.Servers) == 0 && c.KeyFile != "", "--key-file is for a cluster with --servers; list the servers, or leave the key out")
+	if c.hasJoinToken() {
+		refuseIf(len(c.Servers) > 0 || c.KeyFile != "", "a join token takes the place of --servers and --key-file; leave those out or, on a server, the token")
+		refuseIf(len(c.EtcdEndpoints) > 0, "no host can join an external etcd by token; leave out the join token or --etcd-endpoints")
+		refuseIf(c.JoinToken != "" && c.JoinTokenFile != "", "both join-token and --join-token-file are set; keep one")
+	} else {
+		refuseIf(len(c.Servers) > 0 && c.KeyFile == "", "--servers needs --key-file; make a key with `stewardd keygen FILE` and copy it to every server")
+		refuseIf(len(c.Servers) == 0 && c.KeyFile != "", "--key-file is for a cluster with --servers; list the servers, or leave the key out")
+	}
 
 	anyUnencrypted := slices.ContainsFunc(c.EtcdEndpoints, func(e string) bool { return strings.HasPrefix(e, "http://") })
 	for i, endpoint := range c.EtcdEndpoints {
@@ -59,6 +65,8 @@ func (c *Config) Validate() error {
 	refuseIf(c.NotifyURL != "" && c.NotifyURLFile != "", "both --notify-url and --notify-url-file are set; keep one")
 	refuseIf(c.NotifySecret != "" && c.NotifySecretFile != "", "both notify-secret and --notify-secret-file are set; keep one")
 	refuseIf(!hasHook && c.NotifySecret+c.NotifySecretFile != "", "notify-secret signs the posts to --notify-url; give that too")
+	refuseIf(c.JoinsByToken() && (c.Forge != "" || hasHook || c.WebhookSecret+c.WebhookSecretFile != ""),
+		"a host that joins by token tells no forge or hook, and takes no webhook; move those settings to a server")
 	refuseIf(c.ClusterName != "" && metadata.CheckMachineName(c.ClusterName) != nil,
 		`--cluster-name: invalid name; use up to %d letters, digits and any of "._-", starting with a letter or digit`, metadata.MaxMachineNameLength)
 	return errors.Join(errs...)

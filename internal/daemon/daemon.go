@@ -30,6 +30,7 @@ import (
 	"steward/internal/config"
 	"steward/internal/fence"
 	"steward/internal/idle"
+	"steward/internal/joined"
 	"steward/internal/leader"
 	"steward/internal/logs/journal"
 	"steward/internal/record"
@@ -38,13 +39,15 @@ import (
 
 const runDir = "/run/steward"
 
-// Check says why stewardd cannot run on this host with these settings, however often it is tried.
+// Check says why stewardd cannot run on this host with these settings, however often it is tried. It first
+// completes them with what the state directory shows.
 func Check(c *config.Config) error {
+	c.WasAdmitted = joined.IsAdmitted(c.StateDir)
 	if err := errors.Join(c.Validate(), checkHost()); err != nil {
 		return err
 	}
 	_, err := embeddedConfig(c, nil)
-	return errors.Join(err, gitsync.CheckURL(c.Repo), checkPrefix(c), checkAudiences(c))
+	return errors.Join(err, gitsync.CheckURL(c.Repo), checkPrefix(c), checkAudiences(c), checkJoinToken(c))
 }
 
 // Run is `stewardd run`, with settings that have passed Check. It returns when ctx ends or it
@@ -63,7 +66,11 @@ func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger
 		return err
 	}
 	defer source.Close()
-	etcd, err := openStore(ctx, c, log)
+	machine, err := describeHost()
+	if err != nil {
+		return err
+	}
+	etcd, err := openStore(ctx, c, machine.ID, log)
 	if err != nil {
 		return err
 	}
@@ -75,10 +82,6 @@ func Run(ctx context.Context, c *config.Config, version string, log *slog.Logger
 	firstVersion, err := systemd.ReadVersion(ctx)
 	if err != nil {
 		return fmt.Errorf("ask systemd for its version at %s: %w", systemd.Socket, err)
-	}
-	machine, err := describeHost()
-	if err != nil {
-		return err
 	}
 	ledger := openLedger(c.StateDir, machine.Boot, log)
 	units := executor.New(log, executor.Options{
@@ -148,7 +151,8 @@ func gitConfig(c *config.Config, log *slog.Logger) gitsync.Config {
 func (d *daemon) makeAgent(ctx context.Context) (err error) {
 	c := d.config
 	d.machine.Server = d.etcd.isServer
-	d.machine.FenceDelay = c.Fence()
+	d.machine.HostKey = d.etcd.hostKey
+	d.machine.FenceDelay = c.FenceWith(d.etcd.serverCount)
 	d.machine.Version = d.version
 	d.machine.Features = commits.Supported()
 	d.machine.Source = record.Source{
@@ -178,7 +182,10 @@ func (d *daemon) makeAgent(ctx context.Context) (err error) {
 	for _, teller := range tellers {
 		settings.WhileJoined = append(settings.WhileJoined, func(ctx context.Context, session *cluster.Session) { teller.Run(ctx, session.Claim) })
 	}
-	if c.Fence() > 0 {
+	if len(c.Servers) > 0 {
+		settings.WhileJoined = append(settings.WhileJoined, d.dropEnrolment)
+	}
+	if d.machine.FenceDelay > 0 {
 		settings.GuardContent = fence.Content(stewardd)
 	}
 	canLead := d.etcd.isServer || len(c.EtcdEndpoints) > 0
@@ -191,7 +198,11 @@ func (d *daemon) makeAgent(ctx context.Context) (err error) {
 			},
 		}.Run
 	}
-	settings.Name, d.nameRefusal, err = agent.SettleName(ctx, settings)
+	if d.etcd.joined != nil {
+		settings.Name, d.nameRefusal = d.joinedName()
+	} else {
+		settings.Name, d.nameRefusal, err = agent.SettleName(ctx, settings)
+	}
 	if err != nil {
 		return err
 	}
@@ -243,8 +254,11 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	defer barrier.Close()
 	server := &api.Server{
 		Name: d.agent.Name, Source: d.machine.Source, Store: d.etcd.Store, Commits: d.commits, Agent: d.agent, Reclaim: d.agent.Reclaim,
-		Servers: d.etcd.servers, Port: d.etcd.port, Journal: d.journal.Read,
+		Servers: d.etcd.servers, Port: d.etcd.port, Registrar: d.etcd.registrar, Journal: d.journal.Read,
 		Settings: func() []config.Setting { return slices.Concat(d.config.Settings, d.host.current.Get().Settings()) },
+	}
+	if d.etcd.joined != nil {
+		server.Upstream = d.etcd.joined.Client
 	}
 	if len(d.config.EtcdEndpoints) == 0 {
 		server.Snapshot = func(ctx context.Context, w io.Writer) error { return embedded.SnapshotOf(ctx, d.etcd.Store, w) }
@@ -280,6 +294,10 @@ func (d *daemon) serve(ctx context.Context, hangups chan os.Signal) error {
 	group.Go(func() error { return defaultPatience.serveAPI(ctx, socket, server.Handler()) })
 	if d.etcd.apiClients != nil {
 		group.Go(func() error { return defaultPatience.serveAPI(ctx, d.etcd.apiClients, server.TokenHandler()) })
+		group.Go(func() error {
+			d.etcd.memory.Run(ctx, d.etcd.Store)
+			return nil
+		})
 	}
 	group.Go(func() error {
 		d.host.follow(ctx, hangups, d.publishMachine)

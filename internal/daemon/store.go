@@ -14,10 +14,13 @@ import (
 	"strings"
 	"time"
 
+	"steward/internal/api"
 	"steward/internal/cluster"
 	"steward/internal/cluster/embedded"
 	"steward/internal/clusterkey"
 	"steward/internal/config"
+	"steward/internal/enrol"
+	"steward/internal/joined"
 	"steward/internal/record"
 	"steward/internal/token"
 	"steward/internal/wake"
@@ -37,7 +40,16 @@ type store struct {
 	apiClients net.Listener
 	// port is where those connect.
 	port record.Endpoint
-	// run does this host's part as a server, or as a former one, until its context ends.
+	// registrar and memory are set together with apiClients.
+	registrar *api.Registrar
+	memory    *enrol.Memory
+	// serverCount is the number of embedded servers that the host knew of when it started.
+	serverCount int
+	// joined is nil unless this host joins by token.
+	joined *joined.Host
+	// hostKey is as in [record.Machine].
+	hostKey string
+	// run does this host's part as a server, as a former one or as a joined host, until its context ends.
 	run func(context.Context) error
 }
 
@@ -80,6 +92,9 @@ func Restore(c *config.Config, snapshot string, log *slog.Logger) error {
 	if len(c.EtcdEndpoints) > 0 {
 		return errors.New("this host uses an external etcd; restore that with `etcdutl snapshot restore`, which takes back every cluster in it")
 	}
+	if c.JoinToken+c.JoinTokenFile != "" {
+		return errors.New("this host joins by token, and has no store; run this on a server")
+	}
 	unlock, err := lockStateDir(c.StateDir)
 	if err != nil {
 		return err
@@ -100,7 +115,10 @@ func embeddedConfig(c *config.Config, log *slog.Logger) (server embedded.Config,
 	return server, err
 }
 
-func openStore(ctx context.Context, c *config.Config, log *slog.Logger) (store, error) {
+func openStore(ctx context.Context, c *config.Config, machineID string, log *slog.Logger) (store, error) {
+	if c.JoinsByToken() {
+		return openJoinedStore(c, machineID, log)
+	}
 	if len(c.EtcdEndpoints) > 0 {
 		return openExternalStore(c)
 	}
@@ -108,7 +126,7 @@ func openStore(ctx context.Context, c *config.Config, log *slog.Logger) (store, 
 	if err != nil {
 		return store{}, err
 	}
-	s := store{isServer: true}
+	s := store{isServer: true, serverCount: len(c.Servers)}
 	if !c.Lone() {
 		s.endpoints, err = embedded.Endpoints(c.Servers)
 		if err != nil {
@@ -121,6 +139,11 @@ func openStore(ctx context.Context, c *config.Config, log *slog.Logger) (store, 
 		}
 	}
 	if s.isServer && !c.Lone() {
+		s.memory, err = enrol.OpenMemory(c.StateDir, member.Key, log)
+		if err != nil {
+			return store{}, err
+		}
+		s.registrar = api.NewRegistrar(member.Key, s.memory)
 		member.API = embedded.NewBranch()
 		s.apiClients = member.API
 		s.port.Address, err = member.OwnAddress()
@@ -131,6 +154,10 @@ func openStore(ctx context.Context, c *config.Config, log *slog.Logger) (store, 
 	if s.isServer {
 		s.Store, s.run = embedded.Store(member)
 	} else {
+		s.hostKey, err = joined.HostKey(c.StateDir, machineID, log)
+		if err != nil {
+			log.Warn("this host cannot change to a token until it has saved a key of its own", "error", err)
+		}
 		s.Store = cluster.Dial(s.endpoints, member.Key.ClientTLS())
 		s.run = func(ctx context.Context) error { return embedded.Leave(ctx, member) }
 	}

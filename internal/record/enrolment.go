@@ -19,7 +19,12 @@ type Enrolment struct {
 	Restored bool `json:"restored,omitempty"`
 	// Revoked is when the host was shut out, or zero.
 	Revoked time.Time `json:"revoked,omitzero"`
+	// Former has the keys of the latest hosts that had the name before. None of them may come back.
+	Former []string `json:"former,omitempty"`
 }
+
+// EnrolmentChanges replace the enrolments of some names. One that is nil is deleted.
+type EnrolmentChanges map[string]*Enrolment
 
 // IsRevoked reports whether the host has been shut out.
 func (e Enrolment) IsRevoked() bool { return !e.Revoked.IsZero() }

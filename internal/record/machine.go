@@ -29,6 +29,9 @@ type Machine struct {
 	Features Features `json:"features,omitempty"`
 	// PublicKeys go with the keys that decrypt its secrets. They only help people to write lists of recipients.
 	PublicKeys []string `json:"publicKeys,omitempty"`
+	// HostKey is the digest of the key with which a holder of the cluster key may change to a token. It means
+	// nothing once the machine has an [Enrolment].
+	HostKey string `json:"hostKey,omitempty"`
 	// Listener is its --listen, if that speaks HTTPS and so takes tokens.
 	Listener Endpoint `json:"listener,omitzero"`
 	// Tells has the audiences that it has the settings for.

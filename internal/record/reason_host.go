@@ -20,6 +20,8 @@ const (
 	NameInPins Code = "name-in-pins"
 	// NameInData has in Names the copies with a state directory that are given the machine's name.
 	NameInData Code = "name-in-data"
+	// NameIsCertified has the Machine that joined by token, and in Value the name in its settings.
+	NameIsCertified Code = "name-is-certified"
 	// RenameFailed has the error of the store, or of the host's disk, in Detail.
 	RenameFailed Code = "rename-failed"
 )

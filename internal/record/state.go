@@ -114,6 +114,11 @@ func (s *State) Leader() string {
 	return ""
 }
 
+// IsRestored reports whether the store has been wiped or restored, and no operator has resumed since.
+func (s *State) IsRestored() bool {
+	return s.Head.Recovering || s.Head.Store != 0 && s.Head.Store != s.Store
+}
+
 // Damage says why a record cannot be decoded. It is zero for one that can, or that does not exist.
 func (s *State) Damage(key Key) Reason { return s.Unreadable[key].Reason }
 

@@ -11,6 +11,8 @@ const (
 	ReadRole Role = "read"
 	// OperateRole also steers the cluster.
 	OperateRole Role = "operate"
+	// MachineRole lets hosts join, and nothing else.
+	MachineRole Role = "machine"
 )
 
 // Token is what the store has of a token. Its secret cannot be found from this.
@@ -25,6 +27,10 @@ type Token struct {
 	Expires time.Time `json:"expires,omitzero"`
 	// LastUsed is zero until the token is used, and is then brought up to date at most once a minute.
 	LastUsed time.Time `json:"lastUsed,omitzero"`
+	// Names are globs for the hosts that a machine token admits. With none, it admits any.
+	Names []string `json:"names,omitempty"`
+	// Metadata is what a machine token grants those hosts.
+	Metadata map[string]string `json:"metadata,omitempty"`
 }
 
 // Expired reports whether the token has run out.

@@ -88,6 +88,9 @@ func (s Servers) unreachable(errs []error) error {
 }
 
 func (s Servers) settings(e record.Endpoint) *tls.Config {
+	if e.Pin == "" && s.TrustsSuccessors {
+		return clusterkey.EndorsedAPIClientTLS(s.Authorities)
+	}
 	if e.Pin == "" {
 		return clusterkey.APIClientTLS(s.Authorities)
 	}

@@ -24,6 +24,8 @@ type Servers struct {
 	Endpoints []record.Endpoint `json:"endpoints"`
 	// Authorities are the public keys that sign for a cluster key. They vouch for each endpoint that has no pin.
 	Authorities []ed25519.PublicKey `json:"authorities,omitempty"`
+	// TrustsSuccessors extends that to the keys which have replaced them. It is for joined hosts: a token ends with its key.
+	TrustsSuccessors bool `json:"-"`
 }
 
 // ServersOf says where a cluster answers: at the embedded servers if it has those, and otherwise at the machines
@@ -87,6 +89,15 @@ func (s Servers) Addresses() []string {
 		addresses = append(addresses, e.Address)
 	}
 	return slices.Compact(addresses)
+}
+
+// URLs are where embedded servers answer etcd's clients.
+func (s Servers) URLs() []string {
+	var urls []string
+	for _, address := range s.Addresses() {
+		urls = append(urls, "https://"+address)
+	}
+	return urls
 }
 
 func (s Servers) valid() bool {

@@ -13,6 +13,7 @@ func init() {
 		record.NameHasOverlay:  "it would lose its overlay; push a copy of machines/{machine}.yaml as machines/{value}.yaml",
 		record.NameInPins:      "{names} would lose the machine in MachineID=; push MachineID={value} instead",
 		record.NameInData:      "{names} would see the new name, as the instance or in a template, and might not find its data; take the name out of it, or switch it off",
+		record.NameIsCertified: `it keeps the name "{machine}", although its settings say "{value}", since a host that joined by token cannot be renamed; set the name back, or let it join anew`,
 		record.RenameFailed:    "{detail}; mend that",
 	})
 }
