@@ -77,7 +77,11 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 		"one-restless": {"v0", "", "Failover=fenced"},
 	}}
 	c.repo.Push(files{"steward.yaml": ""})
-	hosts := c.ClusterWith([]string{"--repo", c.repo.URL, "--poll", "500ms"}, "a", "b", "c", "d", "e").Hosts
+	cluster := c.ClusterWith([]string{"--repo", c.repo.URL, "--poll", "500ms"}, chaosServers...)
+	token := cluster.MachineToken("chaos")
+	cluster.JoinByToken("d", token)
+	cluster.JoinByToken("e", token)
+	hosts := cluster.Hosts
 	for _, h := range hosts {
 		h.WriteFile("/etc/systemd/system/"+foreignUnit, beating(foreignVersion)+"[Install]\nWantedBy=multi-user.target\n", 0o644)
 		h.Must("systemctl", "enable", "--now", foreignUnit)
@@ -164,9 +168,9 @@ func (c *chaos) sees(h *testenv.Host) bool {
 	return s.Commit == c.good && settled && len(s.Unplaced) == 1 && strings.Count(answer, `"alive":true`) == len(c.Hosts())
 }
 
-// look records the store's grants, as the next host that answers at once has them.
+// look records the store's grants, as the next server that answers at once has them.
 func (c *chaos) look() {
-	h := c.Hosts()[int(time.Now().UnixMilli()/100)%len(c.Hosts())]
+	h := c.Hosts()[int(time.Now().UnixMilli()/100)%len(chaosServers)]
 	client := *h.API()
 	client.Timeout = 200 * time.Millisecond
 	response, err := client.Get("http://steward/v1/state")

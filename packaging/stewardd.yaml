@@ -39,11 +39,15 @@
 # The age or SSH key that decrypts secrets. Without it, the host's Ed25519 SSH key is used.
 #age-identity: /etc/steward/age.key
 
-## The cluster. Without servers or etcd-endpoints, this machine runs alone and opens no port.
+## The cluster. Without servers, a join token or etcd-endpoints, this machine runs alone and opens no port.
 
-# The same on every machine: those that run the embedded etcd, and the key from `stewardd keygen`.
+# The same on every server: the hosts that run the embedded etcd, and the key from `stewardd keygen`.
 #servers: [10.0.0.1, 10.0.0.2, 10.0.0.3]
 #key-file: /etc/steward/cluster.key
+
+# Or, on any other host, what `stewardd token create NAME --role machine` prints. It is needed only once.
+#join-token: TOKEN
+#join-token-file: /etc/steward/join.token
 
 # Or an etcd that you already run.
 #etcd-endpoints: [https://etcd.example.com:2379]

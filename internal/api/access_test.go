@@ -109,7 +109,7 @@ var (
 		"POST /v1/sync", "PATCH /v1/machines", "PATCH /fleet/v1/machines", "DELETE /v1/machines/{machine}", "POST /v1/rebalance",
 		"POST /v1/units/{unit}/move", "POST /v1/units/{unit}/restart", "POST /v1/units/{unit}/promote", "POST /v1/units/{unit}/start",
 		"POST /v1/machines/{machine}/drain", "POST /v1/machines/{machine}/undrain", "POST /v1/units/{unit}/stop",
-		"POST /v1/pause", "POST /v1/resume", "POST /v1/approve", "GET /v1/tokens", "DELETE /v1/tokens/{name}",
+		"POST /v1/machines/{machine}/revoke", "POST /v1/pause", "POST /v1/resume", "POST /v1/approve", "GET /v1/tokens", "DELETE /v1/tokens/{name}",
 	}
 )
 

@@ -44,7 +44,7 @@ func (s *Server) forwardedStatus(r *http.Request) (status view.Status, err error
 		err = errors.New("the server that was asked has just lost etcd") // It has described itself, and not this host.
 	}
 	if err != nil {
-		return view.Local(s.Agent.Local(), err).Status(), nil
+		return s.localView(err).Status(), nil
 	}
 	return status, nil
 }

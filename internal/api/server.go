@@ -164,9 +164,18 @@ func (s *Server) viewOf(state *record.State) *view.View {
 func (s *Server) viewOrLocal(ctx context.Context) *view.View {
 	v, err := s.view(ctx)
 	if err != nil {
-		return view.Local(s.Agent.Local(), err)
+		return s.localView(err)
 	}
 	return v
+}
+
+// localView is this host alone, and says why that is all.
+func (s *Server) localView(why error) *view.View {
+	state := s.Agent.Local()
+	if s.Upstream != nil {
+		state.Enrolments[s.Name] = record.Enrolment{} // It must not pass for a holder of the cluster key.
+	}
+	return view.Local(state, why)
 }
 
 // clone is this host's clone, unless that is of another repository than the cluster's.

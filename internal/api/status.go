@@ -39,7 +39,7 @@ func (s *Server) Recent(ctx context.Context) view.Status {
 func (s *Server) recentView(ctx context.Context) *view.View {
 	state, err := s.read(ctx)
 	if err != nil {
-		return view.Local(s.Agent.Local(), err)
+		return s.localView(err)
 	}
 	if state.Head.Accepted != s.recent.sought {
 		s.recent.sought = state.Head.Accepted
@@ -51,7 +51,7 @@ func (s *Server) recentView(ctx context.Context) *view.View {
 func (s *Server) status(r *http.Request) (view.Status, error) {
 	state, err := s.read(r.Context())
 	if err != nil {
-		return view.Local(s.Agent.Local(), err).Status(), nil
+		return s.localView(err).Status(), nil
 	}
 	s.obtainCommits(r.Context(), state.Head)
 	return s.statusOf(r.Context(), s.viewOf(state)), nil

@@ -65,11 +65,19 @@ func (f filter) printMachines(p *printer, list view.MachineList) {
 	if mixed {
 		headings = slices.Insert(headings, 2, "STEWARDD")
 	}
+	// So does trust.
+	hasJoined := slices.ContainsFunc(list.Machines, func(m view.Machine) bool { return m.Trust == view.ByToken || m.Trust == view.Revoked })
+	if hasJoined {
+		headings = slices.Insert(headings, 2, "TRUST")
+	}
 	var wrong, well [][]cell
 	for _, m := range list.Machines {
 		row := machineRow(m)
 		if mixed {
 			row = slices.Insert(row, 2, cell{text: cmp.Or(m.Version, "-")})
+		}
+		if hasJoined {
+			row = slices.Insert(row, 2, trustCell(m))
 		}
 		if m.Alive && m.State == manifest.Active && len(m.Sentences) == 0 {
 			well = append(well, row)
@@ -96,6 +104,18 @@ func machineRow(m view.Machine) []cell {
 		{text: m.Name}, {machineState(m), m.Presence.Tone()}, {text: m.Metadata["ip"]}, {text: fmt.Sprint(m.Copies)},
 		{text: load(m, false)}, {text: strings.Join(pairs, " ")}, {strings.Join(m.Sentences, "; "), warning},
 	}
+}
+
+func trustCell(m view.Machine) cell {
+	switch {
+	case m.Trust == view.Revoked:
+		return cell{string(m.Trust), bad}
+	case m.Trust == view.ByToken:
+		return cell{text: "token " + m.Token}
+	case m.Server:
+		return cell{text: "server"}
+	}
+	return cell{text: string(view.ByKey)}
 }
 
 func machineState(m view.Machine) string {
@@ -127,6 +147,13 @@ func printMachine(p *printer, m view.MachineDetail) {
 		state += ", server"
 	}
 	p.line(m.Presence.Tone(), "state     %s", state)
+	switch m.Trust {
+	case view.ByToken:
+		p.line(plain, "trust     its own key, admitted by the token %s", m.Token)
+	case view.Revoked:
+		p.line(bad, "trust     revoked")
+	case view.ByKey:
+	}
 	if m.Version != "" {
 		p.line(plain, "stewardd  %s", m.Version)
 	}

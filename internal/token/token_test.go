@@ -109,7 +109,7 @@ func listen(t *testing.T, settings *tls.Config) record.Endpoint {
 func TestDialGoesOnToAServerOfTheCluster(t *testing.T) {
 	key := newKey(t)
 	silent, stranger, server := listen(t, nil), listen(t, newKey(t).APIServerTLS()), listen(t, key.APIServerTLS())
-	conn, others, err := Servers{[]record.Endpoint{silent, stranger, server}, key.Authorities()}.Dial(t.Context())
+	conn, others, err := Servers{Endpoints: []record.Endpoint{silent, stranger, server}, Authorities: key.Authorities()}.Dial(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,9 @@
 package txn
 
 import (
+	"maps"
+	"slices"
+
 	"steward/internal/record"
 	"steward/internal/record/codec"
 )
@@ -9,7 +12,7 @@ import (
 // is given to another key must not have been joined under meanwhile either.
 func SetEnrolments(state *record.State, changes record.EnrolmentChanges) Txn {
 	t := Txn{Unchanged: map[record.Key]int64{}}
-	for _, name := range sortedKeys(changes) {
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		next := changes[name]
 		op := Op{Key: record.EnrolmentKind.Of(name), Delete: next == nil}
 		t.Unchanged[op.Key] = state.Modified[op.Key]
