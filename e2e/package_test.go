@@ -69,7 +69,9 @@ func (w *world) follow(page, heading string, between ...func(script string)) (pr
 	for _, block := range blocks {
 		script := strings.NewReplacer(pairs...).Replace(block[1])
 		on, _, _ := strings.Cut(script, "\n")
-		hosts := slices.DeleteFunc(slices.Clone(w.Hosts()), func(h *testenv.Host) bool { return on != "# On every host" && on != "# On "+h.IP })
+		hosts := slices.DeleteFunc(slices.Clone(w.Hosts()), func(h *testenv.Host) bool {
+			return on != "# On every host" && !slices.Contains(strings.Fields(strings.ReplaceAll(on, ",", "")), h.IP)
+		})
 		if len(hosts) == 0 {
 			w.t.Fatalf("%s: %q names no host", page, on)
 		}
@@ -88,7 +90,7 @@ func TestPackageFromGettingStartedToRemoval(t *testing.T) {
 	if _, err := exec.LookPath("dpkg"); err != nil {
 		testenv.Unavailable(t, "hosts have this machine's programs, and it has no dpkg")
 	}
-	a, b, c := w.Boot("a"), w.Boot("b"), w.Boot("c")
+	a, b, c, d := w.Boot("a"), w.Boot("b"), w.Boot("c"), w.Boot("d")
 	for _, h := range w.Hosts() {
 		w.shell(h, "mkdir -p /var/lib/dpkg/{info,updates}; touch /var/lib/dpkg/status; rm -f /etc/dpkg/dpkg.cfg.d/*")
 	}
@@ -111,13 +113,19 @@ func TestPackageFromGettingStartedToRemoval(t *testing.T) {
 	})
 	w.converged(c, 3)
 	w.runsOn("agent.service", "a b c")
-	for _, h := range w.Hosts() {
+	for _, h := range []*testenv.Host{a, b, c} {
 		if replicas := h.ActiveUnits("app@*"); len(replicas) != 1 {
 			t.Fatalf("%s runs %v, want one replica", h.Name, replicas)
 		}
 	}
+	w.follow("getting-started.md", "More hosts", func(script string) {
+		if strings.Contains(script, "token create") {
+			d.WriteFile(testenv.JoinTokenFile, a.Must("cat", testenv.JoinTokenFile), 0o600)
+		}
+	})
+	w.awaitOn("agent.service", "a b c d")
 	w.contains(w.follow("getting-started.md", "Monitoring"), "\nsteward_")
-	w.converged(c, 3)
+	w.converged(c, 4)
 
 	// This fenced unit hangs when it is stopped, so a removal that did not wait for it would show.
 	w.shell(a, `cd infra; cat >units/stubborn.service <<END
@@ -144,7 +152,9 @@ git add .; git commit -m Shipper; git push; stewardd wait; grep ours /etc/shippe
 	w.shell(a, "test ! -e /usr/bin/stewardd; test ! -L /etc/systemd/system/multi-user.target.wants/stewardd.service; grep servers "+settingsFile)
 	w.contains(w.shell(a, "dpkg -P steward >/dev/null; cat /etc/shipped.conf /etc/new.conf"), "hostours")
 	b.Must("stewardd", "forget", "--force", "a")
-	w.Await("hello.service runs on another host", func() bool { return b.Active("hello.service") != c.Active("hello.service") })
+	w.Await("hello.service runs on another host", func() bool {
+		return slices.Contains([]string{"b", "c", "d"}, strings.TrimPrefix(w.where("hello.service"), "a "))
+	})
 }
 
 // upgradePackage requires that an upgrade restarts each stewardd and nothing else, and keeps the settings.
@@ -160,7 +170,7 @@ func (w *world) upgradePackage() {
 
 	w.offerPackage("1.0.1")
 	w.follow("operating.md", "Upgrade")
-	w.converged(a, 3)
+	w.converged(a, 4)
 	w.needrestart(a, "-r", "a")
 	for _, glob := range globs {
 		w.undisturbed(glob, before[glob])

@@ -85,6 +85,9 @@ func (r *Repo) Machine(h Host) Machine {
 	return m
 }
 
+// HasOverlayByID reports whether an overlay goes by a machine ID. r may be nil.
+func (r *Repo) HasOverlayByID(id string) bool { return len(r.overlaySet().OfMachine("", id)) > 0 }
+
 // overlaysOf returns a host's own overlays, and those of the roles that win among its other layers.
 func overlaysOf(set *overlay.Set, h Host) overlay.Applied {
 	applied := overlay.Applied{Own: set.OfMachine(h.Name, h.ID)}

@@ -37,6 +37,8 @@ type Config struct {
 	Name string
 	// NameIsDefault says that Name is only the host name, which gives way to an earlier one.
 	NameIsDefault bool
+	// JoinedByToken says that the cluster takes no notice of the machine's ID.
+	JoinedByToken bool
 	// Machine is its first record.
 	Machine record.Machine
 	// Servers is the number of embedded servers. It is 0 with an external etcd or on a lone machine.
@@ -96,7 +98,7 @@ func New(c Config) (*Agent, error) {
 	}
 	identity := Identity{
 		Name: c.Name, ID: c.Machine.ID, Hardware: c.Machine.Hardware, Source: c.Machine.Source,
-		Version: c.Machine.Version, Features: c.Machine.Features, GuardUnit: c.GuardContent,
+		Version: c.Machine.Version, Features: c.Machine.Features, GuardUnit: c.GuardContent, JoinedByToken: c.JoinedByToken,
 	}
 	lastReport, _ := reportFile(c.RunDir).Load() // Without it, the copies are only judged afresh.
 	timeouts, _ := c.GuardFiles.Timeouts()       // A damaged file is written again before it matters.

@@ -30,6 +30,8 @@ type Identity struct {
 	Features record.Features
 	// GuardUnit is the guard's unit. It is nil on a lone machine, which fences nothing.
 	GuardUnit *manifest.Content
+	// JoinedByToken is as in [Config].
+	JoinedByToken bool
 }
 
 func (i Identity) fences() bool { return i.GuardUnit != nil }

@@ -83,6 +83,9 @@ func (m Memory) resolve(s Snapshot) findings {
 	}
 
 	machine := manifest.Machine{Name: s.Name, ID: s.ID, Metadata: held.Assignment.Metadata}
+	if s.JoinedByToken {
+		machine.ID = "" // The leader has applied no overlay that goes by it.
+	}
 	keep := map[string]bool{held.Commit: true}
 	f.need.Within = m.head.Spread
 	retain := func(hash string) bool {

@@ -278,8 +278,8 @@ func TestBadRequestsForATokenSayWhy(t *testing.T) {
 	create(t, s, "ci?role=read")
 	for request, want := range map[string]string{
 		"POST /v1/tokens/ci?role=operate":             "already",
-		"POST /v1/tokens/x":                           "give --role read or --role operate",
-		"POST /v1/tokens/x?role=admin":                "one of two roles",
+		"POST /v1/tokens/x":                           "give --role read, --role operate or --role machine",
+		"POST /v1/tokens/x?role=admin":                "one of three roles",
 		"POST /v1/tokens/x?role=read&ttl=0":           "is no lifetime",
 		"POST /v1/tokens/x?role=read&server=https://": "is no server's address",
 		"POST /v1/tokens/a%2Fb?role=read":             "a token's name is",

@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 
 	"golang.org/x/time/rate"
 
+	"steward/internal/belief"
 	"steward/internal/cluster"
 	"steward/internal/clusterkey"
 	"steward/internal/enrol"
@@ -125,7 +125,7 @@ func (s *Server) enrol(r *http.Request, a enrol.Applicant, expected enrol.Standi
 		}
 		s.Registrar.admitting.Lock()
 		defer s.Registrar.admitting.Unlock()
-		scope = slices.Concat(cluster.Membership, cluster.Enrolments)
+		scope = cluster.Membership
 	}
 	if expected == enrol.Converting {
 		scope = cluster.Everything
@@ -175,6 +175,7 @@ func (s *Server) checkConversion(ctx context.Context, before *record.State, name
 	}
 	after := before.Clone()
 	after.Enrolments[name] = e
+	belief.Of(after)
 	if err := enrol.CheckConversion(before, after, repo, name); err != nil || repo == nil {
 		return err
 	}

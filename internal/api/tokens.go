@@ -82,7 +82,7 @@ func (s *Server) createToken(r *http.Request) (NewToken, error) {
 	if err != nil {
 		return NewToken{}, err
 	}
-	state, err := s.readScope(r.Context(), slices.Concat(cluster.Membership, cluster.Enrolments, cluster.Tokens))
+	state, err := s.readScope(r.Context(), slices.Concat(cluster.Membership, cluster.Tokens))
 	if err != nil {
 		return NewToken{}, err
 	}

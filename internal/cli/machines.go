@@ -141,7 +141,11 @@ func load(m view.Machine, all bool) string {
 
 func printMachine(p *printer, m view.MachineDetail) {
 	printStale(p, m.Stale)
-	p.line(strong, "machine   %s (%s)", m.Name, m.ID)
+	if m.ID == "" {
+		p.line(strong, "machine   %s", m.Name)
+	} else {
+		p.line(strong, "machine   %s (%s)", m.Name, m.ID)
+	}
 	state := fmt.Sprintf("%s, %s", m.Presence, m.State)
 	if m.Server {
 		state += ", server"

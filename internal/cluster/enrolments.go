@@ -11,7 +11,6 @@ import (
 
 	"steward/internal/cluster/txn"
 	"steward/internal/record"
-	"steward/internal/wake"
 )
 
 // Enrolments is the scope of every host that has joined by token.
@@ -38,12 +37,18 @@ func (s *Store) UpdateEnrolments(ctx context.Context, scope Scope, change func(*
 	return err
 }
 
+// askingToJoin is a new host's obstacle until the servers have answered. Like a server's start, it is no fault.
+type askingToJoin struct{}
+
+func (askingToJoin) Error() string { return "this host is asking the servers to admit it" }
+
+func (askingToJoin) Is(target error) bool { return target == ErrUnavailable || target == ErrStarting }
+
 // DialAsJoined returns the store of a host that joins by token. It has no way to the servers until [Store.SetServers]
-// gives one. It raises trouble whenever it gives up on a server.
-func DialAsJoined(trouble wake.Signal) *Store {
+// gives one.
+func DialAsJoined() *Store {
 	s := Dial([]string{""}, nil)
-	s.obstacle = errors.New("this host has not been admitted yet")
-	s.trouble = trouble
+	s.obstacle = askingToJoin{}
 	return s
 }
 

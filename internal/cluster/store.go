@@ -23,7 +23,6 @@ import (
 	"google.golang.org/grpc/status"
 
 	"steward/internal/record"
-	"steward/internal/wake"
 )
 
 const callTimeout = 3 * time.Second
@@ -51,8 +50,6 @@ type Store struct {
 	quota *quotaReader
 	// whyNoQuorum is what an embedded server knows of the others. It is empty if that explains nothing.
 	whyNoQuorum func() string
-	// trouble is raised at each move to another endpoint. It is nil but on a joined host.
-	trouble wake.Signal
 
 	// mu guards the fields below, and endpoints and dial, which change on a joined host.
 	mu sync.Mutex
@@ -174,7 +171,6 @@ func (s *Store) disconnect() {
 // rotate moves to the next endpoint, which ends the calls and watches on the present one.
 func (s *Store) rotate() {
 	s.login.doubt()
-	s.trouble.Notify()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ownsClients {

@@ -11,7 +11,7 @@ func TestAnUnknownSettingGetsASuggestion(t *testing.T) {
 	for key, want := range map[string]string{
 		"repository": `"repo"`, "git_repo": `"repo"`, "git-url": `"repo"`, "hostname": `"name"`, "poll-interval": `"poll"`,
 		"etcd": `"etcd-endpoints"`, "prefix": `"etcd-prefix"`, "webhook": `"webhook-secret-file"`,
-		"token": `"git-token-file" or "page-token-file" or "forge-token-file"`, "repo-" + token: `"repo"`,
+		"token": `"git-token-file" or "join-token-file" or "page-token-file"`, "repo-" + token: `"repo"`,
 	} {
 		_, errs := parseSettings("s.yaml", []byte(key+": x\n"))
 		if len(errs) != 1 || errs[0].Error() != "s.yaml:1: unknown setting\nhint: did you mean "+want+"?" {

@@ -174,7 +174,7 @@ func (d *daemon) makeAgent(ctx context.Context) (err error) {
 	}
 	settings := agent.Config{
 		Name: c.Name, NameIsDefault: c.IsDefault("name"), Machine: d.machineRecord(), Store: d.etcd.Store, Content: d.commits, Systemd: d.executor, Log: d.log,
-		Servers: len(c.Servers), StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir, NoteReport: d.noteReport,
+		Servers: len(c.Servers), StateDir: c.StateDir, RunDir: runDir, GuardFiles: fence.Dir, NoteReport: d.noteReport, JoinedByToken: d.etcd.joined != nil,
 	}
 	if !c.Lone() {
 		settings.WhileJoined = append(settings.WhileJoined, d.answerAsks)

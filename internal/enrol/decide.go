@@ -80,7 +80,9 @@ func Decide(state *record.State, a Applicant, now time.Time) (record.Enrolment, 
 	case current.Admits(a.Key):
 		return current, Member, nil
 	case a.Certified != nil && mayReturn(state, a):
-		return succeed(current, a.Key, *a.Certified, now), Returning, nil
+		restored := succeed(current, a.Key, *a.Certified, now)
+		restored.Restored = true
+		return restored, Returning, nil
 	case a.Certified != nil && a.Token == nil:
 		return current, 0, nameInUse(state, a.Name)
 	case a.Token == nil:
@@ -188,9 +190,16 @@ func CheckNewcomer(state *record.State, name string, now time.Time) (dropped str
 	return dropped, nil
 }
 
-// CheckConversion says why a machine that holds the cluster key would not have the same roles with an enrolment.
-// The two states differ only in that.
+// CheckConversion says why a machine that holds the cluster key would lose a role, or what goes by its ID, with
+// an enrolment. The two states differ only in that.
 func CheckConversion(before, after *record.State, repo *manifest.Repo, name string) error {
+	id := before.Machines[name].ID
+	if repo.HasOverlayByID(id) {
+		return refuse("a host that joins by token is known only by its name; rename the overlay in machines/ from %s to %s", id, name)
+	}
+	if early := before.EarlyOverride(name); early != "" {
+		return refuse("a host that joins by token is known only by its name; set the runtime metadata of %s again for %s, and reset it for %[1]s", early, name)
+	}
 	had, has := repo.Machine(before.Host(name)).Metadata.Roles(), repo.Machine(after.Host(name)).Metadata.Roles()
 	if !slices.ContainsFunc(had, func(role string) bool { return !slices.Contains(has, role) }) {
 		return nil

@@ -2,6 +2,7 @@ package joined
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ import (
 )
 
 const (
-	// askEvery is how often a host that has no trouble asks after changes.
+	// askEvery is how often a host whose connection lasts asks after changes.
 	askEvery = time.Minute
 	// leastPause lies between any two requests, and refusedPause follows a refusal.
 	leastPause   = time.Second
@@ -48,8 +49,9 @@ type Host struct {
 	config   Config
 	identity *wake.Latest[identity]
 	// first are the servers that the host knew of when it started.
-	first   token.Servers
-	trouble wake.Signal
+	first token.Servers
+	// doubt is raised when the host should ask the servers again.
+	doubt wake.Signal
 }
 
 // IsAdmitted reports whether a state directory has a certificate, so that the host needs no token.
@@ -64,8 +66,8 @@ func Open(c Config) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{config: c, identity: wake.NewLatest[identity](nil), first: id.Servers, trouble: wake.NewSignal()}
-	h.Store = cluster.DialAsJoined(h.trouble)
+	h := &Host{config: c, identity: wake.NewLatest[identity](nil), first: id.Servers, doubt: wake.NewSignal()}
+	h.Store = cluster.DialAsJoined()
 	if id.isAdmitted() {
 		h.use(id)
 		return h, nil
@@ -88,7 +90,15 @@ func (h *Host) FirstServers() token.Servers { return h.first }
 
 func (h *Host) use(id identity) {
 	h.identity.Set(id)
-	h.Store.SetServers(id.Servers.URLs(), clusterkey.JoinedClientTLS(id.Certificate, id.privateKey(), id.Servers.Authorities))
+	settings := clusterkey.JoinedClientTLS(id.Certificate, id.privateKey(), id.Servers.Authorities)
+	verify := settings.VerifyConnection
+	// Servers take a new key or a new list only when they restart, and etcd's client then connects anew. So it
+	// does when it is refused.
+	settings.VerifyConnection = func(state tls.ConnectionState) error {
+		h.doubt.Notify()
+		return verify(state)
+	}
+	h.Store.SetServers(id.Servers.URLs(), settings)
 }
 
 // Client asks the servers' API as this host.
@@ -107,10 +117,10 @@ func clientOf(id identity, servers token.Servers) api.Client {
 	return api.Client{Host: &api.HostCredentials{Servers: servers, Prove: prove}}
 }
 
-// Run has the host admitted, and then keeps it up with the servers: whenever etcd fails it, and otherwise now and
-// then. It shows check the servers after each answer, and returns when ctx ends or with check's error.
+// Run has the host admitted, and then keeps it up with the servers: at each new connection to etcd, and
+// otherwise now and then. It shows check the servers after each answer, and returns when ctx ends or with check's error.
 func (h *Host) Run(ctx context.Context, check func(token.Servers) error) error {
-	alarm := wake.NewAlarm(h.trouble)
+	alarm := wake.NewAlarm(h.doubt)
 	defer alarm.Stop()
 	for {
 		err := h.renew(ctx)
@@ -127,9 +137,9 @@ func (h *Host) Run(ctx context.Context, check func(token.Servers) error) error {
 			if h.noteFailure(err) {
 				pause = refusedPause
 			}
-			h.trouble.Notify()
+			h.doubt.Notify()
 		}
-		if !wake.Pause(ctx, pause) || !h.trouble.Wait(ctx) {
+		if !wake.Pause(ctx, pause) || !h.doubt.Wait(ctx) {
 			return nil
 		}
 	}

@@ -118,7 +118,7 @@ func TestDialGoesOnToAServerOfTheCluster(t *testing.T) {
 		t.Errorf("it has reached %s, and left %v", conn.RemoteAddr(), others)
 	}
 
-	_, _, err = Servers{[]record.Endpoint{stranger}, key.Authorities()}.Dial(t.Context())
+	_, _, err = Servers{Endpoints: []record.Endpoint{stranger}, Authorities: key.Authorities()}.Dial(t.Context())
 	if !errors.Is(err, ErrNoServer) || !strings.Contains(err.Error(), stranger.Address+": it has another cluster key") {
 		t.Errorf("another cluster's server gives %v", err)
 	}
