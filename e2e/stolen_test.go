@@ -76,6 +76,11 @@ func TestStolenHostCanHarmOnlyItself(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	renewals, err := stolen.KeepAlive(ctx, lease.ID)
+	if err != nil {
+		t.Fatal(err)
+	}
+	<-renewals
 	alive, err := w.etcdClientOf(db, a).Get(ctx, "/steward/alive/db")
 	if err != nil || len(alive.Kvs) == 0 {
 		t.Fatalf("db's own key: %v, %v", alive, err)
@@ -95,22 +100,22 @@ func TestStolenHostCanHarmOnlyItself(t *testing.T) {
 		first := <-watcher.Watch(ctx, key, clientv3.WithCreatedNotify())
 		return first.Err()
 	}
-	callsAs := func(name string, lease clientv3.LeaseID) map[string]error {
+	callsAs := func(name string, lease, toRevoke clientv3.LeaseID) map[string]error {
 		key := func(kind record.Kind) string { return record.DefaultPrefix.Path(kind.Of(name)) }
 		putReport := clientv3.OpPut(key(record.ReportKind), lyingReport)
 		return map[string]error{
 			"get":                   errorOf(stolen.Get(ctx, key(record.AssignmentKind))),
 			"get a range":           errorOf(stolen.Get(ctx, key(record.AskKind)+"/", clientv3.WithPrefix())),
 			"watch":                 watch(key(record.AssignmentKind)),
-			"put":                   errorOf(stolen.Put(ctx, key(record.MachineKind), lyingMachine, clientv3.WithPrevKV())),
 			"put with its lease":    errorOf(stolen.Put(ctx, key(record.AliveKind), "", clientv3.WithLease(lease))),
+			"put":                   errorOf(stolen.Put(ctx, key(record.MachineKind), lyingMachine, clientv3.WithPrevKV())),
 			"put on the lease":      errorOf(stolen.Put(ctx, "/steward/alive/web", "", clientv3.WithLease(lease))),
 			"compare":               errorOf(stolen.Txn(ctx).If(clientv3.Compare(clientv3.Version(key(record.ReportKind)), ">", 0)).Commit()),
 			"put in a transaction":  errorOf(stolen.Txn(ctx).Then(putReport).Commit()),
 			"put in an else branch": errorOf(stolen.Txn(ctx).Else(putReport).Commit()),
 			"renew":                 errorOf(stolen.KeepAliveOnce(ctx, lease)),
 			"ask a lease's time":    errorOf(stolen.TimeToLive(ctx, lease, clientv3.WithAttachedKeys())),
-			"revoke a lease":        errorOf(stolen.Revoke(ctx, lease)),
+			"revoke a lease":        errorOf(stolen.Revoke(ctx, toRevoke)),
 		}
 	}
 	requireRefusals := func(calls map[string]error) {
@@ -130,7 +135,7 @@ func TestStolenHostCanHarmOnlyItself(t *testing.T) {
 		return errorOf(stream.Read(make([]byte, 1)))
 	}
 
-	requireRefusals(callsAs("db", othersLease))
+	requireRefusals(callsAs("db", othersLease, othersLease))
 	endpoint := stolen.Endpoints()[0]
 	requireRefusals(map[string]error{
 		"lead":                 errorOf(stolen.Put(ctx, "/steward/leader", "", clientv3.WithLease(lease.ID))),
@@ -155,11 +160,11 @@ func TestStolenHostCanHarmOnlyItself(t *testing.T) {
 		"enable auth":          errorOf(stolen.AuthEnable(ctx)),
 	})
 
-	lease, err = stolen.Grant(ctx, 6)
+	spare, err := stolen.Grant(ctx, 6)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for call, err := range callsAs("web", lease.ID) {
+	for call, err := range callsAs("web", lease.ID, spare.ID) {
 		if err != nil {
 			t.Errorf("%s, on its own keys, gives %v", call, err)
 		}
@@ -169,6 +174,10 @@ func TestStolenHostCanHarmOnlyItself(t *testing.T) {
 	// revoked, its unit moves and nothing else does.
 	open := stolen.Watch(ctx, "/steward/head", clientv3.WithCreatedNotify())
 	<-open
+	renewed := time.Now()
+	if _, err := stolen.KeepAliveOnce(ctx, lease.ID); err != nil {
+		t.Fatal(err)
+	}
 	a.MustSteward("revoke", "web")
 	for range open { // The client connects again, and is refused.
 	}
@@ -178,6 +187,10 @@ func TestStolenHostCanHarmOnlyItself(t *testing.T) {
 	}
 	web.PowerOff()
 	w.awaitOn("edge.service", "a")
+	// No load can make a wait shorter. The fence ends 7 s after the last renewal, and the leader allows a margin.
+	if waited := time.Since(renewed); waited < 9*time.Second {
+		t.Errorf("edge.service has moved %s after the last renewal, so its fence was not waited out", waited)
+	}
 	s := w.awaitStatus(a, "web is lost", func(s view.Status) bool { return !s.Machines[2].Alive })
 	if m := s.Machines[2]; m.Server || m.Metadata[metadata.RoleKey] != "" || s.Verdict == view.Recovering {
 		t.Errorf("web is believed: %+v, with the verdict %s", m, s.Verdict)

@@ -119,12 +119,16 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	stored := k.state.Tokens["f"]
 	stored.Role = "of-a-later-release"
 	k.state.Tokens["f"] = stored
+	machine := create(t, s, "m?role=read")
+	stored = k.state.Tokens["m"]
+	stored.Role = record.MachineRole
+	k.state.Tokens["m"] = stored
 	stranger := token.New("o", s.Servers).Text()
 
 	for _, r := range s.routes() {
 		request := regexp.MustCompile(`\{.*?\}`).ReplaceAllString(r.pattern, "x")
 		mayRead := slices.Contains(openToRead, r.pattern)
-		for bearer, isOpen := range map[string]bool{read: mayRead, operate: mayRead || slices.Contains(openToOperate, r.pattern), future: false} {
+		for bearer, isOpen := range map[string]bool{read: mayRead, operate: mayRead || slices.Contains(openToOperate, r.pattern), future: false, machine: false} {
 			if code, body := ask(guarded(s, succeed), request, bearer); (code == http.StatusOK) != isOpen || !isOpen && code != http.StatusForbidden {
 				t.Errorf("%s: %d %s", r.pattern, code, body)
 			}

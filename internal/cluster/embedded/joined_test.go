@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -286,11 +287,20 @@ func TestHonestHostWithAThousandCopiesIsRefusedNothing(t *testing.T) {
 	}
 	h.holds("/steward/report/web1", string(codec.Report(report, nil)))
 
+	weight := codec.WeighAtMost(codec.Report(report, nil), 4<<20)
+	if weight > 4<<20/10 {
+		t.Errorf("the report weighs %d bytes, so ten times the copies would not fit", weight)
+	}
+
 	scope := append(cluster.ScopeOf("web1"), record.AskKey("web1", ""))
 	must(t, store.Await(soon(t, testTimeout), scope, func(state *record.State) (bool, error) {
 		h.put("/steward/~ask/web1/1", string(codec.Ask(record.Ask{})))
 		return len(state.Asks) > 0, nil
 	}))
+	// A host that is shutting down tells by this error that it has not lost the store.
+	if _, err := store.Read(t.Context(), cluster.Scope{record.LeaderKey}); !errors.Is(err, cluster.ErrRefused) {
+		t.Errorf("reading the leader gives %v", err)
+	}
 	must(t, session.End(t.Context()))
 }
 
@@ -329,6 +339,18 @@ func TestJoinedHostHasFewLeasesWatchesAndConnections(t *testing.T) {
 		open()
 		return watch() == nil
 	})
+
+	var writers sync.WaitGroup
+	for range 50 {
+		writers.Go(func() {
+			for range 21 {
+				_, _ = h.Client().Put(t.Context(), "any", "") // With too few, the refusal below would not come.
+			}
+		})
+	}
+	writers.Wait()
+	old := <-clientv3.NewWatcher(client).Watch(soon(t, testTimeout), "/steward/head", clientv3.WithRev(1))
+	wantError(t, old.Err(), "more than 1000 revisions ago")
 
 	for range 4 {
 		_, err := j.dial(h).Get(t.Context(), "/steward/head")
