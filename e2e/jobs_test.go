@@ -187,7 +187,7 @@ func TestJobsOnOneHost(t *testing.T) {
 	w.contains(w.fails(a, "start", "backup.service"), "backup.service did not succeed on a", "exit-code")
 	a.Must("rm", "/shared/broken")
 	a.MustSteward("start", "backup.service")
-	w.contains(w.fails(a, "start", "web"), "web.service is no job")
+	w.contains(w.fails(a, "start", "web"), "web.service is not stopped, and is no job")
 	w.contains(w.fails(a, "start", "jbo"), "job.service")
 
 	w.repo.Push(files{"units/strict.service": with(countedJob("ran", "false"), "Restart=no")})
