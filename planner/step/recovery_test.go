@@ -100,3 +100,38 @@ func TestRecoveryKeepsOnlyOneCopyOfAUnitThatMustNotRunTwice(t *testing.T) {
 		t.Fatalf("db.service runs on %q", hosts)
 	}
 }
+
+// A restored report may be older than its machine's turn, so the machine counts against the budget until it is heard.
+func TestRolloutWaitsForAMachineThatIsUnheardAfterARestore(t *testing.T) {
+	w := worldOf(t, "a", "b", "c")
+	w.edit("g.service", 1, "Global=true", "MaxUnavailable=1")
+	w.settle()
+	w.edit("g.service", 2, "Global=true", "MaxUnavailable=1")
+	w.lead(nil)
+	w.actAll(false)
+	w.lead(nil)
+	w.actAll(false)
+
+	rollouts, restored := w.cluster.Rollouts, w.member("b").Report
+	trial, _ := w.member("a").Assignment.Copy("g.service")
+	w.loseStore(true)
+	w.cluster.Head.Recovering = false
+	w.cluster.Rollouts = rollouts
+	w.member("a").Report.Copies[0].Trial = trial.Trial
+	w.member("b").Report = restored
+
+	hashOnC := func() string {
+		granted, _ := w.member("c").Assignment.Copy("g.service")
+		return granted.Hash
+	}
+	before := w.hosts["c"].running["g.service"]
+	w.lead(nil)
+	if hashOnC() != before {
+		t.Fatal("c takes its turn while nothing is known of b")
+	}
+	w.member("b").Report.SeenEpoch = w.cluster.Head.Epoch
+	w.lead(nil)
+	if hashOnC() == before {
+		t.Fatal("c does not take its turn once b has said that it is healthy")
+	}
+}

@@ -10,7 +10,7 @@ import (
 // charge counts what the rollout has taken out of service against the budgets. What was broken before does not count.
 func (r rollout) charge(in Input) {
 	for _, p := range r.copies {
-		if p.triesUnseen() && p.On.Grace() > 0 || p.triesBeforeMove() {
+		if p.triesUnseen() && p.On.Grace() > 0 || p.triesBeforeMove() || p.mayBeOnTrial() {
 			in.Budgets.Of(p.Spec).Changing++
 		}
 	}

@@ -112,6 +112,12 @@ func (p participant) triesUnseen() bool {
 	return p.InPlace() && !p.Reachable() && p.trial.OnTrial() && p.health != record.Healthy
 }
 
+// mayBeOnTrial reports whether the store has lost the copy's assignment, and its machine is about to say what it runs.
+// The report that is stored meanwhile may be from before its turn began.
+func (p participant) mayBeOnTrial() bool {
+	return p.On.Unheard() && (p.On.Reachable() || p.On.Grace() > 0)
+}
+
 // triesBeforeMove reports whether the copy has come to belong elsewhere in the middle of its turn, and its move has yet to begin.
 func (p participant) triesBeforeMove() bool {
 	old := p.Source
