@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -188,17 +189,18 @@ func TestLastLinesAreBoundedInBytes(t *testing.T) {
 
 func TestSlowReaderHoldsTheMachinesBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		sent := 0
+		var sent atomic.Int64
 		endless := func(ctx context.Context, into chan<- Entry) error {
-			for ; Send(ctx, into, lineAt(sent, "web.service")) == nil; sent++ {
+			for Send(ctx, into, lineAt(int(sent.Load()), "web.service")) == nil {
+				sent.Add(1)
 			}
 			return ctx.Err()
 		}
 		gone := errors.New("the reader has gone")
 		err := Pipe(t.Context(), gatheringOf(record.LogQuery{}, map[string]Source{"a": endless}).Run, func(Entry, bool) error {
 			time.Sleep(time.Hour)
-			if sent > 4*backlog {
-				t.Errorf("%d lines are held in memory", sent)
+			if held := sent.Load(); held > 4*backlog {
+				t.Errorf("%d lines are held in memory", held)
 			}
 			return gone
 		})
