@@ -87,6 +87,23 @@ func (s *failingLeader) Await(_ context.Context, _ cluster.Scope, done func(*rec
 
 func (s *failingLeader) RequestSync(context.Context) (int64, error) { return s.requests.Add(1), nil }
 
+func TestWebhookCausesAtMostFourFetchesASecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hook, store := NewWebhook("s"), &failingLeader{mended: make(chan struct{})}
+		close(store.mended)
+		go hook.Run(t.Context(), store, slog.New(slog.DiscardHandler))
+		delivery := httptest.NewRequest("POST", "/webhook", nil)
+		delivery.Header.Set("X-Gitlab-Token", "s")
+		for range 999 {
+			hook.ServeHTTP(httptest.NewRecorder(), delivery)
+			time.Sleep(10 * time.Millisecond)
+		}
+		if n := store.requests.Load(); n != 40 {
+			t.Errorf("%d requests to fetch in ten seconds, want 40", n)
+		}
+	})
+}
+
 func TestWebhookWaitsWhileTheLeaderCannotFetch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		hook, store := NewWebhook("s"), &failingLeader{mended: make(chan struct{})}
