@@ -1,6 +1,7 @@
 package belief
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -22,6 +23,9 @@ const (
 	// maxEntries bounds a list that has an entry for each unit, and maxFew any other.
 	maxEntries = 10_000
 	maxFew     = 200
+	// maxMetadata is the most that a host's facts, its settings or its last metadata may take when they are stored.
+	// The leader repeats them in the record of a failed rollout, and writes no assignment until etcd has taken that.
+	maxMetadata = 16 << 10
 	// maxWait keeps sums of waits from overflowing.
 	maxWait = 365 * 24 * time.Hour
 	maxPort = 65535
@@ -34,6 +38,7 @@ func BoundMachine(m record.Machine) record.Machine {
 	m.Version = clip(m.Version, maxWord)
 	m.Features = first(m.Features, maxFew)
 	m.PublicKeys = first(m.PublicKeys, maxFew)
+	m.Facts, m.Settings = boundMetadata(m.Facts), boundMetadata(m.Settings)
 	m.Problems = each(first(m.Problems, maxFew), boundReason)
 	m.FenceDelay = min(max(m.FenceDelay, record.Lease), maxWait)
 	m.StopPost = maps.Clone(m.StopPost)
@@ -55,7 +60,7 @@ func BoundReport(r record.Report) record.Report {
 	slices.SortStableFunc(r.Copies, func(a, b record.CopyReport) int { return strings.Compare(a.Unit, b.Unit) })
 	r.Copies = slices.CompactFunc(r.Copies, func(a, b record.CopyReport) bool { return a.Unit == b.Unit })
 	r.Holdings = each(first(r.Holdings, maxEntries), boundHolding)
-	r.Metadata = maps.Clone(r.Metadata)
+	r.Metadata = boundMetadata(r.Metadata)
 	maps.DeleteFunc(r.Metadata, record.IsFalseAddress)
 	r.Jobs = maps.Clone(r.Jobs)
 	for unit, job := range r.Jobs {
@@ -63,6 +68,24 @@ func BoundReport(r record.Report) record.Report {
 		r.Jobs[unit] = job
 	}
 	return r
+}
+
+// boundMetadata returns a copy of some metadata, less as many of its longest entries as do not fit.
+func boundMetadata[M ~map[string]V, V string | *string](m M) M {
+	sizes := map[string]int{}
+	for key, value := range m {
+		stored, _ := json.Marshal(M{key: value}) // Text can always be encoded.
+		sizes[key] = len(stored)
+	}
+	shortestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(sizes[a], sizes[b]), cmp.Compare(a, b)) }
+	kept, room := maps.Clone(m), maxMetadata
+	for _, key := range slices.SortedFunc(maps.Keys(m), shortestFirst) {
+		room -= sizes[key]
+		if room < 0 {
+			delete(kept, key)
+		}
+	}
+	return kept
 }
 
 func boundCopy(c record.CopyReport) record.CopyReport {

@@ -71,6 +71,8 @@ func (s *scene) lie(h *host, what, value string) {
 		h.ID = value
 	case "role":
 		h.Facts, h.Settings = metadata.Metadata{what: value}, metadata.Layer{what: &value}
+	case "bulk": // It has a fact of so many KiB, which JSON makes six times as long.
+		h.Facts = metadata.Metadata{what: strings.Repeat("<", int(number)<<10), "os": "linux"}
 	case "epoch":
 		inReports(func(r *record.Report) { r.Epoch = number })
 	case "serial":

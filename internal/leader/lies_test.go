@@ -1,6 +1,7 @@
 package leader_test
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -11,6 +12,7 @@ import (
 	"steward/internal/record"
 	"steward/internal/record/codec"
 	"steward/internal/transcript"
+	"steward/manifest/metadata"
 )
 
 // liar fills records with values that mean something to the leader, in places where they may not belong.
@@ -50,6 +52,33 @@ func (l liar) fill(v reflect.Value, depth int) {
 	}
 }
 
+// play carries out a transcript's commands, one a line.
+func (s *scene) play(story string) {
+	for line := range strings.Lines(story) {
+		words := strings.Fields(line)
+		s.Do(words[0], words[1:])
+	}
+}
+
+// The scene fails at any record that etcd would refuse, which would keep the leader from writing any assignment.
+func TestBulkyMetadataLeavesRoomForAFailedRollout(t *testing.T) {
+	s := newScene(t)
+	s.play(`join a +server
+		join x +token=web
+		lead a
+		unit web.service Role=web
+		push
+		settle
+		claims x bulk=255
+		unit web.service Role=web [Service] Environment=VERSION=2
+		push +failing
+		settle`)
+	failure := s.state.Rollouts["web.service"].Failure
+	if failure == nil || !maps.Equal(failure.Metadata, metadata.Metadata{"os": "linux", "role": "web"}) {
+		t.Errorf("the failure is %.500v", failure)
+	}
+}
+
 func TestNoLieChangesAnothersAssignment(t *testing.T) {
 	const story = `join a +server
 		join b +token=db
@@ -72,10 +101,7 @@ func TestNoLieChangesAnothersAssignment(t *testing.T) {
 		join x +token=web`
 	for seed := range uint64(60) {
 		s := newScene(t)
-		for line := range strings.Lines(story + transcript.If(seed%2 == 1, wipe)) {
-			words := strings.Fields(line)
-			s.Do(words[0], words[1:])
-		}
+		s.play(story + transcript.If(seed%2 == 1, wipe))
 		head, h := s.state.Head, s.hosts["x"]
 		others := map[string]record.Assignment{"a": s.state.Assignments["a"], "b": s.state.Assignments["b"]}
 		l := liar{
