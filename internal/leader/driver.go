@@ -100,6 +100,7 @@ func (c Config) lead(ctx context.Context, term *cluster.Term) record.Reason {
 	defer alarm.Stop()
 	memory := NewMemory(time.Now())
 	var lastErr error
+	var conflicts contention
 	for changed.Wait(ctx) {
 		state := mirror.State()
 		if state == nil || state.Revision < term.Written {
@@ -111,7 +112,9 @@ func (c Config) lead(ctx context.Context, term *cluster.Term) record.Reason {
 		decision, memory = Consult(sources{ctx, c.Content, c.Store}, snapshot, memory, time.Now())
 		words.Log(c.Log, decision.Noticed)
 
+		decision = conflicts.avoid(state, decision, time.Now())
 		err := term.Commit(ctx, state, decision.Changes)
+		conflicts = conflicts.after(state, err)
 		chronicle.Saw(state, decision.Noticed)
 		if errors.Is(err, cluster.ErrUnavailable) && !errors.Is(lastErr, cluster.ErrUnavailable) && ctx.Err() == nil {
 			c.Log.Error("cannot write the plan; trying again", "error", err)

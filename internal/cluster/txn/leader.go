@@ -78,13 +78,8 @@ func parts(state *record.State, changes record.Changes) []Txn {
 		parts = append(parts, write(op.Key, op))
 	}
 	for _, name := range slices.Sorted(maps.Keys(changes.Holdings)) {
-		// The data of a machine that has been forgotten since must not come back. A batch has room for one guard a key.
-		key := record.HoldingsKind.Of(name)
-		guard := key
-		if state.Modified[key] == 0 {
-			guard = record.MachineKind.Of(name)
-		}
-		parts = append(parts, write(guard, Op{Key: key, Value: codec.Holdings(changes.Holdings[name])}))
+		op := Op{Key: record.HoldingsKind.Of(name), Value: codec.Holdings(changes.Holdings[name])}
+		parts = append(parts, write(holdingsGuard(state, name), op))
 	}
 	for _, w := range changes.Assignments {
 		// A machine that has joined since may be running what the plan took for dead.
@@ -109,6 +104,19 @@ func parts(state *record.State, changes record.Changes) []Txn {
 	}
 	slices.SortStableFunc(large, func(a, b Txn) int { return cmp.Compare(a.size(), b.size()) })
 	return append(parts, large...)
+}
+
+// holdingsGuard is a key that goes when a machine is forgotten, so that its data does not come back after that.
+// A batch has room for one guard a key.
+func holdingsGuard(state *record.State, name string) record.Key {
+	holdings, assignment := record.HoldingsKind.Of(name), record.AssignmentKind.Of(name)
+	switch {
+	case state.Modified[holdings] != 0:
+		return holdings
+	case state.IsEnrolled(name) && state.Modified[assignment] != 0:
+		return assignment // A joined host could keep rewriting its record, and no assignment is written before the holdings.
+	}
+	return record.MachineKind.Of(name)
 }
 
 func (t Txn) size() int {

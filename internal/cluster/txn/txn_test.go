@@ -104,6 +104,16 @@ func TestBatchesKeepToEtcdsLimitAndForgetAMachineAtOnce(t *testing.T) {
 	same(t, sizes, []int{txn.MaxKeys, txn.MaxKeys, txn.MaxKeys - 1, 4})
 }
 
+func TestJoinedHostsFirstHoldingsRestOnNoKeyThatItWrites(t *testing.T) {
+	state := record.NewState()
+	state.Enrolments["joined"] = record.Enrolment{}
+	state.Modified = map[record.Key]int64{
+		record.MachineKind.Of("holder"): 1, record.AssignmentKind.Of("holder"): 2, record.MachineKind.Of("joined"): 3, record.AssignmentKind.Of("joined"): 4,
+	}
+	batches := txn.Batches(state, record.Changes{Holdings: map[string]record.Holdings{"holder": {}, "joined": {}}})
+	same(t, batches[0].Unchanged, map[record.Key]int64{record.MachineKind.Of("holder"): 1, record.AssignmentKind.Of("joined"): 4})
+}
+
 func TestChainRewritesTheLeaderKey(t *testing.T) {
 	batch := txn.Batches(record.NewState(), record.Changes{Head: &record.Head{}})[0]
 	chained := txn.Claim{Name: "a", Lease: 7}.Chain(batch, 41)
