@@ -59,7 +59,10 @@ func TestHostJoinsByTokenAndIsRevoked(t *testing.T) {
 
 	older := c.MachineToken("older")
 	w.contains(w.fails(a, "revoke", "a"), "did not join by token")
+	following := w.Client(operator).Start("logs", "x-web", "--follow")
+	w.awaitOutput(following, "Started")
 	w.contains(a.MustSteward("revoke", "web-1"), "shut out")
+	w.awaitOutput(following, "it has been revoked") // Its answer has ended before its lease.
 	w.awaitRefusal(h, "has been revoked")
 	w.awaitLost(a, "web-1")
 	w.contains(a.MustSteward("machines"), "revoked")

@@ -207,7 +207,8 @@ func (s *Server) gathered(request logsRequest, unreachable string) logs.Source {
 			if machine == s.Name {
 				return s.Journal(query)
 			}
-			return s.inbox.Ask(s.Store, lease.Get(), machine, record.Ask{Query: query, AnswerTo: answerTo, Authorities: s.Servers.Authorities})
+			asked := record.Ask{Query: query, AnswerTo: answerTo, Authorities: s.Servers.Authorities}
+			return s.untilRevoked(machine, s.inbox.Ask(s.Store, lease.Get(), machine, asked))
 		}
 		return logs.Gathering{Query: request.query, After: request.after, Targets: targets.Get, Ask: ask}.Run(ctx, into)
 	}

@@ -2,12 +2,17 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"sync"
 
 	"steward/internal/cluster"
+	"steward/internal/logs"
 	"steward/internal/record"
 	"steward/internal/view"
 )
+
+var errRevoked = errors.New("it has been revoked")
 
 // Revoked is the outcome of revoking a machine.
 type Revoked struct {
@@ -55,4 +60,29 @@ func (s *Server) revoke(v *view.View, r *http.Request) (revoked Revoked, err err
 
 func errNotJoined(name string) error {
 	return refuse(http.StatusConflict, "%s did not join by token, so it cannot be shut out alone; change the cluster key on the other hosts with `stewardd keygen --add` or, with an external etcd, its credentials there", name)
+}
+
+// untilRevoked ends a machine's answer with its logs once that machine is revoked. Such an answer shows no
+// credentials, so nothing else would close its connection.
+func (s *Server) untilRevoked(machine string, answer logs.Source) logs.Source {
+	if s.Registrar == nil {
+		return answer // A joined host answers only to a server of the embedded etcd.
+	}
+	return func(ctx context.Context, into chan<- logs.Entry) error {
+		var watching sync.WaitGroup
+		defer watching.Wait()
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		watching.Go(func() {
+			isRevoked := func(state *record.State) (bool, error) { return state.Enrolments[machine].IsRevoked(), nil }
+			if s.Store.Await(ctx, cluster.Scope{record.EnrolmentKind.Of(machine)}, isRevoked) == nil {
+				cancel(errRevoked)
+			}
+		})
+		err := answer(ctx, into)
+		if errors.Is(context.Cause(ctx), errRevoked) {
+			return errRevoked
+		}
+		return err
+	}
 }
