@@ -163,9 +163,10 @@ func Secret(value, file string) (string, error) {
 func (c *Config) Lone() bool { return !c.namesStore() && !c.JoinsByToken() }
 
 // JoinsByToken reports whether the host is known by a key of its own. It stays so when its token is taken away.
-func (c *Config) JoinsByToken() bool { return c.hasJoinToken() || c.WasAdmitted && !c.namesStore() }
+func (c *Config) JoinsByToken() bool { return c.HasJoinToken() || c.WasAdmitted && !c.namesStore() }
 
-func (c *Config) hasJoinToken() bool { return c.JoinToken+c.JoinTokenFile != "" }
+// HasJoinToken reports whether a setting gives a join token, or its file.
+func (c *Config) HasJoinToken() bool { return c.JoinToken+c.JoinTokenFile != "" }
 
 func (c *Config) namesStore() bool { return len(c.Servers)+len(c.EtcdEndpoints) > 0 }
 

@@ -30,7 +30,7 @@ func (c *Config) Validate() error {
 	refuseIf(c.ForgetAfter < time.Second, "--forget-after %s is too short; give at least 1s", c.ForgetAfter)
 
 	refuseIf(len(c.Servers) > 0 && len(c.EtcdEndpoints) > 0, "--servers and --etcd-endpoints name two different stores; give one of them")
-	if c.hasJoinToken() {
+	if c.HasJoinToken() {
 		refuseIf(len(c.Servers) > 0 || c.KeyFile != "", "a join token takes the place of --servers and --key-file; leave those out or, on a server, the token")
 		refuseIf(len(c.EtcdEndpoints) > 0, "no host can join an external etcd by token; leave out the join token or --etcd-endpoints")
 		refuseIf(c.JoinToken != "" && c.JoinTokenFile != "", "both join-token and --join-token-file are set; keep one")

@@ -42,7 +42,7 @@ const runDir = "/run/steward"
 // Check says why stewardd cannot run on this host with these settings, however often it is tried. It first
 // completes them with what the state directory shows.
 func Check(c *config.Config) error {
-	c.WasAdmitted = joined.IsAdmitted(c.StateDir)
+	c.WasAdmitted = joined.WasAdmitted(c.StateDir)
 	if err := errors.Join(c.Validate(), checkHost()); err != nil {
 		return err
 	}

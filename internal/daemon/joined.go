@@ -17,6 +17,9 @@ import (
 
 // joinToken reads the token as it is now.
 func joinToken(c *config.Config) (token.Token, error) {
+	if !c.HasJoinToken() {
+		return token.Token{}, errors.New("it has no token; set join-token or --join-token-file")
+	}
 	text, err := config.Secret(c.JoinToken, c.JoinTokenFile)
 	if err != nil {
 		return token.Token{}, fmt.Errorf("--join-token-file: %w", err)

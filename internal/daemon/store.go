@@ -92,7 +92,8 @@ func Restore(c *config.Config, snapshot string, log *slog.Logger) error {
 	if len(c.EtcdEndpoints) > 0 {
 		return errors.New("this host uses an external etcd; restore that with `etcdutl snapshot restore`, which takes back every cluster in it")
 	}
-	if c.JoinToken+c.JoinTokenFile != "" {
+	c.WasAdmitted = joined.WasAdmitted(c.StateDir)
+	if c.JoinsByToken() {
 		return errors.New("this host joins by token, and has no store; run this on a server")
 	}
 	unlock, err := lockStateDir(c.StateDir)

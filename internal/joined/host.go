@@ -54,15 +54,16 @@ type Host struct {
 	doubt wake.Signal
 }
 
-// IsAdmitted reports whether a state directory has a certificate, so that the host needs no token.
-func IsAdmitted(stateDir string) bool {
-	id, _ := identityFile(stateDir).Load() // Open reports it.
-	return id.isAdmitted()
+// WasAdmitted reports whether a state directory has a certificate, or a file that cannot be read and may have one.
+// Such a host must not take itself for a lone machine, which would run the units of the whole cluster.
+func WasAdmitted(stateDir string) bool {
+	id, err := identityFile(stateDir).Load()
+	return err != nil || id.isAdmitted()
 }
 
 // Open reads the host's identity, or makes one. It asks no server.
 func Open(c Config) (*Host, error) {
-	id, err := loadIdentity(c.StateDir, c.MachineID, c.Log)
+	id, err := readIdentity(c.StateDir, c.MachineID, c.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,12 @@ func Open(c Config) (*Host, error) {
 		h.use(id)
 		return h, nil
 	}
+	// Until there is a token the file stays as it is, for the sake of WasAdmitted.
 	t, err := c.Token()
+	if err != nil {
+		return nil, fmt.Errorf("%s is damaged or is another host's, so this host must join anew: %w", identityFile(c.StateDir).Path, err)
+	}
+	id, err = id.withKey(c.StateDir, c.MachineID)
 	if err != nil {
 		return nil, err
 	}

@@ -33,15 +33,23 @@ func identityFile(stateDir string) statefile.File[identity] {
 	return statefile.File[identity]{Path: filepath.Join(stateDir, enrol.IdentityFile), Format: 1}
 }
 
-// loadIdentity reads the host's identity, and makes a new one if it has none of its own.
-func loadIdentity(stateDir, machineID string, log *slog.Logger) (identity, error) {
+// readIdentity returns the host's identity. It is zero if the file is missing or damaged, or is another host's.
+func readIdentity(stateDir, machineID string, log *slog.Logger) (identity, error) {
 	id, err := identityFile(stateDir).Load()
 	switch {
 	case errors.Is(err, statefile.ErrDamaged):
-		log.Error("making a new key for this host, which no server knows", "reason", err)
+		log.Error("this host has lost its own key", "reason", err)
 	case err != nil:
 		return id, err
 	case id.MachineID == machineID && len(id.Seed) == ed25519.SeedSize:
+		return id, nil
+	}
+	return identity{}, nil
+}
+
+// withKey returns an identity that has a key. For one that is zero, it makes the key and saves it.
+func (id identity) withKey(stateDir, machineID string) (identity, error) {
+	if len(id.Seed) > 0 {
 		return id, nil
 	}
 	id = identity{MachineID: machineID, Seed: make([]byte, ed25519.SeedSize)}
@@ -52,7 +60,10 @@ func loadIdentity(stateDir, machineID string, log *slog.Logger) (identity, error
 // HostKey returns the digest of the host's own key, and makes that key if there is none. A holder of the cluster key
 // records it, so that later nobody else can change its name over to a token.
 func HostKey(stateDir, machineID string, log *slog.Logger) (string, error) {
-	id, err := loadIdentity(stateDir, machineID, log)
+	id, err := readIdentity(stateDir, machineID, log)
+	if err == nil {
+		id, err = id.withKey(stateDir, machineID)
+	}
 	if err != nil {
 		return "", err
 	}
