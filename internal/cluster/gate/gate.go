@@ -60,7 +60,7 @@ func New(store *cluster.Store, local Local) *Gate {
 
 // Run follows the enrolments until ctx ends.
 func (g *Gate) Run(ctx context.Context) {
-	_ = g.store.Await(ctx, cluster.Scope{{Kind: record.EnrolmentKind}}, func(state *record.State) (bool, error) { // It ends only with ctx.
+	_ = g.store.Await(ctx, cluster.Enrolments, func(state *record.State) (bool, error) { // It ends only with ctx.
 		for _, a := range g.update(state.Enrolments) {
 			a.disconnect()
 		}
