@@ -51,7 +51,9 @@ func (c contention) avoid(state *record.State, d Decision, now time.Time) Decisi
 	changes.Forget = slices.DeleteFunc(slices.Clone(changes.Forget), isRestless)
 	changes.Overrides = maps.Clone(changes.Overrides)
 	maps.DeleteFunc(changes.Overrides, func(name string, _ record.Override) bool { return isRestless(name) })
-	if hasChanged(record.IntentKey) {
+	// A request that stayed in the intent would be met again by the next plan, so that a job ran twice.
+	isMetOnce := len(state.Intent.Restarts)+len(state.Intent.Promotions) > 0
+	if hasChanged(record.IntentKey) && !isMetOnce {
 		changes.Intent = nil
 	}
 	again := wake.Deadline{At: d.WakeAt}

@@ -47,3 +47,14 @@ func TestJoinedHostCannotKeepOthersAssignmentsFromBeingWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestContentionLeavesNoRequestToBeMetTwice(t *testing.T) {
+	state := record.NewState()
+	state.Enrolments["joined"] = record.Enrolment{}
+	state.Intent.Restarts = []string{"migrate.service"}
+	state.Modified[record.IntentKey] = 2
+	decision := Decision{Changes: record.Changes{Intent: &record.Intent{}}}
+	if sent := (contention{conflicts: toleratedConflicts, since: 1}).avoid(state, decision, time.Now()); sent.Changes.Intent == nil {
+		t.Error("the job is started, and the request for that stays")
+	}
+}

@@ -22,7 +22,7 @@ func Ineligible(state *record.State, features record.Features, source record.Sou
 	}
 	// A machine with another source leads only once every machine has that source, so that one host's
 	// slip cannot point the cluster at the wrong repository. Of the joined hosts half will do, so that one
-	// cannot leave the cluster without a leader.
+	// of several cannot leave the cluster without a leader. One that is alone must be revoked.
 	mismatch := state.Head.Mismatch(source)
 	if mismatch.IsZero() {
 		return mismatch
