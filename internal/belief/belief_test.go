@@ -154,3 +154,12 @@ func TestBoundsHoldForAnyRecordAndChangeNothingASecondTime(t *testing.T) {
 		}
 	}
 }
+
+func TestHoldingsThatNoUnitCouldHaveAreLeftOut(t *testing.T) {
+	longest := record.Holding{Unit: strings.Repeat(`\x2d`, 61) + ".service", Store: manifest.StoreID(strings.Repeat("f", 64)), Standing: record.PerMachine, Since: 1 << 62}
+	growsSixfold := record.Holding{Unit: strings.Repeat("<", 255), Store: "f", Standing: record.Latest}
+	kept := BoundReport(record.Report{Holdings: record.Holdings{longest, growsSixfold}}).Holdings
+	if len(kept) != 1 || kept[0] != longest {
+		t.Errorf("kept %v", kept)
+	}
+}

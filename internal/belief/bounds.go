@@ -26,6 +26,9 @@ const (
 	// maxMetadata is the most that a host's facts, its settings or its last metadata may take when they are stored.
 	// The leader repeats them in the record of a failed rollout, and writes no assignment until etcd has taken that.
 	maxMetadata = 16 << 10
+	// maxHolding has room for the longest name of a unit. The leader keeps a thousand of a machine's past holdings
+	// in one record, and writes no assignment until etcd has taken that.
+	maxHolding = 640
 	// maxWait keeps sums of waits from overflowing.
 	maxWait = 365 * 24 * time.Hour
 	maxPort = 65535
@@ -59,7 +62,7 @@ func BoundReport(r record.Report) record.Report {
 	r.Copies = each(r.Copies, boundCopy)
 	slices.SortStableFunc(r.Copies, func(a, b record.CopyReport) int { return strings.Compare(a.Unit, b.Unit) })
 	r.Copies = slices.CompactFunc(r.Copies, func(a, b record.CopyReport) bool { return a.Unit == b.Unit })
-	r.Holdings = each(first(r.Holdings, maxEntries), boundHolding)
+	r.Holdings = slices.DeleteFunc(slices.Clone(first(r.Holdings, maxEntries)), isOversized)
 	r.Metadata = boundMetadata(r.Metadata)
 	maps.DeleteFunc(r.Metadata, record.IsFalseAddress)
 	r.Jobs = maps.Clone(r.Jobs)
@@ -106,9 +109,9 @@ func boundRun(run record.JobRun) record.JobRun {
 	return run
 }
 
-func boundHolding(h record.Holding) record.Holding {
-	h.Unit, h.Store, h.Standing = clip(h.Unit, maxLabel), clip(h.Store, maxLabel), clip(h.Standing, maxWord)
-	return h
+func isOversized(h record.Holding) bool {
+	stored, _ := json.Marshal(h) // Text and numbers can always be encoded.
+	return len(stored) > maxHolding
 }
 
 // boundTime drops a time that JSON could not hold in every zone.
