@@ -103,7 +103,7 @@ func (v *View) summary(m *model.Member) Machine {
 	machine := Machine{
 		Name: m.Host.Name, ID: m.Host.ID, Alive: m.Alive, Presence: presence(m), State: merged.State, Server: m.Server, Version: m.Version,
 		Metadata: merged.Metadata, Capacity: merged.Capacity, Used: metadata.Resources{}, Problems: ProblemsOf(v.problems(applied)),
-		PublicKeys: v.State.Machines[m.Host.Name].PublicKeys, Trust: trustOf(v.State, m.Host.Name), Token: v.State.Enrolments[m.Host.Name].Token,
+		PublicKeys: v.State.Machines[m.Host.Name].PublicKeys, Trust: trusts[m.Trust], Token: v.State.Enrolments[m.Host.Name].Token,
 	}
 	for _, c := range m.Assignment.Copies {
 		if c.Phase == record.Run {

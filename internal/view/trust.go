@@ -1,6 +1,6 @@
 package view
 
-import "steward/internal/record"
+import "steward/planner/step/model"
 
 // Trust is how the cluster knows that a machine is one of its own.
 type Trust string
@@ -14,12 +14,4 @@ const (
 	Revoked Trust = "revoked"
 )
 
-func trustOf(state *record.State, name string) Trust {
-	switch {
-	case !state.IsEnrolled(name):
-		return ByKey
-	case state.Enrolments[name].IsRevoked():
-		return Revoked
-	}
-	return ByToken
-}
+var trusts = map[model.Trust]Trust{model.HoldsKey: ByKey, model.Joined: ByToken, model.Revoked: Revoked}
