@@ -26,7 +26,7 @@ STEWARDD ?= bin/stewardd
 # The stewardd that is packaged for an architecture, which is %.
 PACKAGED ?= bin/linux-%/stewardd
 
-.PHONY: build install uninstall package test test-distros lint sim chaos bench scale demo FORCE
+.PHONY: build install uninstall package test test-raced-packages test-raced-stories test-distros lint sim chaos bench scale demo FORCE
 
 build: bin/stewardd
 
@@ -64,9 +64,15 @@ ifdef ARGS
 	scripts/test $(ARGS)
 else
 	RACE=false CGO_ENABLED=0 GOFLAGS=-trimpath scripts/test -parallel=6 $(UNRACED)
-	scripts/test $$(go list ./... | grep -vxF "$$(go list $(UNRACED))")
-	scripts/test ./e2e -run "^($$(echo $(RACED_STORIES) | tr ' ' '|'))$$"
+	$(MAKE) --jobs=2 --keep-going --no-print-directory test-raced-packages test-raced-stories
 endif
+
+# Both of these mostly wait, so they run side by side.
+test-raced-packages:
+	scripts/test -p=3 $$(go list ./... | grep -vxF "$$(go list $(UNRACED))")
+
+test-raced-stories:
+	scripts/test ./e2e -run "^($$(echo $(RACED_STORIES) | tr ' ' '|'))$$"
 
 test-distros: build
 	scripts/test-distros $(ARGS)
