@@ -243,7 +243,7 @@ func (v *View) copyFindings(c Copy, troubles map[string]familyTrouble, heldBack 
 		f.commit = v.State.Head.Accepted // Whatever began the move, what this commit asks for does not run.
 	}
 	f.trouble = v.copyTrouble(c, f.bearing)
-	f.awaitsNeighbour = c.Cause.AwaitsNeighbour()
+	f.awaitsNeighbour = c.Cause.AwaitsNeighbour() || c.Cause.Code == record.AwaitsFollower
 	f.hasBrokenRun = c.State == record.Failed || c.Health == record.Unhealthy && c.State != record.Blocked
 	switch {
 	case f.bearing == failure:

@@ -148,9 +148,10 @@ func (v *View) observe(copies []Copy, findings []finding) *outcome.Observation {
 			})
 		}
 	}
-	// A copy's own trouble can hide that it is withheld too, which must not then look new to a later commit.
+	// A copy's own trouble or its start can hide that it is withheld too. That must count against the commit which
+	// has asked for the version, and must not look new to a later one.
 	for _, w := range v.Next.Behind {
-		if u := v.Repo.Unit(w.Unit); w.Reason.Code == record.PilotFailed {
+		if u := v.Repo.Unit(w.Unit); w.Reason.Code == record.PilotFailed || w.Reason.Code == record.Quarantined {
 			id := record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedContentOn(u, w.Machine)}
 			seen.Sightings = append(seen.Sightings, outcome.Sighting{TroubleID: id, Copy: w.CopyID})
 		}
