@@ -280,6 +280,10 @@ func (s *systemd) supervise(u *unit, hold record.Reason) {
 	if u.owes == history.Restarted && u.activity == inactive && !u.Content.Start {
 		s.start(u) // A restart has two halves, whoever started the unit.
 	}
+	if u.followsRestart && u.activity == inactive {
+		s.start(u)
+	}
+	u.followsRestart = u.followsRestart && (u.activity == inactive || u.activity == deactivating)
 	if !u.alive() {
 		u.owes = ""
 	}

@@ -64,6 +64,8 @@ type unit struct {
 	loaded []manifest.Shipped
 	// relapses says that the run will crash, as the one before it has.
 	relapses bool
+	// followsRestart says that steward does not launch it, and that systemd is restarting it with another unit.
+	followsRestart bool
 }
 
 func (u *unit) alive() bool {
@@ -309,6 +311,9 @@ func (s *systemd) stop(u *unit, by history.Ending, takes time.Duration) {
 		run.Listed = s.w.lists(s.idOf(u), by)
 		u.activity = deactivating
 		s.w.logf(s.host.name, "stops %s: %s", u.Name, by)
+		if by == history.Restarted || by == history.Readdressed {
+			s.passRestartOn(u)
+		}
 		if by.BySteward() {
 			s.stopDependents(u, history.Propagated)
 		} else {
@@ -317,6 +322,16 @@ func (s *systemd) stop(u *unit, by history.Ending, takes time.Duration) {
 	}
 	s.unlessChanged(u, takes, func() { s.end(u, by) })
 	s.wake()
+}
+
+// passRestartOn marks the active units that a restart reaches, and that nothing else would start again.
+func (s *systemd) passRestartOn(of *unit) {
+	for _, u := range s.units {
+		if u.activity == active && !u.Content.Start && !u.followsRestart && slices.Contains(u.program.stopsWith, of.Name) {
+			u.followsRestart = true
+			s.passRestartOn(u)
+		}
+	}
 }
 
 // stopDependents stops the units that a stop or a restart of a unit reaches. A socket's service is one.
