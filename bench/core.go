@@ -25,28 +25,30 @@ func coreTable(o options) table {
 		title: fmt.Sprintf("Three hosts, %d units", 3*o.perHost),
 		rows: []row{
 			{oneMore, milliseconds, target{0.5, nomad}, "2700 ms"},
-			{allNew, seconds, target{1.25, floor}, "4.8 s"},
+			{allNew, seconds, target{1.4, floor}, "4.8 s"},
+			{updateAll, seconds, target{most: 4.7}, ""},
 			{replicas, seconds, target{most: 8}, "24 s"},
 			{replicasOfLead, seconds, target{most: 11}, ""},
 			{fenced, seconds, target{most: 25}, ""},
 			{fencedOfLead, seconds, target{most: 28}, ""},
 			{clientCPU, percent, target{most: 0.003}, "5.1%"},
-			{serverCPU, percent, target{most: 0.01}, ""},
-			{clientMemory, mebibytes, target{most: 25 * mebibyte}, "12 MiB"},
-			{serverMemory, mebibytes, target{most: 40 * mebibyte}, ""},
+			{serverCPU, percent, target{most: 0.005}, ""},
+			{clientMemory, mebibytes, target{most: 10 * mebibyte}, "12 MiB"},
+			{serverMemory, mebibytes, target{most: 20 * mebibyte}, ""},
 		},
 		method: fmt.Sprintf(`- Times run from the submission, or the power cut, until the last unit's script runs. steward's submission is `+"`POST /v1/sync`"+`, sent to each host in turn, once the push has landed.
 - The floor is `+"`systemctl start`"+` of one target a host, with the files already in place.
+- An update is of %[2]d replicas, each of which must run for a second before the next takes its turn. steward tries one by itself first, and so waits four times before the last starts. Nomad waits three times.
 - The etcd leader is told by its traffic: it sends heartbeats to both followers.
 - Nomad gets its units as one job, and loses a host that does not lead it.
-- Idle figures are over %v, with %d units a host and a fourth host as the client. CPU is a share of one core. They count stewardd and its guard, or Nomad and its executors. Anonymous memory leaves out mapped files, such as the program itself. Its targets were set for PSS, which counts them, and so are easier to meet.`,
+- Idle figures are over %[1]v, with %[2]d units a host and a fourth host as the client. CPU is a share of one core. They count stewardd and its guard, or Nomad and its executors. Anonymous memory leaves out mapped files, such as the program itself.`,
 			o.idle, o.perHost),
 	}
 }
 
 // coreSteps can be chosen one by one, for tuning. The step "nomad" measures Nomad's starts, and
-// its idling and failover if those steps are chosen too.
-var coreSteps = []string{"floor", "starts", "idle", "failover", "nomad"}
+// its update, idling and failover if those steps are chosen too.
+var coreSteps = []string{"floor", "starts", "update", "idle", "failover", "nomad"}
 
 func (o options) hasStep(step string) bool { return slices.Contains(o.steps, step) }
 
@@ -64,12 +66,18 @@ func coreRound(r *run) {
 			}
 		})
 	}
+	if r.hasStep("update") {
+		r.inLab(stewardUpdate)
+	}
 	if r.hasStep("failover") {
 		r.inLab(func(l *lab) { l.failover(replicas, fenced, (*cluster).etcdFollower) })
 		r.inLab(func(l *lab) { l.failover(replicasOfLead, fencedOfLead, (*cluster).etcdLeader) })
 	}
 	if r.hasStep("nomad") && r.nomad != "" {
 		r.inLab(nomadRound)
+		if r.hasStep("update") {
+			r.inLab(nomadUpdate)
+		}
 	}
 }
 

@@ -58,12 +58,22 @@ server {
 }
 `
 
-// nomadJob takes a name, a count and a pattern for the hosts. It asks for the least resources that Nomad allows.
+// A job is some copies of the unit's script, on the hosts whose names match a pattern.
+type job struct {
+	name    string
+	count   int
+	hosts   string
+	version int
+}
+
+// nomadJob takes a job's fields, how many copies to update at once, and the nanoseconds until one is healthy.
+// It asks for the least resources that Nomad allows.
 const nomadJob = `{"Job": {
   "ID": %[1]q,
   "Constraints": [{"LTarget": "${node.unique.name}", "Operand": "regexp", "RTarget": %[3]q}],
+  "Update": {"MaxParallel": %[5]d, "MinHealthyTime": %[6]d, "HealthCheck": "task_states"},
   "TaskGroups": [{"Name": "unit", "Count": %[2]d, "EphemeralDisk": {"SizeMB": 10}, "Tasks": [{
-    "Name": "unit", "Driver": "raw_exec",
+    "Name": "unit", "Driver": "raw_exec", "Env": {"VERSION": "%[4]d"},
     "Config": {"command": "` + unitScript + `", "args": ["%[1]s-${NOMAD_ALLOC_INDEX}"]},
     "LogConfig": {"Disabled": true, "MaxFiles": 1, "MaxFileSizeMB": 1},
     "Resources": {"CPU": 1, "MemoryMB": 10}
@@ -76,7 +86,7 @@ type peer struct {
 	servers []*testenv.Host
 }
 
-func nomadRound(l *lab) {
+func startNomad(l *lab) *peer {
 	program, err := os.ReadFile(l.nomad)
 	l.check(err)
 	l.share("nomad", string(program))
@@ -88,17 +98,21 @@ func nomadRound(l *lab) {
 		p.install(h)
 	}
 	p.awaitReady(3)
+	return p
+}
 
-	took, names := p.submit(p.servers[0], "unit", 3*l.perHost, "^[abc]$")
+func nomadRound(l *lab) {
+	p := startNomad(l)
+	took, names := p.submit(p.servers[0], job{name: "unit", count: 3 * l.perHost, hosts: "^[abc]$"})
 	l.add(nomad, allNew, took)
 	p.awaitDeployed("unit")
 	more := numbered("more%d", l.samples)
 	l.sample(nomad, oneMore, func(i int) float64 {
-		took, _ := p.submit(p.servers[i%3], more[i], 1, ".")
+		took, _ := p.submit(p.servers[i%3], job{name: more[i], count: 1, hosts: "."})
 		return took
 	})
-	for _, job := range more {
-		p.call(p.servers[0], "DELETE", "/v1/job/"+job+"?purge=true", "")
+	for _, name := range more {
+		p.call(p.servers[0], "DELETE", "/v1/job/"+name+"?purge=true", "")
 	}
 
 	if l.hasStep("idle") {
@@ -115,7 +129,7 @@ func (p *peer) idleWithClient() {
 	client := p.Boot("d")
 	p.install(client)
 	p.awaitReady(4)
-	p.submit(p.servers[0], "client", p.perHost, "^d$")
+	p.submit(p.servers[0], job{name: "client", count: p.perHost, hosts: "^d$"})
 	p.awaitDeployed("client")
 	p.measureIdle(nomad, nomadUnit)
 
@@ -162,21 +176,21 @@ func (p *peer) awaitReady(n int) {
 }
 
 // awaitDeployed waits until Nomad has found all of a job healthy.
-func (p *peer) awaitDeployed(job string) {
-	p.Await("Nomad has deployed "+job, func() bool {
+func (p *peer) awaitDeployed(name string) {
+	p.Await("Nomad has deployed "+name, func() bool {
 		var deployment struct{ Status string }
-		p.check(json.Unmarshal(p.call(p.servers[0], "GET", "/v1/job/"+job+"/deployment", ""), &deployment))
+		p.check(json.Unmarshal(p.call(p.servers[0], "GET", "/v1/job/"+name+"/deployment", ""), &deployment))
 		return deployment.Status == "successful"
 	})
 }
 
 // submit registers a job, and returns the seconds until all of it has started, and its records' names.
-func (p *peer) submit(h *testenv.Host, job string, n int, hosts string) (took float64, names []string) {
-	for i := range n {
-		names = append(names, fmt.Sprint(job, "-", i))
+func (p *peer) submit(h *testenv.Host, j job) (took float64, names []string) {
+	for i := range j.count {
+		names = append(names, fmt.Sprint(j.name, "-", i))
 	}
 	start := time.Now()
-	p.call(h, "POST", "/v1/jobs", fmt.Sprintf(nomadJob, job, n, hosts))
+	p.call(h, "POST", "/v1/jobs", fmt.Sprintf(nomadJob, j.name, j.count, j.hosts, j.version, p.atOnce(), healthyAfter.Nanoseconds()))
 	return p.started(start, names...), names
 }
 
