@@ -84,7 +84,26 @@ func (r *ripples) restartDependents(c *comparison, unit string, on *model.Machin
 			restarted = append(restarted, addressChange{d.Unit, true})
 		}
 	}
+	for _, held := range on.Copies {
+		id := record.CopyID{Unit: held.Unit, Machine: on.Name()}
+		if r.gainsTieInPlace(c, id, unit) {
+			r.add(id, Restart, record.Reason{Code: record.RestartsWithUnit, Unit: unit})
+			restarted = append(restarted, addressChange{held.Unit, true})
+			restarted = append(restarted, r.restartDependents(c, held.Unit, on)...)
+		}
+	}
 	return restarted
+}
+
+// gainsTieInPlace reports whether a copy goes on running through its own change, and from then on restarts with a unit.
+func (r *ripples) gainsTieInPlace(c *comparison, id record.CopyID, unit string) bool {
+	i, changes := r.index[id]
+	if !changes || r.changes[i].Action != Update && r.changes[i].Action != Reload {
+		return false
+	}
+	on := c.machines[id.Machine]
+	next := c.repo.Render(c.repo.Unit(id.Unit), on.Merged)
+	return isActive(on, id.Unit, c.repo) && on.Names(next.Traits.RestartsWith, unit)
 }
 
 // drainDependents lists the addresses that an update of a unit's options withdraws. A rollout knows only that
