@@ -165,7 +165,7 @@ func (s *systemd) install(c executor.Copy) {
 
 // change gives an installed unit the goal's copy.
 func (s *systemd) change(u *unit, c executor.Copy) {
-	old, wasServing := u.Copy, u.servesReliably() && u.owes == ""
+	old, wasServing := u.Copy, u.servesReliably() && u.owes == "" && u.streak == 0
 	u.Copy = c
 	edited, asked := c.Content.Hash != old.Content.Hash, c.Restart > old.Restart
 	refilled := !reflect.DeepEqual(old.Shipped, c.Shipped)

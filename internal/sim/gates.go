@@ -71,10 +71,14 @@ func (w *world) dropHopelessWaits(status view.Status) {
 	if status.Commit != w.git.tip().ID {
 		return
 	}
+	if len(status.Unplaced) == 0 {
+		return
+	}
 	dropped := false
-	for _, c := range status.Units {
-		if c.Code == record.PrerequisiteFailed && c.Cause.Value == "unplaced" {
-			dropped = w.author.DropWait(unitfile.TemplateOf(c.Unit)) || dropped
+	next := w.view().Next
+	for _, wait := range slices.Concat(next.Waits, next.Behind) {
+		if wait.Reason.Code == record.PrerequisiteFailed && wait.Reason.Value == "unplaced" {
+			dropped = w.author.DropWait(unitfile.TemplateOf(wait.Unit)) || dropped
 		}
 	}
 	if dropped {
