@@ -58,7 +58,8 @@ func (s *search) blame(o record.Outcomes, seen outcome.Sighting) outcome.Blame {
 		has = func(commit string) bool { return s.leavesUnplaced(commit)[seen.Unit] }
 	default:
 		content := s.contentOf(o.Latest().Commit, seen.Copy)
-		if c, _ := s.State.Assignments[seen.Copy.Machine].Copy(seen.Copy.Unit); seen.Kind != record.TroubleUnfetched && !strings.HasPrefix(content, c.Hash) {
+		isKeptBack := seen.Kind == record.TroubleUnfetched || seen.Kind == record.TroubleWithheld
+		if c, _ := s.State.Assignments[seen.Copy.Machine].Copy(seen.Copy.Unit); !isKeptBack && !strings.HasPrefix(content, c.Hash) {
 			return outcome.Blame{} // The copy has failed with a version from before.
 		}
 		has = func(commit string) bool { return s.contentOf(commit, seen.Copy) == content }

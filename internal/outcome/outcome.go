@@ -35,7 +35,7 @@ type Sighting struct {
 	record.TroubleID
 	// Confirmed says that it will not pass by itself.
 	Confirmed bool
-	// ByAnotherUnit says that a prerequisite or a neighbour withholds the change. That can begin, or come out from
+	// ByAnotherUnit says that a prerequisite, a pilot or a neighbour withholds the change. That can begin, or come out from
 	// behind a shorter wait, at any time until its commit has settled.
 	ByAnotherUnit bool
 	// Copy is a copy that has it, and Commit the one that the copy or its rollout names. An unplaced unit has neither.
@@ -156,7 +156,9 @@ func (u update) accepting() bool { return u.before != nil }
 func (u update) apply() record.Outcomes {
 	showing := make(map[record.TroubleID]Sighting, len(u.seen.Sightings))
 	for _, s := range u.seen.Sightings {
-		if !showing[s.TroubleID].Confirmed {
+		earlier := showing[s.TroubleID]
+		s.ByAnotherUnit = s.ByAnotherUnit || earlier.ByAnotherUnit
+		if !earlier.Confirmed {
 			showing[s.TroubleID] = s
 		}
 	}
@@ -296,11 +298,12 @@ func (u update) begin(s Sighting) record.Trouble {
 		return t
 	}
 
-	var blame Blame
-	if s.Kind != record.TroubleWithheld {
-		blame = u.inquire(o, s)
-	}
 	t.From, t.Since = latest.Serial, latest.Serial
+	if s.Kind == record.TroubleWithheld {
+		t.Origin, t.From = record.FromCommit, u.firstToAsk(o, s)
+		return t
+	}
+	blame := u.inquire(o, s)
 	t.Culprit, t.Author = blame.Culprit, blame.Author
 	switch {
 	case blame.Culprit != "" && latest.Settled:
@@ -323,6 +326,19 @@ func (u update) begin(s Sighting) record.Trouble {
 		t.From = unsettled[0].Serial
 	}
 	return t
+}
+
+// firstToAsk is the serial of the first unsettled commit that may have asked for a change which is withheld. Such a
+// change has no culprit, since what keeps it back is another's failure.
+func (u update) firstToAsk(o record.Outcomes, s Sighting) int64 {
+	first := Unsettled(o)[0].Serial
+	if u.accepting() {
+		return first
+	}
+	if blame := u.inquire(o, s); !blame.Overtook {
+		return max(first, blame.Author)
+	}
+	return first
 }
 
 // settle marks the acceptances as settled if a wait for them would now come to an end.

@@ -105,3 +105,19 @@ func checkOlderTroubleDoesNotCount(t *testing.T, seed uint64, before, after reco
 		}
 	}
 }
+
+// A copy that restarts with another unit is sighted twice, and only one of those sightings knows of its gate.
+func TestChangeThatIsWithheldAfterAShorterWaitCountsAgainstItsCommit(t *testing.T) {
+	busy := func(sightings ...outcome.Sighting) *outcome.Observation {
+		seen := seeing(sightings, outcome.Ended)
+		seen.Busy = true
+		return seen
+	}
+	o := outcome.Accept(record.Outcomes{}, commitID(1), now, busy(), blameLatest)
+	o = outcome.Accept(o, commitID(2), now, busy(), blameLatest)
+	id := record.TroubleID{Kind: record.TroubleWithheld, Unit: "web.service"}
+	o = outcome.Advance(o, busy(outcome.Sighting{TroubleID: id, ByAnotherUnit: true}, outcome.Sighting{TroubleID: id}), blameLatest)
+	if withheld := o.Troubles[0]; !withheld.CountsAgainst(2) || withheld.CountsAgainst(1) {
+		t.Errorf("only the second commit has asked for %+v", withheld)
+	}
+}

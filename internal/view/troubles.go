@@ -153,7 +153,7 @@ func (v *View) observe(copies []Copy, findings []finding) *outcome.Observation {
 	for _, w := range v.Next.Behind {
 		if u := v.Repo.Unit(w.Unit); w.Reason.Code == record.PilotFailed || w.Reason.Code == record.Quarantined {
 			id := record.TroubleID{Kind: record.TroubleWithheld, Unit: u.Family(), Version: v.wantedContentOn(u, w.Machine)}
-			seen.Sightings = append(seen.Sightings, outcome.Sighting{TroubleID: id, Copy: w.CopyID})
+			seen.Sightings = append(seen.Sightings, outcome.Sighting{TroubleID: id, ByAnotherUnit: w.Reason.Code == record.PilotFailed, Copy: w.CopyID})
 		}
 	}
 	return seen
