@@ -119,7 +119,7 @@ func (c *Cluster) betterElsewhere(held model.Held, spec *manifest.Unit) bool {
 func (c *Cluster) isNeededByManual(held model.Held) bool {
 	return slices.ContainsFunc(held.On.Copies, func(other record.Copy) bool {
 		spec := c.Repo.Unit(other.Unit)
-		return spec != nil && spec.Failover == manifest.Manual && other.Phase == record.Run && other.HasLocalData && place.IsTied(spec, held.Unit)
+		return spec != nil && spec.Failover == manifest.Manual && other.Phase.NeedsContent() && other.HasLocalData && place.IsTied(spec, held.Unit)
 	})
 }
 

@@ -153,3 +153,23 @@ func TestAUnitStaysWithAManualOneThatNeedsItWhileTheirMachineLacksGit(t *testing
 	w.wantOn("db.service", "a")
 	w.wantOn("cache.service", "a")
 }
+
+func TestAUnitStaysWithAManualOneThatNeedsItWhenBothAreAdoptedAtRest(t *testing.T) {
+	w := worldOf(t, "a")
+	w.push("cache.service")
+	w.push("db.service", "Failover=manual", "[Unit]", "Requires=cache.service")
+	w.settle()
+	w.add("b")
+	w.settle()
+	w.loseStore(true)
+	w.cluster.Head.Recovering = false
+	w.cluster.Head.Needs = record.Features{"future"}
+	w.member("b").Features = append(w.member("b").Features, "future")
+	for i := range w.member("a").Report.Copies {
+		w.member("a").Report.Copies[i].State = record.Pending
+	}
+	w.lead(nil)
+	if moved, is := w.member("b").Assignment.Copy("cache.service"); is {
+		t.Errorf("b is given %+v", moved)
+	}
+}
