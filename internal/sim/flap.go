@@ -38,6 +38,7 @@ func (w *world) loseOverAndOver(lost *host) {
 			movable = append(movable, u.Name)
 		}
 	})
+	w.history.Releases[len(w.history.Releases)-1].Flapping = lost.name
 	w.flapHost(lost)
 	w.runFor(flaps*(flapAway+flapBack) - time.Second)
 	if lost.fenceDelay() < flapAway {

@@ -68,7 +68,11 @@ func (w *world) breeze() {
 	for range 1 + w.random.IntN(6) {
 		pick(w, breezeActions...)(w)
 		w.runFor(time.Second)
-		w.runFor(max(0, w.faultsEnd-w.elapsed) + quietFor)
+		// The end of one fault may be drawn only once its first step is over, as with a server's slow stop.
+		for w.elapsed < w.faultsEnd {
+			w.runFor(w.faultsEnd - w.elapsed)
+		}
+		w.runFor(quietFor)
 		mendRecords(w)
 		w.runFor(2 * time.Second)
 	}

@@ -38,12 +38,24 @@ func withTies(family history.Family, f worktree.Family) history.Family {
 }
 
 // dropStuckLinks takes back each conflict and tie that cannot be rolled out, since no unit may leave its machine for it.
+// So it does for a tie to a global that an operator has let leave the machine.
 func (w *world) dropStuckLinks(status view.Status) {
 	for _, c := range status.Units {
-		isStuck := c.Code == record.RivalStays || c.Code == record.TieIsAbsent
+		isStuck := c.Code == record.RivalStays || c.Code == record.TieIsAbsent || c.Code == record.DependencyFailed && w.lacksGlobal(c, status)
 		if isStuck && status.Commit == w.git.tip().ID && w.author.DropLinks(cmp.Or(unitfile.TemplateOf(c.Unit), c.Unit)) {
 			w.commit(draft{mustRead(w.author.Tree), "drop links"})
 			w.sync()
 		}
 	}
+}
+
+// lacksGlobal reports whether a copy requires a global that its machine does not have.
+func (w *world) lacksGlobal(c view.Copy, status view.Status) bool {
+	repo := w.accepted().Repo
+	spec := repo.Unit(c.Unit)
+	return spec != nil && slices.ContainsFunc(spec.Required(), func(name string) bool {
+		required := repo.Unit(name)
+		isThere := slices.ContainsFunc(status.Units, func(other view.Copy) bool { return other.Unit == name && other.Machine == c.Machine })
+		return required != nil && required.Global && !isThere
+	})
 }

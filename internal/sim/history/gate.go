@@ -26,7 +26,9 @@ func withinAllowance(h *History, r *Release) error {
 			leftFailed := (run.EndedBy == Readdressed || run.EndedBy == Propagated) && other != run && slices.ContainsFunc(r.After.copiesOf(other.Unit), func(c Copy) bool {
 				return c.CopyID == other.copyID() && (c.Condition == Failed || c.Condition == Skipped)
 			})
-			if familyOf(other.Unit) == familyOf(run.Unit) && !leftFailed && other.Stopping <= run.Stopping && !counted && !r.relieved(other, runs, run.Stopping) {
+			// Nor can they wait for a verdict from a machine that has been lost in the middle of its turn.
+			lostInTurn := other.Machine == r.Flapping && other.EndedBy == Readdressed && run.Machine != r.Flapping
+			if familyOf(other.Unit) == familyOf(run.Unit) && !leftFailed && !lostInTurn && other.Stopping <= run.Stopping && !counted && !r.relieved(other, runs, run.Stopping) {
 				out = append(out, other)
 			}
 		}
@@ -166,7 +168,7 @@ func rolledBack(h *History, r *Release) error {
 		if principal, follows := r.After.Families[family.Principal]; follows && principal.Rollback != "yes" {
 			goesBack = false // It goes back only with its principal.
 		}
-		isJobAtRest := c.Launched && c.Condition == Resting && before.Condition == Resting
+		isJobAtRest := c.Launched && before.Launched && c.Condition == Resting && before.Condition == Resting
 		if ran && isJobAtRest && before.Has == c.Has && c.Has != c.Wants && h.ranAgain(r, c) {
 			return fmt.Errorf("%s on %s had finished, and has run again at that version", c.Unit, c.Machine)
 		}
@@ -206,7 +208,9 @@ func keepsWhatGitWants(_ *History, r *Release) error {
 		return nil
 	}
 	for _, c := range r.Before.Copies {
-		if c.Condition == Serving && r.strands(c.Unit) && r.After.family(c.Unit).Launched && r.After.wantsPrincipalOf(c.Unit) {
+		// A global has no hand-over, so nobody asks beforehand whether its new machines have the key.
+		mayBeBlocked := r.After.family(c.Unit).Global && slices.ContainsFunc(r.After.Unfit, func(id record.CopyID) bool { return id.Unit == c.Unit })
+		if c.Condition == Serving && r.strands(c.Unit) && !mayBeBlocked && r.After.family(c.Unit).Launched && r.After.wantsPrincipalOf(c.Unit) {
 			return fmt.Errorf("%s served on %s, and is nowhere at %.3f", c.Unit, c.Machine, r.After.At.Seconds())
 		}
 	}

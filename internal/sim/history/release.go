@@ -17,6 +17,8 @@ type Release struct {
 	Before, Settled, After Survey
 	// Outage says that the change is a host's.
 	Outage bool
+	// Flapping names that host if it is lost over and over.
+	Flapping string
 
 	// The other fields are for a commit. Plan is nil if it is Invalid.
 	Commit  string
