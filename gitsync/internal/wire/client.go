@@ -94,7 +94,7 @@ type Client struct {
 // NewClient checks the configuration. It does not use the network.
 func NewClient(cfg Config) (*Client, error) {
 	if cfg.Dial == nil {
-		cfg.Dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
+		cfg.Dial = dial
 	}
 	t, err := newTransport(cfg)
 	if err != nil {
