@@ -164,7 +164,11 @@ func (c *chaos) sees(h *testenv.Host) bool {
 	if err != nil || json.Unmarshal([]byte(answer), &s) != nil {
 		return false
 	}
-	settled := s.Verdict != view.NotConverged && s.Verdict != view.CannotTell && len(s.Rollouts) == 0 && !slices.ContainsFunc(s.Units, func(c view.Copy) bool { return !c.Settled })
+	// A replica's wait to return grows each time that its machine is lost, and soon outlasts any round.
+	awaitsReturn := func(c view.Copy) bool { return c.Code == record.ReturnsLater && c.Health == record.Healthy }
+	isBusy := s.Verdict == view.NotConverged && !slices.ContainsFunc(s.Units, awaitsReturn)
+	isUnsettled := func(c view.Copy) bool { return !c.Settled && !awaitsReturn(c) }
+	settled := !isBusy && s.Verdict != view.CannotTell && len(s.Rollouts) == 0 && !slices.ContainsFunc(s.Units, isUnsettled)
 	return s.Commit == c.good && settled && len(s.Unplaced) == 1 && strings.Count(answer, `"alive":true`) == len(c.Hosts())
 }
 
