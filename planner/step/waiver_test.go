@@ -139,12 +139,18 @@ func TestAManualUnitIsNotStartedAgainBesideItsNewRival(t *testing.T) {
 	w.wantOn("two.service", "")
 }
 
-func TestAUnitStaysWithAManualOneThatNeedsItWhileTheirMachineLacksGit(t *testing.T) {
+// worldWithManualDependent has a manual db.service on a, beside the cache.service that it requires. b has just joined.
+func worldWithManualDependent(t *testing.T) *world {
 	w := worldOf(t, "a")
 	w.push("cache.service")
 	w.push("db.service", "Failover=manual", "[Unit]", "Requires=cache.service")
 	w.settle()
 	w.add("b")
+	return w
+}
+
+func TestAUnitStaysWithAManualOneThatNeedsItWhileTheirMachineLacksGit(t *testing.T) {
+	w := worldWithManualDependent(t)
 	w.Do("no-git", []string{"a"})
 	delete(w.hosts["a"].running, "cache.service")
 	w.settle()
@@ -155,11 +161,7 @@ func TestAUnitStaysWithAManualOneThatNeedsItWhileTheirMachineLacksGit(t *testing
 }
 
 func TestAUnitStaysWithAManualOneThatNeedsItWhenBothAreAdoptedAtRest(t *testing.T) {
-	w := worldOf(t, "a")
-	w.push("cache.service")
-	w.push("db.service", "Failover=manual", "[Unit]", "Requires=cache.service")
-	w.settle()
-	w.add("b")
+	w := worldWithManualDependent(t)
 	w.settle()
 	w.loseStore(true)
 	w.cluster.Head.Recovering = false
